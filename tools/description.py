@@ -1,0 +1,175 @@
+"""The model of one file in api/, and its text form. api/README.md describes the format."""
+
+import re
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from declaration import Declaration, DescriptionError, Notes, format_notes, parse, parse_notes, parse_parameters
+
+API_FOLDER = Path(__file__).resolve().parent.parent / "api"
+
+# Kinds of item that are one declaration. An alias or a scalar reads as the typedef that it stands for.
+TYPEDEF_KINDS = ("handle", "scalar", "alias", "callback")
+
+_PYTHON_NOTES = {"python"}
+_NOTES = {
+    "library": {"header", "prefix", "status", "style", "uses", "versions"},
+    "enum": _PYTHON_NOTES | {"strip"},
+    "record": _PYTHON_NOTES,
+    "typedef": {"accepts"},
+    "member": {"align", "count", "kernel_params"},
+    "function": _PYTHON_NOTES | {"since", "wrapper"},
+    "parameter": {"out", "in", "count", "sized_by", "kernel_params"},
+}
+
+
+@dataclass
+class Constant:
+    name: str
+    value: int
+    cast: str = ""
+
+    def lines(self) -> list[str]:
+        return [f"const {self.name} {self.value} {self.cast}".rstrip()]
+
+
+@dataclass
+class Typedef:
+    kind: str
+    declaration: Declaration
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name
+
+    @property
+    def notes(self) -> Notes:
+        return self.declaration.notes
+
+    def lines(self) -> list[str]:
+        return [f"{self.kind} {self.declaration}"]
+
+
+@dataclass
+class Enum:
+    name: str
+    values: dict[str, int] = field(default_factory=dict)
+    notes: Notes = field(default_factory=dict)
+
+    def lines(self) -> list[str]:
+        head = f"enum {self.name}{format_notes(self.notes)}"
+        return [head, *(f"    {name} {value}" for name, value in self.values.items())]
+
+
+@dataclass
+class Record:
+    keyword: str  # struct or union
+    name: str
+    members: list[Declaration] = field(default_factory=list)
+    notes: Notes = field(default_factory=dict)
+
+    @property
+    def is_nested(self) -> bool:
+        """Whether the header leaves it unnamed, so that we named it after its parent."""
+        return "__" in self.name
+
+    def lines(self) -> list[str]:
+        return [f"{self.keyword} {self.name}{format_notes(self.notes)}", *(f"    {m}" for m in self.members)]
+
+
+@dataclass
+class Function:
+    name: str
+    result: Declaration
+    parameters: list[Declaration]
+    notes: Notes = field(default_factory=dict)
+
+    def lines(self) -> list[str]:
+        head = Declaration(self.result.type, self.name).as_c()
+        return [f"function {head}({', '.join(map(str, self.parameters))}){format_notes(self.notes)}"]
+
+
+Type = Typedef | Enum | Record
+
+
+@dataclass
+class Library:
+    name: str
+    notes: Notes
+    constants: list[Constant] = field(default_factory=list)
+    types: list[Type] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+
+    def text(self) -> str:
+        blocks = [[f"library {self.name}{format_notes(self.notes)}"]]
+        for items in (self.functions, self.constants, self.types):
+            blocks.append([line for item in items for line in item.lines()])
+        return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
+
+
+def _known(notes: Notes, place: str) -> Notes:
+    if unknown := notes.keys() - _NOTES[place]:
+        allowed = ", ".join(sorted(_NOTES[place]))
+        raise DescriptionError(f"unknown note {min(unknown)!r} on a {place}; it can take {allowed}")
+    return notes
+
+
+def parse_function(text: str) -> Function:
+    if not (match := re.fullmatch(r"([^(]+)\((.*)\)([^)]*)", text, re.S)):
+        raise DescriptionError(f"cannot read the function {text!r}")
+    head = parse(match[1])
+    parameters = parse_parameters(match[2])
+    for parameter in parameters:
+        _known(parameter.notes, "parameter")
+    return Function(head.name, Declaration(head.type), parameters, _known(parse_notes(match[3]), "function"))
+
+
+def _read_child(parent: Type | None, line: str) -> None:
+    if isinstance(parent, Enum):
+        name, value = line.split()
+        parent.values[name] = int(value)
+    elif isinstance(parent, Record):
+        parent.members.append(parse(line))
+        _known(parent.members[-1].notes, "member")
+    else:
+        raise DescriptionError("an indented line must follow an enum, a struct or a union")
+
+
+def _read_item(library: Library, line: str) -> None:
+    kind, _, rest = line.partition(" ")
+    name, _, tail = rest.partition(" ")
+    if kind == "library":
+        library.notes = _known(parse_notes(tail), "library")
+    elif kind == "function":
+        library.functions.append(parse_function(rest))
+    elif kind == "const":
+        value, _, cast = tail.partition(" ")
+        library.constants.append(Constant(name, int(value), cast))
+    elif kind == "enum":
+        library.types.append(Enum(name, notes=_known(parse_notes(tail), "enum")))
+    elif kind in ("struct", "union"):
+        library.types.append(Record(kind, name, notes=_known(parse_notes(tail), "record")))
+    elif kind in TYPEDEF_KINDS:
+        library.types.append(Typedef(kind, parse(rest)))
+        _known(library.types[-1].notes, "typedef")
+    else:
+        raise DescriptionError(f"unknown kind of item {kind!r}")
+
+
+def read(path: Path) -> Library:
+    library = Library(path.stem, {})
+    for number, line in enumerate(path.read_text().splitlines(), 1):
+        try:
+            if line.startswith(" "):
+                _read_child(library.types[-1] if library.types else None, line)
+            elif line:
+                _read_item(library, line)
+        except (DescriptionError, ValueError) as error:
+            raise DescriptionError(f"{path}:{number}: {error}") from None
+    return library
+
+
+def read_all(folder: Path) -> list[Library]:
+    """Every library, each after those that it uses."""
+    libraries = [read(path) for path in sorted(folder.glob("*.api"))]
+    return sorted(libraries, key=lambda library: "uses" in library.notes)

@@ -1,0 +1,59 @@
+"""Writes one library's types and functions as a C header."""
+
+from declaration import Declaration, parameter_list
+from description import Enum, Function, Library, Record, Typedef
+
+NOTICE = "/* Generated from api/. Do not edit. */"
+
+
+def _macro(head: str, rows: list[str]) -> str:
+    return " \\\n    ".join([f"#define {head}", *rows])
+
+
+def _record_body(record: Record, records: dict[str, Record]) -> str:
+    members = []
+    for member in record.members:
+        alignment = f"_Alignas({member.notes['align']}) " if "align" in member.notes else ""
+        if member.name:
+            members.append(f"{alignment}{member.as_c()};")
+        else:
+            inner = records[member.type]
+            members.append(f"{inner.keyword} {_record_body(inner, records)};")
+    return "{ " + " ".join(members) + " }"
+
+
+def _function_row(function: Function) -> str:
+    arguments = ", ".join(parameter.name for parameter in function.parameters)
+    since = function.notes.get("since", "0")
+    return f"X({function.result.type}, {function.name}, {since}, ({parameter_list(function.parameters)}), ({arguments}))"
+
+
+def header(library: Library) -> str:
+    upper = library.name.upper()
+    records = {item.name: item for item in library.types if isinstance(item, Record)}
+    lines = [NOTICE, f"#ifndef CUPRIC_GENERATED_{upper}_API_H", f"#define CUPRIC_GENERATED_{upper}_API_H"]
+    lines += [f"#include <{name}.h>" for name in ("stdbool", "stddef", "stdint", "sys/types")]
+    if "uses" in library.notes:
+        lines.append(f'#include "generated/{library.notes["uses"]}_api.h"')
+    for constant in library.constants:
+        lines.append(f"#define {constant.name} ({f'({constant.cast})' if constant.cast else ''}{constant.value})")
+    lines += [f"typedef {record.keyword} {record.name} {record.name};" for record in records.values()]
+
+    for item in library.types:
+        if isinstance(item, Typedef):
+            lines.append(f"typedef {item.declaration.as_c()};")
+        elif isinstance(item, Enum):
+            values = ", ".join(f"{name} = {value}" for name, value in item.values.items())
+            lines.append(f"typedef enum {item.name} {{ {values} }} {item.name};")
+            lines.append(_macro(f"{item.name}_VALUES(X)", [f"X({name})" for name in item.values]))
+        else:
+            lines.append(f"{item.keyword} {item.name} {_record_body(item, records)};")
+
+    for function in library.functions:
+        pointer = Declaration(function.result.type, f"PFN_{function.name}", parameters=function.parameters)
+        lines.append(f"typedef {pointer.as_c()};")
+    lines.append("/* X(result, name, version, (parameters), (arguments)) */")
+    lines.append(_macro(f"{upper}_FUNCTIONS(X)", [_function_row(f) for f in library.functions]))
+    checked = [f for f in library.functions if f.result.type == library.notes["status"]]
+    lines.append(_macro(f"{upper}_STATUS_FUNCTIONS(X)", [_function_row(f) for f in checked]))
+    return "\n".join([*lines, "#endif", ""])

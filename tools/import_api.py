@@ -1,0 +1,76 @@
+"""Brings a description in api/ up to date with the vendor's headers, keeping its notes."""
+
+import argparse
+import sys
+from pathlib import Path
+
+import description
+from declaration import Declaration, DescriptionError
+from description import Function, Library, Record
+from vendor_header import Header, version_of
+
+
+def _keep_notes(old: list[Declaration], new: list[Declaration]) -> None:
+    notes = {declaration.name: declaration.notes for declaration in old}
+    for declaration in new:
+        declaration.notes |= notes.get(declaration.name, {})
+
+
+def _guess_roles(function: Function) -> None:
+    for parameter in function.parameters:
+        is_buffer = parameter.base in ("void", "char") and parameter.stars == 1
+        if parameter.stars and not is_buffer and not parameter.points_to_const:
+            parameter.notes["out"] = ""
+
+
+def _import_function(name: str, header: Header, old: Function | None) -> Function:
+    declared = header.function(name)
+    if declared is None:
+        raise DescriptionError(f"the header does not declare {name}")
+    parameters = [Declaration(p.type, p.name, p.dimensions, p.parameters) for p in declared.parameters]
+    function = Function(name, declared.result, parameters)
+    if old:
+        function.notes = dict(old.notes)
+        _keep_notes(old.parameters, function.parameters)
+    else:
+        _guess_roles(function)
+    return function
+
+
+def imported(old: Library, folder: Path, added: list[str]) -> Library:
+    """All of the header's constants and types, with the functions in `old` and those named in `added`."""
+    header = Header(folder, old.notes["header"], old.notes["prefix"])
+    library = Library(old.name, old.notes, header.constants, header.types)
+
+    old_types = {item.name: item for item in old.types}
+    for item in library.types:
+        if before := old_types.get(item.name):
+            item.notes.update(before.notes)
+            if isinstance(item, Record) and isinstance(before, Record):
+                _keep_notes(before.members, item.members)
+
+    old_functions = {function.name: function for function in old.functions}
+    for name in dict.fromkeys([*old_functions, *added]):
+        library.functions.append(_import_function(name, header, old_functions.get(name)))
+    if "versions" in old.notes:
+        typedefs = (folder / old.notes["versions"]).read_text()
+        for function in library.functions:
+            function.notes["since"] = version_of(function.name, function, typedefs)
+    return library
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("description", type=Path, help="the file to rewrite, such as api/driver.api")
+    parser.add_argument("headers", type=Path, help="the folder that holds the vendor's headers")
+    parser.add_argument("functions", nargs="*", help="functions to add; check the roles guessed for them")
+    arguments = parser.parse_args()
+    try:
+        library = imported(description.read(arguments.description), arguments.headers, arguments.functions)
+        arguments.description.write_text(library.text())
+    except (DescriptionError, OSError) as error:
+        sys.exit(f"import_api: {error}")
+
+
+if __name__ == "__main__":
+    main()

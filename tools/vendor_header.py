@@ -1,0 +1,153 @@
+"""Reads the facts out of one vendor header, with the C compiler's help."""
+
+import os
+import re
+import subprocess
+import tempfile
+from pathlib import Path
+
+from declaration import Declaration, DescriptionError, parse, parse_parameters, split_outside_brackets
+from description import Constant, Enum, Function, Record, Type, Typedef, parse_function
+
+_DEFINITION = re.compile(r"(?:typedef\s+)?(struct|union|enum)\s*(\w*)\s*\{(.*)\}\s*([^}]*)", re.S)
+_PROBE = "__cupric_probe"
+
+
+def _compile(source: str, folder: Path, *flags: str) -> str:
+    command = [os.environ.get("CC", "cc"), "-I", str(folder), "-w", *flags, "-x", "c", "-"]
+    done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
+    if done.returncode:
+        raise DescriptionError(f"the C compiler failed on the headers in {folder}:\n{done.stderr}")
+    return done.stdout
+
+
+class Header:
+    """The constants, types and functions that a header itself declares."""
+
+    def __init__(self, folder: Path, name: str, constant_prefix: str) -> None:
+        self._folder = folder
+        self._include = f"#include <{name}>\n"
+        self._tags: dict[str, str] = {}
+        self.types: list[Type] = []
+        self.functions: dict[str, Function] = {}
+        self.macros: dict[str, str] = {}
+        for statement in split_outside_brackets(self._own_code(name), ";"):
+            self._read_statement(statement)
+        self.constants = self._find_constants(constant_prefix)
+        self._evaluate()
+
+    def function(self, name: str) -> Function | None:
+        """The function that a program gets when it calls `name`, which may be a macro for a later version."""
+        return self.functions.get(self.macros.get(name, name))
+
+    def _own_code(self, name: str) -> str:
+        lines, inside = [], False
+        for line in _compile(self._include, self._folder, "-E", "-dD").splitlines():
+            if marker := re.match(r'# \d+ "(.*)"', line):
+                inside = Path(marker[1]).name == name
+            elif inside and (macro := re.match(r"#define (\w+) (.*)", line)):
+                self.macros[macro[1]] = re.sub(r"__CUDA_API_PT..\((\w+)\)", r"\1", macro[2].strip())
+            elif inside and not line.startswith("#"):
+                lines.append(line)
+        code = re.sub(r"__attribute__\s*\(\((?:deprecated|visibility\(\"\w+\"\))\)\)", "", "\n".join(lines))
+        return re.sub(r"^static inline[^{]*\{.*?^\}", "", code, flags=re.S | re.M)
+
+    def _parse(self, text: str) -> Declaration:
+        """Spells `enum tag` and `struct tag` by our names for them."""
+        return parse(re.sub(r"\b(?:struct|union|enum)\s+(\w+)", lambda m: self._tags.get(m[1], m[0]), text))
+
+    def _read_statement(self, text: str) -> None:
+        if match := _DEFINITION.fullmatch(text):
+            keyword, tag, body, typedef = match.groups()
+            if keyword == "enum":
+                names = [part.partition("=")[0].strip() for part in split_outside_brackets(body, ",")]
+                self._tags[tag] = typedef or tag
+                self.types.append(Enum(typedef or tag, dict.fromkeys(names, 0)))
+            else:
+                self._read_record(keyword, tag or typedef, body)
+                if tag and typedef and typedef != tag:
+                    self.types.append(Typedef("alias", Declaration(tag, typedef)))
+        elif text.startswith("typedef"):
+            self._read_typedef(self._parse(text.removeprefix("typedef")))
+        elif "(" in text:
+            function = parse_function(text)
+            self.functions[function.name] = function
+
+    def _read_typedef(self, declaration: Declaration) -> None:
+        if declaration.parameters is not None:
+            kind = "callback"
+        elif declaration.stars:
+            kind = "handle"
+        elif declaration.type.startswith("struct") or any(declaration.type == t.name for t in self.types):
+            kind = "alias"
+        else:
+            kind = "scalar"
+        self.types.append(Typedef(kind, declaration))
+
+    def _read_record(self, keyword: str, name: str, body: str) -> None:
+        self._tags[name] = name
+        record = Record(keyword, name)
+        for text in split_outside_brackets(body, ";"):
+            if match := _DEFINITION.fullmatch(text):
+                inner_keyword, tag, inner_body, member = match.groups()
+                inner = tag or f"{name}__{member or len(record.members)}"
+                self._read_record(inner_keyword, inner, inner_body)
+                text = f"{inner} {member}"
+            if aligned := re.match(r"_Alignas\((\d+)\)(.*)", text, re.S):
+                text = f"{aligned[2]}: align={aligned[1]}"
+            record.members.append(self._parse(text))
+        self.types.append(record)
+
+    def _find_constants(self, prefix: str) -> list[Constant]:
+        """The macros that expand to an integer, perhaps cast to a pointer."""
+        enumerators = {name for t in self.types if isinstance(t, Enum) for name in t.values}
+        handles = {t.name for t in self.types if isinstance(t, Typedef) and t.kind == "handle"}
+        allowed = enumerators | {t.name for t in self.types} | {"void", "int", "unsigned"}
+        probes = "".join(f'{_PROBE} "{name}" {name}\n' for name in self.macros if re.match(prefix, name))
+        expanded = _compile(self._include + probes, self._folder, "-E", "-P")
+        constants = []
+        for name, text in re.findall(rf'{_PROBE} "(\w+)"(.*)', expanded):
+            words = set(re.findall(r"\b[A-Za-z_]\w*", text))
+            if words <= allowed and (words & enumerators or re.search(r"\b\d", text)):
+                cast = "void *" if "void" in words else "".join(words & handles)
+                constants.append(Constant(name, 0, cast))
+        return constants
+
+    def _evaluate(self) -> None:
+        """Has the compiler work out every constant, enumerator and array length."""
+        enums = [t for t in self.types if isinstance(t, Enum)]
+        members = [member for t in self.types if isinstance(t, Record) for member in t.members]
+        expressions = [constant.name for constant in self.constants]
+        expressions += [name for enum in enums for name in enum.values]
+        expressions += [size for member in members for size in member.dimensions]
+        prints = "".join(f'printf("%lld\\n", (long long)({text}));\n' for text in expressions)
+        with tempfile.TemporaryDirectory() as scratch:
+            program = str(Path(scratch, "probe"))
+            source = f"{self._include}#include <stdio.h>\nint main(void) {{\n{prints}}}\n"
+            _compile(source, self._folder, "-o", program)
+            values = dict(zip(expressions, subprocess.check_output([program], text=True).split(), strict=True))
+        for constant in self.constants:
+            constant.value = int(values[constant.name])
+        for enum in enums:
+            enum.values = {name: int(values[name]) for name in enum.values}
+        for member in members:
+            member.dimensions = [values[size] for size in member.dimensions]
+
+
+def version_of(name: str, function: Function, typedefs: str) -> str:
+    """The version at which cuGetProcAddress gives `name` with this very signature.
+
+    `typedefs` is the text of the header that declares a pointer type for each version of each function.
+    """
+
+    def shape(parameters: list[Declaration]) -> list[tuple[str, int]]:
+        return [(re.sub(r"_v\d+$", "", p.base), p.stars) for p in parameters]
+
+    versions = [
+        int(version)
+        for version, parameters in re.findall(rf"PFN_{name}_v(\d+)\)\s*\(([^;]*)\);", typedefs)
+        if shape(parse_parameters(parameters)) == shape(function.parameters)
+    ]
+    if not versions:
+        raise DescriptionError(f"no version of {name} has the signature that the header declares")
+    return str(max(versions))
