@@ -1,0 +1,85 @@
+cmake_minimum_required(VERSION 3.20)
+project(cupric VERSION 0.1.0 LANGUAGES C)
+
+option(CUPRIC_PYTHON "Build the Python package, and install everything inside it" OFF)
+option(CUPRIC_TESTS "Build the C tests, examples and benchmarks" ON)
+option(CUPRIC_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+if(CUPRIC_PYTHON)
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+  set(CMAKE_INSTALL_LIBDIR cupric/lib)
+  set(CMAKE_INSTALL_INCLUDEDIR cupric/include)
+else()
+  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter)
+  include(GNUInstallDirs)
+endif()
+find_package(Threads REQUIRED)
+
+# Generated code
+
+set(generated ${PROJECT_BINARY_DIR}/generated)
+file(GLOB descriptions CONFIGURE_DEPENDS api/*.api)
+file(GLOB generator CONFIGURE_DEPENDS tools/*.py)
+list(TRANSFORM descriptions REPLACE ".*/(.*)\\.api" "${generated}/\\1_api.h" OUTPUT_VARIABLE generated_headers)
+add_custom_command(
+  OUTPUT ${generated_headers} ${generated}/python_tables.c
+  COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py ${generated}
+  DEPENDS ${descriptions} ${generator}
+  COMMENT "Generating from api/"
+  VERBATIM)
+add_custom_target(cupric_generated DEPENDS ${generated_headers})
+
+# What all of our own code is built with
+
+add_library(cupric_settings INTERFACE)
+add_dependencies(cupric_settings cupric_generated)
+target_include_directories(cupric_settings INTERFACE include src ${PROJECT_BINARY_DIR})
+target_compile_definitions(cupric_settings INTERFACE _GNU_SOURCE)
+target_compile_options(cupric_settings INTERFACE -Wall -Wextra $<$<BOOL:${CUPRIC_WERROR}>:-Werror>)
+target_link_libraries(cupric_settings INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
+
+# Our libraries own threads and thread-exit handlers, so they are never unloaded.
+function(cupric_shared_library target)
+  set_target_properties(${target} PROPERTIES
+    SOVERSION 0 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib INSTALL_RPATH "$ORIGIN")
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
+  if(CUPRIC_PYTHON)
+    set(links NAMELINK_SKIP) # a wheel cannot hold a symbolic link
+  endif()
+  install(TARGETS ${target} ${ARGN} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${links})
+endfunction()
+
+# Libraries
+
+file(GLOB sources CONFIGURE_DEPENDS src/base/*.c)
+add_library(cupric_base OBJECT ${sources})
+target_link_libraries(cupric_base PRIVATE cupric_settings)
+
+file(GLOB sources CONFIGURE_DEPENDS src/loader/*.c src/core/*.c src/file/*.c)
+add_library(cupric SHARED ${sources} $<TARGET_OBJECTS:cupric_base>)
+target_link_libraries(cupric PRIVATE cupric_settings)
+target_include_directories(cupric INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+configure_file(cmake/exports.map.in exports.map @ONLY)
+target_link_options(cupric PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map)
+cupric_shared_library(cupric EXPORT cupric)
+install(DIRECTORY include/cupric DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
+install(EXPORT cupric NAMESPACE cupric:: FILE cupricConfig.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/cupric)
+
+if(EXISTS ${PROJECT_SOURCE_DIR}/src/cpu/CMakeLists.txt)
+  add_subdirectory(src/cpu)
+endif()
+
+if(CUPRIC_TESTS)
+  enable_testing()
+  add_subdirectory(tests/c)
+endif()

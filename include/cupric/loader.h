@@ -1,0 +1,19 @@
+/* Finding NVIDIA's libraries. Each is loaded on first use and stays loaded.
+ *
+ * CUPRIC_DEVICE chooses the driver: `gpu` (the default) is NVIDIA's, `cpu` is the CPU device, and `auto` is
+ * the CPU device when there is no usable GPU. A failed search is not remembered. All of this is thread-safe.
+ */
+#ifndef CUPRIC_LOADER_H
+#define CUPRIC_LOADER_H
+
+#include <cupric/status.h>
+
+typedef enum { CUPRIC_LIBRARY_DRIVER, CUPRIC_LIBRARY_NVRTC, CUPRIC_LIBRARY_CUFILE } cupric_library;
+
+/* Loads the library if need be, and lends the path of its file for the life of the process. */
+CUPRIC_API cupric_status cupric_library_path(cupric_library library, const char **path);
+
+/* Makes later searches look for NVIDIA's wheels in this site-packages folder, after those added before. */
+CUPRIC_API cupric_status cupric_library_add_site(const char *folder);
+
+#endif

@@ -1,0 +1,29 @@
+/* call_cuInit(0), call_nvrtcVersion(&major, &minor) and so on: the vendor's function with the vendor's
+ * parameters, resolved on first use, returning a cupric_status and filling the error record. */
+#ifndef CUPRIC_LOADER_CALLS_H
+#define CUPRIC_LOADER_CALLS_H
+
+#include "loader/symbols.h"
+
+/* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own. */
+#define DEFINE_CALL(result_type, name, parameters, arguments, record, status) \
+    static inline cupric_status call_##name parameters {                      \
+        any_function function_;                                               \
+        TRY(cupric__resolve(SYMBOL_##name, &function_));                      \
+        result_type result_ = ((PFN_##name)function_)arguments;               \
+        return result_ == 0 ? CUPRIC_OK : (record(#name, result_), status);   \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+#define DRIVER_CALL(result, name, version, parameters, arguments) \
+    DEFINE_CALL(result, name, parameters, arguments, cupric__record_driver_error, CUPRIC_DRIVER_ERROR)
+#define NVRTC_CALL(result, name, version, parameters, arguments) \
+    DEFINE_CALL(result, name, parameters, arguments, cupric__record_nvrtc_error, CUPRIC_NVRTC_ERROR)
+
+DRIVER_STATUS_FUNCTIONS(DRIVER_CALL)
+NVRTC_STATUS_FUNCTIONS(NVRTC_CALL)
+
+#undef DEFINE_CALL
+#undef DRIVER_CALL
+#undef NVRTC_CALL
+
+#endif

@@ -1,0 +1,160 @@
+/* There is no lock here. Threads that race to load a library each open it, which dlopen makes harmless, and
+ * the first to publish wins. So a fork, or a call from another library's constructor, cannot deadlock. */
+#include "loader/libraries.h"
+
+#include "base/util.h"
+#include "loader/search.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef CUresult (*driver_lookup)(const char *name, void **function, int version, cuuint64_t flags,
+                                  CUdriverProcAddressQueryResult *found);
+
+typedef struct {
+    void *handle;
+    driver_lookup lookup; /* a driver's own way to find functions */
+    const char *prefix;   /* what the exports have before the vendor's names */
+    bool is_cpu_device;
+    char path[PATH_MAX];
+} loaded_library;
+
+static _Atomic(loaded_library *) loaded[CUPRIC_LIBRARY_CUFILE + 1];
+
+static const search_target nvidia_driver = {
+    .title = "NVIDIA's driver",
+    .variable = "CUPRIC_DRIVER_LIBRARY",
+    .remedy = "Install the driver, or set CUPRIC_DEVICE=cpu to run without a GPU.",
+    .releases = {{"libcuda.so.1", NULL}},
+};
+
+static const search_target nvrtc = {
+    .title = "NVRTC",
+    .variable = "CUPRIC_NVRTC_LIBRARY",
+    .remedy = "Run `pip install 'nvidia-cuda-nvrtc==13.*'`, or set CUDA_HOME to a CUDA toolkit.",
+    .releases = {{"libnvrtc.so.13", "nvidia/cu13/lib"}, {"libnvrtc.so.12", "nvidia/cuda_nvrtc/lib"}},
+};
+
+static const char *device_choice(void) {
+    const char *choice = getenv("CUPRIC_DEVICE");
+    return choice && *choice ? choice : "gpu";
+}
+
+static any_function find_in(const loaded_library *library, const char *name, int version) {
+    void *address = NULL;
+    if (library->lookup) {
+        CUdriverProcAddressQueryResult found;
+        if (library->lookup(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &found) !=
+            CUDA_SUCCESS)
+            return NULL;
+    } else {
+        char exported[128];
+        snprintf(exported, sizeof exported, "%s%s", library->prefix, name);
+        address = dlsym(library->handle, exported);
+    }
+    return (any_function)address;
+}
+
+static cupric_status open_nvidia_driver(loaded_library *library) {
+    TRY(search_library(&nvidia_driver, &library->handle));
+    if (!(library->lookup = (driver_lookup)dlsym(library->handle, "cuGetProcAddress_v2")))
+        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "NVIDIA's driver is older than CUDA 12. %s",
+                    nvidia_driver.remedy);
+    /* The toolkit's link-time stub loads, but answers every call with an error. */
+    if (!find_in(library, "cuInit", 2000))
+        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "the libcuda that was found is a stub, not a driver. %s",
+                    nvidia_driver.remedy);
+    return CUPRIC_OK;
+}
+
+static cupric_status open_cpu_device(loaded_library *library) {
+    TRY(search_beside_cupric("libcupric_cpu.so.0", &library->handle));
+    library->lookup = (driver_lookup)dlsym(library->handle, "cupric_cpu_get_proc_address");
+    library->is_cpu_device = true;
+    return CUPRIC_OK;
+}
+
+static cupric_status open_driver(loaded_library *library) {
+    const char *choice = device_choice();
+    if (strcmp(choice, "gpu") == 0)
+        return open_nvidia_driver(library);
+    if (strcmp(choice, "cpu") == 0)
+        return open_cpu_device(library);
+    if (strcmp(choice, "auto") != 0)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "CUPRIC_DEVICE is \"%s\"; it must be gpu, cpu or auto", choice);
+    /* cuInit fails when there is no device. */
+    if (open_nvidia_driver(library) == CUPRIC_OK &&
+        ((PFN_cuInit)find_in(library, "cuInit", 2000))(0) == CUDA_SUCCESS)
+        return CUPRIC_OK;
+    return open_cpu_device(library);
+}
+
+static cupric_status open_library(cupric_library which, loaded_library *library) {
+    library->prefix = "";
+    if (which == CUPRIC_LIBRARY_DRIVER)
+        return open_driver(library);
+    if (which == CUPRIC_LIBRARY_NVRTC)
+        return search_library(&nvrtc, &library->handle);
+    /* Our own engine, never by the name libcufile: NVIDIA's may have been loaded under it. */
+    library->prefix = "cupric__";
+    return search_beside_cupric("libcupric.so.0", &library->handle);
+}
+
+static cupric_status load(cupric_library which, const loaded_library **result) {
+    loaded_library *winner = loaded[which];
+    if (!winner) {
+        loaded_library *mine = calloc(1, sizeof *mine);
+        if (!mine)
+            return FAIL_NO_MEMORY();
+        cupric_status status = open_library(which, mine);
+        if (status != CUPRIC_OK) {
+            free(mine);
+            return status;
+        }
+        struct link_map *map;
+        if (dlinfo(mine->handle, RTLD_DI_LINKMAP, &map) == 0)
+            snprintf(mine->path, sizeof mine->path, "%s", map->l_name);
+        if (atomic_compare_exchange_strong(&loaded[which], &winner, mine))
+            winner = mine;
+        else
+            free(mine);
+    }
+    *result = winner;
+    return CUPRIC_OK;
+}
+
+cupric_status library_find(cupric_library which, const char *name, int version, any_function *function) {
+    const loaded_library *library;
+    TRY(load(which, &library));
+    if ((*function = find_in(library, name, version)))
+        return CUPRIC_OK;
+    if (library->lookup && !library->is_cpu_device)
+        return FAIL(CUPRIC_SYMBOL_NOT_FOUND, "%s is not in %s; it needs a driver for CUDA %d.%d or later",
+                    name, library->path, version / 1000, version % 1000 / 10);
+    return FAIL(CUPRIC_SYMBOL_NOT_FOUND, "%s is not in %s", name, library->path);
+}
+
+bool library_uses_cpu_device(void) {
+    const loaded_library *driver = loaded[CUPRIC_LIBRARY_DRIVER];
+    if (!driver && (strcmp(device_choice(), "gpu") == 0 || load(CUPRIC_LIBRARY_DRIVER, &driver) != CUPRIC_OK))
+        return false;
+    return driver->is_cpu_device;
+}
+
+bool loader_driver_is_present(void) {
+    return loaded[CUPRIC_LIBRARY_DRIVER] || search_is_mapped("libcuda.so");
+}
+
+cupric_status cupric_library_path(cupric_library which, const char **path) {
+    REQUIRE(path);
+    if ((size_t)which >= COUNT_OF(loaded))
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s: there is no library %d", __func__, (int)which);
+    const loaded_library *library;
+    TRY(load(which, &library));
+    *path = library->path;
+    return CUPRIC_OK;
+}

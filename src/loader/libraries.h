@@ -1,0 +1,15 @@
+/* Which file serves each library, and how a function is found in it. */
+#ifndef CUPRIC_LOADER_LIBRARIES_H
+#define CUPRIC_LOADER_LIBRARIES_H
+
+#include "loader/symbols.h"
+
+#include <cupric/loader.h>
+
+/* `version` matters only to the driver, which offers several versions of one name. */
+cupric_status library_find(cupric_library library, const char *name, int version, any_function *function);
+
+/* Whether kernels will run on the CPU device. With CUPRIC_DEVICE=auto this loads the driver to find out. */
+bool library_uses_cpu_device(void);
+
+#endif

@@ -1,0 +1,51 @@
+#include "loader/symbols.h"
+
+#include "loader/keep_ptx.h"
+#include "loader/libraries.h"
+
+#include <stdatomic.h>
+
+#define DRIVER_ROW(result, name, version, parameters, arguments) {#name, CUPRIC_LIBRARY_DRIVER, version},
+#define NVRTC_ROW(result, name, version, parameters, arguments) {#name, CUPRIC_LIBRARY_NVRTC, version},
+#define CUFILE_ROW(result, name, version, parameters, arguments) {#name, CUPRIC_LIBRARY_CUFILE, version},
+
+static const struct {
+    const char *name;
+    cupric_library library;
+    int version;
+} symbols[SYMBOL_COUNT] = {DRIVER_FUNCTIONS(DRIVER_ROW) NVRTC_FUNCTIONS(NVRTC_ROW)
+                               CUFILE_FUNCTIONS(CUFILE_ROW)};
+
+/* Threads that race to fill a slot store the same value. */
+static _Atomic any_function slots[SYMBOL_COUNT];
+
+cupric_status cupric__resolve(symbol_id symbol, any_function *function) {
+    if ((*function = atomic_load_explicit(&slots[symbol], memory_order_acquire)))
+        return CUPRIC_OK;
+    TRY(library_find(symbols[symbol].library, symbols[symbol].name, symbols[symbol].version, function));
+    if (symbol == SYMBOL_nvrtcCompileProgram)
+        *function = (any_function)keep_ptx_around((PFN_nvrtcCompileProgram)*function);
+    atomic_store_explicit(&slots[symbol], *function, memory_order_release);
+    return CUPRIC_OK;
+}
+
+static const char *driver_text(symbol_id getter, CUresult result, const char *fallback) {
+    any_function function;
+    const char *text = NULL;
+    if (cupric__resolve(getter, &function) == CUPRIC_OK)
+        ((PFN_cuGetErrorName)function)(result, &text);
+    return text ? text : fallback;
+}
+
+void cupric__record_driver_error(const char *call, CUresult result) {
+    const char *text = driver_text(SYMBOL_cuGetErrorString, result, "no description");
+    const char *name = driver_text(SYMBOL_cuGetErrorName, result, "unknown CUresult");
+    error_record((int)result, "%s: %s (%s)", name, text, call);
+}
+
+void cupric__record_nvrtc_error(const char *call, nvrtcResult result) {
+    any_function function;
+    bool found = cupric__resolve(SYMBOL_nvrtcGetErrorString, &function) == CUPRIC_OK;
+    error_record((int)result, "%s (%s)", found ? ((PFN_nvrtcGetErrorString)function)(result) : "NVRTC failed",
+                 call);
+}

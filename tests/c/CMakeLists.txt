@@ -1,0 +1,24 @@
+# Each file here is one test program. The start of its name says what it needs:
+#   base_, image_   the objects of that layer
+#   cpu_            the CPU device
+#   anything else   libcupric, on the GPU if there is one
+file(GLOB tests CONFIGURE_DEPENDS *.c)
+foreach(source ${tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE cupric_settings m)
+  if(name MATCHES "^base_")
+    target_link_libraries(${name} PRIVATE cupric_base)
+  elseif(name MATCHES "^image_")
+    target_link_libraries(${name} PRIVATE cupric_base cupric_image)
+  else()
+    target_link_libraries(${name} PRIVATE cupric)
+  endif()
+
+  add_test(NAME ${name} COMMAND ${name})
+  if(name MATCHES "^cpu_")
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT CUPRIC_DEVICE=cpu)
+  else()
+    set_tests_properties(${name} PROPERTIES ENVIRONMENT CUPRIC_DEVICE=auto)
+  endif()
+endforeach()
