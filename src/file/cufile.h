@@ -1,0 +1,12 @@
+/* The engine's cuFile face: cupric__cuFileRead is cuFileRead, and so on. libcufile.so.0 forwards to these. */
+#ifndef CUPRIC_FILE_CUFILE_H
+#define CUPRIC_FILE_CUFILE_H
+
+#include "base/error.h"
+#include "generated/cufile_api.h"
+
+#define DECLARE(result, name, version, parameters, arguments) CUPRIC_PRIVATE result cupric__##name parameters;
+CUFILE_FUNCTIONS(DECLARE)
+#undef DECLARE
+
+#endif

@@ -1,0 +1,150 @@
+#include "file/descriptor.h"
+
+#include "base/error.h"
+#include "base/thread.h"
+#include "base/util.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define BOUNCE_SIZE MIB
+
+cupric_status descriptor_inspect(int fd, descriptor *file) {
+    int flags = fcntl(fd, F_GETFL);
+    if (flags < 0)
+        return FAIL_SYSTEM(errno, "descriptor %d", fd);
+    *file = (descriptor){fd, (flags & O_DIRECT) != 0};
+    return CUPRIC_OK;
+}
+
+/* Each step moves at least one byte, unless it fails or meets the end of the file. */
+
+static cupric_status read_step(int fd, char *memory, size_t size, off_t offset, size_t *moved) {
+    ssize_t count;
+    while ((count = pread(fd, memory, size, offset)) < 0)
+        if (errno != EINTR)
+            return FAIL_SYSTEM(errno, "cannot read at offset %lld", (long long)offset);
+    *moved = (size_t)count;
+    return CUPRIC_OK;
+}
+
+static cupric_status write_step(int fd, const char *memory, size_t size, off_t offset, size_t *moved) {
+    ssize_t count;
+    while ((count = pwrite(fd, memory, size, offset)) <= 0)
+        if (count == 0 || errno != EINTR)
+            return FAIL_SYSTEM(count ? errno : EIO, "cannot write at offset %lld", (long long)offset);
+    *moved = (size_t)count;
+    return CUPRIC_OK;
+}
+
+static cupric_status direct_read_step(int fd, char *memory, size_t size, off_t offset, size_t *moved) {
+    size_t skew = (size_t)offset % DIRECT_BLOCK;
+    bool is_congruent = (uintptr_t)memory % DIRECT_BLOCK == skew;
+    if (is_congruent && skew == 0 && size >= DIRECT_BLOCK)
+        return read_step(fd, memory, size - size % DIRECT_BLOCK, offset, moved);
+
+    size_t span = is_congruent ? DIRECT_BLOCK : min_size(round_up(skew + size, DIRECT_BLOCK), BOUNCE_SIZE),
+           got = 0;
+    char *bounce = aligned_alloc(DIRECT_BLOCK, span);
+    if (!bounce)
+        return FAIL_NO_MEMORY();
+    cupric_status status = read_step(fd, bounce, span, offset - (off_t)skew, &got);
+    *moved = got > skew ? min_size(got - skew, size) : 0;
+    memcpy(memory, bounce + skew, *moved);
+    free(bounce);
+    return status;
+}
+
+/* Part of a block cannot be written through O_DIRECT, and rewriting the whole block would race with other
+ * writers, so the file is opened a second time, buffered. Closing any descriptor drops the record locks that
+ * its table holds on the file, so this happens on a thread with a descriptor table of its own. */
+
+typedef struct {
+    int fd;
+    const char *memory;
+    size_t size, moved;
+    off_t offset;
+    cupric_status status;
+    saved_error error;
+} partial_block;
+
+static bool take_own_descriptor_table(int highest_needed) {
+#ifdef SYS_close_range
+    /* Containers commonly forbid unshare but allow this. */
+    enum { UNSHARE_FIRST = 2 };
+    if (syscall(SYS_close_range, highest_needed + 1, ~0U, UNSHARE_FIRST) == 0)
+        return true;
+#endif
+    (void)highest_needed;
+    return unshare(CLONE_FILES) == 0;
+}
+
+static cupric_status write_through_twin(partial_block *block) {
+    int flags = fcntl(block->fd, F_GETFL);
+    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
+        return FAIL_SYSTEM(EBADF, "cannot write at offset %lld", (long long)block->offset);
+    char path[64];
+    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", block->fd);
+    int twin =
+        take_own_descriptor_table(block->fd) ? open(path, O_WRONLY | O_CLOEXEC | (flags & O_SYNC)) : -1;
+    if (twin < 0)
+        return FAIL_SYSTEM(errno, "cannot reopen an O_DIRECT file for an unaligned write");
+    cupric_status status = write_step(twin, block->memory, block->size, block->offset, &block->moved);
+    close(twin);
+    return status;
+}
+
+static void *write_partial_block(void *argument) {
+    partial_block *block = argument;
+    block->status = write_through_twin(block);
+    block->error = error_save();
+    return NULL;
+}
+
+static cupric_status direct_write_step(int fd, const char *memory, size_t size, off_t offset, size_t *moved) {
+    size_t skew = (size_t)offset % DIRECT_BLOCK, whole = size - size % DIRECT_BLOCK;
+    if (skew || !whole) {
+        partial_block block = {
+            .fd = fd, .memory = memory, .size = min_size(size, DIRECT_BLOCK - skew), .offset = offset};
+        pthread_t thread;
+        TRY(thread_start("cupric-write", write_partial_block, &block, &thread));
+        pthread_join(thread, NULL);
+        if (block.status != CUPRIC_OK)
+            error_restore(block.error);
+        *moved = block.moved;
+        return block.status;
+    }
+    if ((uintptr_t)memory % DIRECT_BLOCK == 0)
+        return write_step(fd, memory, whole, offset, moved);
+
+    size_t span = min_size(whole, BOUNCE_SIZE);
+    char *bounce = aligned_alloc(DIRECT_BLOCK, span);
+    if (!bounce)
+        return FAIL_NO_MEMORY();
+    cupric_status status = write_step(fd, memcpy(bounce, memory, span), span, offset, moved);
+    free(bounce);
+    return status;
+}
+
+cupric_status descriptor_read(descriptor file, char *memory, size_t size, off_t offset, size_t *done) {
+    size_t moved = 1;
+    for (*done = 0; *done < size && moved; *done += moved)
+        TRY((file.is_direct ? direct_read_step : read_step)(file.fd, memory + *done, size - *done,
+                                                            offset + (off_t)*done, &moved));
+    return CUPRIC_OK;
+}
+
+cupric_status descriptor_write(descriptor file, const char *memory, size_t size, off_t offset, size_t *done) {
+    size_t moved;
+    for (*done = 0; *done < size; *done += moved)
+        TRY((file.is_direct ? direct_write_step : write_step)(file.fd, memory + *done, size - *done,
+                                                              offset + (off_t)*done, &moved));
+    return CUPRIC_OK;
+}
