@@ -75,11 +75,32 @@ cupric_shared_library(cupric EXPORT cupric)
 install(DIRECTORY include/cupric DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(EXPORT cupric NAMESPACE cupric:: FILE cupricConfig.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/cupric)
 
+add_library(cufile SHARED src/shim/libcufile.c)
+target_link_libraries(cufile PRIVATE cupric cupric_settings)
+cupric_shared_library(cufile)
+
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/cpu/CMakeLists.txt)
   add_subdirectory(src/cpu)
 endif()
 
+if(CUPRIC_PYTHON)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/python/*.c)
+  Python_add_library(_native MODULE WITH_SOABI ${sources} ${generated}/python_tables.c)
+  target_link_libraries(_native PRIVATE cupric cupric_settings)
+  # Thunks read each argument out of a word of another type.
+  target_compile_options(_native PRIVATE -fno-strict-aliasing)
+  set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  install(TARGETS _native DESTINATION cupric)
+  install(DIRECTORY python/ DESTINATION . PATTERN __pycache__ EXCLUDE)
+  target_compile_definitions(_native PRIVATE CUPRIC_VERSION="${PROJECT_VERSION}")
+endif()
+
 if(CUPRIC_TESTS)
+  add_executable(histogram examples/histogram.c)
+  target_link_libraries(histogram PRIVATE cupric)
+  add_executable(bench_read bench/read.c)
+  target_link_libraries(bench_read PRIVATE cupric cupric_settings)
+
   enable_testing()
   add_subdirectory(tests/c)
 endif()

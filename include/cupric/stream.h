@@ -1,0 +1,35 @@
+/* Streams: queues of work that runs in order. Threads may share one. */
+#ifndef CUPRIC_STREAM_H
+#define CUPRIC_STREAM_H
+
+#include <cupric/device.h>
+#include <stdbool.h>
+
+typedef struct cupric_stream cupric_stream;
+
+typedef struct {
+    size_t size;
+    int priority;     /* lower runs first; must be in the device's range */
+    bool blocking;    /* whether it takes turns with the default stream */
+    char reserved[3]; /* must be zero; later fields may not hide in padding */
+} cupric_stream_options;
+
+/* `options` may be null. The stream belongs to the current context if that is on `device`, and otherwise to
+ * the device's primary context. */
+CUPRIC_API cupric_status cupric_stream_create(cupric_device *device, const cupric_stream_options *options,
+                                              cupric_stream **stream);
+
+/* The legacy default stream of whichever context is current when it is used. Never null, and never freed. */
+CUPRIC_API cupric_stream *cupric_stream_default(void);
+
+CUPRIC_API cupric_stream *cupric_stream_retain(cupric_stream *stream);
+/* Work that is already queued still runs. */
+CUPRIC_API void cupric_stream_release(cupric_stream *stream);
+
+/* Blocks until the queued work has finished, and reports a kernel's fault. */
+CUPRIC_API cupric_status cupric_stream_sync(cupric_stream *stream);
+
+/* The CUstream. */
+CUPRIC_API void *cupric_stream_handle(const cupric_stream *stream);
+
+#endif
