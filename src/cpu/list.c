@@ -1,0 +1,18 @@
+#include "cpu/list.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+CUresult list_reserve(void *items_pointer, size_t *capacity, size_t needed, size_t item_size) {
+    if (needed <= *capacity)
+        return CUDA_SUCCESS;
+    void *items;
+    memcpy(&items, items_pointer, sizeof items);
+    size_t grown = max_size(needed, 2 * *capacity);
+    items = realloc(items, grown * item_size);
+    if (!items)
+        return CU_NO_MEMORY();
+    memcpy(items_pointer, &items, sizeof items);
+    *capacity = grown;
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,20 @@
+/* Arrays that grow. Zero-initialise one, and free its `items`. */
+#ifndef CUPRIC_CPU_LIST_H
+#define CUPRIC_CPU_LIST_H
+
+#include "base/util.h"
+#include "cpu/result.h"
+
+#define LIST_OF(type)            \
+    struct {                     \
+        __typeof__(type) *items; \
+        size_t count, capacity;  \
+    }
+
+/* Makes room for `more` items. */
+#define LIST_RESERVE(list, more) \
+    list_reserve(&(list).items, &(list).capacity, (list).count + (more), sizeof *(list).items)
+
+CUresult list_reserve(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
+
+#endif

@@ -1,0 +1,205 @@
+/* Expands the opcode table into one handler for each opcode and type. */
+#include "cpu/ptx/opcodes.h"
+
+#include "cpu/ptx/machine.h"
+#include "cpu/ptx/scalar.h"
+
+#include <fenv.h>
+#include <tgmath.h>
+
+#define INLINE static inline __attribute__((always_inline))
+#define MAYBE_UNUSED __attribute__((unused))
+
+#define X(name, c_type, ...) typedef c_type name##_value;
+PTX_TYPES(X)
+#undef X
+
+#define FROM_BITS(t, bits)                  \
+    _Generic((t##_value)0, float            \
+             : f32_from_bits(bits), double  \
+             : f64_from_bits(bits), default \
+             : (t##_value)(bits))
+#define TO_BITS(value) _Generic((value), float : f32_bits, double : f64_bits, default : integer_bits)(value)
+#define EXTEND(value) ((uint64_t)(value))
+
+INLINE uint64_t integer_bits(uint64_t value) {
+    return value;
+}
+
+/* A load from a table vectorises where a shift by the lane's number does not. */
+#define FOUR_BITS(first) 1u << (first), 2u << (first), 4u << (first), 8u << (first)
+static const uint32_t lane_bits[PTX_WARP_SIZE] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
+                                                  FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
+
+static ptx_step keep_active_lanes(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    FOR_EACH_LANE (lane, active)
+        warp->rows[in->operand[0]][lane] = warp->rows[ROW_RESULT][lane];
+    return STEP_NEXT;
+}
+
+INLINE ptx_step set_predicate(ptx_warp *warp, const ptx_instruction *in, uint32_t active, uint32_t mask) {
+    uint64_t *predicate = warp->rows[in->operand[0]];
+    *predicate = (*predicate & ~active) | (mask & active);
+    return STEP_NEXT;
+}
+
+static ptx_step unpack(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    FOR_EACH_LANE (lane, active) {
+        uint64_t whole = warp->rows[in->operand[2]][lane];
+        warp->rows[in->operand[0]][lane] = whole;
+        warp->rows[in->operand[1]][lane] = whole >> 4 * type_bytes(in->type);
+    }
+    return STEP_NEXT;
+}
+
+static ptx_step fence(void) {
+    atomic_thread_fence(memory_order_seq_cst);
+    return STEP_NEXT;
+}
+
+static ptx_step trap(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    return warp_fault(warp, in, __builtin_ctz(active), CUDA_ERROR_LAUNCH_FAILED, "executed trap");
+}
+
+typedef uint64_t atomic_meaning(uint64_t x, uint64_t y, uint64_t z, bool shared);
+
+/* Only this host thread sees a block's shared memory, so there a plain update is atomic. */
+#define DEFINE_UPDATE(name, word)                                                                           \
+    INLINE uint64_t name(void *where, bool shared, atomic_meaning *meaning, uint64_t y, uint64_t z) {       \
+        word old = __atomic_load_n((word *)where, __ATOMIC_RELAXED);                                        \
+        if (shared)                                                                                         \
+            *(word *)where = (word)meaning(old, y, z, true);                                                \
+        else                                                                                                \
+            while (!__atomic_compare_exchange_n((word *)where, &old, (word)meaning(old, y, z, false), true, \
+                                                __ATOMIC_SEQ_CST, __ATOMIC_RELAXED)) {                      \
+            }                                                                                               \
+        return old;                                                                                         \
+    }
+DEFINE_UPDATE(update_32, uint32_t)
+DEFINE_UPDATE(update_64, uint64_t)
+
+INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t active, size_t bytes,
+                           atomic_meaning *meaning) {
+    unsigned char *where[PTX_WARP_SIZE];
+    if (!access_locate(warp, in, active, ACCESS_ATOMIC, where))
+        return STEP_FAULT;
+    uint64_t *old = warp->rows[in->operand[0]];
+    const uint64_t *y = warp->rows[in->operand[1]], *z = warp->rows[in->operand[2]];
+    uintptr_t shared_start = (uintptr_t)warp->worker->shared;
+    size_t shared_bytes = warp->worker->shared_bytes;
+    FOR_EACH_LANE (lane, active) {
+        bool shared = (uintptr_t)where[lane] - shared_start < shared_bytes;
+        old[lane] = bytes == 4 ? update_32(where[lane], shared, meaning, y[lane], z[lane])
+                               : update_64(where[lane], shared, meaning, y[lane], z[lane]);
+    }
+    return STEP_NEXT;
+}
+
+/* The names that a meaning may use. The compiler drops those that it does not. */
+#define NAME_ROWS(t)                                                                          \
+    MAYBE_UNUSED const ptx_type type = TYPE_##t;                                              \
+    MAYBE_UNUSED const unsigned width = 8 * sizeof(t##_value);                                \
+    MAYBE_UNUSED const extension result = extension_of(in->result_type);                      \
+    MAYBE_UNUSED const uint64_t window = space_window(in->space);                             \
+    const uint64_t *first = warp->rows[in->operand[1]], *second = warp->rows[in->operand[2]], \
+                   *third = warp->rows[in->operand[3]], *fourth = warp->rows[in->operand[4]]
+#define NAME_VALUES(t) \
+    MAYBE_UNUSED const t##_value a = FROM_BITS(t, x), b = FROM_BITS(t, y), c = FROM_BITS(t, z)
+#define NAME_LANE(t)                                                                                  \
+    MAYBE_UNUSED const uint64_t x = first[lane], y = second[lane], z = third[lane], w = fourth[lane]; \
+    NAME_VALUES(t)
+
+#define HANDLER(t, name)                                                                            \
+    static ptx_step name##_##t(MAYBE_UNUSED ptx_warp *warp, MAYBE_UNUSED const ptx_instruction *in, \
+                               MAYBE_UNUSED uint32_t active)
+
+#define LANES(t, name, meaning)                                                        \
+    HANDLER(t, name) {                                                                 \
+        NAME_ROWS(t);                                                                  \
+        uint64_t *out = warp->rows[active == ALL_LANES ? in->operand[0] : ROW_RESULT]; \
+        FOR_ALL_LANES (lane) {                                                         \
+            NAME_LANE(t);                                                              \
+            out[lane] = TO_BITS(meaning);                                              \
+        }                                                                              \
+        return active == ALL_LANES ? STEP_NEXT : keep_active_lanes(warp, in, active);  \
+    }
+
+#define TEST(t, name, meaning)                              \
+    HANDLER(t, name) {                                      \
+        NAME_ROWS(t);                                       \
+        uint32_t mask = 0;                                  \
+        FOR_ALL_LANES (lane) {                              \
+            NAME_LANE(t);                                   \
+            mask |= lane_bits[lane] & -(uint32_t)(meaning); \
+        }                                                   \
+        return set_predicate(warp, in, active, mask);       \
+    }
+
+#define MASKS(t, name, meaning)                                                                           \
+    HANDLER(t, name) {                                                                                    \
+        MAYBE_UNUSED const uint32_t x = warp->rows[in->operand[1]][0], y = warp->rows[in->operand[2]][0]; \
+        return set_predicate(warp, in, active, meaning);                                                  \
+    }
+
+#define ATOMIC(t, name, meaning)                                                                         \
+    INLINE uint64_t name##_##t##_meaning(uint64_t x, uint64_t y, uint64_t z, MAYBE_UNUSED bool shared) { \
+        NAME_VALUES(t);                                                                                  \
+        return TO_BITS(meaning);                                                                         \
+    }                                                                                                    \
+    HANDLER(t, name) {                                                                                   \
+        return run_atomic(warp, in, active, sizeof(t##_value), name##_##t##_meaning);                    \
+    }
+
+#define CALL(t, name, meaning) \
+    HANDLER(t, name) {         \
+        return meaning;        \
+    }
+
+#define X(name, spelling, types, modifiers, operands, shape, meaning) types(shape, run_##name, meaning)
+PTX_OPCODES(X)
+#undef X
+
+#define SLOT(t, name) [TYPE_##t] = name##_##t,
+#define X(name, spelling, types, modifiers, operands, ...) \
+    {spelling, operands, modifiers, {types(SLOT, run_##name)}},
+const ptx_opcode ptx_opcodes[] = {PTX_OPCODES(X)};
+#undef X
+
+const size_t ptx_opcode_count = COUNT_OF(ptx_opcodes);
+_Static_assert(COUNT_OF(ptx_opcodes) <= UINT8_MAX, "ptx_instruction.opcode is one byte");
+
+static void flush_sources(ptx_warp *warp, ptx_instruction *in) {
+    for (unsigned i = 0; i < 3; i++) {
+        const uint64_t *source = warp->rows[in->operand[1 + i]];
+        FOR_ALL_LANES (lane)
+            warp->rows[ROW_FLUSHED + i][lane] = f32_bits(flushed(f32_from_bits(source[lane])));
+        in->operand[1 + i] = ROW_FLUSHED + i;
+    }
+}
+
+static void clamp_result(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    uint64_t *result = warp->rows[in->operand[0]];
+    FOR_EACH_LANE (lane, active) {
+        float value = f32_from_bits(result[lane]);
+        value = in->flush ? flushed(value) : value;
+        result[lane] = f32_bits(in->saturate ? saturated(value) : value);
+    }
+}
+
+ptx_step run_in_float_mode(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    static const int modes[] = {
+        [ROUND_ZERO] = FE_TOWARDZERO, [ROUND_DOWN] = FE_DOWNWARD, [ROUND_UP] = FE_UPWARD};
+    const ptx_opcode *opcode = &ptx_opcodes[in->opcode];
+    bool directed = in->rounding != ROUND_NEAREST && opcode->modifiers & MOD_ROUND;
+    ptx_instruction plain = *in;
+    if (in->flush && in->type == TYPE_f32)
+        flush_sources(warp, &plain);
+    if (directed)
+        fesetround(modes[in->rounding]);
+    ptx_step step = opcode->handlers[in->type](warp, &plain, active);
+    if (directed)
+        fesetround(FE_TONEAREST);
+    if (in->result_type == TYPE_f32 && (in->flush || in->saturate))
+        clamp_result(warp, in, active);
+    return step;
+}

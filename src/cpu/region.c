@@ -1,0 +1,230 @@
+#include "cpu/region.h"
+
+#include "cpu/device.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Unused addresses after each allocation, so that a small overrun never lands in the next. */
+#define GUARD_BYTES (64 * KIB)
+
+/* New memory starts with this byte, so that code which counts on zeros fails here too. Beyond the first few
+ * megabytes, that would only commit pages that may never be used. */
+#define UNSET_BYTE 0xcd
+#define UNSET_BYTES (16 * MIB)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static LIST_OF(region *) table; /* sorted by address */
+static _Atomic uint64_t reserved_start, reserved_end;
+static uint64_t next_address;
+static struct { uint64_t address, size; } lately_freed[64];
+static size_t frees;
+static atomic_size_t device_bytes_used;
+
+/* The index of the first region that ends after `address`. */
+static size_t search(uint64_t address) {
+    size_t low = 0, high = table.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (table.items[middle]->address + table.items[middle]->size > address)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
+static region *first_overlap(uint64_t address, size_t size) {
+    size_t index = search(address);
+    region *found = index < table.count ? table.items[index] : NULL;
+    return found && (found->address <= address || found->address - address < size) ? found : NULL;
+}
+
+region *region_find(uint64_t address) {
+    pthread_mutex_lock(&lock);
+    region *found = first_overlap(address, 1);
+    if (found)
+        object_retain(found);
+    pthread_mutex_unlock(&lock);
+    return found;
+}
+
+bool region_is_device_address(uint64_t address) {
+    return address < reserved_end && address >= reserved_start;
+}
+
+size_t region_free_device_bytes(void) {
+    return device_total_memory() - min_size(device_bytes_used, device_total_memory());
+}
+
+/* Takes less where the process may not have so much address space. */
+static CUresult reserve_addresses(void) {
+    for (size_t size = max_size(256 * KIB * MIB, 4 * device_total_memory()); size >= 64 * MIB; size /= 2) {
+        void *start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+        if (start != MAP_FAILED) {
+            reserved_start = (uintptr_t)start;
+            reserved_end = reserved_start + size;
+            next_address = reserved_start + GUARD_BYTES;
+            return CUDA_SUCCESS;
+        }
+    }
+    return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "the CPU device cannot reserve addresses for its memory");
+}
+
+/* Goes round the reservation, so that a freed address stays invalid for as long as possible. */
+static CUresult choose_address(region *placed) {
+    if (!reserved_end)
+        CU_TRY(reserve_addresses());
+    size_t span = round_up(placed->size, REGION_ALIGNMENT) + GUARD_BYTES;
+    bool wrapped = false;
+    for (uint64_t address = next_address;;) {
+        const region *taken = first_overlap(address, span);
+        if (address + span > reserved_end) {
+            if (wrapped)
+                return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "no free range of addresses holds %zu bytes",
+                               placed->size);
+            wrapped = true;
+            address = reserved_start + GUARD_BYTES;
+        } else if (taken) {
+            address = taken->address + round_up(taken->size, REGION_ALIGNMENT) + GUARD_BYTES;
+        } else {
+            placed->address = address;
+            next_address = address + span;
+            return CUDA_SUCCESS;
+        }
+    }
+}
+
+static CUresult insert_locked(region *added) {
+    if (!region_is_host(added))
+        CU_TRY(choose_address(added));
+    const region *taken = first_overlap(added->address, added->size);
+    if (taken)
+        return CU_FAIL(taken->kind == REGION_REGISTERED ? CUDA_ERROR_HOST_MEMORY_ALREADY_REGISTERED
+                                                        : CUDA_ERROR_INVALID_VALUE,
+                       "the range overlaps %zu bytes at 0x%" PRIx64 " that are pinned already", taken->size,
+                       taken->address);
+    CU_TRY(LIST_RESERVE(table, 1));
+    size_t index = search(added->address);
+    memmove(&table.items[index + 1], &table.items[index], (table.count++ - index) * sizeof *table.items);
+    table.items[index] = added;
+    return CUDA_SUCCESS;
+}
+
+static void retire_region(void *self) {
+    const region *removed = self;
+    pthread_mutex_lock(&lock);
+    size_t index = search(removed->address);
+    memmove(&table.items[index], &table.items[index + 1], (--table.count - index) * sizeof *table.items);
+    size_t slot = frees++ % COUNT_OF(lately_freed);
+    lately_freed[slot].address = removed->address;
+    lately_freed[slot].size = removed->size;
+    pthread_mutex_unlock(&lock);
+}
+
+static void clear_region(void *self) {
+    region *cleared = self;
+    if (!region_is_host(cleared))
+        device_bytes_used -= cleared->size;
+    if (cleared->kind != REGION_REGISTERED)
+        free(cleared->bytes);
+}
+
+static const object_type region_type = {"allocation", sizeof(region), CUDA_ERROR_INVALID_VALUE, retire_region,
+                                        clear_region};
+
+static CUresult publish(region *added, void *owner, region **made) {
+    pthread_mutex_lock(&lock);
+    CUresult result = insert_locked(added);
+    pthread_mutex_unlock(&lock);
+    CU_TRY(result);
+    result = object_publish(added, owner);
+    if (result == CUDA_SUCCESS)
+        *made = object_retain(added);
+    else
+        retire_region(added);
+    return result;
+}
+
+static region *region_create(region_kind kind, size_t size, bool read_only) {
+    region *created = object_create(&region_type);
+    if (created) {
+        created->kind = kind;
+        created->size = size;
+        created->read_only = read_only;
+    }
+    return created;
+}
+
+static CUresult too_large(size_t size, size_t available) {
+    return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "cannot allocate %zu bytes: the CPU device has room for %zu",
+                   size, available);
+}
+
+CUresult region_allocate(region_kind kind, size_t size, bool read_only, void *owner, region **made) {
+    bool host = kind == REGION_PINNED;
+    size_t total = device_total_memory();
+    if (size > total)
+        return too_large(size, host ? total : region_free_device_bytes());
+    HELD region *added = region_create(kind, size, read_only);
+    if (!added)
+        return CU_NO_MEMORY();
+    size_t used = host ? 0 : atomic_fetch_add(&device_bytes_used, size);
+    if (used + size > total)
+        return too_large(size, total - min_size(used, total));
+    void *bytes;
+    if (posix_memalign(&bytes, host ? (size_t)sysconf(_SC_PAGESIZE) : 64, size) != 0)
+        return CU_NO_MEMORY();
+    added->bytes = memset(bytes, UNSET_BYTE, min_size(size, UNSET_BYTES));
+    added->address = (uintptr_t)bytes;
+    return publish(added, owner, made);
+}
+
+CUresult region_register(void *bytes, size_t size, bool read_only, void *owner, region **made) {
+    HELD region *added = region_create(REGION_REGISTERED, size, read_only);
+    if (!added)
+        return CU_NO_MEMORY();
+    added->bytes = bytes;
+    added->address = (uintptr_t)bytes;
+    return publish(added, owner, made);
+}
+
+static void describe_locked(uint64_t address, char *text, size_t capacity) {
+    for (size_t i = 0; i < COUNT_OF(lately_freed); i++)
+        if (address - lately_freed[i].address < lately_freed[i].size) {
+            snprintf(text, capacity, "in an allocation of %" PRIu64 " bytes that was freed",
+                     lately_freed[i].size);
+            return;
+        }
+    size_t next = search(address);
+    const region *before = next ? table.items[next - 1] : NULL;
+    if (before && address - before->address < before->size + GUARD_BYTES / 2)
+        snprintf(text, capacity, "out of bounds: offset %" PRIu64 " in %zu bytes", address - before->address,
+                 before->size);
+    else
+        snprintf(text, capacity, "outside every allocation");
+}
+
+void region_describe(uint64_t address, char *text, size_t capacity) {
+    pthread_mutex_lock(&lock);
+    describe_locked(address, text, capacity);
+    pthread_mutex_unlock(&lock);
+}
+
+static bool acquire_span(uint64_t address, ptx_span *span) {
+    region *found = region_find(address);
+    if (found)
+        *span = (ptx_span){found->address, found->size, found->bytes, found->read_only, found};
+    return found != NULL;
+}
+
+static void release_span(const ptx_span *span) {
+    object_release(span->owner);
+}
+
+const ptx_memory region_memory = {acquire_span, release_span, region_describe};
