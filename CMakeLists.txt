@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
-project(cupric VERSION 0.1.0 LANGUAGES C)
+file(STRINGS python/cupric/__init__.py version REGEX "^__version__")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(cupric VERSION ${version} LANGUAGES C)
 
 option(CUPRIC_PYTHON "Build the Python package, and install everything inside it" OFF)
 option(CUPRIC_TESTS "Build the C tests, examples and benchmarks" ON)
@@ -92,7 +94,6 @@ if(CUPRIC_PYTHON)
   set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   install(TARGETS _native DESTINATION cupric)
   install(DIRECTORY python/ DESTINATION . PATTERN __pycache__ EXCLUDE)
-  target_compile_definitions(_native PRIVATE CUPRIC_VERSION="${PROJECT_VERSION}")
 endif()
 
 if(CUPRIC_TESTS)

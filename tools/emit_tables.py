@@ -44,6 +44,8 @@ class Tables:
         self._items = {item.name: (item, library) for library in libraries for item in library.types}
         self._type_index: dict[str, int] = {}
         self._type_rows: list[str] = []
+        functions = [f.name for library in libraries for f in library.functions if f.notes.get("python") != "none"]
+        self._function_index = {name: index for index, name in enumerate(functions)}
         self._function_rows: list[str] = []
         self._thunks: dict[str, str] = {}
         self._definitions: list[str] = []
@@ -95,7 +97,7 @@ class Tables:
         item, library = self._items[name]
         root = self._root(name)
         fields: dict[str, object] = {"name": f'"{item.notes.get("python", name)}"', **_layout(name)}
-        fields["module"] = f"&api_modules[{self._libraries.index(library)}]"
+        fields["module"] = self._module_row(library)
         if isinstance(item, Typedef) and item.kind == "alias":
             fields["base"] = self._type(item.declaration.type)
         if isinstance(root, Enum):
@@ -163,7 +165,7 @@ class Tables:
         if "kernel_params" in notes:
             return fields | {"role": "ROLE_KERNEL_PARAMS", "type": value}
         if "sized_by" in notes:
-            return fields | {"role": "ROLE_FILL", "type": value, "size_symbol": f"SYMBOL_{notes['sized_by']}"}
+            return fields | {"role": "ROLE_FILL", "type": value, "sized_by": self._function_row(notes["sized_by"])}
         if "out" in notes:
             if "count" in notes and not is_bytes:
                 raise DescriptionError(f"no rule returns the list {field.name}; name a wrapper")
@@ -199,6 +201,14 @@ class Tables:
 
     # Functions and modules
 
+    def _module_row(self, library: Library) -> str:
+        return f"&api_modules[{self._libraries.index(library)}]"
+
+    def _function_row(self, name: str) -> str:
+        if name not in self._function_index:
+            raise DescriptionError(f"{name} is not a function of the bindings")
+        return f"&api_functions[{self._function_index[name]}]"
+
     def _thunk(self, function: Function) -> str:
         unnamed = [Declaration(p.type, parameters=p.parameters) for p in function.parameters]
         signature = f"{function.result.type} (*)({parameter_list(unnamed)})"
@@ -216,10 +226,11 @@ class Tables:
         return self._thunks[signature]
 
     def _result(self, function: Function, library: Library) -> dict[str, object]:
-        is_status = function.result.type == library.notes["status"]
-        if _raises(library) and (is_status or function.result.type == "ssize_t"):
-            return {"returns": "RETURNS_CUFILE_STATUS" if is_status else "RETURNS_CUFILE_COUNT"}
-        kind = "RETURNS_STATUS" if is_status else "RETURNS_VALUE"
+        if function.result.type == library.notes["status"]:
+            return {"returns": "RETURNS_CUFILE_STATUS" if _raises(library) else "RETURNS_STATUS"}
+        if function.result.type == "void":
+            return {"returns": "RETURNS_VALUE"}
+        kind = "RETURNS_CUFILE_COUNT" if function.result.type == "ssize_t" else "RETURNS_VALUE"
         return {"returns": kind, "result": self._value_type(function.result, library)}
 
     def _function(self, function: Function, name: str, library: Library) -> str:
@@ -233,9 +244,11 @@ class Tables:
             fields["wrapper"] = wrapper
         fields |= {"name": f'"{name}"', "doc": f'"{doc}"', "symbol": f"SYMBOL_{function.name}"}
         fields |= {"thunk": self._thunk(function), "parameters": self._array("api_field", rows)}
+        fields["input_names"] = self._array("char *const", [f'"{name}"' for name in inputs])
+        fields["module"] = self._module_row(library)
         self._definitions.append(f'_Static_assert({len(rows)} <= API_MAX_PARAMETERS, "{function.name}");')
         self._function_rows.append(_row(**fields, count=len(rows), input_count=len(inputs)))
-        return f"&api_functions[{len(self._function_rows) - 1}]"
+        return self._function_row(function.name)
 
     def _module(self, library: Library) -> str:
         exports: dict[str, dict[str, object]] = {}

@@ -1,0 +1,58 @@
+# make demo [FILE=path]   count a file's bytes, on the GPU if there is one
+# make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
+# make install            only set up: .venv with Cupric and what its tests need
+# make bench              one cached read beside the speed of the bus
+# make clean
+#
+# With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
+# toolkit are used, and Cupric is installed under build/.
+
+PYTHON ?= python3
+WERROR ?= OFF
+
+# A file's name is text, even with a $ in it.
+override FILE := $(value FILE)
+export FILE
+
+ifdef OFFLINE
+BUILD := build/offline
+RUN_PYTHON := PYTHONPATH="$$PWD/$(BUILD)/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
+SAMPLE := $(BUILD)/site/cupric/_native.*.so
+
+install:
+	@cmake -S . -B $(BUILD) --log-level=WARNING -DCUPRIC_PYTHON=ON -DCUPRIC_WERROR=$(WERROR) \
+	    -DPython_EXECUTABLE="$$($(PYTHON) -c 'import sys; print(sys.executable)')"
+	@cmake --build $(BUILD) --parallel $$(nproc) -- -s
+	@rm -rf $(BUILD)/site && cmake --install $(BUILD) --prefix $(BUILD)/site >/dev/null
+else
+BUILD := build/venv
+IN_VENV := VIRTUAL_ENV="$$PWD/.venv" PATH="$$PWD/.venv/bin:$$PATH"
+RUN_PYTHON := $(IN_VENV) python
+SAMPLE := .venv/lib/python3*/site-packages/nvidia/cu13/lib/libnvrtc.so.13
+
+install: .venv/requirements-dev.txt
+	@echo "Building Cupric into .venv"
+	@SKBUILD_BUILD_DIR=$(BUILD) SKBUILD_CMAKE_DEFINE="CUPRIC_PYTHON=ON;CUPRIC_TESTS=ON;CUPRIC_WERROR=$(WERROR)" \
+	    $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+
+.venv/requirements-dev.txt: requirements-dev.txt
+	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --requirement $<
+	@cp $< $@
+endif
+
+demo: install
+	@CUPRIC_DEVICE=$${CUPRIC_DEVICE:-auto} $(RUN_PYTHON) -m cupric run $(if $(OFFLINE),$(PYTHON),python) \
+	    examples/histogram.py -- "$${FILE:-$$(ls $(SAMPLE))}"
+
+test: install
+	@$(RUN_PYTHON) -m pytest --build-dir=$(BUILD) $(TESTS)
+
+bench: install
+	@$(BUILD)/bin/bench_read $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
+
+clean:
+	rm -rf build .venv
+
+.PHONY: demo test install bench clean
+.DEFAULT_GOAL := install

@@ -1,0 +1,79 @@
+"""The `cupric` command."""
+
+import argparse
+import os
+import signal
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+from cupric import __version__
+from cupric._finder import ACTIVE_VARIABLE
+
+_PACKAGE = Path(__file__).resolve().parent
+_PLACES = {
+    "cufile": _PACKAGE / "lib" / "libcufile.so.0",
+    "include": _PACKAGE / "include",
+    "cmake": _PACKAGE / "lib" / "cmake" / "cupric",
+}
+
+
+def _prepend(environment: dict[str, str], variable: str, entry: Path | str) -> None:
+    others = [other for other in environment.get(variable, "").split(":") if other and other != str(entry)]
+    environment[variable] = ":".join([str(entry), *others])
+
+
+def _environment(use_cpu: bool) -> dict[str, str]:
+    if ":" in str(_PACKAGE):
+        sys.exit(f"cupric: PYTHONPATH and LD_PRELOAD cannot name {_PACKAGE}; install Cupric where the path has no ':'")
+    environment = dict(os.environ, **{ACTIVE_VARIABLE: "1"})
+    if use_cpu:
+        environment["CUPRIC_DEVICE"] = "cpu"
+    _prepend(environment, "PYTHONPATH", _PACKAGE / "_boot")
+    # Clients find a libcufile that is already loaded before any other, wheels included.
+    library = _PLACES["cufile"]
+    if " " in str(library):  # LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not
+        _prepend(environment, "LD_LIBRARY_PATH", library.parent)
+        _prepend(environment, "LD_PRELOAD", library.name)
+    else:
+        _prepend(environment, "LD_PRELOAD", library)
+    return environment
+
+
+def _run(command: list[str], use_cpu: bool) -> NoReturn:
+    environment = _environment(use_cpu)
+    # Python ignores these two, and the command would inherit that.
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    try:
+        os.execvpe(command[0], command, environment)
+    except OSError as error:
+        print(f"cupric: cannot run {command[0]}: {error.strerror}", file=sys.stderr)
+        sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="cupric", description="The host side of CUDA, written in C.")
+    parser.add_argument("--version", action="version", version=f"cupric {__version__}")
+    commands = parser.add_subparsers(dest="subcommand", required=True)
+
+    about_run = "run a command, children included, on Cupric's packages and libcufile"
+    run = commands.add_parser("run", help=about_run, description=about_run, usage="cupric run [--cpu] COMMAND...")
+    run.add_argument("--cpu", action="store_true", help="use the CPU device")
+    run.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program and its arguments")
+
+    about_path = "print where our libcufile, the C headers or the CMake package is installed"
+    commands.add_parser("path", help=about_path, description=about_path).add_argument("what", choices=_PLACES)
+
+    arguments = parser.parse_args()
+    if arguments.subcommand == "path":
+        print(_PLACES[arguments.what])
+        return
+    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+    if not command or not command[0]:
+        run.error("a command is needed")
+    _run(command, arguments.cpu)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,101 @@
+"""Answers for NVIDIA's `cuda.*` names with Cupric's own module objects: for all of them, or for none."""
+
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+# Set by `cupric run`, for the command and its children.
+ACTIVE_VARIABLE = "_CUPRIC_ACTIVE"
+
+_PACKAGES = ("cuda.bindings", "cuda.core", "cuda.pathfinder")
+_OLD_NAMES = {
+    "cuda.cuda": "cupric.bindings.driver",
+    "cuda.cudart": "cupric.bindings.runtime",
+    "cuda.nvrtc": "cupric.bindings.nvrtc",
+}
+
+
+def _our_name(name: str) -> "str | None":
+    if ".".join(name.split(".")[:2]) in _PACKAGES:
+        return "cupric" + name.removeprefix("cuda")
+    return _OLD_NAMES.get(name)
+
+
+class _Finder:
+    def __init__(self) -> None:
+        self.serves: bool | None = None  # decided when the first name is asked for
+
+    def find_spec(
+        self, name: str, path: "Sequence[str] | None" = None, target: "ModuleType | None" = None
+    ) -> "ModuleSpec | None":
+        if name != "cuda" and not (name.startswith("cuda.") and _our_name(name)):
+            return None
+        from importlib.machinery import ModuleSpec
+        from importlib.util import find_spec
+
+        if name == "cuda":
+            # Other distributions share this namespace, so we stand in only where there is none.
+            return self._ask_others(name, path) or ModuleSpec(name, None, is_package=True)
+        if self.serves is None:
+            self.serves = not self._sees_nvidia()
+        if not self.serves:
+            return None
+        ours = _our_name(name)
+        assert ours
+        if not (spec := find_spec(ours)):
+            # Returning None would let NVIDIA's module of that name in beside ours.
+            raise ModuleNotFoundError(f"No module named {name!r}: Cupric does not provide it", name=name)
+        is_package = spec.submodule_search_locations is not None
+        return ModuleSpec(name, self, origin=spec.origin, is_package=is_package)  # type: ignore[arg-type]
+
+    def create_module(self, spec: "ModuleSpec") -> None:
+        return None
+
+    def exec_module(self, placeholder: "ModuleType") -> None:
+        # An import gives whatever is in sys.modules at its end, so the real module keeps its own name and spec.
+        from importlib import import_module
+
+        ours = _our_name(placeholder.__name__)
+        assert ours
+        sys.modules[placeholder.__name__] = import_module(ours)
+
+    def _ask_others(self, name: str, path: "Sequence[str] | None") -> "ModuleSpec | None":
+        for finder in sys.meta_path:
+            if finder is not self and hasattr(finder, "find_spec") and (spec := finder.find_spec(name, path)):
+                return spec
+        return None
+
+    def _sees_nvidia(self) -> bool:
+        path = getattr(sys.modules.get("cuda"), "__path__", [])
+        # A folder that an uninstall left behind is found too, but has no origin.
+        return any((spec := self._ask_others(name, path)) and spec.origin for name in (*_PACKAGES, *_OLD_NAMES))
+
+
+_finder = _Finder()
+
+
+def install() -> None:
+    """Serves the names under `cupric run`, and wherever none of NVIDIA's packages is installed."""
+    if _finder not in sys.meta_path:
+        sys.meta_path.insert(0, _finder)
+    if os.environ.get(ACTIVE_VARIABLE) and _finder.serves is None:
+        _finder.serves = True
+
+
+def activate() -> None:
+    """Makes `cuda.bindings` and `cuda.core` Cupric's in this process, even if NVIDIA's packages are installed.
+
+    Raises RuntimeError if one of NVIDIA's is already imported.
+    """
+    for name, module in sys.modules.copy().items():
+        if _our_name(name) and module and not module.__name__.startswith("cupric."):
+            raise RuntimeError(
+                f"NVIDIA's {name} is already imported; call cupric.activate() earlier, or use `cupric run`"
+            )
+    install()
+    _finder.serves = True

@@ -1,0 +1,18 @@
+"""Gives a bindings module its contents, each object built when it is first asked for."""
+
+from cupric import _native
+
+
+def populate(namespace: dict[str, object]) -> None:
+    module = str(namespace["__name__"])
+    written_out = [name for name in namespace if not name.startswith("_")]
+
+    def get_attribute(name: str) -> object:
+        if name == "__all__":
+            return [*written_out, *_native.list_names(module)]
+        return namespace.setdefault(name, _native.build(module, name))
+
+    def list_attributes() -> list[str]:
+        return list({*namespace, *_native.list_names(module)})
+
+    namespace.update(__getattr__=get_attribute, __dir__=list_attributes)

@@ -1,0 +1,5 @@
+"""Exceptions, under the name where programs look for them."""
+
+from cupric._native import FunctionNotFoundError
+
+__all__ = ["FunctionNotFoundError"]

@@ -1,0 +1,98 @@
+/* The objects that the bindings are made of. Each is built from its row when it is first asked for. */
+#ifndef CUPRIC_PYTHON_BINDINGS_BINDINGS_H
+#define CUPRIC_PYTHON_BINDINGS_BINDINGS_H
+
+#include "python/bindings/tables.h"
+
+/* exports.c */
+
+int bindings_set_up(PyObject *module, module_state *state);
+
+/* A type that some module is known to export. */
+const api_type *type_named(const char *name);
+
+/* class.c */
+
+/* A class that stands for a C type, or a user's subclass of one. */
+typedef struct {
+    PyHeapTypeObject heap;
+    const api_type *type;
+    module_state *state;
+} bound_class;
+
+int class_set_up(PyObject *module, module_state *state);
+
+/* Null if `cls` stands for no C type. */
+const bound_class *class_binding(PyTypeObject *cls);
+
+/* Lent. */
+PyTypeObject *class_for(module_state *state, const api_type *type);
+
+/* enum.c */
+
+int enum_set_up(PyObject *module, module_state *state);
+
+/* Adds the members to a new class, and gives them by value. */
+PyObject *enum_populate(PyTypeObject *cls, const api_type *type);
+
+/* A value that api/ does not know, as a newer library may return, raises ValueError if `must_be_known`, and
+ * otherwise gives a member named after it. */
+PyObject *enum_member(module_state *state, const api_type *type, int64_t value, bool must_be_known);
+
+/* cell.c */
+
+/* An instance of a handle, scalar, struct or union class: some C storage, and what keeps it valid. */
+typedef struct cell {
+    PyObject_HEAD
+    const api_type *type;
+    char *data;
+    struct cell *owner; /* whose storage this is a view of */
+    PyObject *kept;     /* by a pointer member's address, what it points into */
+    void *allocation;
+    size_t count; /* of items at `data`: more than one only behind a list member */
+    api_word word;
+} cell;
+
+int cell_set_up(PyObject *module, module_state *state);
+
+/* Null if `object` is not one. */
+cell *as_cell(PyObject *object);
+
+/* With `count` zeroed items of its own. */
+cell *cell_create(PyTypeObject *cls, size_t count);
+
+/* For the constructors: zeroed storage, or a view of `address` (borrowed, may be null) if that is nonzero. */
+cell *cell_construct(PyTypeObject *cls, PyObject *address);
+
+PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data);
+
+static inline cell *cell_root(cell *view) {
+    return view->owner ? view->owner : view;
+}
+
+/* What the two kinds of cell share. */
+void cell_dealloc(PyObject *self);
+int cell_traverse(PyObject *self, visitproc visit, void *arg);
+PyObject *cell_address(PyObject *self, PyObject *unused);
+#define CELL_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE)
+
+/* record.c */
+
+int record_set_up(PyObject *module, module_state *state);
+
+/* member.c */
+
+int member_set_up(PyObject *module, module_state *state);
+
+/* Adds a descriptor for each member to a new class. */
+int member_populate(module_state *state, PyTypeObject *cls, const api_type *record);
+
+/* A list whose storage is not ours reads as empty unless `follows_foreign`. */
+PyObject *member_read(module_state *state, cell *record, const api_field *member, bool follows_foreign);
+
+/* function.c */
+
+int function_set_up(PyObject *module, module_state *state);
+PyObject *function_create(module_state *state, const api_function *function);
+
+#endif

@@ -1,0 +1,144 @@
+/* Storage for instances, and the one-word kinds: handles and scalar typedefs. */
+#include "python/bindings/convert.h"
+
+#include "base/util.h"
+
+cell *as_cell(PyObject *object) {
+    const bound_class *bound = class_binding(Py_TYPE(object));
+    return bound && bound->type->kind != TYPE_ENUM ? (cell *)object : NULL;
+}
+
+static cell *allocate(PyTypeObject *cls) {
+    const bound_class *bound = class_binding(cls);
+    if (!bound)
+        return (cell *)PyErr_Format(PyExc_TypeError, "%s stands for no C type", cls->tp_name);
+    cell *made = (cell *)cls->tp_alloc(cls, 0);
+    if (made) {
+        made->type = bound->type;
+        made->count = 1;
+    }
+    return made;
+}
+
+cell *cell_create(PyTypeObject *cls, size_t count) {
+    cell *made = allocate(cls);
+    if (!made)
+        return NULL;
+    made->count = count;
+    made->data = (char *)&made->word;
+    if (count * made->type->size > sizeof made->word) {
+        if (!(made->allocation = PyMem_Calloc(1, count * made->type->size + made->type->alignment - 1))) {
+            Py_DECREF(made);
+            return (cell *)PyErr_NoMemory();
+        }
+        made->data = (char *)round_up((uintptr_t)made->allocation, made->type->alignment);
+    }
+    return made;
+}
+
+cell *cell_construct(PyTypeObject *cls, PyObject *address) {
+    void *data = NULL;
+    if (address && convert_raw_address(address, &data, &(place){cls->tp_name, "_ptr", PLACE_ARGUMENT, -1}))
+        return NULL;
+    cell *made = data ? allocate(cls) : cell_create(cls, 1);
+    if (made && data)
+        made->data = data;
+    return made;
+}
+
+PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data) {
+    PyTypeObject *cls = class_for(state, type);
+    cell *view = cls ? allocate(cls) : NULL;
+    if (view) {
+        view->data = data;
+        view->owner = (cell *)Py_NewRef(cell_root(parent));
+    }
+    return (PyObject *)view;
+}
+
+/* There is no tp_clear: `owner` must outlive `data`, and every cycle runs through `kept`, a dict, which has
+ * one. */
+int cell_traverse(PyObject *self, visitproc visit, void *arg) {
+    Py_VISIT(Py_TYPE(self));
+    Py_VISIT(((cell *)self)->owner);
+    Py_VISIT(((cell *)self)->kept);
+    return 0;
+}
+
+void cell_dealloc(PyObject *self) {
+    PyObject_GC_UnTrack(self);
+    Py_XDECREF(((cell *)self)->owner);
+    Py_XDECREF(((cell *)self)->kept);
+    PyMem_Free(((cell *)self)->allocation);
+    free_instance(self);
+}
+
+PyObject *cell_address(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return PyLong_FromVoidPtr(((cell *)self)->data);
+}
+
+static PyObject *word_new(PyTypeObject *cls, PyObject *args, PyObject *keywords) {
+    PyObject *value = NULL, *address = NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OO", (char *[]){"init_value", "_ptr", NULL}, &value,
+                                     &address))
+        return NULL;
+    cell *made = cell_construct(cls, address);
+    if (made && value && made->data == (char *)&made->word) {
+        /* Building one kind of handle from another is how a program asks for a cast. */
+        const place where = {cls->tp_name, "init_value", PLACE_ARGUMENT, -1};
+        if (value != Py_None && convert_integer(made->type, value, made->data, &where))
+            Py_CLEAR(made);
+    }
+    return (PyObject *)made;
+}
+
+static uint64_t bits_of(PyObject *self) {
+    return load_bits(((cell *)self)->type, ((cell *)self)->data);
+}
+
+static PyObject *word_int(PyObject *self) {
+    return load_integer(((cell *)self)->type, ((cell *)self)->data);
+}
+
+static PyObject *word_repr(PyObject *self) {
+    const api_type *type = ((cell *)self)->type;
+    char text[160];
+    if (type->kind == TYPE_HANDLE)
+        snprintf(text, sizeof text, "<%s 0x%" PRIx64 ">", type_root(type)->name, bits_of(self));
+    else
+        snprintf(text, sizeof text, type->is_signed ? "<%s %" PRId64 ">" : "<%s %" PRIu64 ">", type->name,
+                 bits_of(self));
+    return PyUnicode_FromString(text);
+}
+
+static Py_hash_t word_hash(PyObject *self) {
+    /* Addresses end in zeros, and dicts look at the low bits first. */
+    uint64_t bits = bits_of(self);
+    return (Py_hash_t)((bits ^ bits >> 8) & INT64_MAX);
+}
+
+static PyObject *word_compare(PyObject *self, PyObject *other, int operation) {
+    const cell *peer = as_cell(other);
+    if ((operation != Py_EQ && operation != Py_NE) || !peer ||
+        type_root(peer->type) != type_root(((cell *)self)->type))
+        Py_RETURN_NOTIMPLEMENTED;
+    return PyBool_FromLong((bits_of(self) == bits_of(other)) == (operation == Py_EQ));
+}
+
+int cell_set_up(PyObject *module, module_state *state) {
+    static PyMethodDef methods[] = {
+        {"getPtr", cell_address, METH_NOARGS, "The address at which the value is stored."}, {0}};
+    static PyType_Slot slots[] = {{Py_tp_new, word_new},
+                                  {Py_tp_dealloc, cell_dealloc},
+                                  {Py_tp_traverse, cell_traverse},
+                                  {Py_tp_methods, methods},
+                                  {Py_nb_int, word_int},
+                                  {Py_nb_index, word_int},
+                                  {Py_tp_repr, word_repr},
+                                  {Py_tp_hash, word_hash},
+                                  {Py_tp_richcompare, word_compare},
+                                  {0}};
+    static PyType_Spec spec = {"cupric._native.Word", sizeof(cell), 0, CELL_FLAGS, slots};
+    return state_add_type(module, &spec, NULL, &state->word_base);
+}

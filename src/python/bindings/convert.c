@@ -1,0 +1,240 @@
+#include "python/bindings/convert.h"
+
+void raise_at(const place *where, PyObject *exception, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    PyObject *message = PyUnicode_FromFormatV(format, arguments);
+    va_end(arguments);
+    if (!message)
+        return;
+    char item[32] = "";
+    if (where->index >= 0)
+        snprintf(item, sizeof item, "[%zd]", where->index);
+    PyErr_Format(exception, where->kind == PLACE_MEMBER ? "%s.%s%s %U" : "%s() argument '%s'%s %U",
+                 where->owner, where->name, item, message);
+    Py_DECREF(message);
+}
+
+/* Numbers */
+
+static int store_integer(const api_type *type, PyObject *integer, void *target, const place *where) {
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(integer, &overflow);
+    unsigned bits = 8 * type->size;
+    bool fits = !overflow;
+    if (overflow > 0 && bits == 64 && !type->is_signed) {
+        value = (long long)PyLong_AsUnsignedLongLong(integer);
+        fits = !PyErr_Occurred();
+        PyErr_Clear();
+    } else if (fits && bits == 64) {
+        fits = type->is_signed || value >= 0;
+    } else if (fits) {
+        /* Whether char is signed varies, so it takes either range. */
+        bool is_char = type->kind == TYPE_CHAR;
+        long long half = 1LL << (bits - 1);
+        fits = value >= (type->is_signed || is_char ? -half : 0) &&
+               value < (type->is_signed && !is_char ? half : 2 * half);
+    }
+    if (!fits)
+        return fail_at(where, PyExc_OverflowError, "is out of range for %s", type->name);
+    memcpy(target, &value, type->size);
+    return 0;
+}
+
+static int convert_number(const api_type *type, PyObject *value, bool takes_float, void *target,
+                          const place *where) {
+    if (PyLong_Check(value))
+        return store_integer(type, value, target, where);
+    const PyNumberMethods *methods = Py_TYPE(value)->tp_as_number;
+    if (!methods || !(methods->nb_index || (methods->nb_int && (takes_float || !methods->nb_float)))) {
+        if (type->kind >= TYPE_ENUM)
+            return fail_at(where, PyExc_TypeError, "must be %s or an integer, not %s", type->name,
+                           Py_TYPE(value)->tp_name);
+        return fail_type_at(where, "an integer", value);
+    }
+    PyObject *integer = methods->nb_index && !takes_float ? PyNumber_Index(value) : PyNumber_Long(value);
+    int result = integer ? store_integer(type, integer, target, where) : -1;
+    Py_XDECREF(integer);
+    return result;
+}
+
+int convert_integer(const api_type *type, PyObject *value, void *target, const place *where) {
+    return convert_number(type, value, false, target, where);
+}
+
+static int convert_float(const api_type *type, PyObject *value, void *target, const place *where) {
+    if (!PyNumber_Check(value))
+        return fail_type_at(where, "a number", value);
+    double wide = PyFloat_AsDouble(value);
+    if (wide == -1 && PyErr_Occurred())
+        return -1;
+    float narrow = (float)wide;
+    memcpy(target, type->size == sizeof narrow ? (void *)&narrow : &wide, type->size);
+    return 0;
+}
+
+/* Handles and scalar typedefs */
+
+static bool may_stand_for(const api_type *given, const api_type *wanted) {
+    if (given->kind == TYPE_SCALAR && wanted->kind == TYPE_SCALAR)
+        return true;
+    return type_root(given) == type_root(wanted) || type_root(given) == wanted->accepts;
+}
+
+static int convert_word(const api_type *type, PyObject *value, void *target, const place *where) {
+    const cell *given = as_cell(value);
+    if (given && !may_stand_for(given->type, type))
+        return fail_type_at(where, type->name, value);
+    if (given && type_root(given->type) == type_root(type))
+        memcpy(target, given->data, type->size);
+    else if (value == Py_None)
+        memset(target, 0, type->size);
+    else
+        return convert_integer(type, value, target, where);
+    return 0;
+}
+
+/* Pointers */
+
+int convert_raw_address(PyObject *value, void **target, const place *where) {
+    static const api_type address = {.name = "an address", .kind = TYPE_RAW_ADDRESS, .size = sizeof(void *)};
+    *target = NULL;
+    return value == Py_None ? 0 : convert_integer(&address, value, target, where);
+}
+
+int convert_address(holder *held, PyObject *value, bool is_written, void **target, Py_ssize_t *length,
+                    const place *where) {
+    *length = -1;
+    if (!PyObject_CheckBuffer(value)) {
+        if (value != Py_None && !PyNumber_Check(value))
+            return fail_type_at(where, "an address, a buffer or None", value);
+        return convert_raw_address(value, target, where);
+    }
+    const Py_buffer *view = holder_view(held, value);
+    if (!view)
+        return -1;
+    /* A NumPy scalar has a buffer, but means its value. */
+    if (view->ndim == 0 && view->readonly && PyNumber_Check(value))
+        return convert_raw_address(value, target, where);
+    if (!PyBuffer_IsContiguous(view, 'A'))
+        return fail_at(where, PyExc_ValueError, "must be contiguous");
+    if (is_written && view->len && is_shared_bytes(value))
+        return fail_at(where, PyExc_TypeError,
+                       "is a bytes object that the interpreter shares; use a bytearray");
+    *target = view->buf;
+    *length = view->len;
+    return 0;
+}
+
+static int convert_string(holder *held, PyObject *value, void **target, const place *where) {
+    /* Both keep a NUL after their last byte. */
+    if (!PyBytes_Check(value) && !PyByteArray_Check(value))
+        return fail_type_at(where, "bytes", value);
+    const Py_buffer *view = holder_view(held, value);
+    if (!view)
+        return -1;
+    *target = view->buf;
+    return 0;
+}
+
+/* Structs and lists */
+
+cell *convert_to_cell(const api_type *type, PyObject *value, const place *where) {
+    cell *given = as_cell(value);
+    if (given && type_root(given->type) == type_root(type))
+        return given;
+    (void)fail_type_at(where, type->name, value);
+    return NULL;
+}
+
+static int convert_record(holder *held, const api_type *type, PyObject *value, void *target,
+                          const place *where) {
+    cell *given = convert_to_cell(type, value, where);
+    if (!given)
+        return -1;
+    memmove(target, given->data, type->size);
+    return holder_keep_targets(held, given);
+}
+
+PyObject *convert_to_tuple(holder *held, PyObject *value, const place *where) {
+    if (PyTuple_Check(value))
+        return value;
+    if (value != Py_None && !PyList_Check(value)) {
+        (void)fail_type_at(where, "a list or a tuple", value);
+        return NULL;
+    }
+    PyObject *items = value == Py_None ? PyTuple_New(0) : PyList_AsTuple(value);
+    return holder_adopt(held, items) ? NULL : items;
+}
+
+int convert_items(holder *held, const api_type *type, PyObject *items, char *target, const place *where) {
+    place item = *where;
+    for (item.index = 0; item.index < PyTuple_GET_SIZE(items); item.index++)
+        if (convert_in(held, type, PyTuple_GET_ITEM(items, item.index), target + item.index * type->size,
+                       &item))
+            return -1;
+    return 0;
+}
+
+int convert_in(holder *held, const api_type *type, PyObject *value, void *target, const place *where) {
+    switch (type->kind) {
+    case TYPE_FLOAT:
+        return convert_float(type, value, target, where);
+    case TYPE_ADDRESS:
+        return convert_address(held, value, false, target, &(Py_ssize_t){0}, where);
+    case TYPE_RAW_ADDRESS:
+        return convert_raw_address(value, target, where);
+    case TYPE_STRING:
+        return convert_string(held, value, target, where);
+    case TYPE_ENUM:
+        return convert_integer(type, value, target, where);
+    case TYPE_SCALAR:
+    case TYPE_HANDLE:
+        return convert_word(type, value, target, where);
+    case TYPE_RECORD:
+        return convert_record(held, type, value, target, where);
+    default:
+        /* Programs pass sizes such as n / 2, which NVIDIA's bindings truncate. */
+        return convert_number(type, value, true, target, where);
+    }
+}
+
+/* From C */
+
+uint64_t load_bits(const api_type *type, const void *source) {
+    uint64_t bits = 0;
+    memcpy(&bits, source, type->size);
+    uint64_t sign = type->is_signed ? UINT64_C(1) << (8 * type->size - 1) : 0;
+    return (bits ^ sign) - sign;
+}
+
+PyObject *load_integer(const api_type *type, const void *source) {
+    uint64_t bits = load_bits(type, source);
+    return type->is_signed ? PyLong_FromLongLong((long long)bits) : PyLong_FromUnsignedLongLong(bits);
+}
+
+static PyObject *copy_to_cell(module_state *state, const api_type *type, const void *source) {
+    PyTypeObject *cls = class_for(state, type);
+    cell *made = cls ? cell_create(cls, 1) : NULL;
+    if (made)
+        memcpy(made->data, source, type->size);
+    return (PyObject *)made;
+}
+
+PyObject *convert_out(module_state *state, const api_type *type, const void *source) {
+    switch (type->kind) {
+    case TYPE_FLOAT:
+        return PyFloat_FromDouble(type->size == sizeof(float) ? *(const float *)source
+                                                              : *(const double *)source);
+    case TYPE_STRING:
+        return *(char *const *)source ? PyBytes_FromString(*(char *const *)source) : Py_NewRef(Py_None);
+    case TYPE_ENUM:
+        return enum_member(state, type, (int64_t)load_bits(type, source), false);
+    case TYPE_SCALAR:
+    case TYPE_HANDLE:
+    case TYPE_RECORD:
+        return copy_to_cell(state, type, source);
+    default:
+        return load_integer(type, source);
+    }
+}

@@ -1,0 +1,55 @@
+/* The rules that turn Python values into C values and back. Arguments and struct members share them.
+ * Functions that return int give 0, or -1 with an exception that names the place. */
+#ifndef CUPRIC_PYTHON_BINDINGS_CONVERT_H
+#define CUPRIC_PYTHON_BINDINGS_CONVERT_H
+
+#include "python/bindings/bindings.h"
+#include "python/bindings/holder.h"
+
+typedef struct {
+    const char *owner, *name;
+    enum { PLACE_ARGUMENT, PLACE_MEMBER } kind;
+    Py_ssize_t index; /* of the item in a list, or -1 */
+} place;
+
+/* Raises "f() argument 'x' MESSAGE" or "Struct.x MESSAGE". The format is PyUnicode_FromFormat's. */
+void raise_at(const place *where, PyObject *exception, const char *format, ...);
+#define fail_at(...) (raise_at(__VA_ARGS__), -1)
+#define fail_type_at(where, expected, value) \
+    fail_at(where, PyExc_TypeError, "must be %s, not %s", expected, Py_TYPE(value)->tp_name)
+
+/* Writes `type->size` bytes. */
+int convert_in(holder *held, const api_type *type, PyObject *value, void *target, const place *where);
+
+/* Anything with __index__ or __int__ that is not a float, into any integer-like type, checking the range. */
+int convert_integer(const api_type *type, PyObject *value, void *target, const place *where);
+
+int convert_raw_address(PyObject *value, void **target, const place *where);
+
+/* `*length` is the buffer's size, or -1 for an address that came as a number. */
+int convert_address(holder *held, PyObject *value, bool is_written, void **target, Py_ssize_t *length,
+                    const place *where);
+
+/* An instance of `type`'s class. Lent. */
+cell *convert_to_cell(const api_type *type, PyObject *value, const place *where);
+
+/* A list, a tuple or None, as a tuple that cannot change under us. Lent. */
+PyObject *convert_to_tuple(holder *held, PyObject *value, const place *where);
+int convert_items(holder *held, const api_type *type, PyObject *items, char *target, const place *where);
+
+/* kernel_params.c */
+int convert_kernel_params(holder *held, PyObject *value, void **target, const place *where);
+
+/* Python keeps one copy of each bytes object shorter than two, so writing into one would alter them all. */
+static inline bool is_shared_bytes(PyObject *value) {
+    return PyBytes_Check(value) && PyBytes_GET_SIZE(value) < 2;
+}
+
+/* A copy of the C value. */
+PyObject *convert_out(module_state *state, const api_type *type, const void *source);
+
+/* An integer-like value, extended to 64 bits by its sign. */
+uint64_t load_bits(const api_type *type, const void *source);
+PyObject *load_integer(const api_type *type, const void *source);
+
+#endif

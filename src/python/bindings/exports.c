@@ -1,0 +1,86 @@
+/* Looking names up in the bindings modules. */
+#include "python/bindings/bindings.h"
+
+static int compare_export(const void *name, const void *export) {
+    return strcmp(name, ((const api_export *)export)->name);
+}
+
+static const api_export *find_export(const api_module *module, const char *name) {
+    return bsearch(name, module->exports, module->count, sizeof *module->exports, compare_export);
+}
+
+const api_type *type_named(const char *name) {
+    const api_export *export = NULL;
+    for (size_t i = 0; i < api_module_count && !export; i++)
+        export = find_export(&api_modules[i], name);
+    return export ? export->type : NULL;
+}
+
+static const api_module *find_module(const char *name) {
+    for (size_t i = 0; i < api_module_count; i++)
+        if (strcmp(api_modules[i].name, name) == 0)
+            return &api_modules[i];
+    PyErr_Format(PyExc_ImportError, "there are no bindings for %s", name);
+    return NULL;
+}
+
+static PyObject *list_names(PyObject *self, PyObject *args) {
+    (void)self;
+    const char *module_name;
+    const api_module *module;
+    if (!PyArg_ParseTuple(args, "s", &module_name) || !(module = find_module(module_name)))
+        return NULL;
+    PyObject *names = PyList_New((Py_ssize_t)module->count);
+    for (size_t i = 0; names && i < module->count; i++) {
+        PyObject *name = PyUnicode_FromString(module->exports[i].name);
+        if (name)
+            PyList_SET_ITEM(names, i, name);
+        else
+            Py_CLEAR(names);
+    }
+    return names;
+}
+
+static PyObject *build(PyObject *self, PyObject *args) {
+    const char *module_name, *name;
+    Py_ssize_t length;
+    const api_module *module;
+    if (!PyArg_ParseTuple(args, "ss#", &module_name, &name, &length) || !(module = find_module(module_name)))
+        return NULL;
+    const api_export *export = strlen(name) == (size_t)length ? find_export(module, name) : NULL;
+    if (!export)
+        return PyErr_Format(PyExc_AttributeError, "module '%s' has no attribute '%s'", module_name, name);
+    module_state *state = PyModule_GetState(self);
+    if (export->function)
+        return function_create(state, export->function);
+    if (export->type)
+        return Py_XNewRef((PyObject *)class_for(state, export->type));
+    return PyLong_FromLongLong(export->value);
+}
+
+static PyObject *size_of(PyObject *self, PyObject *cls) {
+    (void)self;
+    const bound_class *bound = PyType_Check(cls) ? class_binding((PyTypeObject *)cls) : NULL;
+    if (!bound)
+        return PyErr_Format(PyExc_TypeError, "sizeof() needs a class of the bindings, not %R", cls);
+    return PyLong_FromUnsignedLong(bound->type->size);
+}
+
+static PyMethodDef functions[] = {
+    {"list_names", list_names, METH_VARARGS,
+     "list_names($module, module, /)\n--\n\nWhat a bindings module offers."},
+    {"build", build, METH_VARARGS, "build($module, module, name, /)\n--\n\nMakes one of those objects."},
+    {"sizeof", size_of, METH_O,
+     "sizeof($module, cls, /)\n--\n\nThe size in bytes of the C type behind a class."},
+    {0},
+};
+
+int bindings_set_up(PyObject *module, module_state *state) {
+    if (!(state->built = PyMem_Calloc(api_type_count, sizeof *state->built)))
+        return PyErr_NoMemory(), -1;
+    if (!(state->type_code_name = PyUnicode_InternFromString("_type_")) || class_set_up(module, state) ||
+        enum_set_up(module, state) || cell_set_up(module, state) || record_set_up(module, state) ||
+        member_set_up(module, state) || function_set_up(module, state))
+        return -1;
+    return PyModule_AddFunctions(module, functions);
+}

@@ -1,0 +1,62 @@
+#include "python/bindings/holder.h"
+
+#include "base/util.h"
+
+void holder_finish(holder *held) {
+    for (size_t i = 0; i < held->view_count; i++)
+        PyBuffer_Release(&held->views[i]);
+    Py_XDECREF(held->objects);
+}
+
+int holder_keep(holder *held, PyObject *object) {
+    if (!held->objects && !(held->objects = PyList_New(0)))
+        return -1;
+    return PyList_Append(held->objects, object);
+}
+
+int holder_adopt(holder *held, PyObject *object) {
+    if (!object)
+        return -1;
+    int result = holder_keep(held, object);
+    Py_DECREF(object);
+    return result;
+}
+
+int holder_keep_targets(holder *held, cell *record) {
+    PyObject *kept = cell_root(record)->kept, *key, *objects;
+    for (Py_ssize_t at = 0; kept && PyDict_Next(kept, &at, &key, &objects);) {
+        if ((size_t)((char *)PyLong_AsVoidPtr(key) - record->data) >= record->type->size)
+            continue;
+        for (Py_ssize_t i = 0; i < PyList_GET_SIZE(objects); i++)
+            if (holder_keep(held, PyList_GET_ITEM(objects, i)))
+                return -1;
+    }
+    return 0;
+}
+
+void *holder_allocate(holder *held, size_t size, size_t alignment) {
+    size_t padded = size + alignment - 1;
+    char *memory;
+    if (!held->is_lasting && padded <= sizeof held->arena - held->arena_used) {
+        memory = held->arena + held->arena_used;
+        held->arena_used += padded;
+    } else {
+        PyObject *array = PyByteArray_FromStringAndSize(NULL, (Py_ssize_t)padded + 1);
+        if (holder_adopt(held, array))
+            return NULL;
+        memory = PyByteArray_AS_STRING(array);
+    }
+    return memset(memory + (-(uintptr_t)memory & (alignment - 1)), 0, size);
+}
+
+const Py_buffer *holder_view(holder *held, PyObject *object) {
+    if (!held->is_lasting && held->view_count < COUNT_OF(held->views)) {
+        Py_buffer *view = &held->views[held->view_count];
+        if (PyObject_GetBuffer(object, view, PyBUF_STRIDES) < 0)
+            return NULL;
+        held->view_count++;
+        return view;
+    }
+    PyObject *view = PyMemoryView_FromObject(object);
+    return holder_adopt(held, view) ? NULL : PyMemoryView_GET_BUFFER(view);
+}

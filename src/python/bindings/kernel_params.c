@@ -1,0 +1,124 @@
+/* kernelParams: None, an address, a buffer of pointers, or a pair of tuples (values, types). */
+#include "python/bindings/convert.h"
+
+#define SCALAR(c_type, type_kind) \
+    { .name = #c_type, .kind = (type_kind), .size = sizeof(c_type), .is_signed = IS_SIGNED(c_type) }
+
+/* By the letter that ctypes keeps in each scalar class. Pointers and booleans have rules of their own. */
+static const char letters[] = "cbBhHiIlLqQfd";
+static const api_type scalars[] = {
+    SCALAR(char, TYPE_CHAR),
+    SCALAR(signed char, TYPE_INTEGER),
+    SCALAR(unsigned char, TYPE_INTEGER),
+    SCALAR(short, TYPE_INTEGER),
+    SCALAR(unsigned short, TYPE_INTEGER),
+    SCALAR(int, TYPE_INTEGER),
+    SCALAR(unsigned, TYPE_INTEGER),
+    SCALAR(long, TYPE_INTEGER),
+    SCALAR(unsigned long, TYPE_INTEGER),
+    SCALAR(long long, TYPE_INTEGER),
+    SCALAR(unsigned long long, TYPE_INTEGER),
+    SCALAR(float, TYPE_FLOAT),
+    SCALAR(double, TYPE_FLOAT),
+};
+
+/* 0 if `type` is not a ctypes scalar class. */
+static char letter_of(holder *held, PyObject *type) {
+    PyObject *code = PyType_Check(type) ? PyObject_GetAttr(type, held->state->type_code_name) : NULL;
+    Py_UCS4 letter =
+        code && PyUnicode_Check(code) && PyUnicode_GET_LENGTH(code) == 1 ? PyUnicode_READ_CHAR(code, 0) : 0;
+    if (!code)
+        PyErr_Clear();
+    Py_XDECREF(code);
+    return letter < 128 ? (char)letter : 0;
+}
+
+/* Gives 1 and the result of value.getPtr(), 0 if there is no such method, or -1. */
+static int ask_for_pointer(holder *held, PyObject *value, void **pointer, const place *where) {
+    cell *own = as_cell(value);
+    if (own) {
+        *pointer = own->data;
+    } else if (PyLong_Check(value) || !PyObject_HasAttrString(value, "getPtr")) {
+        return 0;
+    } else {
+        PyObject *answer = PyObject_CallMethod(value, "getPtr", NULL);
+        int result = answer ? convert_raw_address(answer, pointer, where) : -1;
+        Py_XDECREF(answer);
+        if (result)
+            return -1;
+    }
+    return held->is_lasting && holder_keep(held, value) ? -1 : 1;
+}
+
+static int point_into_buffer(holder *held, PyObject *value, void **slot) {
+    const Py_buffer *view = holder_view(held, value);
+    if (view)
+        *slot = view->buf;
+    return view ? 0 : -1;
+}
+
+/* With no type, the value says where its bytes are. */
+static int point_to_untyped(holder *held, PyObject *value, void **slot, const place *where) {
+    int found = ask_for_pointer(held, value, slot, where);
+    if (found)
+        return found < 0 ? -1 : 0;
+    const bound_class *bound = class_binding(Py_TYPE(value));
+    if (bound) {
+        *slot = holder_allocate(held, sizeof(api_word), sizeof(api_word));
+        return *slot ? convert_in(held, bound->type, value, *slot, where) : -1;
+    }
+    if (PyObject_CheckBuffer(value) && PyObject_HasAttrString(value, "_fields_"))
+        return point_into_buffer(held, value, slot);
+    return fail_at(where, PyExc_TypeError,
+                   "has no type, so it must have getPtr() or be an enum member or a "
+                   "ctypes.Structure, not %s",
+                   Py_TYPE(value)->tp_name);
+}
+
+static int point_to_typed(holder *held, PyObject *value, PyObject *type, void **slot, const place *where) {
+    char letter = letter_of(held, type);
+    const char *known = letter ? strchr(letters, letter) : NULL;
+    if (!known && letter != 'P' && letter != '?')
+        return fail_at(where, PyExc_TypeError, "has the type %R, which is not a ctypes scalar or None", type);
+    if (PyObject_TypeCheck(value, (PyTypeObject *)type))
+        return point_into_buffer(held, value, slot);
+
+    api_word *word = *slot = holder_allocate(held, sizeof *word, sizeof *word);
+    if (!word)
+        return -1;
+    if (known)
+        return convert_in(held, &scalars[known - letters], value, word, where);
+    if (letter == '?') {
+        int truth = PyObject_IsTrue(value);
+        word->bits = truth > 0;
+        return truth < 0 ? -1 : 0;
+    }
+    int found = ask_for_pointer(held, value, &word->pointer, where);
+    if (found)
+        return found < 0 ? -1 : 0;
+    return convert_raw_address(value, &word->pointer, where);
+}
+
+int convert_kernel_params(holder *held, PyObject *value, void **target, const place *where) {
+    if (!PyTuple_Check(value))
+        return convert_address(held, value, false, target, &(Py_ssize_t){0}, where);
+    PyObject *values = PyTuple_GET_SIZE(value) == 2 ? PyTuple_GET_ITEM(value, 0) : Py_None;
+    PyObject *types = PyTuple_GET_SIZE(value) == 2 ? PyTuple_GET_ITEM(value, 1) : Py_None;
+    if (!PyTuple_Check(values) || !PyTuple_Check(types) ||
+        PyTuple_GET_SIZE(values) != PyTuple_GET_SIZE(types))
+        return fail_at(where, PyExc_TypeError, "must be two tuples of the same length: (values, types)");
+
+    void **slots = *target =
+        holder_allocate(held, (size_t)PyTuple_GET_SIZE(values) * sizeof *slots, sizeof *slots);
+    if (!slots)
+        return -1;
+    place item = *where;
+    for (item.index = 0; item.index < PyTuple_GET_SIZE(values); item.index++) {
+        PyObject *argument = PyTuple_GET_ITEM(values, item.index),
+                 *type = PyTuple_GET_ITEM(types, item.index);
+        if (type == Py_None ? point_to_untyped(held, argument, &slots[item.index], &item)
+                            : point_to_typed(held, argument, type, &slots[item.index], &item))
+            return -1;
+    }
+    return 0;
+}

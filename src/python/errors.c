@@ -1,0 +1,81 @@
+#include "python/state.h"
+
+#include "generated/cufile_api.h"
+
+static int add_exception(PyObject *module, const char *name, const char *doc, PyObject *base,
+                         PyObject **slot) {
+    if (!(*slot = PyErr_NewExceptionWithDoc(name, doc, base, NULL)))
+        return -1;
+    return PyModule_AddObjectRef(module, strrchr(name, '.') + 1, *slot);
+}
+
+int errors_set_up(PyObject *module, module_state *state) {
+    if (add_exception(module, "cupric.core._utils.cuda_utils.CUDAError", "A driver call failed.", NULL,
+                      &state->cuda_error) ||
+        add_exception(module, "cupric.core._utils.cuda_utils.NVRTCError",
+                      "NVRTC failed; the message holds its log.", state->cuda_error, &state->nvrtc_error) ||
+        add_exception(module, "cupric.bindings._internal.utils.FunctionNotFoundError",
+                      "The library that was loaded lacks this function.", PyExc_RuntimeError,
+                      &state->function_not_found) ||
+        add_exception(
+            module, "cupric.bindings.cufile.cuFileError",
+            "A cuFile call failed. `status` is a cuFile code, or an errno value for a file system's error.",
+            NULL, &state->cufile_error))
+        return -1;
+    return 0;
+}
+
+PyObject *text_from(const char *text) {
+    return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "replace");
+}
+
+static PyObject *exception_for(const module_state *state, cupric_status status) {
+    switch (status) {
+    case CUPRIC_INVALID_ARGUMENT:
+    case CUPRIC_OUT_OF_RANGE:
+        return PyExc_ValueError;
+    case CUPRIC_OUT_OF_MEMORY:
+        return PyExc_MemoryError;
+    case CUPRIC_UNSUPPORTED:
+        return PyExc_NotImplementedError;
+    case CUPRIC_SYMBOL_NOT_FOUND:
+        return state->function_not_found;
+    case CUPRIC_DRIVER_ERROR:
+        return state->cuda_error;
+    case CUPRIC_NVRTC_ERROR:
+        return state->nvrtc_error;
+    case CUPRIC_SYSTEM_ERROR:
+        return PyExc_OSError;
+    default:
+        return PyExc_RuntimeError;
+    }
+}
+
+PyObject *raise_status(module_state *state, cupric_status status) {
+    return PyErr_Format(exception_for(state, status), "%s", cupric_error_message());
+}
+
+PyObject *none_or_raise(module_state *state, cupric_status status) {
+    return status == CUPRIC_OK ? Py_NewRef(Py_None) : raise_status(state, status);
+}
+
+static const char *cufile_code_name(int code) {
+#define CASE(name) \
+    case name:     \
+        return &#name[sizeof "CU_FILE_" - 1];
+    switch (code) { CUfileOpError_VALUES(CASE) default : return "errno"; }
+#undef CASE
+}
+
+PyObject *raise_cufile(module_state *state, int code, int cuda_code) {
+    PyObject *message =
+        PyUnicode_FromFormat("%s (%d): %s", cufile_code_name(code), code, cupric_error_message());
+    PyObject *error = message ? PyObject_CallOneArg(state->cufile_error, message) : NULL;
+    PyObject *fields = error ? Py_BuildValue("{sisi}", "status", code, "cuda_error", cuda_code) : NULL;
+    if (fields && PyObject_GenericSetDict(error, fields, NULL) == 0)
+        PyErr_SetObject(state->cufile_error, error);
+    Py_XDECREF(fields);
+    Py_XDECREF(error);
+    Py_XDECREF(message);
+    return NULL;
+}

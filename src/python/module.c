@@ -1,0 +1,87 @@
+/* cupric._native: the module that holds the bindings and the core's types. */
+#include "python/state.h"
+
+#include "python/bindings/bindings.h"
+#include "python/core/core.h"
+
+#include <cupric/loader.h>
+#include <unistd.h>
+
+int state_add_type(PyObject *module, PyType_Spec *spec, PyTypeObject *base, PyTypeObject **slot) {
+    *slot = (PyTypeObject *)PyType_FromModuleAndSpec(module, spec, (PyObject *)base);
+    return *slot ? 0 : -1;
+}
+
+static bool may_hold_wheels(const char *folder) {
+    char nvidia[PATH_MAX];
+    snprintf(nvidia, sizeof nvidia, "%s/nvidia", folder);
+    const char *dash = strrchr(folder, '-');
+    return folder[0] == '/' && ((dash && strcmp(dash, "-packages") == 0) || access(nvidia, F_OK) == 0);
+}
+
+static int add_sites(module_state *state) {
+    PyObject *path = PySys_GetObject("path");
+    for (Py_ssize_t i = 0; path && PyList_Check(path) && i < PyList_GET_SIZE(path); i++) {
+        if (!PyUnicode_Check(PyList_GET_ITEM(path, i)))
+            continue;
+        PyObject *folder = PyUnicode_EncodeFSDefault(PyList_GET_ITEM(path, i));
+        if (!folder)
+            return -1;
+        const char *text = PyBytes_AS_STRING(folder);
+        cupric_status status = may_hold_wheels(text) ? cupric_library_add_site(text) : CUPRIC_OK;
+        Py_DECREF(folder);
+        if (status != CUPRIC_OK)
+            return raise_status(state, status), -1;
+    }
+    return 0;
+}
+
+static int execute(PyObject *module) {
+    module_state *state = PyModule_GetState(module);
+    if (errors_set_up(module, state) || bindings_set_up(module, state) || core_set_up(module, state))
+        return -1;
+    return add_sites(state);
+}
+
+static int traverse(PyObject *module, visitproc visit, void *arg) {
+    module_state *state = PyModule_GetState(module);
+#define VISIT(name) Py_VISIT(state->name);
+    STATE_TYPES(VISIT)
+    STATE_OBJECTS(VISIT)
+#undef VISIT
+    for (size_t i = 0; state->built && i < api_type_count; i++) {
+        Py_VISIT(state->built[i].cls);
+        Py_VISIT(state->built[i].members);
+    }
+    return 0;
+}
+
+static int clear(PyObject *module) {
+    module_state *state = PyModule_GetState(module);
+#define CLEAR(name) Py_CLEAR(state->name);
+    STATE_TYPES(CLEAR)
+    STATE_OBJECTS(CLEAR)
+#undef CLEAR
+    for (size_t i = 0; state->built && i < api_type_count; i++) {
+        Py_CLEAR(state->built[i].cls);
+        Py_CLEAR(state->built[i].members);
+    }
+    return 0;
+}
+
+static void release(void *module) {
+    clear(module);
+    PyMem_Free(((module_state *)PyModule_GetState(module))->built);
+}
+
+static PyModuleDef_Slot slots[] = {{Py_mod_exec, execute}, {0}};
+
+static PyModuleDef definition = {
+    PyModuleDef_HEAD_INIT, .m_name = "cupric._native", .m_size = sizeof(module_state),
+    .m_slots = slots,      .m_traverse = traverse,     .m_clear = clear,
+    .m_free = release,
+};
+
+PyMODINIT_FUNC PyInit__native(void) {
+    return PyModuleDef_Init(&definition);
+}

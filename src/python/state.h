@@ -1,0 +1,80 @@
+/* The extension's per-module state, and the one place where statuses become exceptions. */
+#ifndef CUPRIC_PYTHON_STATE_H
+#define CUPRIC_PYTHON_STATE_H
+
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+
+#include <cupric/status.h>
+#include <stdbool.h>
+
+#define STATE_TYPES(X)                                                                                     \
+    X(class_meta)                                                                                          \
+    X(enum_meta) X(enum_base) X(word_base) X(record_base) X(addressed_base) X(member) X(binding) X(device) \
+        X(stream) X(buffer) X(program) X(object_code) X(kernel) X(launch_config)
+
+#define STATE_OBJECTS(X)                                                                    \
+    X(cuda_error)                                                                           \
+    X(nvrtc_error) X(cufile_error) X(function_not_found) X(devices) /* ordinal to Device */ \
+        X(default_stream) X(type_code_name) /* "_type_", where ctypes keeps a scalar's kind */
+
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#define TYPE_FIELD(name) PyTypeObject *name;
+#define OBJECT_FIELD(name) PyObject *name;
+/* NOLINTEND(bugprone-macro-parentheses) */
+typedef struct {
+    STATE_TYPES(TYPE_FIELD)
+    STATE_OBJECTS(OBJECT_FIELD)
+    struct built_type {
+        PyTypeObject *cls;
+        PyObject *members; /* of an enum, by value */
+    } * built;             /* one for each row of api_types, filled on first use */
+} module_state;
+#undef TYPE_FIELD
+#undef OBJECT_FIELD
+
+/* For an instance of a type that was made from a spec and cannot be subclassed. */
+static inline module_state *state_of(PyObject *self) {
+    return PyType_GetModuleState(Py_TYPE(self));
+}
+
+/* Creates a heap type of this module into `*slot`. `base` may be null. */
+int state_add_type(PyObject *module, PyType_Spec *spec, PyTypeObject *base, PyTypeObject **slot);
+
+#define FINAL_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_IMMUTABLETYPE)
+/* For a type whose instances only the extension makes. */
+#define SEALED_FLAGS (FINAL_FLAGS | Py_TPFLAGS_DISALLOW_INSTANTIATION)
+
+/* Ends a tp_dealloc. */
+static inline void free_instance(PyObject *self) {
+    PyTypeObject *type = Py_TYPE(self);
+    type->tp_free(self);
+    Py_DECREF(type);
+}
+
+/* Runs a statement while detached from the interpreter. */
+#define DETACHED(...)                                   \
+    do {                                                \
+        PyThreadState *attached_ = PyEval_SaveThread(); \
+        __VA_ARGS__;                                    \
+        PyEval_RestoreThread(attached_);                \
+    } while (0)
+
+/* For method tables, whose one function type stands for several. */
+#define METHOD(function) ((PyCFunction)(void (*)(void))(function))
+
+int errors_set_up(PyObject *module, module_state *state);
+
+/* Raises the exception for a failed status, with the thread's error record as its message. Gives null. */
+PyObject *raise_status(module_state *state, cupric_status status);
+
+/* None for CUPRIC_OK; otherwise as raise_status. */
+PyObject *none_or_raise(module_state *state, cupric_status status);
+
+/* `code` is a cuFile code or an errno value. Gives null. */
+PyObject *raise_cufile(module_state *state, int code, int cuda_code);
+
+/* Text from C, which need not be valid UTF-8. */
+PyObject *text_from(const char *text);
+
+#endif
