@@ -233,8 +233,8 @@ static ssize_t run(bool is_write, CUfileHandle_t fh, const void *base, size_t si
                          "%zu bytes at offset %lld run past the %zu that are registered", size,
                          (long long)base_offset, length);
 
-    transfer request = {(int)key_of(fh) - 1, is_write, (uintptr_t)base + (size_t)base_offset, size,
-                        file_offset};
+    transfer request = {(int)key_of(fh) - 1, is_write, (uintptr_t)base,
+                        (size_t)base_offset, size,     file_offset};
     size_t done;
     cupric_status status = engine_run(&request, &done);
     enter();

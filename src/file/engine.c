@@ -17,6 +17,7 @@
 typedef struct {
     const transfer *request;
     descriptor file;
+    uintptr_t address;
     CUcontext context; /* for device memory */
     size_t piece_size, skew;
     atomic_size_t next_piece;
@@ -68,7 +69,7 @@ static void move_in_place(void *argument, bool is_caller) {
     (void)is_caller;
     job *job = argument;
     for (piece piece; claim(job, &piece);)
-        access_file(job, piece, (char *)(job->request->address + piece.start));
+        access_file(job, piece, (char *)(job->address + piece.start));
 }
 
 /* A piece sits as far into its slot as it does into its file block, which is what O_DIRECT needs. */
@@ -85,7 +86,7 @@ static cupric_status read_through(job *job, const lane *lane) {
         char *memory = staging(job, lane, slot, piece);
         size_t got = access_file(job, piece, memory);
         if (got)
-            TRY(call_cuMemcpyHtoDAsync(job->request->address + piece.start, memory, got, lane->stream));
+            TRY(call_cuMemcpyHtoDAsync(job->address + piece.start, memory, got, lane->stream));
         TRY(call_cuEventRecord(lane->copied[slot], lane->stream));
     }
     return CUPRIC_OK;
@@ -97,7 +98,7 @@ static cupric_status fetch(job *job, const lane *lane, size_t slot, piece *fetch
         fetched->size = 0;
         return CUPRIC_OK;
     }
-    TRY(call_cuMemcpyDtoHAsync(staging(job, lane, slot, *fetched), job->request->address + fetched->start,
+    TRY(call_cuMemcpyDtoHAsync(staging(job, lane, slot, *fetched), job->address + fetched->start,
                                fetched->size, lane->stream));
     return call_cuEventRecord(lane->copied[slot], lane->stream);
 }
@@ -151,11 +152,13 @@ static unsigned plan(job *job) {
 }
 
 cupric_status engine_run(const transfer *request, size_t *done) {
+    size_t extent;
     *done = 0;
     if (request->offset < 0)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "the file offset %lld is negative", (long long)request->offset);
     if (request->size > (size_t)(INT64_MAX - request->offset) ||
-        request->size > UINTPTR_MAX - request->address)
+        __builtin_add_overflow(request->base_offset, request->size, &extent) ||
+        extent > UINTPTR_MAX - request->base)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "the size %zu is too large for its offset or address",
                     request->size);
     if (request->size == 0)
@@ -164,8 +167,9 @@ cupric_status engine_run(const transfer *request, size_t *done) {
     job job = {.request = request, .lock = PTHREAD_MUTEX_INITIALIZER, .end = request->size};
     memory_place place;
     TRY(descriptor_inspect(request->fd, &job.file));
-    TRY(memory_locate(request->address, request->size, &place));
+    TRY(memory_locate(request->base, extent, &place));
     TRY(memory_retain_context(&place));
+    job.address = request->base + request->base_offset;
     job.context = place.context;
     pool_run(plan(&job), place.is_device ? move_through_lane : move_in_place, &job);
     memory_release_context(&place);

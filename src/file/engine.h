@@ -10,8 +10,8 @@
 typedef struct {
     int fd;
     bool is_write;
-    uintptr_t address;
-    size_t size;
+    uintptr_t base; /* the transfer must lie in the allocation that this does */
+    size_t base_offset, size;
     off_t offset;
 } transfer;
 

@@ -1,6 +1,7 @@
 # Each file here is one test program. The start of its name says what it needs:
 #   base_, image_   the objects of that layer
 #   cpu_            the CPU device
+#   file_           libcufile as well
 #   anything else   libcupric, on the GPU if there is one
 file(GLOB tests CONFIGURE_DEPENDS *.c)
 foreach(source ${tests})
@@ -11,6 +12,8 @@ foreach(source ${tests})
     target_link_libraries(${name} PRIVATE cupric_base)
   elseif(name MATCHES "^image_")
     target_link_libraries(${name} PRIVATE cupric_base cupric_image)
+  elseif(name MATCHES "^file_")
+    target_link_libraries(${name} PRIVATE cupric cufile)
   else()
     target_link_libraries(${name} PRIVATE cupric)
   endif()

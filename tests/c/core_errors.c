@@ -1,0 +1,107 @@
+/* Mistakes in using the public API fail with a message that names the cause. */
+#include "core_support.h"
+
+#include "generated/driver_api.h"
+
+#include <errno.h>
+
+static cupric_device *device;
+static cupric_stream *stream;
+
+static cupric_status compile(const char *source, const cupric_program_options *options) {
+    cupric_program *program = NULL;
+    cupric_code *code = NULL;
+    cupric_status status = cupric_program_create(source, options, &program);
+    if (status == CUPRIC_OK)
+        status = cupric_program_compile(program, CUPRIC_CODE_CUBIN, NULL, &code);
+    cupric_code_release(code);
+    cupric_program_release(program);
+    return status;
+}
+
+static void programs(void) {
+    CHECK_FAILS(compile("__global__ void k() { missing(); }", NULL), CUPRIC_NVRTC_ERROR,
+                "\"missing\" is undefined");
+    CHECK_FAILS(compile(NULL, NULL), CUPRIC_INVALID_ARGUMENT, "source is null");
+    cupric_program_options options = {sizeof options, .name = "mine.cu",
+                                      .flags = (const char *[]){"-DFAIL", NULL}};
+    CHECK_FAILS(compile("#ifdef FAIL\n#error told to\n#endif", &options), CUPRIC_NVRTC_ERROR, "mine.cu(2)");
+    options.arch = "compute_90";
+    CHECK_FAILS(compile("", &options), CUPRIC_INVALID_ARGUMENT, "real architecture");
+}
+
+static void options_of_other_releases(void) {
+    cupric_program_options shorter = {offsetof(cupric_program_options, arch), .arch = "must not be read"};
+    CHECK_OK(compile("", &shorter));
+    struct {
+        cupric_program_options known;
+        size_t later;
+    } longer = {.known.size = sizeof longer};
+    CHECK_OK(compile("", &longer.known));
+    longer.later = 1;
+    CHECK_FAILS(compile("", &longer.known), CUPRIC_UNSUPPORTED, "later Cupric");
+    CHECK_FAILS(compile("", &(cupric_program_options){0}), CUPRIC_INVALID_ARGUMENT,
+                "cupric_program_options.size");
+}
+
+static void launches(void) {
+    cupric_kernel *kernel = compile_kernel("__global__ void pair(int, double) {}", CUPRIC_CODE_CUBIN, "pair");
+    int number = 0;
+    double real = 0;
+    cupric_argument right[] = {CUPRIC_ARGUMENT(number), CUPRIC_ARGUMENT(real)};
+    cupric_argument wrong[] = {CUPRIC_ARGUMENT(number), CUPRIC_ARGUMENT(number)};
+    cupric_launch_config config = {sizeof config, .grid = {1}, .block = {1}};
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 1), CUPRIC_INVALID_ARGUMENT,
+                "takes 2 arguments, not 1");
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, wrong, 2), CUPRIC_INVALID_ARGUMENT,
+                "argument 2 of kernel pair");
+    config.block[0] = 2048;
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 2), CUPRIC_DRIVER_ERROR, "2048x1x1 threads");
+    CHECK_EQUAL(cupric_error_code(), CUDA_ERROR_INVALID_VALUE);
+    config.block[0] = 0;
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 2), CUPRIC_INVALID_ARGUMENT,
+                "block of kernel pair");
+    config.block[0] = 1;
+    CHECK_OK(cupric_launch(stream, &config, kernel, right, 2));
+    CHECK_OK(cupric_stream_sync(stream));
+    cupric_kernel_release(kernel);
+}
+
+static void buffers(void) {
+    cupric_buffer *six, *empty;
+    CHECK_FAILS(cupric_buffer_create(device, (size_t)1 << 46, stream, &six), CUPRIC_DRIVER_ERROR,
+                "70368744177664 bytes");
+    CHECK_EQUAL(cupric_error_code(), CUDA_ERROR_OUT_OF_MEMORY);
+    CHECK_OK(cupric_buffer_create(device, 6, stream, &six));
+    CHECK_OK(cupric_buffer_create(device, 0, stream, &empty));
+    CHECK_OK(cupric_buffer_fill(empty, "a", 1, stream));
+    CHECK_FAILS(cupric_buffer_fill(six, "abc", 3, stream), CUPRIC_INVALID_ARGUMENT, "1, 2 or 4");
+    CHECK_FAILS(cupric_buffer_fill(six, "abcd", 4, stream), CUPRIC_INVALID_ARGUMENT, "does not divide");
+    CHECK_FAILS(cupric_buffer_copy(empty, six, stream), CUPRIC_INVALID_ARGUMENT, "6 bytes to one of 0");
+    CHECK_FAILS(cupric_buffer_upload(six, 4, "abc", 3, stream), CUPRIC_OUT_OF_RANGE, "3 bytes at offset 4");
+    CHECK_FAILS(cupric_buffer_download(six, SIZE_MAX, (char[2]){0}, 2, stream), CUPRIC_OUT_OF_RANGE,
+                "run past");
+    cupric_buffer_release(six);
+    cupric_buffer_release(empty);
+}
+
+int main(void) {
+    device = use_first_device();
+    stream = cupric_stream_default();
+    programs();
+    options_of_other_releases();
+    launches();
+    buffers();
+
+    cupric_device *absent;
+    cupric_stream *hasty;
+    cupric_file *file;
+    CHECK_FAILS(cupric_device_get(999, &absent), CUPRIC_INVALID_ARGUMENT, "no device 999");
+    CHECK_FAILS(cupric_stream_create(
+                    device, &(cupric_stream_options){sizeof(cupric_stream_options), .priority = -99}, &hasty),
+                CUPRIC_INVALID_ARGUMENT, "priority -99");
+    CHECK_FAILS(cupric_file_open("/", CUPRIC_FILE_READ, &file), CUPRIC_SYSTEM_ERROR, "/: Is a directory");
+    CHECK_EQUAL(cupric_error_code(), EISDIR);
+    CHECK_FAILS(cupric_file_open("/dev/null", CUPRIC_FILE_READ, &file), CUPRIC_UNSUPPORTED,
+                "not a regular file");
+}

@@ -1,0 +1,86 @@
+/* What the tests of libcufile share. They call it by NVIDIA's names, through the shim. */
+#ifndef CUPRIC_TESTS_FILE_SUPPORT_H
+#define CUPRIC_TESTS_FILE_SUPPORT_H
+
+#include "base/util.h"
+#include "core_support.h"
+#include "loader/calls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#define DECLARE(result, name, version, parameters, arguments) result name parameters;
+CUFILE_FUNCTIONS(DECLARE)
+#undef DECLARE
+
+#define CHECK_CUFILE(call, code) CHECK_EQUAL((call).err, code)
+#define CHECK_IO_FAILS(call, code) \
+    do {                           \
+        CHECK_EQUAL(call, -1);     \
+        CHECK_EQUAL(errno, code);  \
+    } while (0)
+
+static inline void fill_random(char *bytes, size_t size, unsigned *seed) {
+    uint64_t state = (uint64_t)rand_r(seed) << 1 | 1;
+    for (size_t i = 0; i < size; i++)
+        bytes[i] = (char)((state = state * UINT64_C(6364136223846793005) + 1) >> 56);
+}
+
+static inline char *random_bytes(size_t size, unsigned seed) {
+    char *bytes = malloc(size);
+    CHECK(bytes);
+    fill_random(bytes, size, &seed);
+    return bytes;
+}
+
+/* A nameless file in the working directory. */
+static inline int scratch_file(const char *contents, size_t size) {
+    char path[] = "cupric-test-XXXXXX";
+    int fd = mkstemp(path);
+    CHECK(fd >= 0);
+    unlink(path);
+    CHECK_EQUAL(write(fd, contents, size), size);
+    return fd;
+}
+
+static inline int reopen(int fd, int flags) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    int again = open(path, flags);
+    CHECK(again >= 0);
+    return again;
+}
+
+static inline CUfileError_t try_register(int fd, CUfileHandle_t *handle) {
+    return cuFileHandleRegister(handle,
+                                &(CUfileDescr_t){.type = CU_FILE_HANDLE_TYPE_OPAQUE_FD, .handle.fd = fd});
+}
+
+static inline CUfileHandle_t register_file(int fd) {
+    CUfileHandle_t handle;
+    CHECK_CUFILE(try_register(fd, &handle), CU_FILE_SUCCESS);
+    return handle;
+}
+
+static inline void *allocate_on_device(size_t size) {
+    CUdeviceptr address;
+    CHECK_OK(call_cuMemAlloc(&address, size));
+    return (void *)address;
+}
+
+/* Between any two kinds of memory; finished on return. */
+static inline void copy_memory(void *to, const void *from, size_t size) {
+    CHECK_OK(call_cuMemcpy((CUdeviceptr)to, (CUdeviceptr)from, size));
+    CHECK_OK(call_cuCtxSynchronize());
+}
+
+static inline void check_memory(const void *memory, const char *expected, size_t size) {
+    char *actual = malloc(size);
+    CHECK(actual);
+    copy_memory(actual, memory, size);
+    CHECK(memcmp(actual, expected, size) == 0);
+    free(actual);
+}
+
+#endif
