@@ -85,6 +85,7 @@ static bool unpublish(object *self) {
     return was_published;
 }
 
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the analyser does not count references. */
 static object *retain_first_owned(object *self) {
     pthread_mutex_lock(&lock);
     object *owned = self->first_owned ? object_retain(self->first_owned) : NULL;
@@ -97,12 +98,13 @@ bool object_withdraw(void *self) {
     if (!unpublish(withdrawn))
         return false;
     for (object *owned; (owned = retain_first_owned(withdrawn)) != NULL; object_release(owned))
-        object_withdraw(owned); /* NOLINT(clang-analyzer-unix.Malloc): the loop holds a reference */
+        object_withdraw(owned);
     if (withdrawn->type->retire)
         withdrawn->type->retire(withdrawn);
     object_release(withdrawn);
     return true;
 }
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
 
 void *object_find(const object_type *type, const void *handle) {
     pthread_mutex_lock(&lock);

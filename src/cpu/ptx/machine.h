@@ -11,7 +11,7 @@
 
 /* A result's row is a source's row or is apart from it, so lanes never depend on each other. */
 #ifdef __clang__
-#define FOR_ALL_LANES(lane) for (unsigned lane = 0; (lane) < PTX_WARP_SIZE; (lane)++)
+#define FOR_ALL_LANES(lane) for (unsigned(lane) = 0; (lane) < PTX_WARP_SIZE; (lane)++)
 #else
 #define FOR_ALL_LANES(lane) _Pragma("GCC ivdep") for (unsigned lane = 0; lane < PTX_WARP_SIZE; lane++)
 #endif

@@ -36,7 +36,8 @@
 #define SIGNED(Y, ...)       Y(s16, __VA_ARGS__) Y(s32, __VA_ARGS__) Y(s64, __VA_ARGS__)
 #define UNSIGNED(Y, ...)     Y(u16, __VA_ARGS__) Y(u32, __VA_ARGS__) Y(u64, __VA_ARGS__)
 #define NARROW_INTS(Y, ...)  Y(s16, __VA_ARGS__) Y(u16, __VA_ARGS__) Y(s32, __VA_ARGS__) Y(u32, __VA_ARGS__)
-#define WIDE_INTS(Y, ...)    Y(s32, __VA_ARGS__) Y(u32, __VA_ARGS__) Y(s64, __VA_ARGS__) Y(u64, __VA_ARGS__)
+#define SUMMABLE(Y, ...)     Y(s32, __VA_ARGS__) Y(u32, __VA_ARGS__) Y(u64, __VA_ARGS__)
+#define WIDE_INTS(Y, ...)    Y(s64, __VA_ARGS__) SUMMABLE(Y, __VA_ARGS__)
 #define INTS(...)            SIGNED(__VA_ARGS__) UNSIGNED(__VA_ARGS__)
 #define ALL_INTS(Y, ...)     Y(s8, __VA_ARGS__) Y(u8, __VA_ARGS__) INTS(Y, __VA_ARGS__)
 #define INTS_OR_BITS(...)    INTS(__VA_ARGS__) BITS(__VA_ARGS__)
@@ -147,7 +148,7 @@
     X(st,          "st",        STORABLE,  PLAIN_ACCESS,  "mV",   CALL,   access_store(warp, in, active)) \
     X(atom_exch,   "atom.exch", WIDE_BITS, ATOMIC_ACCESS, "dmv",  ATOMIC, y) \
     X(atom_cas,    "atom.cas",  WIDE_BITS, ATOMIC_ACCESS, "dmvv", ATOMIC, a == b ? z : x) \
-    ATOM_AND_RED(X, add,   "add", WIDE_INTS, x + y) \
+    ATOM_AND_RED(X, add,   "add", SUMMABLE,  x + y) \
     ATOM_AND_RED(X, add_f, "add", F32,       shared ? a + b : flushed(flushed(a) + flushed(b))) \
     ATOM_AND_RED(X, add_d, "add", F64,       a + b) \
     ATOM_AND_RED(X, min,   "min", WIDE_INTS, a < b ? x : y) \

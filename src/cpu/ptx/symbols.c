@@ -86,13 +86,13 @@ CUresult row_for_register(parser *p, const symbol *declared, uint32_t member, ui
 CUresult row_for_preset(parser *p, ptx_preset preset, uint16_t *row) {
     /* Special registers share the map of declared ones, whose keys are all larger. */
     bool constant = preset.kind == PRESET_CONSTANT, special = preset.kind >= PRESET_DYNAMIC_SHARED_SIZE;
-    word_map *remembered = constant ? &p->constant_rows : special ? &p->register_rows : NULL;
+    word_map *rows = constant ? &p->constant_rows : &p->register_rows;
     uintptr_t key = constant ? preset.value : (uintptr_t)preset.kind << 8 | preset.value;
-    *row = remembered && key ? map_get(remembered, key) : ROW_ZERO;
+    *row = (constant || special) && key ? map_get(rows, key) : ROW_ZERO;
     if (*row || !key)
         return CUDA_SUCCESS;
     CU_TRY(LIST_RESERVE(p->kernel->presets, 1));
-    CU_TRY(new_row(p, remembered, key, row));
+    CU_TRY(new_row(p, constant || special ? rows : NULL, key, row));
     preset.row = *row;
     p->kernel->presets.items[p->kernel->presets.count++] = preset;
     return CUDA_SUCCESS;
