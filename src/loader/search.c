@@ -131,7 +131,8 @@ static void try_everywhere(search *search, const search_target *target) {
          (release)++)
 
     EACH_RELEASE(release) {
-        search->handle = dlopen(release->soname, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+        if (search_is_mapped(release->soname))
+            search->handle = dlopen(release->soname, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
     }
     EACH_RELEASE(release) {
         if (release->wheel_folder)
