@@ -81,9 +81,7 @@ add_library(cufile SHARED src/shim/libcufile.c)
 target_link_libraries(cufile PRIVATE cupric cupric_settings)
 cupric_shared_library(cufile)
 
-if(EXISTS ${PROJECT_SOURCE_DIR}/src/cpu/CMakeLists.txt)
-  add_subdirectory(src/cpu)
-endif()
+add_subdirectory(src/cpu)
 
 if(CUPRIC_PYTHON)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/python/*.c)

@@ -20,9 +20,10 @@ RUN_PYTHON := PYTHONPATH="$$PWD/$(BUILD)/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PY
 SAMPLE := $(BUILD)/site/cupric/_native.*.so
 
 install:
-	@cmake -S . -B $(BUILD) --log-level=WARNING -DCUPRIC_PYTHON=ON -DCUPRIC_WERROR=$(WERROR) \
-	    -DPython_EXECUTABLE="$$($(PYTHON) -c 'import sys; print(sys.executable)')"
-	@cmake --build $(BUILD) --parallel $$(nproc) -- -s
+	@echo "Building Cupric into $(BUILD)"
+	@cmake -S . -B $(BUILD) -DCUPRIC_PYTHON=ON -DCUPRIC_WERROR=$(WERROR) \
+	    -DPython_EXECUTABLE="$$($(PYTHON) -c 'import sys; print(sys.executable)')" >/dev/null
+	@cmake --build $(BUILD) --parallel $$(nproc) >/dev/null
 	@rm -rf $(BUILD)/site && cmake --install $(BUILD) --prefix $(BUILD)/site >/dev/null
 else
 BUILD := build/venv

@@ -7,9 +7,9 @@ import os
 import stat
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 from cuda.bindings import cufile, driver
 from cuda.core import Buffer, Device, Kernel, LaunchConfig, Program, Stream, launch
@@ -40,38 +40,53 @@ def progress(text: str) -> None:
         print(f"\r\033[K{text}", end="", file=sys.stderr, flush=True)
 
 
+class File(NamedTuple):
+    path: str
+    fd: int
+    handle: int
+
+    def transfer(self, function: Callable[..., int], buffer: Buffer, offset: int) -> int:
+        try:
+            return function(self.handle, int(buffer.handle), buffer.size, offset, 0)
+        except cufile.cuFileError as error:
+            raise OSError(0, str(error), self.path) from None
+
+
 @contextmanager
-def registered(path: str, flags: int) -> Iterator[tuple[int, int]]:
-    """Opens a file, and gives its descriptor and its cuFile handle."""
+def registered(path: str, flags: int) -> Iterator[File]:
     with ExitStack() as stack:
         fd = os.open(path, flags | os.O_NONBLOCK, 0o666)  # a pipe must not hang the open
         stack.callback(os.close, fd)
         os.set_blocking(fd, True)
         mode = os.fstat(fd).st_mode
         if not stat.S_ISREG(mode) and not stat.S_ISBLK(mode):
-            raise OSError(0, "Is a directory" if stat.S_ISDIR(mode) else "not a regular file or a block device", path)
+            raise OSError(
+                0, "Is a directory" if stat.S_ISDIR(mode) else "not a regular file or a block device", path
+            )
         description = cufile.Descr()
         description.type = cufile.FileHandleType.OPAQUE_FD
         description.handle.fd = fd
         handle = cufile.handle_register(description.ptr)
         stack.callback(cufile.handle_deregister, handle)
-        yield fd, handle
+        yield File(path, fd, handle)
 
 
-def count_bytes(file: int, size: int, device: Device, stream: Stream, kernel: Kernel, counts: Buffer) -> None:
+def count_bytes(file: File, device: Device, stream: Stream, kernel: Kernel, counts: Buffer) -> None:
     attribute = driver.CUdevice_attribute.CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT
-    config = LaunchConfig(grid=8 * checked(driver.cuDeviceGetAttribute(attribute, device.device_id)), block=256)
+    config = LaunchConfig(
+        grid=8 * checked(driver.cuDeviceGetAttribute(attribute, device.device_id)), block=256
+    )
     done, seconds = 0, 0.0
     with device.allocate(min(checked(driver.cuMemGetInfo()) // 2, CHUNK), stream=stream) as chunk:
         got = chunk.size
         while got == chunk.size:
             stream.sync()  # a read does not wait for the kernel that is using the chunk
             start = time.perf_counter()
-            got = cufile.read(file, int(chunk.handle), chunk.size, done, 0)
+            got = file.transfer(cufile.read, chunk, done)
             seconds += time.perf_counter() - start
             launch(stream, config, kernel, chunk, ctypes.c_size_t(got), counts)
             done += got
-            progress(f"{done / 1e6:.0f} of {size / 1e6:.0f} MB")
+            progress(f"{done / 1e6:.0f} of {os.fstat(file.fd).st_size / 1e6:.0f} MB")
     stream.sync()
     progress("")
     print(f"read:   {done} bytes at {done / seconds / 1e9:.2f} GB/s")
@@ -85,23 +100,24 @@ def draw(counts: list[int]) -> None:
 
 def run(path: str, out_path: str | None) -> None:
     with ExitStack() as stack:
-        fd, file = stack.enter_context(registered(path, os.O_RDONLY))
+        file = stack.enter_context(registered(path, os.O_RDONLY))
         if out_path is not None and os.path.exists(out_path) and os.path.samefile(path, out_path):
             raise OSError(0, "OUT would overwrite FILE", out_path)
         device = Device(0)
         device.set_current()
         kernel = Program(SOURCE, "c++").compile("cubin").get_kernel("histogram")
-        if out_path is not None:
-            out_fd, out = stack.enter_context(registered(out_path, os.O_WRONLY | os.O_CREAT))
+        out = (
+            None if out_path is None else stack.enter_context(registered(out_path, os.O_WRONLY | os.O_CREAT))
+        )
         print(f"device: {device.name}")
 
         stream = device.create_stream()
         counts = stack.enter_context(device.allocate(256 * 8, stream=stream))
         counts.fill(0, stream=stream)
-        count_bytes(file, os.fstat(fd).st_size, device, stream, kernel, counts)
-        if out_path is not None:
-            cufile.write(out, int(counts.handle), counts.size, 0, 0)
-            os.ftruncate(out_fd, counts.size)
+        count_bytes(file, device, stream, kernel, counts)
+        if out:
+            out.transfer(cufile.write, counts, 0)
+            os.ftruncate(out.fd, counts.size)
         result = array.array("Q", [0] * 256)
         checked(driver.cuMemcpyDtoH(result, counts.handle, counts.size))
         draw(result.tolist())

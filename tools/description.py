@@ -4,7 +4,15 @@ import re
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from declaration import Declaration, DescriptionError, Notes, format_notes, parse, parse_notes, parse_parameters
+from declaration import (
+    Declaration,
+    DescriptionError,
+    Notes,
+    format_notes,
+    parse,
+    parse_notes,
+    parse_parameters,
+)
 
 API_FOLDER = Path(__file__).resolve().parent.parent / "api"
 
@@ -17,7 +25,7 @@ _NOTES = {
     "enum": _PYTHON_NOTES | {"strip"},
     "record": _PYTHON_NOTES,
     "typedef": {"accepts"},
-    "member": {"align", "count", "kernel_params"},
+    "member": {"align", "count", "hex", "kernel_params"},
     "function": _PYTHON_NOTES | {"since", "wrapper"},
     "parameter": {"out", "in", "count", "sized_by", "kernel_params"},
 }

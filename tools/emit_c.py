@@ -25,7 +25,8 @@ def _record_body(record: Record, records: dict[str, Record]) -> str:
 def _function_row(function: Function) -> str:
     arguments = ", ".join(parameter.name for parameter in function.parameters)
     since = function.notes.get("since", "0")
-    return f"X({function.result.type}, {function.name}, {since}, ({parameter_list(function.parameters)}), ({arguments}))"
+    parameters = parameter_list(function.parameters)
+    return f"X({function.result.type}, {function.name}, {since}, ({parameters}), ({arguments}))"
 
 
 def header(library: Library) -> str:
@@ -36,7 +37,9 @@ def header(library: Library) -> str:
     if "uses" in library.notes:
         lines.append(f'#include "generated/{library.notes["uses"]}_api.h"')
     for constant in library.constants:
-        lines.append(f"#define {constant.name} ({f'({constant.cast})' if constant.cast else ''}{constant.value})")
+        lines.append(
+            f"#define {constant.name} ({f'({constant.cast})' if constant.cast else ''}{constant.value})"
+        )
     lines += [f"typedef {record.keyword} {record.name} {record.name};" for record in records.values()]
 
     for item in library.types:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from declaration import Declaration, DescriptionError, parameter_list
+from declaration import Declaration, DescriptionError, join, parameter_list
 from description import Enum, Function, Library, Record, Type, Typedef
 from emit_c import NOTICE
 
@@ -44,7 +44,9 @@ class Tables:
         self._items = {item.name: (item, library) for library in libraries for item in library.types}
         self._type_index: dict[str, int] = {}
         self._type_rows: list[str] = []
-        functions = [f.name for library in libraries for f in library.functions if f.notes.get("python") != "none"]
+        functions = [
+            f.name for library in libraries for f in library.functions if f.notes.get("python") != "none"
+        ]
         self._function_index = {name: index for index, name in enumerate(functions)}
         self._function_rows: list[str] = []
         self._thunks: dict[str, str] = {}
@@ -52,7 +54,12 @@ class Tables:
 
     def text(self) -> str:
         modules = [self._module(library) for library in self._libraries]
-        lines = [NOTICE, '#include "python/bindings/tables.h"', '#include "loader/symbols.h"', *self._definitions]
+        lines = [
+            NOTICE,
+            '#include "python/bindings/tables.h"',
+            '#include "loader/symbols.h"',
+            *self._definitions,
+        ]
         for kind, rows in (("type", self._type_rows), ("function", self._function_rows), ("module", modules)):
             lines.append(f"const api_{kind} api_{kind}s[] = {{\n    " + ",\n    ".join(rows) + "\n};")
             lines.append(f"const size_t api_{kind}_count = {len(rows)};")
@@ -90,7 +97,10 @@ class Tables:
             return {"name": '"void *"', "kind": f"TYPE_{name}", **_layout("void *")}
         if name not in _BUILTIN_KINDS and not _INTEGER.fullmatch(name):
             raise DescriptionError(f"unknown type {name!r}")
-        fields: dict[str, object] = {"name": f'"{name}"', "kind": f"TYPE_{_BUILTIN_KINDS.get(name, 'INTEGER')}"}
+        fields: dict[str, object] = {
+            "name": f'"{name}"',
+            "kind": f"TYPE_{_BUILTIN_KINDS.get(name, 'INTEGER')}",
+        }
         return fields if name == "void" else {**fields, **_layout(name), "is_signed": f"IS_SIGNED({name})"}
 
     def _named_type(self, name: str) -> dict[str, object]:
@@ -102,7 +112,10 @@ class Tables:
             fields["base"] = self._type(item.declaration.type)
         if isinstance(root, Enum):
             strip = root.notes.get("strip", "")
-            rows = [f'{{"{value.removeprefix(strip)}", {value}}}' for value in root.values]
+            rows = [
+                f'{{"{value.removeprefix(strip)}", {value}}}'
+                for value in sorted(root.values, key=root.values.__getitem__)
+            ]
             fields |= {"kind": "TYPE_ENUM", "is_signed": int(max(root.values.values()) < 2**31)}
             fields |= {"enumerators": self._array("api_enumerator", rows), "count": len(rows)}
         elif isinstance(root, Typedef):
@@ -165,7 +178,11 @@ class Tables:
         if "kernel_params" in notes:
             return fields | {"role": "ROLE_KERNEL_PARAMS", "type": value}
         if "sized_by" in notes:
-            return fields | {"role": "ROLE_FILL", "type": value, "sized_by": self._function_row(notes["sized_by"])}
+            return fields | {
+                "role": "ROLE_FILL",
+                "type": value,
+                "sized_by": self._function_row(notes["sized_by"]),
+            }
         if "out" in notes:
             if "count" in notes and not is_bytes:
                 raise DescriptionError(f"no rule returns the list {field.name}; name a wrapper")
@@ -184,6 +201,8 @@ class Tables:
             fields |= {"role": "ROLE_FIXED_ARRAY", "length": length}
         elif fields["role"] == "ROLE_POINTER":
             fields["role"] = "ROLE_LIST"
+        if "hex" in member.notes or (member.base, member.stars) == ("void", 1):
+            fields["shows_hex"] = 1
         return _row(**fields, offset=f"offsetof({record}, {member.name})")
 
     def _parameter(self, parameter: Declaration, function: Function, library: Library) -> str:
@@ -217,7 +236,9 @@ class Tables:
             arguments = []
             for at, parameter in enumerate(unnamed):
                 by_address = not parameter.stars and isinstance(self._root(parameter.base), Record)
-                arguments.append(f"*(__typeof__({parameter.as_c()}) *){'' if by_address else '&'}a[{at}].pointer")
+                arguments.append(
+                    f"*(__typeof__({parameter.as_c()}) *){'' if by_address else '&'}a[{at}].pointer"
+                )
             store = "" if function.result.type == "void" else f"*({function.result.type} *)r = "
             self._definitions.append(
                 f"static void {name}(any_function f, const api_word *a, api_word *r) "
@@ -236,8 +257,8 @@ class Tables:
     def _function(self, function: Function, name: str, library: Library) -> str:
         rows = [self._parameter(parameter, function, library) for parameter in function.parameters]
         inputs = [_python_name(p.name, library) for p in function.parameters if "out" not in p.notes]
-        prototype = Declaration(function.result.type, function.name).as_c()
-        doc = f"{name}({', '.join(['$self', *inputs])})\\n--\\n\\nCalls {prototype}({parameter_list(function.parameters)})."
+        prototype = f"{join(function.result.type, function.name)}({parameter_list(function.parameters)})"
+        doc = f"{name}({', '.join(['$self', *inputs])})\\n--\\n\\nCalls {prototype}."
         fields = self._result(function, library)
         if wrapper := function.notes.get("wrapper"):
             self._definitions.append(f"api_wrapper {wrapper};")
@@ -260,7 +281,9 @@ class Tables:
                 except DescriptionError as error:
                     raise DescriptionError(f"{library.name}.api: {function.name}: {error}") from None
         for item in library.types:
-            if "python" in item.notes or not (_raises(library) or (isinstance(item, Record) and item.is_nested)):
+            if "python" in item.notes or not (
+                _raises(library) or (isinstance(item, Record) and item.is_nested)
+            ):
                 exports[item.notes.get("python", item.name)] = {"type": self._type(item.name)}
         if not _raises(library):
             exports |= {constant.name: {"value": constant.value} for constant in library.constants}

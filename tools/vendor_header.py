@@ -125,7 +125,9 @@ class Header:
             program = str(Path(scratch, "probe"))
             source = f"{self._include}#include <stdio.h>\nint main(void) {{\n{prints}}}\n"
             _compile(source, self._folder, "-o", program)
-            values = dict(zip(expressions, subprocess.check_output([program], text=True).split(), strict=True))
+            values = dict(
+                zip(expressions, subprocess.check_output([program], text=True).split(), strict=True)
+            )
         for constant in self.constants:
             constant.value = int(values[constant.name])
         for enum in enums:

@@ -25,7 +25,7 @@ def _prepend(environment: dict[str, str], variable: str, entry: Path | str) -> N
 
 def _environment(use_cpu: bool) -> dict[str, str]:
     if ":" in str(_PACKAGE):
-        sys.exit(f"cupric: PYTHONPATH and LD_PRELOAD cannot name {_PACKAGE}; install Cupric where the path has no ':'")
+        sys.exit(f"cupric: LD_PRELOAD cannot name {_PACKAGE}; install Cupric where the path has no ':'")
     environment = dict(os.environ, **{ACTIVE_VARIABLE: "1"})
     if use_cpu:
         environment["CUPRIC_DEVICE"] = "cpu"
@@ -58,9 +58,13 @@ def main() -> None:
     commands = parser.add_subparsers(dest="subcommand", required=True)
 
     about_run = "run a command, children included, on Cupric's packages and libcufile"
-    run = commands.add_parser("run", help=about_run, description=about_run, usage="cupric run [--cpu] COMMAND...")
+    run = commands.add_parser(
+        "run", help=about_run, description=about_run, usage="cupric run [--cpu] COMMAND..."
+    )
     run.add_argument("--cpu", action="store_true", help="use the CPU device")
-    run.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program and its arguments")
+    run.add_argument(
+        "command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program and its arguments"
+    )
 
     about_path = "print where our libcufile, the C headers or the CMake package is installed"
     commands.add_parser("path", help=about_path, description=about_path).add_argument("what", choices=_PLACES)

@@ -57,7 +57,7 @@ class _Finder:
         return None
 
     def exec_module(self, placeholder: "ModuleType") -> None:
-        # An import gives whatever is in sys.modules at its end, so the real module keeps its own name and spec.
+        # An import gives whatever is in sys.modules at its end, so the real module keeps its own spec.
         from importlib import import_module
 
         ours = _our_name(placeholder.__name__)
@@ -73,7 +73,9 @@ class _Finder:
     def _sees_nvidia(self) -> bool:
         path = getattr(sys.modules.get("cuda"), "__path__", [])
         # A folder that an uninstall left behind is found too, but has no origin.
-        return any((spec := self._ask_others(name, path)) and spec.origin for name in (*_PACKAGES, *_OLD_NAMES))
+        return any(
+            (spec := self._ask_others(name, path)) and spec.origin for name in (*_PACKAGES, *_OLD_NAMES)
+        )
 
 
 _finder = _Finder()
@@ -88,7 +90,7 @@ def install() -> None:
 
 
 def activate() -> None:
-    """Makes `cuda.bindings` and `cuda.core` Cupric's in this process, even if NVIDIA's packages are installed.
+    """Makes `cuda.bindings` and `cuda.core` Cupric's in this process, even if NVIDIA's are installed.
 
     Raises RuntimeError if one of NVIDIA's is already imported.
     """

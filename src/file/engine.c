@@ -7,9 +7,7 @@
 #include "file/memory.h"
 #include "loader/context.h"
 
-#ifndef MAX_READERS
 #define MAX_READERS 16
-#endif
 #define MIN_PIECE (256 * KIB)
 
 /* A request is cut into pieces on a grid aligned with the file's blocks, and each thread claims the next one.

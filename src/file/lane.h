@@ -9,9 +9,8 @@
 
 #include <cupric/status.h>
 
-#ifndef SLOT_SIZE
+/* Half and twice this were both slower in bench/read.c. */
 #define SLOT_SIZE (2 * MIB)
-#endif
 #define SLOTS_PER_LANE 2
 
 typedef struct lane {

@@ -8,15 +8,16 @@
 #include <cupric/status.h>
 #include <stdbool.h>
 
-#define STATE_TYPES(X)                                                                                     \
-    X(class_meta)                                                                                          \
-    X(enum_meta) X(enum_base) X(word_base) X(record_base) X(addressed_base) X(member) X(binding) X(device) \
-        X(stream) X(buffer) X(program) X(object_code) X(kernel) X(launch_config)
+/* clang-format off */
+#define STATE_TYPES(X) \
+    X(class_meta) X(enum_meta) X(enum_base) X(word_base) X(record_base) X(addressed_base) X(member) X(binding) \
+    X(device) X(stream) X(buffer) X(program) X(object_code) X(kernel) X(launch_config)
 
-#define STATE_OBJECTS(X)                                                                    \
-    X(cuda_error)                                                                           \
-    X(nvrtc_error) X(cufile_error) X(function_not_found) X(devices) /* ordinal to Device */ \
-        X(default_stream) X(type_code_name) /* "_type_", where ctypes keeps a scalar's kind */
+#define STATE_OBJECTS(X) \
+    X(cuda_error) X(nvrtc_error) X(cufile_error) X(function_not_found) X(default_stream) \
+    X(devices)        /* ordinal to Device */ \
+    X(type_code_name) /* "_type_", where ctypes keeps a scalar's kind */
+/* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define TYPE_FIELD(name) PyTypeObject *name;

@@ -30,7 +30,9 @@ def _boolean(flag: str) -> Any:
 
 
 def _values(flag: str) -> Any:
-    return _option(lambda given: [f"{flag}={v}" for v in (given if isinstance(given, (list, tuple)) else [given])])
+    return _option(
+        lambda given: [f"{flag}={v}" for v in (given if isinstance(given, (list, tuple)) else [given])]
+    )
 
 
 def _macro_flags(given: _Macro | Sequence[_Macro]) -> list[str]:

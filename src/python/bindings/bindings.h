@@ -47,7 +47,7 @@ typedef struct cell {
     const api_type *type;
     char *data;
     struct cell *owner; /* whose storage this is a view of */
-    PyObject *kept;     /* by a pointer member's address, what it points into */
+    PyObject *kept;     /* see kept.h */
     void *allocation;
     size_t count; /* of items at `data`: more than one only behind a list member */
     api_word word;

@@ -29,7 +29,6 @@ static int store_integer(const api_type *type, PyObject *integer, void *target, 
     } else if (fits && bits == 64) {
         fits = type->is_signed || value >= 0;
     } else if (fits) {
-        /* Whether char is signed varies, so it takes either range. */
         bool is_char = type->kind == TYPE_CHAR;
         long long half = 1LL << (bits - 1);
         fits = value >= (type->is_signed || is_char ? -half : 0) &&

@@ -126,13 +126,14 @@ static int check_count(api_call *call, int at) {
 
 static int prepare(api_call *call, PyObject *const *inputs) {
     const api_field *parameters = call->function->parameters;
-    for (int at = 0; at < call->function->count; at++) {
+    int count = call->function->count;
+    for (int at = 0; at < count; at++) {
         call->words[at].bits = 0;
         call->lengths[at] = -1;
         if (parameters[at].role < ROLE_OUT && convert_input(call, at, *inputs++))
             return -1;
     }
-    for (int at = 0; at < call->function->count; at++) {
+    for (int at = 0; at < count; at++) {
         const api_type *type = parameters[at].type;
         if (parameters[at].role == ROLE_OUT && type->size &&
             !(call->words[at].pointer = holder_allocate(&call->held, type->size, type->alignment)))

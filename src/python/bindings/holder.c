@@ -23,15 +23,8 @@ int holder_adopt(holder *held, PyObject *object) {
 }
 
 int holder_keep_targets(holder *held, cell *record) {
-    PyObject *kept = cell_root(record)->kept, *key, *objects;
-    for (Py_ssize_t at = 0; kept && PyDict_Next(kept, &at, &key, &objects);) {
-        if ((size_t)((char *)PyLong_AsVoidPtr(key) - record->data) >= record->type->size)
-            continue;
-        for (Py_ssize_t i = 0; i < PyList_GET_SIZE(objects); i++)
-            if (holder_keep(held, PyList_GET_ITEM(objects, i)))
-                return -1;
-    }
-    return 0;
+    PyObject *kept = cell_root(record)->kept;
+    return kept && !held->is_lasting ? holder_keep(held, kept) : 0;
 }
 
 void *holder_allocate(holder *held, size_t size, size_t alignment) {

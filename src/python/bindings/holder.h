@@ -27,7 +27,8 @@ int holder_keep(holder *held, PyObject *object);
 /* Steals the reference, which may be null after a failure. */
 int holder_adopt(holder *held, PyObject *object);
 
-/* Keeps what the struct's pointer members point into now, even if they are assigned again. */
+/* For the length of a call, keeps what the struct's pointer members point into, even if they are assigned
+ * again. */
 int holder_keep_targets(holder *held, cell *record);
 
 /* Zeroed. `alignment` is a power of two. */

@@ -1,5 +1,6 @@
 /* The members of structs and unions. */
 #include "python/bindings/convert.h"
+#include "python/bindings/kept.h"
 
 typedef struct {
     PyObject_HEAD
@@ -27,23 +28,10 @@ static PyObject *read_items(module_state *state, const api_type *type, cell *par
     return items;
 }
 
-/* The storage that a list member points to, if the record keeps it. Lent. */
-static cell *find_storage(cell *record, const api_type *type, const char *data) {
-    PyObject *kept = cell_root(record)->kept, *objects;
-    for (Py_ssize_t at = 0; kept && PyDict_Next(kept, &at, NULL, &objects);) {
-        for (Py_ssize_t i = 0; i < PyList_GET_SIZE(objects); i++) {
-            cell *storage = as_cell(PyList_GET_ITEM(objects, i));
-            if (storage && storage->data == data && storage->type == type)
-                return storage;
-        }
-    }
-    return NULL;
-}
-
 static PyObject *read_list(module_state *state, cell *record, const api_field *field, bool follows_foreign) {
     char *data;
     memcpy(&data, record->data + field->offset, sizeof data);
-    cell *storage = find_storage(record, field->type, data);
+    cell *storage = kept_storage(record, record->data + field->offset, field->type);
     if (storage) {
         Py_INCREF(storage);
         PyObject *items = read_items(state, field->type, storage, data, storage->count);
@@ -64,68 +52,78 @@ PyObject *member_read(module_state *state, cell *record, const api_field *field,
         return read_list(state, record, field, follows_foreign);
     if (field->role != ROLE_FIXED_ARRAY)
         return read_item(state, field->type, record, data);
-    if (field->type->kind == TYPE_CHAR)
+    if (field->type->size == 1)
         return PyBytes_FromStringAndSize(data, field->length);
     return read_items(state, field->type, record, data, field->length);
 }
 
 /* Writing */
 
-static int convert_fixed_array(holder *held, const api_field *field, PyObject *value, char *target,
-                               const place *where) {
-    bool is_bytes = field->type->size == 1 && (PyBytes_Check(value) || PyByteArray_Check(value));
-    PyObject *items = is_bytes ? PySequence_Tuple(value) : convert_to_tuple(held, value, where);
-    if (!items || (is_bytes && holder_adopt(held, items)))
-        return -1;
-    if (PyTuple_GET_SIZE(items) != field->length)
-        return fail_at(where, PyExc_ValueError, "needs %u items, not %zd", field->length,
-                       PyTuple_GET_SIZE(items));
-    if (!is_bytes)
-        return convert_items(held, field->type, items, target, where);
-    for (uint32_t i = 0; i < field->length; i++)
-        target[i] = (char)PyLong_AsLong(PyTuple_GET_ITEM(items, i));
+/* A write converts into scratch space first, so that a failure leaves the member as it was. */
+typedef struct {
+    const api_field *field;
+    place where;
+    char *member, *scratch;
+    holder held;       /* what the new value points into */
+    PyObject *entries; /* what the record must keep from now on */
+} pending_write;
+
+static int keep_for_copies(PyObject **entries, const api_type *type, PyObject *items, const char *target) {
+    for (Py_ssize_t i = 0; type->kind == TYPE_RECORD && i < PyTuple_GET_SIZE(items); i++)
+        if (kept_add_copy(entries, target + i * type->size, as_cell(PyTuple_GET_ITEM(items, i))))
+            return -1;
     return 0;
 }
 
-static int convert_list(holder *held, const api_field *field, PyObject *value, void **target,
-                        const place *where) {
-    PyObject *items = convert_to_tuple(held, value, where);
+static int convert_fixed_array(holder *brief, pending_write *write, PyObject *value) {
+    const api_field *field = write->field;
+    bool is_bytes = field->type->size == 1 && (PyBytes_Check(value) || PyByteArray_Check(value));
+    PyObject *items = is_bytes ? NULL : convert_to_tuple(brief, value, &write->where);
+    if (!is_bytes && !items)
+        return -1;
+    Py_ssize_t length = Py_SIZE(is_bytes ? value : items);
+    if (length != field->length)
+        return fail_at(&write->where, PyExc_ValueError, "needs %u items, not %zd", field->length, length);
+    if (is_bytes) {
+        memcpy(write->scratch, PyBytes_Check(value) ? PyBytes_AS_STRING(value) : PyByteArray_AS_STRING(value),
+               length);
+        return 0;
+    }
+    if (convert_items(&write->held, field->type, items, write->scratch, &write->where))
+        return -1;
+    return keep_for_copies(&write->entries, field->type, items, write->member);
+}
+
+static int convert_list(holder *brief, pending_write *write, PyObject *value) {
+    const api_type *type = write->field->type;
+    PyObject *items = convert_to_tuple(brief, value, &write->where);
     if (!items || PyTuple_GET_SIZE(items) == 0)
         return items ? 0 : -1;
-    PyTypeObject *cls = class_for(held->state, field->type);
+    PyTypeObject *cls = class_for(brief->state, type);
     cell *storage = cls ? cell_create(cls, (size_t)PyTuple_GET_SIZE(items)) : NULL;
-    if (holder_adopt(held, (PyObject *)storage))
+    if (!storage || holder_adopt(&write->held, (PyObject *)storage) ||
+        convert_items(&write->held, type, items, storage->data, &write->where))
         return -1;
-    *target = storage->data;
-    return convert_items(held, field->type, items, storage->data, where);
+    memcpy(write->scratch, &storage->data, sizeof storage->data);
+    return keep_for_copies(&storage->kept, type, items, storage->data);
 }
 
-static int convert_member(holder *held, const api_field *field, PyObject *value, void *target,
-                          const place *where) {
-    switch (field->role) {
-    case ROLE_FIXED_ARRAY:
-        return convert_fixed_array(held, field, value, target, where);
-    case ROLE_LIST:
-        return convert_list(held, field, value, target, where);
-    case ROLE_KERNEL_PARAMS:
-        return convert_kernel_params(held, value, target, where);
-    default:
-        if (field->type->kind == TYPE_ADDRESS)
-            return convert_address(held, value, field->is_written, target, &(Py_ssize_t){0}, where);
-        return convert_in(held, field->type, value, target, where);
-    }
-}
-
-/* Makes the record keep what the member at `data` points into, in place of what it kept before. */
-static int keep(cell *record, char *data, PyObject *objects) {
-    cell *root = cell_root(record);
-    if (!root->kept && !(root->kept = PyDict_New()))
+static int convert_member(holder *brief, pending_write *write, PyObject *value) {
+    const api_field *field = write->field;
+    void *target = write->scratch;
+    if (field->role == ROLE_FIXED_ARRAY)
+        return convert_fixed_array(brief, write, value);
+    if (field->role == ROLE_LIST)
+        return convert_list(brief, write, value);
+    if (field->role == ROLE_KERNEL_PARAMS)
+        return convert_kernel_params(&write->held, value, target, &write->where);
+    if (field->type->kind == TYPE_ADDRESS)
+        return convert_address(&write->held, value, field->is_written, target, &(Py_ssize_t){0},
+                               &write->where);
+    if (convert_in(&write->held, field->type, value, target, &write->where))
         return -1;
-    PyObject *key = PyLong_FromVoidPtr(data), *list = objects ? Py_NewRef(objects) : PyList_New(0);
-    int result = key && list ? PyDict_SetItem(root->kept, key, list) : -1;
-    Py_XDECREF(list);
-    Py_XDECREF(key);
-    return result;
+    return field->type->kind == TYPE_RECORD ? kept_add_copy(&write->entries, write->member, as_cell(value))
+                                            : 0;
 }
 
 static size_t size_of(const api_field *field) {
@@ -134,26 +132,31 @@ static size_t size_of(const api_field *field) {
     return field->role == ROLE_LIST ? sizeof(void *) : field->type->size;
 }
 
-/* Converts into scratch space first, so that a failure leaves the member as it was. */
 static int write_member(module_state *state, cell *record, const api_field *field, PyObject *value) {
-    const place where = {record->type->name, field->name, PLACE_MEMBER, -1};
+    pending_write write;
+    write.field = field;
+    write.where = (place){record->type->name, field->name, PLACE_MEMBER, -1};
+    write.member = record->data + field->offset;
+    write.entries = NULL;
     if (!value)
-        return fail_at(&where, PyExc_AttributeError, "cannot be deleted");
-    holder scratch, held;
-    holder_start(&scratch, state, false);
-    holder_start(&held, state, true);
+        return fail_at(&write.where, PyExc_AttributeError, "cannot be deleted");
+    holder brief;
+    holder_start(&brief, state, false);
+    holder_start(&write.held, state, true);
+
     size_t size = size_of(field);
-    char *data = record->data + field->offset;
-    void *converted = holder_allocate(&scratch, size, sizeof(api_word));
-    int result = converted ? convert_member(&held, field, value, converted, &where) : -1;
-    bool is_pointer = field->role == ROLE_LIST || field->type->kind == TYPE_ADDRESS;
-    if (result == 0 && (held.objects || (is_pointer && cell_root(record)->kept)))
-        result = keep(record, data, held.objects);
-    if (result == 0)
-        memcpy(data, converted, size);
-    holder_finish(&held);
-    holder_finish(&scratch);
-    return result;
+    bool failed = !(write.scratch = holder_allocate(&brief, size, sizeof(api_word))) ||
+                  convert_member(&brief, &write, value) ||
+                  (write.held.objects && kept_add(&write.entries, write.member, write.held.objects)) ||
+                  kept_add_others(&write.entries, record, write.member, size);
+    if (!failed) {
+        memcpy(write.member, write.scratch, size);
+        Py_XSETREF(cell_root(record)->kept, Py_XNewRef(write.entries));
+    }
+    Py_XDECREF(write.entries);
+    holder_finish(&write.held);
+    holder_finish(&brief);
+    return failed ? -1 : 0;
 }
 
 /* The descriptor */

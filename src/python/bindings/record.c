@@ -22,8 +22,9 @@ static PyObject *describe_value(const api_field *member, PyObject *value) {
         Py_XDECREF(lines);
         return indented;
     }
-    bool is_address = member->role == ROLE_VALUE && member->type->kind == TYPE_ADDRESS;
-    PyObject *text = is_address ? PyNumber_ToBase(value, 16) : PyObject_Repr(value);
+    PyObject *text = !member->shows_hex     ? PyObject_Repr(value)
+                     : PyBytes_Check(value) ? PyObject_CallMethod(value, "hex", NULL)
+                                            : PyNumber_ToBase(value, 16);
     PyObject *line = text ? PyUnicode_FromFormat("%s : %U", member->name, text) : NULL;
     Py_XDECREF(text);
     return line;

@@ -21,7 +21,7 @@ typedef union {
 typedef enum {
     TYPE_VOID,
     TYPE_INTEGER,
-    TYPE_CHAR, /* an integer, but an array of them is bytes */
+    TYPE_CHAR, /* an integer whose sign varies between machines */
     TYPE_FLOAT,
     TYPE_ADDRESS,     /* an integer, None or a buffer */
     TYPE_RAW_ADDRESS, /* an integer or None */
@@ -72,6 +72,7 @@ typedef struct api_field {
     uint32_t offset, length;
     int16_t count;   /* the index of the sibling that counts it, or -1 */
     bool is_written; /* a pointer without const */
+    bool shows_hex;  /* in its struct's repr */
 } api_field;
 
 typedef enum {

@@ -13,10 +13,6 @@ PyObject *buffer_allocate(module_state *state, cupric_device *device, size_t siz
     return made;
 }
 
-static cupric_buffer *buffer_of(PyObject *self) {
-    return core_unwrap(Py_TYPE(self), self, "this");
-}
-
 static void release(PyObject *self) {
     cupric_buffer *buffer = core_take(self);
     if (buffer)
@@ -47,7 +43,7 @@ static PyObject *buffer_close(PyObject *self, PyObject *const *args, Py_ssize_t 
 
 static PyObject *buffer_enter(PyObject *self, PyObject *unused) {
     (void)unused;
-    return buffer_of(self) ? Py_NewRef(self) : NULL;
+    return core_open(self) ? Py_NewRef(self) : NULL;
 }
 
 static PyObject *buffer_exit(PyObject *self, PyObject *unused) {
@@ -80,7 +76,7 @@ static PyObject *fill(PyObject *self, PyObject *const *args, Py_ssize_t nargs, P
     size_t size;
     if (arguments_bind(&expected, args, nargs, keywords, bound) || read_pattern(bound[0], pattern, &size))
         return NULL;
-    cupric_buffer *buffer = buffer_of(self);
+    cupric_buffer *buffer = core_open(self);
     cupric_stream *stream = buffer ? core_unwrap(state_of(self)->stream, bound[1], "stream") : NULL;
     if (!stream)
         return NULL;
@@ -118,7 +114,7 @@ static PyObject *copy_from(PyObject *self, PyObject *const *args, Py_ssize_t nar
 }
 
 static PyObject *allocate_like(PyObject *self, PyObject *stream_object) {
-    const cupric_buffer *buffer = buffer_of(self);
+    const cupric_buffer *buffer = core_open(self);
     cupric_stream *stream = buffer ? core_unwrap(state_of(self)->stream, stream_object, "stream") : NULL;
     return stream ? buffer_allocate(state_of(self), cupric_buffer_device(buffer), cupric_buffer_size(buffer),
                                     stream)
@@ -141,19 +137,19 @@ static PyObject *copy_to(PyObject *self, PyObject *const *args, Py_ssize_t nargs
 
 static PyObject *get_handle(PyObject *self, void *unused) {
     (void)unused;
-    const cupric_buffer *buffer = buffer_of(self);
-    return buffer ? PyLong_FromVoidPtr(cupric_buffer_address(buffer)) : NULL;
+    const cupric_buffer *buffer = ((core_object *)self)->pointer;
+    return PyLong_FromVoidPtr(buffer ? cupric_buffer_address(buffer) : NULL);
 }
 
 static PyObject *get_size(PyObject *self, void *unused) {
     (void)unused;
-    const cupric_buffer *buffer = buffer_of(self);
-    return buffer ? PyLong_FromSize_t(cupric_buffer_size(buffer)) : NULL;
+    const cupric_buffer *buffer = ((core_object *)self)->pointer;
+    return PyLong_FromSize_t(buffer ? cupric_buffer_size(buffer) : 0);
 }
 
 static PyObject *get_device_id(PyObject *self, void *unused) {
     (void)unused;
-    const cupric_buffer *buffer = buffer_of(self);
+    const cupric_buffer *buffer = core_open(self);
     return buffer ? PyLong_FromLong(cupric_device_ordinal(cupric_buffer_device(buffer))) : NULL;
 }
 
@@ -174,8 +170,8 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef getters[] = {
-    {.name = "handle", .get = get_handle, .doc = "The device address."},
-    {.name = "size", .get = get_size},
+    {.name = "handle", .get = get_handle, .doc = "The device address; 0 once closed."},
+    {.name = "size", .get = get_size, .doc = "In bytes; 0 once closed."},
     {.name = "device_id", .get = get_device_id},
     {.name = "is_closed", .get = core_get_is_closed},
     {0},

@@ -42,10 +42,13 @@ void *core_unwrap(PyTypeObject *type, PyObject *object, const char *argument) {
     if (!Py_IS_TYPE(object, type))
         return PyErr_Format(PyExc_TypeError, "%s must be a %s, not %s", argument, short_name(type),
                             Py_TYPE(object)->tp_name);
-    void *pointer = ((core_object *)object)->pointer;
+    return core_open(object);
+}
+
+void *core_open(PyObject *self) {
+    void *pointer = ((core_object *)self)->pointer;
     return pointer ? pointer
-                   : PyErr_Format(PyExc_RuntimeError, "%s is a %s that has been closed", argument,
-                                  short_name(type));
+                   : PyErr_Format(PyExc_RuntimeError, "%s has been closed", short_name(Py_TYPE(self)));
 }
 
 void *core_take(PyObject *self) {

@@ -24,6 +24,9 @@ PyObject *core_wrap(PyTypeObject *type, void *pointer);
 /* The C object behind an argument, lent; null with an exception if it has the wrong type or is closed. */
 void *core_unwrap(PyTypeObject *type, PyObject *object, const char *argument);
 
+/* The instance's own C object, lent; null with an exception if it is closed. */
+void *core_open(PyObject *self);
+
 /* Takes the C object out, leaving the instance closed. Null if it already was. */
 void *core_take(PyObject *self);
 

@@ -90,7 +90,7 @@ static int read_kind(PyObject *object, cupric_code_kind *kind) {
 }
 
 static cupric_code *run_compiler(PyObject *self, cupric_code_kind kind, PyObject *names) {
-    cupric_program *program = core_unwrap(Py_TYPE(self), self, "this");
+    cupric_program *program = core_open(self);
     const char **texts = program ? texts_of(names, "a name expression") : NULL;
     if (!texts)
         return NULL;

@@ -7,10 +7,6 @@ PyObject *stream_wrap(module_state *state, cupric_stream *stream) {
     return made;
 }
 
-static cupric_stream *stream_of(PyObject *self) {
-    return core_unwrap(Py_TYPE(self), self, "this");
-}
-
 static void release(PyObject *self) {
     /* The default stream's object is shared, so nobody may close it for the others. */
     if (((core_object *)self)->pointer == cupric_stream_default())
@@ -33,7 +29,7 @@ static PyObject *stream_close(PyObject *self, PyObject *unused) {
 
 static PyObject *synchronise(PyObject *self, PyObject *unused) {
     (void)unused;
-    cupric_stream *stream = stream_of(self);
+    cupric_stream *stream = core_open(self);
     if (!stream)
         return NULL;
     cupric_status status;
@@ -44,14 +40,14 @@ static PyObject *synchronise(PyObject *self, PyObject *unused) {
 
 static PyObject *stream_protocol(PyObject *self, PyObject *unused) {
     (void)unused;
-    const cupric_stream *stream = stream_of(self);
+    const cupric_stream *stream = core_open(self);
     return stream ? Py_BuildValue("(iN)", 0, PyLong_FromVoidPtr(cupric_stream_handle(stream))) : NULL;
 }
 
 static PyObject *get_handle(PyObject *self, void *unused) {
     (void)unused;
-    const cupric_stream *stream = stream_of(self);
-    return stream ? core_driver_handle(state_of(self), "CUstream", cupric_stream_handle(stream)) : NULL;
+    const cupric_stream *stream = ((core_object *)self)->pointer;
+    return core_driver_handle(state_of(self), "CUstream", stream ? cupric_stream_handle(stream) : NULL);
 }
 
 static PyMethodDef methods[] = {
@@ -62,7 +58,7 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef getters[] = {
-    {.name = "handle", .get = get_handle, .doc = "The CUstream."},
+    {.name = "handle", .get = get_handle, .doc = "The CUstream; null once closed."},
     {.name = "is_closed", .get = core_get_is_closed},
     {0},
 };
