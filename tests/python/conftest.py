@@ -1,0 +1,53 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import cupric
+import pytest
+
+
+def _choose_device():
+    """Settles `auto` once, so that no test can fall back from the GPU unnoticed."""
+    if os.environ.get("CUPRIC_DEVICE", "auto") == "auto":
+        probe = [sys.executable, "-c", "from cupric.core import Device; print(Device().name)"]
+        name = subprocess.check_output(probe, env={**os.environ, "CUPRIC_DEVICE": "auto"}, text=True)
+        os.environ["CUPRIC_DEVICE"] = "cpu" if "CPU device" in name else "gpu"
+
+
+cupric.activate()
+_choose_device()
+
+
+def pytest_report_header():
+    from cuda.bindings import driver
+    from cuda.core import Device
+
+    assert driver.__name__ == "cupric.bindings.driver"
+    assert Device.__module__ == "cupric.core"
+    return f"Cupric {cupric.__version__} on {Device().name}"
+
+
+def pytest_addoption(parser):
+    parser.addoption("--build-dir", default="build/venv", help="where the C tests and examples were built")
+
+
+@pytest.fixture(scope="session")
+def programs(request):
+    return Path(request.config.rootpath, request.config.getoption("--build-dir"), "bin")
+
+
+@pytest.fixture
+def device():
+    from cuda.core import Device
+
+    first = Device(0)
+    first.set_current()
+    return first
+
+
+@pytest.fixture
+def stream(device):
+    made = device.create_stream()
+    yield made
+    made.close()

@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+CUPRIC = [sys.executable, "-m", "cupric"]
+
+
+def run(command, *, cwd=None, **variables):
+    """Runs a command with some variables set, or unset by None."""
+    merged = {**os.environ, **variables}
+    env = {name: str(value) for name, value in merged.items() if value is not None}
+    return subprocess.run(
+        list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True, timeout=600
+    )
+
+
+def output_of(command, **options):
+    done = run(command, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout.strip()
+
+
+def python(code):
+    return [sys.executable, "-c", textwrap.dedent(code)]
+
+
+def build_library(path, source, *flags):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    command = ["cc", "-shared", "-fPIC", f"-Wl,-soname,{path.name}", "-o", path, "-x", "c", "-", *flags]
+    subprocess.run(command, input=source, text=True, check=True)
+    return path
+
+
+def hide_libraries(folder, prefix):
+    """A library to preload, under which dlopen finds no file outside `folder` whose name has `prefix`."""
+    source = """
+        #define _GNU_SOURCE
+        #include <dlfcn.h>
+        #include <string.h>
+        void *dlopen(const char *name, int flags) {
+            void *(*real)(const char *, int) = dlsym(RTLD_NEXT, "dlopen");
+            int hidden = name && strstr(name, PREFIX) && !strstr(name, KEEP);
+            return hidden ? (dlerror(), (void *)0) : real(name, flags);
+        }"""
+    return build_library(
+        folder / "hide.so", source, f'-DPREFIX="{prefix}"', f'-DKEEP="{folder.name}"', "-ldl"
+    )
+
+
+def ok(result):
+    """The output of a driver or NVRTC call that must succeed."""
+    assert result[0] == 0, result[0]
+    return result[1] if len(result) == 2 else result[1:]
+
+
+def download(buffer, stream):
+    from cuda.bindings import driver
+
+    stream.sync()
+    host = bytearray(buffer.size)
+    ok(driver.cuMemcpyDtoH(host, buffer.handle, buffer.size))
+    return bytes(host)

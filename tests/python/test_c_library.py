@@ -1,0 +1,69 @@
+"""The installed C library: its headers, its exports, and building against it."""
+
+import re
+from pathlib import Path
+
+import cupric
+import pytest
+from support import CUPRIC, ROOT, output_of
+
+PACKAGE = Path(cupric.__file__).parent
+HEADERS = sorted((ROOT / "include/cupric").glob("*.h"))
+
+
+def exports(library):
+    lines = output_of(["nm", "--dynamic", "--defined-only", PACKAGE / "lib" / library]).splitlines()
+    return {line.split()[2].partition("@")[0] for line in lines if line.split()[1] != "A"}
+
+
+@pytest.mark.parametrize(("language", "standard"), [("c", "c11"), ("c++", "c++11")])
+def test_each_header_compiles_alone(language, standard):
+    flags = [f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only"]
+    output_of(["cc", "-x", language, *flags, "-I", PACKAGE / "include", *HEADERS])
+
+
+def test_exports_are_what_the_headers_declare():
+    declared = {
+        name for path in HEADERS for name in re.findall(r"^CUPRIC_API [^(]*?(\w+)\(", path.read_text(), re.M)
+    }
+    assert {name for name in exports("libcupric.so.0") if not name.startswith("cupric__")} == declared
+    assert exports("libcufile.so.0") == set(
+        re.findall(r"^function \w+ (\w+)", (ROOT / "api/cufile.api").read_text(), re.M)
+    )
+    assert exports("libcupric_cpu.so.0") == {"cupric_cpu_get_proc_address"}
+
+
+@pytest.mark.parametrize("library", ["libcupric.so.0", "libcufile.so.0", "libcupric_cpu.so.0"])
+def test_libraries_need_only_the_c_library_and_each_other(library):
+    dynamic = output_of(["readelf", "--dynamic", PACKAGE / "lib" / library])
+    needed = set(re.findall(r"Shared library: \[(?:lib)?([a-z]+)", dynamic))
+    assert needed <= {"c", "m", "dl", "pthread", "ld", "cupric"}
+    assert f"Library soname: [{library}]" in dynamic
+    assert "NODELETE" in dynamic
+
+
+def build_and_run_example(folder, *options):
+    (folder / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(outside C)
+        find_package(cupric REQUIRED)
+        add_executable(histogram "{ROOT}/examples/histogram.c")
+        target_link_libraries(histogram cupric::cupric)
+    """)
+    output_of(["cmake", "-S", ".", "-B", "outside", *options], cwd=folder)
+    output_of(["cmake", "--build", "outside"], cwd=folder)
+    (folder / "file").write_bytes(b"abc")
+    assert re.search(r"^60-6f #+ 3$", output_of([folder / "outside/histogram", folder / "file"]), re.M)
+
+
+def test_outside_project_uses_the_python_package(tmp_path):
+    build_and_run_example(tmp_path, "-Dcupric_DIR=" + output_of([*CUPRIC, "path", "cmake"]))
+
+
+def test_outside_project_uses_a_plain_cmake_build(tmp_path):
+    output_of(
+        ["cmake", "-S", ROOT, "-B", "build", "-DCUPRIC_TESTS=OFF", "-DCMAKE_BUILD_TYPE=None"], cwd=tmp_path
+    )
+    output_of(["cmake", "--build", "build", "--parallel", "4"], cwd=tmp_path)
+    output_of(["cmake", "--install", "build", "--prefix", "prefix"], cwd=tmp_path)
+    build_and_run_example(tmp_path, f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix")

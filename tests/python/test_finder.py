@@ -1,0 +1,124 @@
+"""Who answers for `cuda.*`, with and without a stand-in for NVIDIA's packages."""
+
+import sys
+from pathlib import Path
+
+import cupric
+import pytest
+from support import CUPRIC, output_of, python, run
+
+SITE = Path(cupric.__file__).parent.parent
+WHO = "import cuda.bindings.driver, cuda.core; print(cuda.bindings.driver.__name__, cuda.core.__name__)"
+
+
+def started(code, *folders):
+    """A bare interpreter that sees these folders and then runs Cupric's start-up hook."""
+    prologue = f"import site, sys; sys.path[:0] = {list(map(str, folders))}; "
+    hook = f"sys.path.append({str(SITE)!r}); site.addpackage({str(SITE)!r}, 'cupric.pth', None)\n"
+    return [sys.executable, "-I", "-S", "-c", prologue + hook + code]
+
+
+@pytest.fixture
+def nvidia(tmp_path):
+    for name in (
+        "bindings/__init__",
+        "bindings/driver",
+        "bindings/theirs",
+        "core/__init__",
+        "pathfinder/__init__",
+        "other/__init__",
+    ):
+        path = tmp_path / f"cuda/{name}.py"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.touch()
+    return tmp_path
+
+
+def test_names_are_the_very_same_modules():
+    import cuda.bindings.driver
+    import cuda.cuda
+    import cupric.bindings.driver
+    import cupric.bindings.nvrtc
+    from cuda import core, nvrtc
+    from cuda.core._utils import cuda_utils
+
+    assert cuda.cuda is cuda.bindings.driver is cupric.bindings.driver
+    assert nvrtc is cupric.bindings.nvrtc
+    assert core is sys.modules["cupric.core"]
+    assert cuda_utils.__spec__.name == "cupric.core._utils.cuda_utils"
+
+
+def test_serves_when_nvidias_are_not_installed():
+    assert output_of(started(WHO), _CUPRIC_ACTIVE=None) == "cupric.bindings.driver cupric.core"
+
+
+def test_serves_beside_what_an_uninstall_left(tmp_path):
+    (tmp_path / "cuda/bindings/__pycache__").mkdir(parents=True)
+    assert output_of(started(WHO, tmp_path), _CUPRIC_ACTIVE=None) == "cupric.bindings.driver cupric.core"
+
+
+def test_stands_aside_when_nvidias_are_installed(nvidia):
+    assert output_of(started(WHO, nvidia), _CUPRIC_ACTIVE=None) == "cuda.bindings.driver cuda.core"
+
+
+def test_one_of_nvidias_packages_turns_all_names_off(tmp_path):
+    (tmp_path / "cuda/pathfinder").mkdir(parents=True)
+    (tmp_path / "cuda/pathfinder/__init__.py").touch()
+    assert (
+        "No module named 'cuda.core'"
+        in run(started("import cuda.core", tmp_path), _CUPRIC_ACTIVE=None).stderr
+    )
+
+
+def test_activate_takes_over_and_leaves_other_packages_alone(nvidia):
+    code = f"import cupric; cupric.activate(); import cuda.other; {WHO}"
+    assert output_of(started(code, nvidia), _CUPRIC_ACTIVE=None) == "cupric.bindings.driver cupric.core"
+
+
+@pytest.mark.parametrize("name", ["cuda.bindings.theirs", "cuda.pathfinder"])
+def test_never_mixes_the_two(nvidia, name):
+    done = run(started(f"import cupric; cupric.activate(); import {name}", nvidia))
+    assert f"No module named '{name}': Cupric does not provide it" in done.stderr
+
+
+def test_activate_refuses_once_nvidias_is_imported(nvidia):
+    done = run(started("import cuda.core, cupric; cupric.activate()", nvidia), _CUPRIC_ACTIVE=None)
+    assert "RuntimeError: NVIDIA's cuda.core is already imported" in done.stderr
+
+
+def test_hook_imports_next_to_nothing():
+    listing = "print(*sorted(sys.modules))"
+    before = output_of([sys.executable, "-I", "-S", "-c", f"import site, sys; {listing}"]).split()
+    added = set(output_of(started(listing)).split()) - set(before)
+    assert {name for name in added if "locale" not in name and "encodings" not in name} == {
+        "cupric",
+        "cupric._finder",
+    }
+
+
+def test_run_reaches_a_grandchild_in_another_environment(nvidia):
+    output_of([sys.executable, "-m", "venv", "--without-pip", nvidia / "env"])
+    (nvidia / "sitecustomize.py").write_text("print('theirs ran')")
+    # Only the start-up folder of `cupric run` leads this interpreter to Cupric.
+    script = 'PYTHONPATH="${PYTHONPATH%%:*}:$1" "$1/env/bin/python" -c "$2"'
+    lines = output_of([*CUPRIC, "run", "sh", "-c", script, "sh", nvidia, WHO]).splitlines()
+    assert lines == ["theirs ran", "cupric.bindings.driver cupric.core"]
+
+
+def test_run_reaches_an_isolated_interpreter(nvidia):
+    assert output_of([*CUPRIC, "run", *started(WHO, nvidia)]) == "cupric.bindings.driver cupric.core"
+
+
+def test_imports_need_no_driver():
+    code = """
+        import cupric
+        cupric.activate()
+        import cuda.core
+        from cuda.bindings.cufile import *
+        from cuda.bindings.driver import *
+        from cuda.bindings.nvrtc import *
+        maps = open("/proc/self/maps").read()
+        unwanted = ("libcuda.so", "libnvrtc", "libcupric_cpu", "numpy")
+        print([name for name in unwanted if name in maps], cuInit.__name__)
+    """
+    assert output_of(python(code)) == "[] cuInit"
