@@ -1,6 +1,7 @@
 """Each rule for arguments and results, through real calls."""
 
 import ctypes
+import gc
 import inspect
 import struct
 import sys
@@ -292,6 +293,8 @@ def test_calls_leak_no_objects(module, memory):
                 nvrtc.nvrtcCompileProgram(0, 9, [data] * 8)
             except RuntimeError:
                 pass
+        gc.collect()
+        sys._clear_type_cache()  # it holds on to attribute names
 
     calls()
     blocks, references = sys.getallocatedblocks(), sys.getrefcount(data)
