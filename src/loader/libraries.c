@@ -3,6 +3,7 @@
 #include "loader/libraries.h"
 
 #include "base/util.h"
+#include "loader/catalogue.h"
 #include "loader/search.h"
 
 #include <dlfcn.h>
@@ -25,20 +26,6 @@ typedef struct {
 
 static _Atomic(loaded_library *) loaded[CUPRIC_LIBRARY_CUFILE + 1];
 
-static const search_target nvidia_driver = {
-    .title = "NVIDIA's driver",
-    .variable = "CUPRIC_DRIVER_LIBRARY",
-    .remedy = "Install the driver, or set CUPRIC_DEVICE=cpu to run without a GPU.",
-    .releases = {{"libcuda.so.1", NULL}},
-};
-
-static const search_target nvrtc = {
-    .title = "NVRTC",
-    .variable = "CUPRIC_NVRTC_LIBRARY",
-    .remedy = "Run `pip install 'nvidia-cuda-nvrtc==13.*'`, or set CUDA_HOME to a CUDA toolkit.",
-    .releases = {{"libnvrtc.so.13", "nvidia/cu13/lib"}, {"libnvrtc.so.12", "nvidia/cuda_nvrtc/lib"}},
-};
-
 static const char *device_choice(void) {
     const char *choice = getenv("CUPRIC_DEVICE");
     return choice && *choice ? choice : "gpu";
@@ -60,14 +47,13 @@ static any_function find_in(const loaded_library *library, const char *name, int
 }
 
 static cupric_status open_nvidia_driver(loaded_library *library) {
-    TRY(search_library(&nvidia_driver, &library->handle));
+    TRY(search_library("cuda", &library->handle));
     if (!(library->lookup = (driver_lookup)dlsym(library->handle, "cuGetProcAddress_v2")))
-        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "NVIDIA's driver is older than CUDA 12. %s",
-                    nvidia_driver.remedy);
+        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "NVIDIA's driver is older than CUDA 12. %s", DRIVER_REMEDY);
     /* The toolkit's link-time stub loads, but answers every call with an error. */
     if (!find_in(library, "cuInit", 2000))
         return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "the libcuda that was found is a stub, not a driver. %s",
-                    nvidia_driver.remedy);
+                    DRIVER_REMEDY);
     return CUPRIC_OK;
 }
 
@@ -101,7 +87,7 @@ static const char *path_of(void *handle) {
 /* When it compiles, NVRTC asks the system for its built-ins by name. That misses the ones beside it in a
  * wheel, unless they are already loaded. If they are elsewhere, NVRTC finds them or says so. */
 static cupric_status open_nvrtc(loaded_library *library) {
-    TRY(search_library(&nvrtc, &library->handle));
+    TRY(search_library("nvrtc", &library->handle));
     PFN_nvrtcVersion get_version = (PFN_nvrtcVersion)find_in(library, "nvrtcVersion", 0);
     const char *path = path_of(library->handle), *slash = strrchr(path, '/');
     int major, minor;

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/util.h"
+#include "loader/catalogue.h"
 
 #include <cupric/loader.h>
 #include <dlfcn.h>
@@ -148,7 +149,8 @@ static void try_everywhere(search *search, const search_target *target) {
 #undef EACH_RELEASE
 }
 
-cupric_status search_library(const search_target *target, void **handle) {
+cupric_status search_library(const char *name, void **handle) {
+    const search_target *target = catalogue_find(name);
     char *tried = NULL;
     size_t length;
     search search = {.tried = open_memstream(&tried, &length), .separator = ""};
