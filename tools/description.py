@@ -19,15 +19,16 @@ API_FOLDER = Path(__file__).resolve().parent.parent / "api"
 # Kinds of item that are one declaration. An alias or a scalar reads as the typedef that it stands for.
 TYPEDEF_KINDS = ("handle", "scalar", "alias", "callback")
 
-_PYTHON_NOTES = {"python"}
 _NOTES = {
-    "library": {"header", "prefix", "status", "style", "uses", "versions"},
-    "enum": _PYTHON_NOTES | {"strip"},
-    "record": _PYTHON_NOTES,
-    "typedef": {"accepts"},
-    "member": {"align", "count", "hex", "kernel_params"},
-    "function": _PYTHON_NOTES | {"since", "wrapper"},
-    "parameter": {"out", "in", "count", "sized_by", "kernel_params"},
+    "library": "header define borrows prefix versions uses status style error pointers",
+    "enum": "python strip",
+    "enumerator": "selects",
+    "record": "python",
+    "typedef": "base like accepts guarded stream",
+    "member": "python align count hex text kernel_params written filled as",
+    "function": "python also since wrapper",
+    "parameter": "python out in inout default hidden as by count rows pitch padded optional or_address written "
+    "sized_by kernel_params options keeps destroys added was device",
 }
 
 
@@ -63,10 +64,14 @@ class Enum:
     name: str
     values: dict[str, int] = field(default_factory=dict)
     notes: Notes = field(default_factory=dict)
+    value_notes: dict[str, Notes] = field(default_factory=dict)
 
     def lines(self) -> list[str]:
         head = f"enum {self.name}{format_notes(self.notes)}"
-        return [head, *(f"    {name} {value}" for name, value in self.values.items())]
+        rows = [
+            f"    {n} {value}{format_notes(self.value_notes.get(n, {}))}" for n, value in self.values.items()
+        ]
+        return [head, *rows]
 
 
 @dataclass
@@ -107,17 +112,21 @@ class Library:
     constants: list[Constant] = field(default_factory=list)
     types: list[Type] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)
+    shared: list[str] = field(
+        default_factory=list
+    )  # types of the library that it uses, which it declares too
 
     def text(self) -> str:
         blocks = [[f"library {self.name}{format_notes(self.notes)}"]]
         for items in (self.functions, self.constants, self.types):
             blocks.append([line for item in items for line in item.lines()])
+        blocks.append([f"shared {name}" for name in self.shared])
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
 def _known(notes: Notes, place: str) -> Notes:
-    if unknown := notes.keys() - _NOTES[place]:
-        allowed = ", ".join(sorted(_NOTES[place]))
+    if unknown := notes.keys() - set(_NOTES[place].split()):
+        allowed = ", ".join(_NOTES[place].split())
         raise DescriptionError(f"unknown note {min(unknown)!r} on a {place}; it can take {allowed}")
     return notes
 
@@ -134,8 +143,9 @@ def parse_function(text: str) -> Function:
 
 def _read_child(parent: Type | None, line: str) -> None:
     if isinstance(parent, Enum):
-        name, value = line.split()
+        name, value, *notes = line.split()
         parent.values[name] = int(value)
+        parent.value_notes[name] = _known(parse_notes(" ".join(notes)), "enumerator")
     elif isinstance(parent, Record):
         parent.members.append(parse(line))
         _known(parent.members[-1].notes, "member")
@@ -150,6 +160,8 @@ def _read_item(library: Library, line: str) -> None:
         library.notes = _known(parse_notes(tail), "library")
     elif kind == "function":
         library.functions.append(parse_function(rest))
+    elif kind == "shared":
+        library.shared.append(name)
     elif kind == "const":
         value, _, cast = tail.partition(" ")
         library.constants.append(Constant(name, int(value), cast))

@@ -22,11 +22,11 @@ def _record_body(record: Record, records: dict[str, Record]) -> str:
     return "{ " + " ".join(members) + " }"
 
 
-def _function_row(function: Function) -> str:
+def _function_row(function: Function, library: Library) -> str:
     arguments = ", ".join(parameter.name for parameter in function.parameters)
     since = function.notes.get("since", "0")
     parameters = parameter_list(function.parameters)
-    return f"X({function.result.type}, {function.name}, {since}, ({parameters}), ({arguments}))"
+    return f"X({function.result.type}, {function.name}, {since}, ({parameters}), ({arguments}), {library.name.upper()})"
 
 
 def header(library: Library) -> str:
@@ -55,8 +55,8 @@ def header(library: Library) -> str:
     for function in library.functions:
         pointer = Declaration(function.result.type, f"PFN_{function.name}", parameters=function.parameters)
         lines.append(f"typedef {pointer.as_c()};")
-    lines.append("/* X(result, name, version, (parameters), (arguments)) */")
-    lines.append(_macro(f"{upper}_FUNCTIONS(X)", [_function_row(f) for f in library.functions]))
+    lines.append("/* X(result, name, version, (parameters), (arguments), LIBRARY) */")
+    lines.append(_macro(f"{upper}_FUNCTIONS(X)", [_function_row(f, library) for f in library.functions]))
     checked = [f for f in library.functions if f.result.type == library.notes["status"]]
-    lines.append(_macro(f"{upper}_STATUS_FUNCTIONS(X)", [_function_row(f) for f in checked]))
+    lines.append(_macro(f"{upper}_STATUS_FUNCTIONS(X)", [_function_row(f, library) for f in checked]))
     return "\n".join([*lines, "#endif", ""])

@@ -8,6 +8,7 @@ import description
 import emit_c
 from declaration import DescriptionError
 from emit_tables import Tables
+from rules import Rules
 
 
 def main() -> None:
@@ -18,7 +19,7 @@ def main() -> None:
     try:
         libraries = description.read_all(arguments.api)
         files = {f"{library.name}_api.h": emit_c.header(library) for library in libraries}
-        files["python_tables.c"] = Tables(libraries).text()
+        files["python_tables.c"] = Tables(Rules(libraries)).text()
         arguments.output.mkdir(parents=True, exist_ok=True)
         for name, text in files.items():
             (arguments.output / name).write_text(text)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import description
 from declaration import Declaration, DescriptionError
-from description import Function, Library, Record
+from description import Enum, Function, Library, Record
 from vendor_header import Header, version_of
 
 
@@ -37,10 +37,14 @@ def _import_function(name: str, header: Header, old: Function | None) -> Functio
     return function
 
 
-def imported(old: Library, folder: Path, added: list[str]) -> Library:
+def imported(old: Library, used: Library | None, folder: Path, added: list[str]) -> Library:
     """All of the header's constants and types, with the functions in `old` and those named in `added`."""
-    header = Header(folder, old.notes["header"], old.notes["prefix"])
+    header = Header(folder, old.notes)
     library = Library(old.name, old.notes, header.constants, header.types)
+
+    inherited = {item.name for item in used.types} if used else set()
+    library.shared = [item.name for item in header.types if item.name in inherited]
+    library.types = [item for item in header.types if item.name not in inherited]
 
     old_types = {item.name: item for item in old.types}
     for item in library.types:
@@ -48,12 +52,14 @@ def imported(old: Library, folder: Path, added: list[str]) -> Library:
             item.notes.update(before.notes)
             if isinstance(item, Record) and isinstance(before, Record):
                 _keep_notes(before.members, item.members)
+            if isinstance(item, Enum) and isinstance(before, Enum):
+                item.value_notes = before.value_notes
 
     old_functions = {function.name: function for function in old.functions}
     for name in dict.fromkeys([*old_functions, *added]):
         library.functions.append(_import_function(name, header, old_functions.get(name)))
     if "versions" in old.notes:
-        typedefs = (folder / old.notes["versions"]).read_text()
+        typedefs = "".join((folder / name).read_text() for name in old.notes["versions"].split(","))
         for function in library.functions:
             function.notes["since"] = version_of(function.name, function, typedefs)
     return library
@@ -66,7 +72,13 @@ def main() -> None:
     parser.add_argument("functions", nargs="*", help="functions to add; check the roles guessed for them")
     arguments = parser.parse_args()
     try:
-        library = imported(description.read(arguments.description), arguments.headers, arguments.functions)
+        old = description.read(arguments.description)
+        used = (
+            description.read(arguments.description.with_stem(old.notes["uses"]))
+            if "uses" in old.notes
+            else None
+        )
+        library = imported(old, used, arguments.headers, arguments.functions)
         arguments.description.write_text(library.text())
     except (DescriptionError, OSError) as error:
         sys.exit(f"import_api: {error}")

@@ -1,60 +1,103 @@
-"""Reads the facts out of one vendor header, with the C compiler's help."""
+"""Reads the facts out of one library's headers, with the C compiler's help."""
 
 import os
 import re
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
-from declaration import Declaration, DescriptionError, parse, parse_parameters, split_outside_brackets
+from declaration import Declaration, DescriptionError, Notes, parse, parse_parameters, split_outside_brackets
 from description import Constant, Enum, Function, Record, Type, Typedef, parse_function
 
 _DEFINITION = re.compile(r"(?:typedef\s+)?(struct|union|enum)\s*(\w*)\s*\{(.*)\}\s*([^}]*)", re.S)
 _PROBE = "__cupric_probe"
+_PLATFORM = Path(__file__).resolve().parent / "platform"
 
 
 def _compile(source: str, folder: Path, *flags: str) -> str:
-    command = [os.environ.get("CC", "cc"), "-I", str(folder), "-w", *flags, "-x", "c", "-"]
+    command = [
+        os.environ.get("CC", "cc"),
+        "-I",
+        str(folder),
+        "-I",
+        str(_PLATFORM),
+        "-w",
+        *flags,
+        "-x",
+        "c",
+        "-",
+    ]
     done = subprocess.run(command, input=source, capture_output=True, text=True, check=False)
     if done.returncode:
         raise DescriptionError(f"the C compiler failed on the headers in {folder}:\n{done.stderr}")
     return done.stdout
 
 
-class Header:
-    """The constants, types and functions that a header itself declares."""
+def _keep_alignment(attribute: re.Match[str]) -> str:
+    alignment = re.search(r"aligned\s*\((\d+)\)", attribute[0])
+    return f"_Alignas({alignment[1]})" if alignment else ""
 
-    def __init__(self, folder: Path, name: str, constant_prefix: str) -> None:
+
+def prologue(notes: Notes) -> str:
+    """The lines of C that bring in a library's real headers."""
+    lines = [f"#define {name}" for name in notes.get("define", "").split(",") if name]
+    lines += [f"#include <{name}>" for name in notes["header"].split(",")]
+    return "\n".join([*lines, ""])
+
+
+class Header:
+    """The constants, types and functions that a library's headers themselves declare."""
+
+    def __init__(self, folder: Path, notes: Notes) -> None:
         self._folder = folder
-        self._include = f"#include <{name}>\n"
+        self._include = prologue(notes)
         self._tags: dict[str, str] = {}
+        self._function_types: list[str] = []
         self.types: list[Type] = []
         self.functions: dict[str, Function] = {}
         self.macros: dict[str, str] = {}
-        for statement in split_outside_brackets(self._own_code(name), ";"):
+        for statement in self._statements(notes):
             self._read_statement(statement)
-        self.constants = self._find_constants(constant_prefix)
+        names = {item.name for item in self.types}
+        self.types += [
+            Typedef("alias", Declaration(text, name)) for name, text in self.macros.items() if text in names
+        ]
+        self.constants = self._find_constants(notes["prefix"])
         self._evaluate()
 
     def function(self, name: str) -> Function | None:
         """The function that a program gets when it calls `name`, which may be a macro for a later version."""
         return self.functions.get(self.macros.get(name, name))
 
-    def _own_code(self, name: str) -> str:
-        lines, inside = [], False
-        for line in _compile(self._include, self._folder, "-E", "-dD").splitlines():
-            if marker := re.match(r'# \d+ "(.*)"', line):
-                inside = Path(marker[1]).name == name
-            elif inside and (macro := re.match(r"#define (\w+) (.*)", line)):
-                self.macros[macro[1]] = re.sub(r"__CUDA_API_PT..\((\w+)\)", r"\1", macro[2].strip())
-            elif inside and not line.startswith("#"):
-                lines.append(line)
-        code = re.sub(r"__attribute__\s*\(\((?:deprecated|visibility\(\"\w+\"\))\)\)", "", "\n".join(lines))
-        return re.sub(r"^static inline[^{]*\{.*?^\}", "", code, flags=re.S | re.M)
+    def _statements(self, notes: Notes) -> Iterator[str]:
+        """Those of the library's own files, and from other files the definitions that it borrows."""
+        own = {Path(name).name for name in notes["header"].split(",")}
+        borrowed = notes.get("borrows", "").split(",")
+        pieces = re.split(
+            r'^# \d+ "(.*)".*\n', _compile(self._include, self._folder, "-E", "-dD"), flags=re.M
+        )
+        code = {True: "", False: ""}
+        for file, text in zip(pieces[1::2], pieces[2::2], strict=True):
+            is_own = Path(file).name in own or _PLATFORM in Path(file).parents
+            for name, value in re.findall(r"^#define (\w+) (.*)", text if is_own else "", re.M):
+                self.macros[name] = re.sub(r"__CUDA(?:RT)?_API_PT..\((\w+)\)", r"\1", value.strip())
+            code[is_own] += re.sub(r"^#.*", "", text, flags=re.M)
+        for name in filter(None, borrowed):
+            if not (match := re.search(rf"struct\s+{name}\s*\{{[^}}]*\}}", code[False])):
+                raise DescriptionError(f"no header defines struct {name}")
+            yield match[0]
+        text = re.sub(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)", _keep_alignment, code[True])
+        # An inline function counts as its prototype.
+        text = re.sub(r"^static (?:__)?inline(?:__)?([^{]*)\{.*?^\}", r"\1;", text, flags=re.S | re.M)
+        yield from split_outside_brackets(re.sub(r"\bextern\b", "", text), ";")
+
+    def _rename_tags(self, text: str) -> str:
+        """Spells `enum tag` and `struct tag` by our names for them."""
+        return re.sub(r"\b(?:struct|union|enum)\s+(\w+)", lambda m: self._tags.get(m[1], m[0]), text)
 
     def _parse(self, text: str) -> Declaration:
-        """Spells `enum tag` and `struct tag` by our names for them."""
-        return parse(re.sub(r"\b(?:struct|union|enum)\s+(\w+)", lambda m: self._tags.get(m[1], m[0]), text))
+        return parse(self._rename_tags(text))
 
     def _read_statement(self, text: str) -> None:
         if match := _DEFINITION.fullmatch(text):
@@ -68,12 +111,21 @@ class Header:
                 if tag and typedef and typedef != tag:
                     self.types.append(Typedef("alias", Declaration(tag, typedef)))
         elif text.startswith("typedef"):
-            self._read_typedef(self._parse(text.removeprefix("typedef")))
+            text = text.removeprefix("typedef")
+            if "(" in text and not re.search(r"\(\s*\*", text):
+                # A function type is only ever used through a pointer, which is what we name.
+                text = re.sub(r"(\w+)\s*\(", r"(*\1)(", text, count=1)
+                self._function_types.append(self._parse(text).name)
+            self._read_typedef(self._parse(text))
         elif "(" in text:
-            function = parse_function(text)
+            for name in self._function_types:
+                text = re.sub(rf"\b{name}\s*\*", f"{name} ", text)
+            function = parse_function(self._rename_tags(text))
             self.functions[function.name] = function
 
     def _read_typedef(self, declaration: Declaration) -> None:
+        if declaration.type == declaration.name:
+            return
         if declaration.parameters is not None:
             kind = "callback"
         elif declaration.stars:
@@ -95,7 +147,9 @@ class Header:
                 text = f"{inner} {member}"
             if aligned := re.match(r"_Alignas\((\d+)\)(.*)", text, re.S):
                 text = f"{aligned[2]}: align={aligned[1]}"
-            record.members.append(self._parse(text))
+            first, *others = split_outside_brackets(text, ",")
+            record.members.append(self._parse(first))
+            record.members += [self._parse(f"{record.members[-1].base} {other}") for other in others]
         self.types.append(record)
 
     def _find_constants(self, prefix: str) -> list[Constant]:
@@ -142,12 +196,13 @@ def version_of(name: str, function: Function, typedefs: str) -> str:
     `typedefs` is the text of the header that declares a pointer type for each version of each function.
     """
 
-    def shape(parameters: list[Declaration]) -> list[tuple[str, int]]:
-        return [(re.sub(r"_v\d+$", "", p.base), p.stars) for p in parameters]
+    def shape(parameters: list[Declaration]) -> list[str]:
+        return [re.sub(r"_v\d+\b|CUDAAPI| ", "", p.base) for p in parameters]
 
+    stem = re.sub(r"_v\d$", "", name)
     versions = [
         int(version)
-        for version, parameters in re.findall(rf"PFN_{name}_v(\d+)\)\s*\(([^;]*)\);", typedefs)
+        for version, parameters in re.findall(rf"PFN_{stem}_v(\d+)\)\s*\(([^;]*)\);", typedefs)
         if shape(parse_parameters(parameters)) == shape(function.parameters)
     ]
     if not versions:

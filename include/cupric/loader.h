@@ -8,7 +8,15 @@
 
 #include <cupric/status.h>
 
-typedef enum { CUPRIC_LIBRARY_DRIVER, CUPRIC_LIBRARY_NVRTC, CUPRIC_LIBRARY_CUFILE } cupric_library;
+typedef enum {
+    CUPRIC_LIBRARY_DRIVER,
+    CUPRIC_LIBRARY_NVRTC,
+    CUPRIC_LIBRARY_CUFILE,
+    CUPRIC_LIBRARY_RUNTIME,
+    CUPRIC_LIBRARY_NVJITLINK,
+    CUPRIC_LIBRARY_NVFATBIN,
+    CUPRIC_LIBRARY_NVVM
+} cupric_library;
 
 /* Loads the library if need be, and lends the path of its file for the life of the process. */
 CUPRIC_API cupric_status cupric_library_path(cupric_library library, const char **path);

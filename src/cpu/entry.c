@@ -18,15 +18,16 @@ typedef struct {
 static const entry_point entry_points[] = {DRIVER_FUNCTIONS(X)};
 #undef X
 
-/* From these versions on, the name stands for a function with other parameters, which is not implemented. */
-static const entry_point successors[] = {
-    {"cuCtxGetDevice", 13000, NULL}, {"cuCtxSynchronize", 13000, NULL}, {"cuStreamGetCtx", 12050, NULL}};
-
-static const entry_point *find(const entry_point *table, size_t count, const char *name) {
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(table[i].name, name) == 0)
-            return &table[i];
-    return NULL;
+/* The name cuFoo stands for cuFoo_v2 from the version that brought that, and the table has them in that
+ * order. If every form is too new, this gives the first. */
+static const entry_point *find(const char *name, int version) {
+    const entry_point *found = NULL;
+    for (const entry_point *entry = entry_points; entry < entry_points + COUNT_OF(entry_points); entry++) {
+        size_t stem = strcspn(entry->name, "_");
+        if (strncmp(entry->name, name, stem) == 0 && !name[stem] && (!found || entry->version <= version))
+            found = entry;
+    }
+    return found;
 }
 
 CUresult cupric_cpu_get_proc_address(const char *name, void **function, int version, cuuint64_t flags,
@@ -38,10 +39,9 @@ CUresult cupric_cpu_get_proc_address(const char *name, void **function, int vers
         return CU_INVALID("unknown flags 0x%llx", (unsigned long long)flags);
     if (version > DRIVER_VERSION)
         return CU_INVALID("version %d is newer than the CPU device's, %d", version, DRIVER_VERSION);
-    const entry_point *entry = find(entry_points, COUNT_OF(entry_points), name);
-    const entry_point *successor = find(successors, COUNT_OF(successors), name);
+    const entry_point *entry = find(name, version);
     CUdriverProcAddressQueryResult outcome = CU_GET_PROC_ADDRESS_SUCCESS;
-    if (!entry || !entry->function || (successor && version >= successor->version))
+    if (!entry || !entry->function)
         outcome = CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
     else if (version < entry->version)
         outcome = CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT;

@@ -5,7 +5,8 @@
 #include "base/error.h"
 #include "generated/cufile_api.h"
 
-#define DECLARE(result, name, version, parameters, arguments) CUPRIC_PRIVATE result cupric__##name parameters;
+#define DECLARE(result, name, version, parameters, arguments, library) \
+    CUPRIC_PRIVATE result cupric__##name parameters;
 CUFILE_FUNCTIONS(DECLARE)
 #undef DECLARE
 

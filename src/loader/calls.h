@@ -14,9 +14,9 @@
         return result_ == 0 ? CUPRIC_OK : (record(#name, result_), status);   \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
-#define DRIVER_CALL(result, name, version, parameters, arguments) \
+#define DRIVER_CALL(result, name, version, parameters, arguments, library) \
     DEFINE_CALL(result, name, parameters, arguments, cupric__record_driver_error, CUPRIC_DRIVER_ERROR)
-#define NVRTC_CALL(result, name, version, parameters, arguments) \
+#define NVRTC_CALL(result, name, version, parameters, arguments, library) \
     DEFINE_CALL(result, name, parameters, arguments, cupric__record_nvrtc_error, CUPRIC_NVRTC_ERROR)
 
 DRIVER_STATUS_FUNCTIONS(DRIVER_CALL)

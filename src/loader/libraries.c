@@ -20,30 +20,54 @@ typedef struct {
     void *handle;
     driver_lookup lookup; /* a driver's own way to find functions */
     const char *prefix;   /* what the exports have before the vendor's names */
-    bool is_cpu_device;
+    bool is_cpu_device, has_per_thread_stream;
     const char *path;
 } loaded_library;
 
-static _Atomic(loaded_library *) loaded[CUPRIC_LIBRARY_CUFILE + 1];
+static _Atomic(loaded_library *) loaded[CUPRIC_LIBRARY_NVVM + 1];
 
 static const char *device_choice(void) {
     const char *choice = getenv("CUPRIC_DEVICE");
     return choice && *choice ? choice : "gpu";
 }
 
-static any_function find_in(const loaded_library *library, const char *name, int version) {
+/* The driver knows cuFoo_v2 as cuFoo, at the version that brought it. */
+static void *ask_driver(const loaded_library *library, const char *name, int version) {
+    enum { FIRST_WITH_PER_THREAD_STREAMS = 7000 };
+    char stem[128];
+    snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, "_"), name);
+    cuuint64_t flags = CU_GET_PROC_ADDRESS_LEGACY_STREAM;
+    if (library->has_per_thread_stream) {
+        flags = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+        version = version < FIRST_WITH_PER_THREAD_STREAMS ? FIRST_WITH_PER_THREAD_STREAMS : version;
+    }
     void *address = NULL;
-    if (library->lookup) {
-        CUdriverProcAddressQueryResult found;
-        if (library->lookup(name, &address, version, CU_GET_PROC_ADDRESS_LEGACY_STREAM, &found) !=
-            CUDA_SUCCESS)
-            return NULL;
-    } else {
+    CUdriverProcAddressQueryResult found;
+    return library->lookup(stem, &address, version, flags, &found) == CUDA_SUCCESS ? address : NULL;
+}
+
+static any_function find_in(const loaded_library *library, const char *name, int version) {
+    if (library->lookup)
+        return (any_function)ask_driver(library, name, version);
+    static const char *const suffixes[] = {"_ptsz", "_ptds", ""};
+    void *address = NULL;
+    for (size_t i = library->has_per_thread_stream ? 0 : COUNT_OF(suffixes) - 1;
+         !address && i < COUNT_OF(suffixes); i++) {
         char exported[128];
-        snprintf(exported, sizeof exported, "%s%s", library->prefix, name);
+        snprintf(exported, sizeof exported, "%s%s%s", library->prefix, name, suffixes[i]);
         address = dlsym(library->handle, exported);
     }
     return (any_function)address;
+}
+
+static cupric_status read_stream_choice(loaded_library *library) {
+    static const char variable[] = "CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM";
+    const char *choice = getenv(variable);
+    char *end = NULL;
+    library->has_per_thread_stream = choice && strtol(choice, &end, 10) != 0;
+    if (end && *end)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s is \"%s\"; it must be an integer", variable, choice);
+    return CUPRIC_OK;
 }
 
 static cupric_status open_nvidia_driver(loaded_library *library) {
@@ -65,6 +89,7 @@ static cupric_status open_cpu_device(loaded_library *library) {
 }
 
 static cupric_status open_driver(loaded_library *library) {
+    TRY(read_stream_choice(library));
     const char *choice = device_choice();
     if (strcmp(choice, "gpu") == 0)
         return open_nvidia_driver(library);
@@ -100,15 +125,34 @@ static cupric_status open_nvrtc(loaded_library *library) {
     return CUPRIC_OK;
 }
 
+static cupric_status open_runtime(loaded_library *library) {
+    /* NVIDIA's runtime would go to NVIDIA's driver behind the CPU device's back. */
+    if (library_uses_cpu_device())
+        return FAIL(CUPRIC_UNSUPPORTED, "the CPU device has no runtime API; use the driver API, or a GPU");
+    TRY(read_stream_choice(library));
+    return search_library("cudart", &library->handle);
+}
+
 static cupric_status open_library(cupric_library which, loaded_library *library) {
     library->prefix = "";
-    if (which == CUPRIC_LIBRARY_DRIVER)
+    switch (which) {
+    case CUPRIC_LIBRARY_DRIVER:
         return open_driver(library);
-    if (which == CUPRIC_LIBRARY_NVRTC)
+    case CUPRIC_LIBRARY_RUNTIME:
+        return open_runtime(library);
+    case CUPRIC_LIBRARY_NVRTC:
         return open_nvrtc(library);
-    /* Our own engine, never by the name libcufile: NVIDIA's may have been loaded under it. */
-    library->prefix = "cupric__";
-    return search_beside_cupric("libcupric.so.0", &library->handle);
+    case CUPRIC_LIBRARY_NVJITLINK:
+        return search_library("nvJitLink", &library->handle);
+    case CUPRIC_LIBRARY_NVFATBIN:
+        return search_library("nvfatbin", &library->handle);
+    case CUPRIC_LIBRARY_NVVM:
+        return search_library("nvvm", &library->handle);
+    default:
+        /* Our own engine, never by the name libcufile: NVIDIA's may have been loaded under it. */
+        library->prefix = "cupric__";
+        return search_beside_cupric("libcupric.so.0", &library->handle);
+    }
 }
 
 static cupric_status load(cupric_library which, const loaded_library **result) {

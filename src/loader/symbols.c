@@ -5,16 +5,13 @@
 
 #include <stdatomic.h>
 
-#define DRIVER_ROW(result, name, version, parameters, arguments) {#name, CUPRIC_LIBRARY_DRIVER, version},
-#define NVRTC_ROW(result, name, version, parameters, arguments) {#name, CUPRIC_LIBRARY_NVRTC, version},
-#define CUFILE_ROW(result, name, version, parameters, arguments) {#name, CUPRIC_LIBRARY_CUFILE, version},
-
+#define ROW(result, name, version, parameters, arguments, library) {#name, CUPRIC_LIBRARY_##library, version},
 static const struct {
     const char *name;
     cupric_library library;
     int version;
-} symbols[SYMBOL_COUNT] = {DRIVER_FUNCTIONS(DRIVER_ROW) NVRTC_FUNCTIONS(NVRTC_ROW)
-                               CUFILE_FUNCTIONS(CUFILE_ROW)};
+} symbols[SYMBOL_COUNT] = {ALL_FUNCTIONS(ROW)};
+#undef ROW
 
 /* Threads that race to fill a slot store the same value. */
 static _Atomic any_function slots[SYMBOL_COUNT];

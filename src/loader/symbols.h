@@ -5,12 +5,20 @@
 #include "base/error.h"
 #include "generated/cufile_api.h"
 #include "generated/driver_api.h"
+#include "generated/nvfatbin_api.h"
+#include "generated/nvjitlink_api.h"
 #include "generated/nvrtc_api.h"
+#include "generated/nvvm_api.h"
+#include "generated/runtime_api.h"
 
-#define SYMBOL_ID(result, name, version, parameters, arguments) SYMBOL_##name,
-typedef enum {
-    DRIVER_FUNCTIONS(SYMBOL_ID) NVRTC_FUNCTIONS(SYMBOL_ID) CUFILE_FUNCTIONS(SYMBOL_ID) SYMBOL_COUNT
-} symbol_id;
+/* clang-format off */
+#define ALL_FUNCTIONS(X) \
+    DRIVER_FUNCTIONS(X) NVRTC_FUNCTIONS(X) CUFILE_FUNCTIONS(X) RUNTIME_FUNCTIONS(X) NVJITLINK_FUNCTIONS(X) \
+    NVFATBIN_FUNCTIONS(X) NVVM_FUNCTIONS(X)
+/* clang-format on */
+
+#define SYMBOL_ID(result, name, ...) SYMBOL_##name,
+typedef enum { ALL_FUNCTIONS(SYMBOL_ID) SYMBOL_COUNT } symbol_id;
 #undef SYMBOL_ID
 
 /* Cast to the function's PFN_ type before calling. */

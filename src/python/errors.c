@@ -1,7 +1,5 @@
 #include "python/state.h"
 
-#include "generated/cufile_api.h"
-
 static int add_exception(PyObject *module, const char *name, const char *doc, PyObject *base,
                          PyObject **slot) {
     if (!(*slot = PyErr_NewExceptionWithDoc(name, doc, base, NULL)))
@@ -16,11 +14,7 @@ int errors_set_up(PyObject *module, module_state *state) {
                       "NVRTC failed; the message holds its log.", state->cuda_error, &state->nvrtc_error) ||
         add_exception(module, "cupric.bindings._internal.utils.FunctionNotFoundError",
                       "The library that was loaded lacks this function.", PyExc_RuntimeError,
-                      &state->function_not_found) ||
-        add_exception(
-            module, "cupric.bindings.cufile.cuFileError",
-            "A cuFile call failed. `status` is a cuFile code, or an errno value for a file system's error.",
-            NULL, &state->cufile_error))
+                      &state->function_not_found))
         return -1;
     return 0;
 }
@@ -57,25 +51,4 @@ PyObject *raise_status(module_state *state, cupric_status status) {
 
 PyObject *none_or_raise(module_state *state, cupric_status status) {
     return status == CUPRIC_OK ? Py_NewRef(Py_None) : raise_status(state, status);
-}
-
-static const char *cufile_code_name(int code) {
-#define CASE(name) \
-    case name:     \
-        return &#name[sizeof "CU_FILE_" - 1];
-    switch (code) { CUfileOpError_VALUES(CASE) default : return "errno"; }
-#undef CASE
-}
-
-PyObject *raise_cufile(module_state *state, int code, int cuda_code) {
-    PyObject *message =
-        PyUnicode_FromFormat("%s (%d): %s", cufile_code_name(code), code, cupric_error_message());
-    PyObject *error = message ? PyObject_CallOneArg(state->cufile_error, message) : NULL;
-    PyObject *fields = error ? Py_BuildValue("{sisi}", "status", code, "cuda_error", cuda_code) : NULL;
-    if (fields && PyObject_GenericSetDict(error, fields, NULL) == 0)
-        PyErr_SetObject(state->cufile_error, error);
-    Py_XDECREF(fields);
-    Py_XDECREF(error);
-    Py_XDECREF(message);
-    return NULL;
 }

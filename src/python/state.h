@@ -14,7 +14,10 @@
     X(device) X(stream) X(buffer) X(program) X(object_code) X(kernel) X(launch_config)
 
 #define STATE_OBJECTS(X) \
-    X(cuda_error) X(nvrtc_error) X(cufile_error) X(function_not_found) X(default_stream) \
+    X(cuda_error) X(nvrtc_error) X(function_not_found) X(default_stream) \
+    X(module_errors)  /* a bindings module's name to its exception */ \
+    X(handle_kinds)   /* see bindings/guard.c */ \
+    X(handle_users)   \
     X(devices)        /* ordinal to Device */ \
     X(type_code_name) /* "_type_", where ctypes keeps a scalar's kind */
 /* clang-format on */
@@ -71,9 +74,6 @@ PyObject *raise_status(module_state *state, cupric_status status);
 
 /* None for CUPRIC_OK; otherwise as raise_status. */
 PyObject *none_or_raise(module_state *state, cupric_status status);
-
-/* `code` is a cuFile code or an errno value. Gives null. */
-PyObject *raise_cufile(module_state *state, int code, int cuda_code);
 
 /* Text from C, which need not be valid UTF-8. */
 PyObject *text_from(const char *text);

@@ -2,9 +2,9 @@
 #include "file/cufile.h"
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own. */
-#define FORWARD(result, name, version, parameters, arguments) \
-    CUPRIC_API result name parameters {                       \
-        return cupric__##name arguments;                      \
+#define FORWARD(result, name, version, parameters, arguments, library) \
+    CUPRIC_API result name parameters {                                \
+        return cupric__##name arguments;                               \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

@@ -10,7 +10,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#define DECLARE(result, name, version, parameters, arguments) result name parameters;
+#define DECLARE(result, name, version, parameters, arguments, library) result name parameters;
 CUFILE_FUNCTIONS(DECLARE)
 #undef DECLARE
 

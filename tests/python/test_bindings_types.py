@@ -8,10 +8,10 @@ import sys
 import weakref
 
 import pytest
-from cuda.bindings import cufile, driver, nvrtc
+from cuda.bindings import cufile, driver, nvfatbin, nvjitlink, nvrtc, nvvm, runtime
 
 
-@pytest.mark.parametrize("module", [driver, nvrtc, cufile])
+@pytest.mark.parametrize("module", [driver, runtime, nvrtc, nvjitlink, nvfatbin, nvvm, cufile])
 def test_every_name_can_be_built_and_shown(module):
     assert set(module.__all__) <= set(dir(module))
     assert len(module.__all__) > 10

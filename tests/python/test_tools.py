@@ -4,7 +4,7 @@ import shutil
 import sys
 
 import pytest
-from support import ROOT, output_of, python, run
+from support import ROOT, build_library, output_of, python, run
 
 HEADER = """
 #include <stddef.h>
@@ -113,8 +113,11 @@ def test_generated_header_has_the_vendors_layout(tmp_path):
         ("function toyResult f(int *x)", "toy.api: f: x needs a role"),
         ("function toyResult f(toyInfo *x)", "x needs a role: out, in or count"),
         ("function toyResult f(int *x: outt)", "toy.api:28: unknown note 'outt'"),
-        ("function toyResult f(int *x: count=n)", "x is counted by n, which is not beside it"),
-        ("function toyResult f(int *x: out count=n, int n)", "name a wrapper"),
+        ("function toyResult f(int *x: count=n)", "the count of x is n, which is not beside it"),
+        ("function toyResult f(char *x: out)", "x needs a length"),
+        ("function toyResult f(char *x)", "x needs a size"),
+        ("function toyResult f(void *x: out)", "x needs a type"),
+        ("function toyResult f(const int x[3])", "write the array x as a pointer"),
         ("function toyResult f(toyMissing x)", "unknown type 'toyMissing'"),
         ("function toyResult f(toyHandle h, char *x: sized_by=toyOpen)", "sized_by must name"),
         ("funktion f", "unknown kind of item"),
@@ -140,7 +143,7 @@ def test_one_line_adds_a_function(tmp_path):
         shutil.copytree(ROOT / name, tmp_path / name)
     shutil.copy(ROOT / "CMakeLists.txt", tmp_path)
     with open(tmp_path / "api/nvrtc.api", "a") as description:
-        description.write("function nvrtcResult nvrtcGetPCHHeapSize(size_t *ret: out)\n")
+        description.write("function nvrtcResult nvrtcHalve(float *half: out, double whole)\n")
     options = [
         "-DCUPRIC_PYTHON=ON",
         "-DCUPRIC_TESTS=OFF",
@@ -150,9 +153,8 @@ def test_one_line_adds_a_function(tmp_path):
     output_of(["cmake", "-S", ".", "-B", "build", *options], cwd=tmp_path)
     output_of(["cmake", "--build", "build", "--parallel", "4"], cwd=tmp_path)
     output_of(["cmake", "--install", "build", "--prefix", "site"], cwd=tmp_path)
-    code = """
-        from cupric.bindings import nvrtc
-        status, size = nvrtc.nvrtcGetPCHHeapSize()
-        print(status.name, size > 0)
-    """
-    assert output_of(python(code), PYTHONPATH=tmp_path / "site") == "NVRTC_SUCCESS True"
+    source = "int nvrtcHalve(float *half, double whole) { *half = whole / 2; return 0; }"
+    library = build_library(tmp_path / "later.so", source)
+    call = python("from cupric.bindings import nvrtc; print(nvrtc.nvrtcHalve(whole=5))")
+    result = output_of(call, PYTHONPATH=tmp_path / "site", CUPRIC_NVRTC_LIBRARY=library)
+    assert result == "(<nvrtcResult.NVRTC_SUCCESS: 0>, 2.5)"

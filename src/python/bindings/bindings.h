@@ -8,6 +8,9 @@
 
 int bindings_set_up(PyObject *module, module_state *state);
 
+/* The exception of a module whose failures raise. Lent. */
+PyObject *error_for(module_state *state, const api_module *module);
+
 /* A type that some module is known to export. */
 const api_type *type_named(const char *name);
 
@@ -49,7 +52,10 @@ typedef struct cell {
     struct cell *owner; /* whose storage this is a view of */
     PyObject *kept;     /* see kept.h */
     void *allocation;
-    size_t count; /* of items at `data`: more than one only behind a list member */
+    size_t count;   /* of items at `data`: more than one only behind a list member */
+    bool is_filled; /* C code may have written this storage, so its pointers may be to memory that is not ours
+                     */
+    bool in_union;  /* this is a view of one arm, and may hold another's bytes */
     api_word word;
 } cell;
 
@@ -64,11 +70,13 @@ cell *cell_create(PyTypeObject *cls, size_t count);
 /* For the constructors: zeroed storage, or a view of `address` (borrowed, may be null) if that is nonzero. */
 cell *cell_construct(PyTypeObject *cls, PyObject *address);
 
-PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data);
+PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union);
 
 static inline cell *cell_root(cell *view) {
     return view->owner ? view->owner : view;
 }
+
+int cell_add_stream_protocol(PyTypeObject *cls);
 
 /* What the two kinds of cell share. */
 void cell_dealloc(PyObject *self);
@@ -87,8 +95,15 @@ int member_set_up(PyObject *module, module_state *state);
 /* Adds a descriptor for each member to a new class. */
 int member_populate(module_state *state, PyTypeObject *cls, const api_type *record);
 
-/* A list whose storage is not ours reads as empty unless `follows_foreign`. */
-PyObject *member_read(module_state *state, cell *record, const api_field *member, bool follows_foreign);
+/* A repr shows every arm of a union, so it follows no pointer of the driver's there. */
+PyObject *member_read(module_state *state, cell *record, const api_field *member, bool is_for_repr);
+
+/* Raises if a count member goes beyond the list that was assigned beside it. */
+int member_check_counts(cell *record);
+
+/* utils.c */
+
+extern PyMethodDef utils_functions[];
 
 /* function.c */
 

@@ -1,4 +1,5 @@
-/* One call of a vendor function from Python, as the hand-written wrappers see it. */
+/* One call of a vendor function from Python. function.c binds its arguments, inputs.c converts and checks
+ * them, and results.c makes the call and shapes its result, unless a wrapper does. */
 #ifndef CUPRIC_PYTHON_BINDINGS_CALL_H
 #define CUPRIC_PYTHON_BINDINGS_CALL_H
 
@@ -6,22 +7,50 @@
 
 typedef struct api_call {
     const api_function *function;
-    api_word words[API_MAX_PARAMETERS];     /* an output's word points to zeroed storage for one value */
+    /* By parameter */
+    PyObject *objects[API_MAX_PARAMETERS];  /* the input as given; null for one that was left out */
+    api_word words[API_MAX_PARAMETERS];     /* what C gets; for an output, zeroed storage */
     Py_ssize_t lengths[API_MAX_PARAMETERS]; /* of a list or a buffer; otherwise -1 */
-    api_word result;
+    api_result result;
     int error_number;
     holder held;
 } api_call;
 
-/* Resolves the function and calls it with `words`, detached from the interpreter. */
-int call_invoke(api_call *call);
+/* inputs.c */
+
+int call_convert_inputs(api_call *call);
+
+/* Checks counts against lists and buffers, and makes room for the outputs. If a size cannot be had, the
+ * status that says why becomes the call's own. */
+int call_check_and_allocate(api_call *call);
+
+/* The value of an integer parameter, also one that is passed by address. */
+uint64_t call_number(const api_call *call, int parameter);
+
+/* The type that a value of the enum parameter `selector` stands for. Null with an exception if none. */
+const api_type *call_selected_type(const api_call *call, int selector, int64_t value);
+
+/* results.c */
+
+/* Resolves a function and calls it, detached from the interpreter, leaving its result in `call`. */
+int call_invoke_other(api_call *call, const api_function *function, const api_word *words);
+
+static inline int call_invoke(api_call *call) {
+    return call_invoke_other(call, call->function, call->words);
+}
+
+/* Makes the call and shapes its result, as for a function with no wrapper. */
+PyObject *call_finish(api_call *call);
 
 static inline bool call_succeeded(const api_call *call) {
-    return call->result.bits == 0;
+    return !call->function->has_status || call->result.bits == 0;
 }
 
 /* (status, output). Steals `output`, which may be null after an exception. */
 PyObject *call_status_and(api_call *call, PyObject *output);
+
+/* A list of copies. */
+PyObject *list_from_array(module_state *state, const api_type *type, const char *array, size_t count);
 
 /* The call's parameter, for error messages. */
 static inline place call_place(const api_call *call, int parameter) {

@@ -41,16 +41,19 @@ cell *cell_construct(PyTypeObject *cls, PyObject *address) {
     if (address && convert_raw_address(address, &data, &(place){cls->tp_name, "_ptr", PLACE_ARGUMENT, -1}))
         return NULL;
     cell *made = data ? allocate(cls) : cell_create(cls, 1);
-    if (made && data)
+    if (made && data) {
         made->data = data;
+        made->is_filled = true;
+    }
     return made;
 }
 
-PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data) {
+PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union) {
     PyTypeObject *cls = class_for(state, type);
     cell *view = cls ? allocate(cls) : NULL;
     if (view) {
         view->data = data;
+        view->in_union = in_union;
         view->owner = (cell *)Py_NewRef(cell_root(parent));
     }
     return (PyObject *)view;
@@ -124,6 +127,19 @@ static PyObject *word_compare(PyObject *self, PyObject *other, int operation) {
         type_root(peer->type) != type_root(((cell *)self)->type))
         Py_RETURN_NOTIMPLEMENTED;
     return PyBool_FromLong((bits_of(self) == bits_of(other)) == (operation == Py_EQ));
+}
+
+static PyObject *stream_protocol(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return Py_BuildValue("(iN)", 0, word_int(self));
+}
+
+int cell_add_stream_protocol(PyTypeObject *cls) {
+    static PyMethodDef method = {"__cuda_stream__", stream_protocol, METH_NOARGS, NULL};
+    PyObject *descriptor = PyDescr_NewMethod(cls, &method);
+    int result = descriptor ? PyObject_SetAttrString((PyObject *)cls, method.ml_name, descriptor) : -1;
+    Py_XDECREF(descriptor);
+    return result;
 }
 
 int cell_set_up(PyObject *module, module_state *state) {

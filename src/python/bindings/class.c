@@ -32,7 +32,7 @@ static PyTypeObject *base_for(module_state *state, const api_type *type) {
     if (type->kind == TYPE_ENUM)
         return state->enum_base;
     if (type->kind == TYPE_RECORD)
-        return type->module->status ? state->record_base : state->addressed_base;
+        return type->module->error ? state->addressed_base : state->record_base;
     return state->word_base;
 }
 
@@ -62,8 +62,9 @@ PyTypeObject *class_for(module_state *state, const api_type *type) {
     PyObject *members = NULL;
     if (!cls)
         return NULL;
-    bool failed = type->kind == TYPE_ENUM ? !(members = enum_populate(cls, type))
-                                          : type->kind == TYPE_RECORD && member_populate(state, cls, type);
+    bool failed = (type->kind == TYPE_ENUM && !(members = enum_populate(cls, type))) ||
+                  (type->kind == TYPE_RECORD && member_populate(state, cls, type)) ||
+                  (type->is_stream && cell_add_stream_protocol(cls));
     /* Building can run the collector, and so another thread, which may have finished first. */
     if (failed || built->cls) {
         Py_XDECREF(members);

@@ -74,10 +74,14 @@ static int convert_float(const api_type *type, PyObject *value, void *target, co
 
 /* Handles and scalar typedefs */
 
+static const api_type *family_of(const api_type *type) {
+    return type_root(type)->like ? type_root(type)->like : type_root(type);
+}
+
 static bool may_stand_for(const api_type *given, const api_type *wanted) {
     if (given->kind == TYPE_SCALAR && wanted->kind == TYPE_SCALAR)
         return true;
-    return type_root(given) == type_root(wanted) || type_root(given) == wanted->accepts;
+    return family_of(given) == family_of(wanted) || family_of(given) == family_of(wanted)->accepts;
 }
 
 static int convert_word(const api_type *type, PyObject *value, void *target, const place *where) {
@@ -101,9 +105,24 @@ int convert_raw_address(PyObject *value, void **target, const place *where) {
     return value == Py_None ? 0 : convert_integer(&address, value, target, where);
 }
 
+int check_writable(PyObject *value, const Py_buffer *view, const place *where) {
+    /* Programs written for NVIDIA's bindings have outputs written into b" " * size. */
+    if (view->readonly && !PyBytes_Check(value))
+        return fail_at(where, PyExc_TypeError, "must be writable");
+    if (view->format && strcmp(view->format, "O") == 0)
+        return fail_at(where, PyExc_TypeError, "holds Python objects, which must not be overwritten");
+    return 0;
+}
+
 int convert_address(holder *held, PyObject *value, bool is_written, void **target, Py_ssize_t *length,
                     const place *where) {
     *length = -1;
+    const cell *record = as_cell(value);
+    if (record && record->type->kind == TYPE_RECORD) {
+        *target = record->data;
+        *length = record->type->size;
+        return holder_keep(held, value);
+    }
     if (!PyObject_CheckBuffer(value)) {
         if (value != Py_None && !PyNumber_Check(value))
             return fail_type_at(where, "an address, a buffer or None", value);
@@ -117,6 +136,8 @@ int convert_address(holder *held, PyObject *value, bool is_written, void **targe
         return convert_raw_address(value, target, where);
     if (!PyBuffer_IsContiguous(view, 'A'))
         return fail_at(where, PyExc_ValueError, "must be contiguous");
+    if (is_written && check_writable(value, view, where))
+        return -1;
     if (is_written && view->len && is_shared_bytes(value))
         return fail_at(where, PyExc_TypeError,
                        "is a bytes object that the interpreter shares; use a bytearray");
@@ -134,6 +155,32 @@ static int convert_string(holder *held, PyObject *value, void **target, const pl
         return -1;
     *target = view->buf;
     return 0;
+}
+
+static int convert_text(holder *held, PyObject *value, void **target, const place *where) {
+    if (!PyUnicode_Check(value))
+        return fail_type_at(where, "str", value);
+    Py_ssize_t length;
+    if (!(*target = (void *)PyUnicode_AsUTF8AndSize(value, &length)))
+        return -1;
+    if (strlen(*target) != (size_t)length)
+        return fail_at(where, PyExc_ValueError, "holds a NUL character");
+    return held->is_lasting ? holder_keep(held, value) : 0;
+}
+
+static int convert_any_text(holder *held, PyObject *value, void **target, const place *where) {
+    if (PyUnicode_Check(value))
+        return convert_text(held, value, target, where);
+    return PyIndex_Check(value) ? convert_raw_address(value, target, where)
+                                : convert_string(held, value, target, where);
+}
+
+static int convert_option(holder *held, PyObject *value, void **target, const place *where) {
+    static const api_type single = {.name = "float", .kind = TYPE_FLOAT, .size = sizeof(float)};
+    *target = NULL;
+    if (PyFloat_Check(value))
+        return convert_float(&single, value, target, where);
+    return convert_address(held, value, false, target, &(Py_ssize_t){0}, where);
 }
 
 /* Structs and lists */
@@ -185,6 +232,12 @@ int convert_in(holder *held, const api_type *type, PyObject *value, void *target
         return convert_raw_address(value, target, where);
     case TYPE_STRING:
         return convert_string(held, value, target, where);
+    case TYPE_TEXT:
+        return convert_text(held, value, target, where);
+    case TYPE_ANY_TEXT:
+        return convert_any_text(held, value, target, where);
+    case TYPE_OPTION:
+        return convert_option(held, value, target, where);
     case TYPE_ENUM:
         return convert_integer(type, value, target, where);
     case TYPE_SCALAR:
@@ -215,8 +268,10 @@ PyObject *load_integer(const api_type *type, const void *source) {
 static PyObject *copy_to_cell(module_state *state, const api_type *type, const void *source) {
     PyTypeObject *cls = class_for(state, type);
     cell *made = cls ? cell_create(cls, 1) : NULL;
-    if (made)
+    if (made) {
         memcpy(made->data, source, type->size);
+        made->is_filled = true;
+    }
     return (PyObject *)made;
 }
 
@@ -227,6 +282,10 @@ PyObject *convert_out(module_state *state, const api_type *type, const void *sou
                                                               : *(const double *)source);
     case TYPE_STRING:
         return *(char *const *)source ? PyBytes_FromString(*(char *const *)source) : Py_NewRef(Py_None);
+    case TYPE_TEXT:
+        return *(char *const *)source ? text_from(*(char *const *)source) : Py_NewRef(Py_None);
+    case TYPE_BOOL:
+        return PyBool_FromLong(load_bits(type, source) != 0);
     case TYPE_ENUM:
         return enum_member(state, type, (int64_t)load_bits(type, source), false);
     case TYPE_SCALAR:

@@ -26,6 +26,8 @@ int convert_integer(const api_type *type, PyObject *value, void *target, const p
 
 int convert_raw_address(PyObject *value, void **target, const place *where);
 
+int check_writable(PyObject *value, const Py_buffer *view, const place *where);
+
 /* `*length` is the buffer's size, or -1 for an address that came as a number. */
 int convert_address(holder *held, PyObject *value, bool is_written, void **target, Py_ssize_t *length,
                     const place *where);

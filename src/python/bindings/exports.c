@@ -16,6 +16,21 @@ const api_type *type_named(const char *name) {
     return export ? export->type : NULL;
 }
 
+PyObject *error_for(module_state *state, const api_module *module) {
+    PyObject *error = PyDict_GetItemString(state->module_errors, module->name);
+    if (error)
+        return error;
+    char name[128];
+    snprintf(name, sizeof name, "%s.%s", module->name, module->error);
+    PyObject *key = PyUnicode_FromString(module->name);
+    PyObject *made =
+        key ? PyErr_NewExceptionWithDoc(name, "A call failed; `status` is its code.", NULL, NULL) : NULL;
+    error = made ? PyDict_SetDefault(state->module_errors, key, made) : NULL;
+    Py_XDECREF(made);
+    Py_XDECREF(key);
+    return error;
+}
+
 static const api_module *find_module(const char *name) {
     for (size_t i = 0; i < api_module_count; i++)
         if (strcmp(api_modules[i].name, name) == 0)
@@ -53,6 +68,8 @@ static PyObject *build(PyObject *self, PyObject *args) {
     module_state *state = PyModule_GetState(self);
     if (export->function)
         return function_create(state, export->function);
+    if (export->is_error)
+        return Py_XNewRef(error_for(state, module));
     if (export->type)
         return Py_XNewRef((PyObject *)class_for(state, export->type));
     return PyLong_FromLongLong(export->value);
@@ -78,9 +95,12 @@ static PyMethodDef functions[] = {
 int bindings_set_up(PyObject *module, module_state *state) {
     if (!(state->built = PyMem_Calloc(api_type_count, sizeof *state->built)))
         return PyErr_NoMemory(), -1;
+    if (!(state->module_errors = PyDict_New()) || !(state->handle_kinds = PyDict_New()) ||
+        !(state->handle_users = PyDict_New()))
+        return -1;
     if (!(state->type_code_name = PyUnicode_InternFromString("_type_")) || class_set_up(module, state) ||
         enum_set_up(module, state) || cell_set_up(module, state) || record_set_up(module, state) ||
         member_set_up(module, state) || function_set_up(module, state))
         return -1;
-    return PyModule_AddFunctions(module, functions);
+    return PyModule_AddFunctions(module, functions) ? -1 : PyModule_AddFunctions(module, utils_functions);
 }

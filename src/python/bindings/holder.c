@@ -28,6 +28,8 @@ int holder_keep_targets(holder *held, cell *record) {
 }
 
 void *holder_allocate(holder *held, size_t size, size_t alignment) {
+    if (size > PY_SSIZE_T_MAX / 2)
+        return PyErr_NoMemory();
     size_t padded = size + alignment - 1;
     char *memory;
     if (!held->is_lasting && padded <= sizeof held->arena - held->arena_used) {
@@ -42,14 +44,28 @@ void *holder_allocate(holder *held, size_t size, size_t alignment) {
     return memset(memory + (-(uintptr_t)memory & (alignment - 1)), 0, size);
 }
 
+/* NumPy has no format for some of its types, such as dates, but exports their bytes if none is asked for. */
+static int get_buffer(PyObject *object, Py_buffer *view) {
+    if (PyObject_GetBuffer(object, view, PyBUF_STRIDES | PyBUF_FORMAT) == 0)
+        return 0;
+    PyErr_Clear();
+    return PyObject_GetBuffer(object, view, PyBUF_STRIDES);
+}
+
 const Py_buffer *holder_view(holder *held, PyObject *object) {
     if (!held->is_lasting && held->view_count < COUNT_OF(held->views)) {
         Py_buffer *view = &held->views[held->view_count];
-        if (PyObject_GetBuffer(object, view, PyBUF_STRIDES) < 0)
+        if (get_buffer(object, view) < 0)
             return NULL;
         held->view_count++;
         return view;
     }
     PyObject *view = PyMemoryView_FromObject(object);
     return holder_adopt(held, view) ? NULL : PyMemoryView_GET_BUFFER(view);
+}
+
+void *holder_allocate_array(holder *held, size_t count, const api_type *type) {
+    size_t size;
+    return __builtin_mul_overflow(count, type->size, &size) ? PyErr_NoMemory()
+                                                            : holder_allocate(held, size, type->alignment);
 }

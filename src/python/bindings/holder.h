@@ -6,7 +6,7 @@
 
 typedef struct {
     module_state *state;
-    bool is_lasting;   /* everything goes into `objects`, for a struct to take over */
+    bool is_lasting;   /* everything goes into `objects`, for a struct or a handle to take over */
     PyObject *objects; /* a list, or null */
     size_t view_count, arena_used;
     Py_buffer views[4];
@@ -33,6 +33,8 @@ int holder_keep_targets(holder *held, cell *record);
 
 /* Zeroed. `alignment` is a power of two. */
 void *holder_allocate(holder *held, size_t size, size_t alignment);
+
+void *holder_allocate_array(holder *held, size_t count, const api_type *type);
 
 /* The object's buffer, of any layout. Lent. */
 const Py_buffer *holder_view(holder *held, PyObject *object);

@@ -108,8 +108,10 @@ int convert_kernel_params(holder *held, PyObject *value, void **target, const pl
         PyTuple_GET_SIZE(values) != PyTuple_GET_SIZE(types))
         return fail_at(where, PyExc_TypeError, "must be two tuples of the same length: (values, types)");
 
-    void **slots = *target =
-        holder_allocate(held, (size_t)PyTuple_GET_SIZE(values) * sizeof *slots, sizeof *slots);
+    /* If the kernel takes more arguments than were given, the driver finds a null here and not a stale
+     * pointer. */
+    size_t count = (size_t)PyTuple_GET_SIZE(values) + 1;
+    void **slots = *target = holder_allocate(held, count * sizeof *slots, sizeof *slots);
     if (!slots)
         return -1;
     place item = *where;

@@ -10,17 +10,19 @@ typedef struct {
 
 /* Reading */
 
-static PyObject *read_item(module_state *state, const api_type *type, cell *parent, char *data) {
+static PyObject *read_item(module_state *state, const api_type *type, cell *parent, char *data,
+                           bool in_union) {
     if (type->kind == TYPE_ENUM)
         return enum_member(state, type, (int64_t)load_bits(type, data), true);
-    return type->kind > TYPE_ENUM ? cell_view(state, type, parent, data) : convert_out(state, type, data);
+    return type->kind > TYPE_ENUM ? cell_view(state, type, parent, data, in_union)
+                                  : convert_out(state, type, data);
 }
 
-static PyObject *read_items(module_state *state, const api_type *type, cell *parent, char *data,
-                            size_t count) {
+static PyObject *read_items(module_state *state, const api_type *type, cell *parent, char *data, size_t count,
+                            bool in_union) {
     PyObject *items = PyList_New(0);
     for (size_t i = 0; items && i < count; i++) {
-        PyObject *item = read_item(state, type, parent, data + i * type->size);
+        PyObject *item = read_item(state, type, parent, data + i * type->size, in_union);
         if (!item || PyList_Append(items, item) < 0)
             Py_CLEAR(items);
         Py_XDECREF(item);
@@ -28,33 +30,64 @@ static PyObject *read_items(module_state *state, const api_type *type, cell *par
     return items;
 }
 
-static PyObject *read_list(module_state *state, cell *record, const api_field *field, bool follows_foreign) {
+static int64_t count_beside(const api_type *record, const char *data, const api_field *field) {
+    const api_field *counter = &type_root(record)->members[INDEX_OF(field->count)];
+    return (int64_t)load_bits(counter->type, data + counter->offset);
+}
+
+static PyObject *read_list(module_state *state, cell *record, const api_field *field, bool in_union) {
     char *data;
     memcpy(&data, record->data + field->offset, sizeof data);
     cell *storage = kept_storage(record, record->data + field->offset, field->type);
     if (storage) {
         Py_INCREF(storage);
-        PyObject *items = read_items(state, field->type, storage, data, storage->count);
+        PyObject *items = read_items(state, field->type, storage, data, storage->count, false);
         Py_DECREF(storage);
         return items;
     }
-    int64_t count = data && follows_foreign;
-    if (count && field->count >= 0) {
-        const api_field *counter = &type_root(record->type)->members[field->count];
-        count = (int64_t)load_bits(counter->type, record->data + counter->offset);
-    }
-    return read_items(state, field->type, record, data, count > 0 ? (size_t)count : 0);
+    /* Another arm of a union may have left anything here, so there we trust only what the driver fills in. */
+    int64_t count = data && cell_root(record)->is_filled && (!in_union || field->is_filled);
+    if (count && field->count)
+        count = count_beside(record->type, record->data, field);
+    return read_items(state, field->type, record, data, count > 0 ? (size_t)count : 0, false);
 }
 
-PyObject *member_read(module_state *state, cell *record, const api_field *field, bool follows_foreign) {
+PyObject *member_read(module_state *state, cell *record, const api_field *field, bool is_for_repr) {
     char *data = record->data + field->offset;
+    bool in_union = record->in_union || field->in_union;
     if (field->role == ROLE_LIST)
-        return read_list(state, record, field, follows_foreign);
+        return is_for_repr && in_union && field->is_filled ? PyList_New(0)
+                                                           : read_list(state, record, field, in_union);
     if (field->role != ROLE_FIXED_ARRAY)
-        return read_item(state, field->type, record, data);
+        return read_item(state, field->type, record, data, in_union);
     if (field->type->size == 1)
-        return PyBytes_FromStringAndSize(data, field->length);
-    return read_items(state, field->type, record, data, field->length);
+        return PyBytes_FromStringAndSize(data, field->is_text ? strnlen(data, field->length) : field->length);
+    return read_items(state, field->type, record, data, field->length, in_union);
+}
+
+/* Checking */
+
+static int check_counts(cell *owner, const api_type *type, const char *data) {
+    for (const api_field *field = type_root(type)->members;
+         field < type_root(type)->members + type_root(type)->count; field++) {
+        const char *at = data + field->offset;
+        if (field->role == ROLE_VALUE && field->type->kind == TYPE_RECORD &&
+            check_counts(owner, field->type, at))
+            return -1;
+        const cell *storage =
+            field->role == ROLE_LIST && field->count ? kept_storage(owner, at, field->type) : NULL;
+        if (storage && (uint64_t)count_beside(type, data, field) > storage->count) {
+            const place where = {type->name, field->name, PLACE_MEMBER, -1};
+            return fail_at(&where, PyExc_RuntimeError, "has %zu items, but %s is %lld", storage->count,
+                           type_root(type)->members[INDEX_OF(field->count)].name,
+                           (long long)count_beside(type, data, field));
+        }
+    }
+    return 0;
+}
+
+int member_check_counts(cell *record) {
+    return cell_root(record)->kept ? check_counts(record, record->type, record->data) : 0;
 }
 
 /* Writing */
@@ -82,7 +115,7 @@ static int convert_fixed_array(holder *brief, pending_write *write, PyObject *va
     if (!is_bytes && !items)
         return -1;
     Py_ssize_t length = Py_SIZE(is_bytes ? value : items);
-    if (length != field->length)
+    if (field->is_text && is_bytes ? length > field->length : length != field->length)
         return fail_at(&write->where, PyExc_ValueError, "needs %u items, not %zd", field->length, length);
     if (is_bytes) {
         memcpy(write->scratch, PyBytes_Check(value) ? PyBytes_AS_STRING(value) : PyByteArray_AS_STRING(value),
@@ -132,6 +165,25 @@ static size_t size_of(const api_field *field) {
     return field->role == ROLE_LIST ? sizeof(void *) : field->type->size;
 }
 
+static int commit(cell *record, pending_write *write, size_t size) {
+    cell *root = cell_root(record);
+    if (write->held.objects && kept_add(&write->entries, write->member, write->held.objects))
+        return -1;
+    /* A member that is assigned the address it already holds must go on keeping its target. */
+    if (!write->entries && (!root->kept || memcmp(write->member, write->scratch, size) == 0)) {
+        memcpy(write->member, write->scratch, size);
+        return 0;
+    }
+    /* Making a dict can run the collector, and so another write, which must not come between the next two
+     * steps. */
+    if ((!write->entries && !(write->entries = PyDict_New())) ||
+        kept_add_others(&write->entries, record, write->member, size))
+        return -1;
+    memcpy(write->member, write->scratch, size);
+    Py_XSETREF(root->kept, Py_NewRef(write->entries));
+    return 0;
+}
+
 static int write_member(module_state *state, cell *record, const api_field *field, PyObject *value) {
     pending_write write;
     write.field = field;
@@ -146,13 +198,7 @@ static int write_member(module_state *state, cell *record, const api_field *fiel
 
     size_t size = size_of(field);
     bool failed = !(write.scratch = holder_allocate(&brief, size, sizeof(api_word))) ||
-                  convert_member(&brief, &write, value) ||
-                  (write.held.objects && kept_add(&write.entries, write.member, write.held.objects)) ||
-                  kept_add_others(&write.entries, record, write.member, size);
-    if (!failed) {
-        memcpy(write.member, write.scratch, size);
-        Py_XSETREF(cell_root(record)->kept, Py_XNewRef(write.entries));
-    }
+                  convert_member(&brief, &write, value) || commit(record, &write, size);
     Py_XDECREF(write.entries);
     holder_finish(&write.held);
     holder_finish(&brief);
@@ -174,7 +220,7 @@ static PyObject *member_get(PyObject *self, PyObject *object, PyObject *cls) {
     if (!object)
         return Py_NewRef(self);
     cell *record = record_for((member *)self, object);
-    return record ? member_read(state_of(self), record, ((member *)self)->field, true) : NULL;
+    return record ? member_read(state_of(self), record, ((member *)self)->field, false) : NULL;
 }
 
 static int member_set(PyObject *self, PyObject *object, PyObject *value) {

@@ -2,10 +2,12 @@
 #include "python/bindings/bindings.h"
 
 static PyObject *record_new(PyTypeObject *cls, PyObject *args, PyObject *keywords) {
+    if (keywords && !PyArg_ValidateKeywordArguments(keywords))
+        return NULL;
     PyObject *address = keywords ? PyDict_GetItemString(keywords, "_ptr") : NULL;
     const bound_class *bound = class_binding(cls);
     /* NVIDIA's cuFile structs take an array length here, which must not be mistaken for an address. */
-    Py_ssize_t positional = !address && bound && bound->type->module->status ? 1 : 0;
+    Py_ssize_t positional = !address && bound && !bound->type->module->error ? 1 : 0;
     if (!PyArg_UnpackTuple(args, cls->tp_name, 0, positional, &address))
         return NULL;
     PyObject *made = (PyObject *)cell_construct(cls, address), *name, *value;
@@ -31,8 +33,7 @@ static PyObject *describe_value(const api_field *member, PyObject *value) {
 }
 
 static PyObject *describe_member(module_state *state, cell *record, const api_field *member) {
-    /* Another arm of a union may have left anything in a pointer, so repr follows only those that we own. */
-    PyObject *value = member_read(state, record, member, false);
+    PyObject *value = member_read(state, record, member, true);
     if (!value && PyErr_ExceptionMatches(PyExc_ValueError)) {
         PyErr_Clear();
         return PyUnicode_FromFormat("%s : <ValueError>", member->name);

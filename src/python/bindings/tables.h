@@ -18,14 +18,24 @@ typedef union {
     void *pointer;
 } api_word;
 
+/* Room for any function's own result. */
+typedef union {
+    uint64_t bits;
+    char bytes[32];
+} api_result;
+
 typedef enum {
     TYPE_VOID,
     TYPE_INTEGER,
     TYPE_CHAR, /* an integer whose sign varies between machines */
+    TYPE_BOOL,
     TYPE_FLOAT,
-    TYPE_ADDRESS,     /* an integer, None or a buffer */
+    TYPE_ADDRESS,     /* an integer, None, a buffer or a struct */
     TYPE_RAW_ADDRESS, /* an integer or None */
-    TYPE_STRING,
+    TYPE_OPTION,      /* as an address, or a float */
+    TYPE_STRING,      /* bytes */
+    TYPE_TEXT,        /* str */
+    TYPE_ANY_TEXT,    /* str, bytes or an address */
     /* The rest have a Python class. */
     TYPE_ENUM,
     TYPE_SCALAR,
@@ -36,12 +46,14 @@ typedef enum {
 typedef struct {
     const char *name;
     int64_t value;
+    const struct api_type *selects; /* for an attribute, the type of its value */
 } api_enumerator;
 
 typedef struct api_type {
     const char *name;
     const struct api_module *module;
     const struct api_type *base;    /* what this is a typedef of; that row has the members */
+    const struct api_type *like;    /* the driver's handle that this one is interchangeable with */
     const struct api_type *accepts; /* another kind of handle that may stand in for this one */
     union {
         const api_enumerator *enumerators;
@@ -49,38 +61,47 @@ typedef struct api_type {
     };
     uint32_t count, size, alignment;
     type_kind kind;
-    bool is_signed;
+    bool is_signed, is_stream;
 } api_type;
 
 typedef enum {
+    /* Inputs */
     ROLE_VALUE,
     ROLE_POINTER,     /* to one instance, or None */
     ROLE_LIST,        /* a pointer to copies of a list's items */
     ROLE_FIXED_ARRAY, /* a member of `length` items */
     ROLE_KERNEL_PARAMS,
-    ROLE_FILL, /* the caller's buffer, which needs as many bytes as `sized_by` says */
-    ROLE_OUT,  /* these last leave the arguments and join the result */
+    ROLE_FILL,     /* the caller's buffer, which needs as many bytes as `sized_by` says */
+    ROLE_SELECTED, /* a pointer to a value of the type that the sibling `by` selects */
+    /* Both */
+    ROLE_INOUT,
+    /* Outputs */
+    ROLE_OUT,
+    ROLE_OUT_SELECTED,
     ROLE_OUT_TEXT,
+    ROLE_OUT_LIST, /* as many items as the caller asked for */
+    ROLE_OUT_LENT, /* the library's own array, which we copy */
+    /* Left to the wrapper */
+    ROLE_HIDDEN,
 } field_role;
 
-/* A struct's member or a function's parameter. */
+/* Another field of the same struct or function, or 0 for none. */
+typedef uint8_t sibling;
+#define SIBLING(index) ((index) + 1)
+#define INDEX_OF(sibling) ((sibling)-1)
+
+/* A struct's member or a function's parameter. api/README.md explains the notes that these come from. */
 typedef struct api_field {
     const char *name;
     const api_type *type; /* of the value, or of what the role's pointer points to */
     const struct api_function *sized_by;
-    field_role role;
-    uint32_t offset, length;
-    int16_t count;   /* the index of the sibling that counts it, or -1 */
-    bool is_written; /* a pointer without const */
-    bool shows_hex;  /* in its struct's repr */
+    uint32_t offset;
+    uint16_t length; /* of a fixed array, or what a list or an output is padded to */
+    uint8_t role;    /* a field_role */
+    sibling count, rows, pitch, by, options;
+    bool is_written : 1, is_optional : 1, takes_address : 1, takes_device : 1, is_added : 1, keeps_inputs : 1;
+    bool in_union : 1, is_filled : 1, is_text : 1, shows_hex : 1;
 } api_field;
-
-typedef enum {
-    RETURNS_STATUS,
-    RETURNS_VALUE,
-    RETURNS_CUFILE_STATUS,
-    RETURNS_CUFILE_COUNT, /* a byte count, or -1 with errno */
-} result_kind;
 
 struct api_call;
 /* Finishes an irregular call, whose inputs are already converted. */
@@ -89,27 +110,37 @@ typedef PyObject *api_wrapper(struct api_call *call);
 typedef struct api_function {
     const char *name, *doc;
     const struct api_module *module;
-    void (*thunk)(any_function function, const api_word *arguments, api_word *result);
+    void (*thunk)(any_function function, const api_word *arguments, api_result *result);
     api_wrapper *wrapper;
     const api_field *parameters;
     const char *const *input_names;
-    const api_type *result; /* null for a status or void */
+    const char *const *old_names; /* the inputs in CUDA 12, if they differ */
+    const api_type *result;       /* null for a status or void */
+    const api_type *guarded_type;
     symbol_id symbol;
-    result_kind returns;
-    uint8_t count, input_count;
+    enum { GUARD_USES, GUARD_CREATES, GUARD_DESTROYS } guard;
+    unsigned optional; /* a bit for each input that defaults to zero */
+    sibling guarded;   /* a compiler's handle; see guard.h */
+    uint8_t count, input_count, output_count, old_count;
+    bool has_status;
+    bool has_errno;  /* a result of -1 is a failure, with its code in errno */
+    bool has_keeper; /* an output keeps the inputs alive */
 } api_function;
 
-/* A function, a type, or else a constant. */
+/* A function, a type, the module's exception, or else a constant. */
 typedef struct {
     const char *name;
     const api_function *function;
     const api_type *type;
     int64_t value;
+    bool is_error;
 } api_export;
 
 typedef struct api_module {
     const char *name;
-    const api_type *status;    /* what leads each result tuple; null where failures raise */
+    const char *error; /* the exception that failures raise; null where the status leads a result tuple */
+    const api_type *status;
+    bool status_has_cuda_code; /* cuFile's status is a pair */
     const api_export *exports; /* sorted by name */
     size_t count;
 } api_module;

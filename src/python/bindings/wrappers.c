@@ -1,91 +1,131 @@
-/* The functions that follow no shared rule. api/ names each of these. */
+/* The functions whose results follow no shared rule. api/ names each of these. */
 #include "python/bindings/call.h"
 
+#include "base/util.h"
 #include "loader/calls.h"
 
-api_wrapper get_pointer_attribute, get_pointer_attributes, get_supported_archs;
+api_wrapper get_pointer_attributes, get_range_attribute, get_range_attributes, get_coredump_attribute,
+    set_coredump_attribute, get_supported_archs, make_struct;
 
-/* Pointer attributes, whose types depend on the selector */
+/* Several attributes at once */
 
-typedef union {
-    CUDA_POINTER_ATTRIBUTE_P2P_TOKENS tokens;
-    uint64_t bits;
-    int number;
-} attribute_value;
+typedef PyObject *item_reader(api_call *call, size_t index, const void *value);
 
-static int check_selector(const api_call *call, int parameter, CUpointer_attribute selector) {
-#define CASE(name) case name:
-    switch (selector) { CUpointer_attribute_VALUES(CASE) return 0; }
-#undef CASE
-    const place where = call_place(call, parameter);
-    return fail_at(&where, PyExc_TypeError, "has the unknown selector %d", (int)selector);
-}
-
-static PyObject *attribute_to_python(module_state *state, CUpointer_attribute selector,
-                                     const attribute_value *value) {
-    switch (selector) {
-    case CU_POINTER_ATTRIBUTE_CONTEXT:
-        return convert_out(state, type_named("CUcontext"), value);
-    case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
-    case CU_POINTER_ATTRIBUTE_RANGE_START_ADDR:
-        return convert_out(state, type_named("CUdeviceptr"), value);
-    case CU_POINTER_ATTRIBUTE_P2P_TOKENS:
-        return convert_out(state, type_named("CUDA_POINTER_ATTRIBUTE_P2P_TOKENS"), value);
-    case CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE:
-        return convert_out(state, type_named("CUmemoryPool"), value);
-    case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
-    case CU_POINTER_ATTRIBUTE_IS_MANAGED:
-    case CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE:
-    case CU_POINTER_ATTRIBUTE_MAPPED:
-        return PyBool_FromLong(value->bits != 0);
-    case CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL:
-        return PyLong_FromLong(value->number);
-    default:
-        return PyLong_FromUnsignedLongLong(value->bits);
-    }
-}
-
-PyObject *get_pointer_attribute(api_call *call) {
-    enum { DATA, SELECTOR };
-    CUpointer_attribute selector = (CUpointer_attribute)call->words[SELECTOR].bits;
-    attribute_value *value = call->words[DATA].pointer =
-        holder_allocate(&call->held, sizeof *value, _Alignof(attribute_value));
-    if (!value || check_selector(call, SELECTOR, selector) || call_invoke(call))
+/* Calls with `slots` as the parameter `data`, and gives (status, list). */
+static PyObject *call_for_list(api_call *call, int data, void **slots, size_t count, item_reader *read) {
+    call->words[data].pointer = slots;
+    if (call_invoke(call))
         return NULL;
-    return call_status_and(call, call_succeeded(call) ? attribute_to_python(call->held.state, selector, value)
-                                                      : Py_NewRef(Py_None));
+    PyObject *list = call_succeeded(call) ? PyList_New(0) : Py_NewRef(Py_None);
+    for (size_t i = 0; call_succeeded(call) && list && i < count; i++) {
+        PyObject *item = read(call, i, slots[i]);
+        if (!item || PyList_Append(list, item) < 0)
+            Py_CLEAR(list);
+        Py_XDECREF(item);
+    }
+    return call_status_and(call, list);
 }
 
-/* Steals `item`, which may be null after an exception; the list is then dropped too. */
-static void set_item(PyObject **list, size_t index, PyObject *item) {
-    if (item)
-        PyList_SET_ITEM(*list, index, item);
-    else
-        Py_CLEAR(*list);
+enum { POINTER_COUNT, POINTER_SELECTORS, POINTER_DATA };
+
+static const api_type *pointer_attribute_type(api_call *call, size_t index) {
+    return call_selected_type(call, POINTER_SELECTORS,
+                              ((int *)call->words[POINTER_SELECTORS].pointer)[index]);
+}
+
+static PyObject *read_pointer_attribute(api_call *call, size_t index, const void *value) {
+    return convert_out(call->held.state, pointer_attribute_type(call, index), value);
 }
 
 PyObject *get_pointer_attributes(api_call *call) {
-    enum { COUNT, SELECTORS, DATA };
-    size_t count = call->words[COUNT].bits;
-    const CUpointer_attribute *selectors = call->words[SELECTORS].pointer;
-    attribute_value *values = holder_allocate(&call->held, count * sizeof *values, _Alignof(attribute_value));
-    void **slots = call->words[DATA].pointer =
-        values ? holder_allocate(&call->held, count * sizeof *slots, sizeof *slots) : NULL;
-    if (!slots)
-        return NULL;
-    for (size_t i = 0; i < count; i++) {
-        if (check_selector(call, SELECTORS, selectors[i]))
+    size_t count = call_number(call, POINTER_COUNT);
+    void **slots = holder_allocate(&call->held, count * sizeof *slots, sizeof *slots);
+    for (size_t i = 0; slots && i < count; i++) {
+        const api_type *type = pointer_attribute_type(call, i);
+        if (!type || !(slots[i] = holder_allocate(&call->held, max_size(type->size, sizeof(api_word)),
+                                                  sizeof(api_word))))
             return NULL;
-        slots[i] = &values[i];
     }
+    return slots ? call_for_list(call, POINTER_DATA, slots, count, read_pointer_attribute) : NULL;
+}
+
+/* Attributes of a managed range: one int, except for the list of devices that access it. The runtime numbers
+ * them as the driver does. */
+
+static void *allocate_range_value(api_call *call, int parameter, int selector, size_t size) {
+    const api_type *selectors = call->function->parameters[parameter].type;
+    for (uint32_t i = 0; i < selectors->count; i++)
+        if (selectors->enumerators[i].value == selector)
+            return holder_allocate(&call->held, max_size(size, sizeof(int)), sizeof(int));
+    return (void *)call_selected_type(call, parameter, selector); /* which raises */
+}
+
+static PyObject *read_range_value(api_call *call, int selector, size_t size, const void *value) {
+    static const api_type integer = {.kind = TYPE_INTEGER, .size = sizeof(int), .is_signed = true};
+    if (selector == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY)
+        return list_from_array(call->held.state, &integer, value, size / sizeof(int));
+    return load_integer(&integer, value);
+}
+
+enum { RANGE_DATA, RANGE_SIZE, RANGE_SELECTOR, RANGE_COUNT };
+
+PyObject *get_range_attribute(api_call *call) {
+    int selector = (int)call_number(call, RANGE_SELECTOR);
+    size_t size = call_number(call, RANGE_SIZE);
+    void *value = call->words[RANGE_DATA].pointer =
+        allocate_range_value(call, RANGE_SELECTOR, selector, size);
+    if (!value || call_invoke(call))
+        return NULL;
+    return call_status_and(call, call_succeeded(call) ? read_range_value(call, selector, size, value)
+                                                      : Py_NewRef(Py_None));
+}
+
+static PyObject *read_range_attribute(api_call *call, size_t index, const void *value) {
+    return read_range_value(call, ((int *)call->words[RANGE_SELECTOR].pointer)[index],
+                            ((size_t *)call->words[RANGE_SIZE].pointer)[index], value);
+}
+
+PyObject *get_range_attributes(api_call *call) {
+    const int *selectors = call->words[RANGE_SELECTOR].pointer;
+    const size_t *sizes = call->words[RANGE_SIZE].pointer;
+    size_t count = call_number(call, RANGE_COUNT);
+    void **slots = holder_allocate(&call->held, count * sizeof *slots, sizeof *slots);
+    for (size_t i = 0; slots && i < count; i++)
+        if (!(slots[i] = allocate_range_value(call, RANGE_SELECTOR, selectors[i], sizes[i])))
+            return NULL;
+    return slots ? call_for_list(call, RANGE_DATA, slots, count, read_range_attribute) : NULL;
+}
+
+/* Core dump settings, which come with their size, and whose strings are passed in place */
+
+enum { SETTING, SETTING_VALUE, SETTING_SIZE, LONGEST_SETTING = 1024 };
+
+PyObject *get_coredump_attribute(api_call *call) {
+    const api_type *type = call_selected_type(call, SETTING, (int64_t)call_number(call, SETTING));
+    char *value = type ? holder_allocate(&call->held, LONGEST_SETTING + 1, sizeof(api_word)) : NULL;
+    if (!value)
+        return NULL;
+    size_t size = type->kind == TYPE_STRING ? LONGEST_SETTING : type->size;
+    call->words[SETTING_VALUE].pointer = value;
+    call->words[SETTING_SIZE].pointer = &size;
     if (call_invoke(call))
         return NULL;
     if (!call_succeeded(call))
         return call_status_and(call, Py_NewRef(Py_None));
-    PyObject *list = PyList_New((Py_ssize_t)count);
-    for (size_t i = 0; list && i < count; i++)
-        set_item(&list, i, attribute_to_python(call->held.state, selectors[i], &values[i]));
-    return call_status_and(call, list);
+    return call_status_and(call, type->kind == TYPE_STRING ? PyBytes_FromString(value)
+                                                           : convert_out(call->held.state, type, value));
+}
+
+PyObject *set_coredump_attribute(api_call *call) {
+    const api_type *type = call_selected_type(call, SETTING, (int64_t)call_number(call, SETTING));
+    if (!type)
+        return NULL;
+    api_word *value = &call->words[SETTING_VALUE];
+    if (type->kind == TYPE_STRING)
+        value->pointer = *(char **)value->pointer;
+    size_t size = type->kind == TYPE_STRING ? strlen(value->pointer) + 1 : type->size;
+    call->words[SETTING_SIZE].pointer = &size;
+    return call_finish(call);
 }
 
 /* A list whose length another function gives */
@@ -94,16 +134,29 @@ PyObject *get_supported_archs(api_call *call) {
     int count;
     cupric_status status;
     DETACHED(status = call_nvrtcGetNumSupportedArchs(&count));
-    if (status != CUPRIC_OK)
+    if (status == CUPRIC_NVRTC_ERROR)
+        call->result.bits = (uint64_t)cupric_error_code();
+    else if (status != CUPRIC_OK)
         return raise_status(call->held.state, status);
-    int *archs = call->words[0].pointer =
-        holder_allocate(&call->held, (size_t)count * sizeof *archs, sizeof *archs);
-    if (!archs || call_invoke(call))
+    const api_type *type = call->function->parameters[0].type;
+    if (status == CUPRIC_OK &&
+        (!(call->words[0].pointer = holder_allocate_array(&call->held, (size_t)count, type)) ||
+         call_invoke(call)))
         return NULL;
-    if (!call_succeeded(call))
+    if (status != CUPRIC_OK || !call_succeeded(call))
         return call_status_and(call, Py_NewRef(Py_None));
-    PyObject *list = PyList_New(count);
-    for (size_t i = 0; list && i < (size_t)count; i++)
-        set_item(&list, i, PyLong_FromLong(archs[i]));
-    return call_status_and(call, list);
+    return call_status_and(call,
+                           list_from_array(call->held.state, type, call->words[0].pointer, (size_t)count));
+}
+
+/* An inline function of the headers, which puts its arguments into a struct's members in order */
+
+PyObject *make_struct(api_call *call) {
+    const api_type *type = call->function->result;
+    PyTypeObject *cls = class_for(call->held.state, type);
+    PyObject *made = cls ? (PyObject *)cell_create(cls, 1) : NULL;
+    for (uint32_t i = 0; made && i < type->count; i++)
+        if (PyObject_SetAttrString(made, type->members[i].name, call->objects[i]) < 0)
+            Py_CLEAR(made);
+    return made;
 }

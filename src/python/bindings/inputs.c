@@ -1,0 +1,309 @@
+/* A call's inputs: converting each by its role, then checking them against each other. */
+#include "python/bindings/call.h"
+
+#include "base/util.h"
+
+static const api_field *parameter_of(const api_call *call, int at) {
+    return &call->function->parameters[at];
+}
+
+/* Converting */
+
+static int convert_list(api_call *call, int at, const place *where) {
+    const api_field *parameter = parameter_of(call, at);
+    PyObject *value = call->objects[at], *items;
+    if (parameter->takes_address && PyLong_Check(value))
+        return convert_raw_address(value, &call->words[at].pointer, where);
+    /* Where NVIDIA's bindings take one item for an array, so do we. */
+    if (as_cell(value) || (parameter->type->kind == TYPE_FLOAT && PyNumber_Check(value))) {
+        if (holder_adopt(&call->held, items = PyTuple_Pack(1, value)))
+            return -1;
+    } else if (!(items = convert_to_tuple(&call->held, value, where))) {
+        return -1;
+    }
+    call->objects[at] = items;
+    Py_ssize_t length = PyTuple_GET_SIZE(items);
+    if (parameter->length && length > parameter->length)
+        return fail_at(where, PyExc_ValueError, "has %zd items, but takes at most %d", length,
+                       parameter->length);
+    call->lengths[at] = length == 0 && parameter->is_optional ? -1 : length;
+    size_t capacity = max_size((size_t)length, parameter->length);
+    if (capacity &&
+        !(call->words[at].pointer = holder_allocate_array(&call->held, capacity, parameter->type)))
+        return -1;
+    return convert_items(&call->held, parameter->type, items, call->words[at].pointer, where);
+}
+
+static int convert_fill(api_call *call, int at, const place *where) {
+    PyObject *value = call->objects[at];
+    if (call->function->module->error && PyLong_Check(value))
+        return convert_raw_address(value, &call->words[at].pointer, where);
+    if (!PyObject_CheckBuffer(value))
+        return fail_type_at(where, "a writable buffer", value);
+    const Py_buffer *view = holder_view(&call->held, value);
+    if (!view || check_writable(value, view, where))
+        return -1;
+    if (!PyBuffer_IsContiguous(view, 'C'))
+        return fail_at(where, PyExc_ValueError, "must be contiguous");
+    call->lengths[at] = view->len;
+    call->words[at].pointer = is_shared_bytes(value) ? holder_allocate(&call->held, 1, 1) : view->buf;
+    return call->words[at].pointer || !PyErr_Occurred() ? 0 : -1;
+}
+
+static int point_to_cell(api_call *call, int at, const place *where) {
+    cell *given = convert_to_cell(parameter_of(call, at)->type, call->objects[at], where);
+    if (!given || member_check_counts(given))
+        return -1;
+    call->words[at].pointer = given->data;
+    cell_root(given)->is_filled |= parameter_of(call, at)->is_written;
+    return holder_keep_targets(&call->held, given);
+}
+
+/* The copy has a whole word, since some attributes are read as wider than their type. */
+static int point_to_copy(api_call *call, int at, const api_type *type, const place *where) {
+    void *copy = call->words[at].pointer =
+        holder_allocate(&call->held, max_size(type->size, sizeof(api_word)), sizeof(api_word));
+    if (!copy)
+        return -1;
+    return call->objects[at] ? convert_in(&call->held, type, call->objects[at], copy, where) : 0;
+}
+
+static int convert_pointer(api_call *call, int at, const place *where) {
+    const api_type *type = parameter_of(call, at)->type;
+    if (type->kind == TYPE_RAW_ADDRESS)
+        return point_to_copy(call, at, type, where);
+    /* For a pointer to a handle, an integer is the address at which one is stored. */
+    if (call->objects[at] == Py_None || (type->kind == TYPE_HANDLE && PyLong_Check(call->objects[at])))
+        return convert_raw_address(call->objects[at], &call->words[at].pointer, where);
+    return point_to_cell(call, at, where);
+}
+
+static int convert_inout(api_call *call, int at, const place *where) {
+    const api_field *parameter = parameter_of(call, at);
+    if (parameter->is_optional && call->objects[at] == Py_None)
+        return 0;
+    const cell *given = call->objects[at] ? as_cell(call->objects[at]) : NULL;
+    if (given && type_root(given->type) == type_root(parameter->type))
+        return point_to_cell(call, at, where);
+    return point_to_copy(call, at, parameter->type, where);
+}
+
+/* CUDA 12 took a device's number where CUDA 13 takes a location. The runtime's struct is the same. */
+static int convert_device(api_call *call, int at, const place *where) {
+    _Static_assert(sizeof(CUmemLocation) == sizeof(cudaMemLocation), "");
+    CUmemLocation *location = call->words[at].pointer =
+        holder_allocate(&call->held, sizeof *location, sizeof(api_word));
+    if (!location || convert_in(&call->held, type_named("CUdevice"), call->objects[at], &location->id, where))
+        return -1;
+    location->type = location->id == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE;
+    if (location->id == CU_DEVICE_CPU)
+        location->id = 0;
+    return 0;
+}
+
+static int convert_value(api_call *call, int at, const place *where) {
+    const api_field *parameter = parameter_of(call, at);
+    PyObject *value = call->objects[at];
+    if (parameter->type->kind == TYPE_RECORD)
+        return parameter->takes_device && PyNumber_Check(value) ? convert_device(call, at, where)
+                                                                : point_to_cell(call, at, where);
+    if (parameter->type->kind == TYPE_ADDRESS)
+        return convert_address(&call->held, value, parameter->is_written, &call->words[at].pointer,
+                               &call->lengths[at], where);
+    return convert_in(&call->held, parameter->type, value, &call->words[at], where);
+}
+
+static int convert_input(api_call *call, int at) {
+    const place where = call_place(call, at);
+    field_role role = parameter_of(call, at)->role;
+    if (role == ROLE_INOUT)
+        return convert_inout(call, at, &where);
+    if (!call->objects[at])
+        return 0;
+    switch (role) {
+    case ROLE_POINTER:
+        return convert_pointer(call, at, &where);
+    case ROLE_LIST:
+        return convert_list(call, at, &where);
+    case ROLE_KERNEL_PARAMS:
+        return convert_kernel_params(&call->held, call->objects[at], &call->words[at].pointer, &where);
+    case ROLE_FILL:
+        return convert_fill(call, at, &where);
+    case ROLE_SELECTED:
+        return 0; /* once its selector is known */
+    default:
+        return convert_value(call, at, &where);
+    }
+}
+
+int call_convert_inputs(api_call *call) {
+    for (int at = 0; at < call->function->count; at++) {
+        call->words[at].bits = 0;
+        call->lengths[at] = -1;
+        if (convert_input(call, at))
+            return -1;
+    }
+    return 0;
+}
+
+/* Checking */
+
+uint64_t call_number(const api_call *call, int at) {
+    const api_field *parameter = parameter_of(call, at);
+    return load_bits(parameter->type,
+                     parameter->role == ROLE_VALUE ? &call->words[at] : call->words[at].pointer);
+}
+
+const api_type *call_selected_type(const api_call *call, int selector, int64_t value) {
+    const api_type *type = parameter_of(call, selector)->type;
+    for (uint32_t i = 0; i < type->count; i++)
+        if (type->enumerators[i].value == value && type->enumerators[i].selects)
+            return type->enumerators[i].selects;
+    const place where = call_place(call, selector);
+    raise_at(&where, PyExc_TypeError, "has the unknown selector %lld", (long long)value);
+    return NULL;
+}
+
+static int read_count(const api_call *call, int at, uint64_t *count) {
+    int counter = INDEX_OF(parameter_of(call, at)->count);
+    *count = call_number(call, counter);
+    if (!parameter_of(call, counter)->type->is_signed || (int64_t)*count >= 0)
+        return 0;
+    const place where = call_place(call, counter);
+    return fail_at(&where, PyExc_ValueError, "is negative");
+}
+
+static int check_rows(const api_call *call, int at, uint64_t width) {
+    const api_field *parameter = parameter_of(call, at);
+    uint64_t rows = call_number(call, INDEX_OF(parameter->rows)),
+             pitch = call_number(call, INDEX_OF(parameter->pitch)), needed;
+    if (!rows || !width ||
+        (!__builtin_mul_overflow(rows - 1, pitch, &needed) &&
+         !__builtin_add_overflow(needed, width, &needed) && needed <= (uint64_t)call->lengths[at]))
+        return 0;
+    const place where = call_place(call, at);
+    return fail_at(&where, PyExc_ValueError,
+                   "has %zd bytes, too few for %llu rows of %llu with a pitch of %llu", call->lengths[at],
+                   (unsigned long long)rows, (unsigned long long)width, (unsigned long long)pitch);
+}
+
+static int check_count(const api_call *call, int at) {
+    const api_field *parameter = parameter_of(call, at);
+    uint64_t count;
+    if (read_count(call, at, &count))
+        return -1;
+    if (call->lengths[at] < 0)
+        return 0;
+    if (parameter->rows)
+        return check_rows(call, at, count);
+    if (count <= (uint64_t)call->lengths[at])
+        return 0;
+    const place where = call_place(call, at);
+    bool is_list = parameter->role == ROLE_LIST;
+    return fail_at(&where, is_list && !call->function->module->error ? PyExc_RuntimeError : PyExc_ValueError,
+                   "has %zd %s, but %s is %llu", call->lengths[at], is_list ? "items" : "bytes",
+                   parameter_of(call, INDEX_OF(parameter->count))->name, (unsigned long long)count);
+}
+
+/* Among the JIT options, a log's size follows its buffer in the enum. The runtime numbers them as the driver
+ * does. */
+static int check_log_buffers(api_call *call, int at) {
+    const CUjit_option *keys = call->words[INDEX_OF(parameter_of(call, at)->options)].pointer;
+    void **values = call->words[at].pointer;
+    size_t count = call_number(call, INDEX_OF(parameter_of(call, at)->count));
+    place where = call_place(call, at);
+    for (size_t i = 0; i < count; i++) {
+        if (keys[i] != CU_JIT_INFO_LOG_BUFFER && keys[i] != CU_JIT_ERROR_LOG_BUFFER)
+            continue;
+        Py_ssize_t length;
+        where.index = (Py_ssize_t)i;
+        if (convert_address(&call->held, PyTuple_GET_ITEM(call->objects[at], i), true, &values[i], &length,
+                            &where))
+            return -1;
+        for (size_t j = 0; length >= 0 && j < count; j++)
+            if (keys[j] == keys[i] + 1 && (uintptr_t)values[j] > (size_t)length)
+                return fail_at(&where, PyExc_ValueError, "has %zd bytes, but its size is given as %zu",
+                               length, (size_t)values[j]);
+    }
+    return 0;
+}
+
+static int check_fill(api_call *call, int at) {
+    size_t needed = 0;
+    const api_word words[] = {call->words[0], {.pointer = &needed}};
+    if (call->lengths[at] < 0)
+        return 0;
+    if (call_invoke_other(call, parameter_of(call, at)->sized_by, words))
+        return -1;
+    if (needed <= (size_t)call->lengths[at])
+        return 0;
+    const place where = call_place(call, at);
+    return fail_at(&where, PyExc_ValueError, "has %zd bytes, but %zu are needed", call->lengths[at], needed);
+}
+
+/* Making room */
+
+static int allocate_output(api_call *call, int at, const api_type *type, size_t count) {
+    /* At least a word, since some attributes are written as wider than their type. */
+    if (count == 1 && type->size < sizeof(api_word))
+        call->words[at].pointer = holder_allocate(&call->held, sizeof(api_word), sizeof(api_word));
+    else
+        call->words[at].pointer = holder_allocate_array(&call->held, count, type);
+    return call->words[at].pointer ? 0 : -1;
+}
+
+static int allocate_counted(api_call *call, int at) {
+    const api_field *parameter = parameter_of(call, at);
+    uint64_t count = parameter->length;
+    if (parameter->count && read_count(call, at, &count))
+        return -1;
+    call->lengths[at] = (Py_ssize_t)count;
+    /* A null list asks only for the count. */
+    if (parameter->role == ROLE_OUT_LIST && count == 0)
+        return 0;
+    if (allocate_output(call, at, parameter->type, count))
+        return -1;
+    if (parameter->role == ROLE_OUT_TEXT && parameter->count)
+        memset(call->words[at].pointer, ' ', count);
+    return 0;
+}
+
+static int prepare_selected(api_call *call, int at) {
+    int selector = INDEX_OF(parameter_of(call, at)->by);
+    const api_type *type = call_selected_type(call, selector, (int64_t)call_number(call, selector));
+    const place where = call_place(call, at);
+    if (!type)
+        return -1;
+    return parameter_of(call, at)->role == ROLE_SELECTED ? point_to_copy(call, at, type, &where)
+                                                         : allocate_output(call, at, type, 1);
+}
+
+static int prepare(api_call *call, int at) {
+    const api_field *parameter = parameter_of(call, at);
+    switch (parameter->role) {
+    case ROLE_FILL:
+        return check_fill(call, at);
+    case ROLE_SELECTED:
+    case ROLE_OUT_SELECTED:
+        return prepare_selected(call, at);
+    case ROLE_OUT:
+        return allocate_output(call, at, parameter->type, max_size(parameter->length, 1));
+    case ROLE_OUT_TEXT:
+    case ROLE_OUT_LIST:
+        return allocate_counted(call, at);
+    case ROLE_OUT_LENT:
+        return (call->words[at].pointer = holder_allocate(&call->held, sizeof(void *), sizeof(void *))) ? 0
+                                                                                                        : -1;
+    default:
+        if (parameter->count && check_count(call, at))
+            return -1;
+        return parameter->options ? check_log_buffers(call, at) : 0;
+    }
+}
+
+int call_check_and_allocate(api_call *call) {
+    for (int at = 0; at < call->function->count; at++)
+        if (prepare(call, at))
+            return -1;
+    return 0;
+}

@@ -1,0 +1,146 @@
+/* cuda.bindings.utils. */
+#include "python/bindings/convert.h"
+
+#include "base/util.h"
+#include "loader/calls.h"
+
+#include <ctype.h>
+
+static PyObject *get_native_handle(PyObject *module, PyObject *args, PyObject *keywords) {
+    (void)module;
+    PyObject *object;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:get_cuda_native_handle", (char *[]){"obj", NULL},
+                                     &object))
+        return NULL;
+    const cell *handle = as_cell(object);
+    if (!handle || handle->type->kind != TYPE_HANDLE)
+        return PyErr_Format(PyExc_TypeError, "Unknown type: %R", Py_TYPE(object));
+    return load_integer(handle->type, handle->data);
+}
+
+static PyObject *get_ptx_version(PyObject *module, PyObject *args, PyObject *keywords) {
+    (void)module;
+    static const char directive[] = ".version", digits[] = "0123456789";
+    const char *ptx;
+    Py_ssize_t length;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "s#:get_ptx_ver", (char *[]){"ptx", NULL}, &ptx,
+                                     &length))
+        return NULL;
+    for (const char *at = ptx; (at = strstr(at, directive));) {
+        at += strlen(directive);
+        const char *number = at + strspn(at, " \t\r\n");
+        size_t major = strspn(number, digits);
+        if (number > at && major && number[major] == '.' && isdigit((unsigned char)number[major + 1]))
+            return PyUnicode_FromStringAndSize(number,
+                                               (Py_ssize_t)(major + 1 + strspn(number + major + 1, digits)));
+    }
+    return PyErr_Format(PyExc_ValueError, "No .version directive found in the PTX");
+}
+
+/* The CUDA release that brought each version of the PTX instruction set. */
+static const struct {
+    char ptx[4];
+    int cuda;
+} releases[] = {
+    {"1.0", 1000},  {"1.1", 1010},  {"1.2", 2000},  {"1.3", 2010},  {"1.4", 2020},  {"2.0", 3000},
+    {"2.1", 3010},  {"2.2", 3020},  {"2.3", 4000},  {"3.0", 4010},  {"3.1", 5000},  {"3.2", 5050},
+    {"4.0", 6000},  {"4.1", 6050},  {"4.2", 7000},  {"4.3", 7050},  {"5.0", 8000},  {"6.0", 9000},
+    {"6.1", 9010},  {"6.2", 9020},  {"6.3", 10000}, {"6.4", 10010}, {"6.5", 10020}, {"7.0", 11000},
+    {"7.1", 11010}, {"7.2", 11020}, {"7.3", 11030}, {"7.4", 11040}, {"7.5", 11050}, {"7.6", 11060},
+    {"7.7", 11070}, {"7.8", 11080}, {"8.0", 12000}, {"8.1", 12010}, {"8.2", 12020}, {"8.3", 12030},
+    {"8.4", 12040}, {"8.5", 12050}, {"8.6", 12070}, {"8.7", 12080}, {"8.8", 12090}, {"9.0", 13000},
+    {"9.1", 13010}, {"9.2", 13020}, {"9.3", 13030},
+};
+
+static PyObject *get_required_cuda(PyObject *module, PyObject *args, PyObject *keywords) {
+    (void)module;
+    const char *version;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "s", (char *[]){"ptx_version", NULL}, &version))
+        return NULL;
+    for (size_t i = 0; i < COUNT_OF(releases); i++)
+        if (strcmp(releases[i].ptx, version) == 0)
+            return PyLong_FromLong(releases[i].cuda);
+    return PyErr_Format(PyExc_ValueError, "Unknown or unsupported PTX ISA version: %s", version);
+}
+
+/* NVVM has no call that checks options, so this compiles an empty module with them. */
+static bool nvvm_accepts(int count, const char **options) {
+    const symbol_id symbols[] = {SYMBOL_nvvmIRVersion, SYMBOL_nvvmCreateProgram,
+                                 SYMBOL_nvvmAddModuleToProgram, SYMBOL_nvvmCompileProgram,
+                                 SYMBOL_nvvmDestroyProgram};
+    enum { VERSION, CREATE, ADD, COMPILE, DESTROY };
+    any_function functions[COUNT_OF(symbols)];
+    for (size_t i = 0; i < COUNT_OF(symbols); i++)
+        if (cupric__resolve(symbols[i], &functions[i]) != CUPRIC_OK)
+            return false;
+    int version[4];
+    nvvmProgram program;
+    if (((PFN_nvvmIRVersion)functions[VERSION])(&version[0], &version[1], &version[2], &version[3]) ||
+        ((PFN_nvvmCreateProgram)functions[CREATE])(&program))
+        return false;
+    char text[512];
+    int length = snprintf(text, sizeof text,
+                          "target triple = \"nvptx64-nvidia-cuda\"\n"
+                          "target datalayout = \"e-i64:64-i128:128-v16:16-v32:32-n16:32:64\"\n"
+                          "!nvvmir.version = !{!0}\n!0 = !{i32 %d, i32 %d, i32 %d, i32 %d}\n",
+                          version[0], version[1], version[2], version[3]);
+    bool accepts = !((PFN_nvvmAddModuleToProgram)functions[ADD])(program, text, (size_t)length, "empty") &&
+                   !((PFN_nvvmCompileProgram)functions[COMPILE])(program, count, options);
+    ((PFN_nvvmDestroyProgram)functions[DESTROY])(&program);
+    return accepts;
+}
+
+static PyObject *check_nvvm_options(PyObject *module, PyObject *args, PyObject *keywords) {
+    static const api_type text = {.kind = TYPE_TEXT, .size = sizeof(char *), .alignment = sizeof(char *)};
+    const place where = {"check_nvvm_compiler_options", "options", PLACE_ARGUMENT, -1};
+    PyObject *given, *result = NULL;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O", (char *[]){"options", NULL}, &given))
+        return NULL;
+    holder held;
+    holder_start(&held, PyModule_GetState(module), false);
+    PyObject *items = convert_to_tuple(&held, given, &where);
+    void *options = items ? holder_allocate_array(&held, (size_t)PyTuple_GET_SIZE(items), &text) : NULL;
+    if (options && convert_items(&held, &text, items, options, &where) == 0) {
+        int count = (int)PyTuple_GET_SIZE(items);
+        bool accepts;
+        DETACHED(accepts = nvvm_accepts(count, options));
+        result = PyBool_FromLong(accepts);
+    }
+    holder_finish(&held);
+    return result;
+}
+
+static PyObject *warn_if_driver_is_older(PyObject *module, PyObject *unused) {
+    (void)unused;
+    static atomic_bool has_checked;
+    const char *quiet = getenv("CUDA_PYTHON_DISABLE_MAJOR_VERSION_WARNING");
+    if (atomic_exchange(&has_checked, true) || (quiet && *quiet))
+        Py_RETURN_NONE;
+    int version;
+    cupric_status status;
+    DETACHED(status = call_cuDriverGetVersion(&version));
+    if (status != CUPRIC_OK)
+        return raise_status(PyModule_GetState(module), status);
+    if (version / 1000 < CUDA_VERSION / 1000 &&
+        PyErr_WarnFormat(PyExc_UserWarning, 1,
+                         "these bindings describe CUDA %d, but the driver supports only CUDA %d",
+                         CUDA_VERSION / 1000, version / 1000))
+        return NULL;
+    Py_RETURN_NONE;
+}
+
+PyMethodDef utils_functions[] = {
+    {"get_cuda_native_handle", METHOD(get_native_handle), METH_VARARGS | METH_KEYWORDS,
+     "get_cuda_native_handle($module, obj)\n--\n\nThe address that a handle holds."},
+    {"get_ptx_ver", METHOD(get_ptx_version), METH_VARARGS | METH_KEYWORDS,
+     "get_ptx_ver($module, ptx)\n--\n\nThe number in the text's .version directive, such as '8.8'."},
+    {"get_minimal_required_cuda_ver_from_ptx_ver", METHOD(get_required_cuda), METH_VARARGS | METH_KEYWORDS,
+     "get_minimal_required_cuda_ver_from_ptx_ver($module, ptx_version)\n--\n\n"
+     "The oldest driver that loads this version of PTX, as cuDriverGetVersion numbers it."},
+    {"check_nvvm_compiler_options", METHOD(check_nvvm_options), METH_VARARGS | METH_KEYWORDS,
+     "check_nvvm_compiler_options($module, options)\n--\n\nWhether NVVM is there and accepts these options."},
+    {"warn_if_cuda_major_version_mismatch", warn_if_driver_is_older, METH_NOARGS,
+     "warn_if_cuda_major_version_mismatch($module)\n--\n\nWarns, once, if the driver is of an earlier major "
+     "release."},
+    {0},
+};
