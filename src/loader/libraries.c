@@ -84,28 +84,12 @@ static const char *path_of(void *handle) {
     return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
 }
 
-/* When it compiles, NVRTC asks the system for its built-ins by name. That misses the ones beside it in a
- * wheel, unless they are already loaded. If they are elsewhere, NVRTC finds them or says so. */
-static cupric_status open_nvrtc(loaded_library *library) {
-    TRY(search_library("nvrtc", &library->handle));
-    PFN_nvrtcVersion get_version = (PFN_nvrtcVersion)find_in(library, "nvrtcVersion", 0);
-    const char *path = path_of(library->handle), *slash = strrchr(path, '/');
-    int major, minor;
-    if (slash && get_version && get_version(&major, &minor) == NVRTC_SUCCESS) {
-        char builtins[PATH_MAX];
-        snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path,
-                 major, minor);
-        dlopen(builtins, RTLD_NOW | RTLD_LOCAL);
-    }
-    return CUPRIC_OK;
-}
-
 static cupric_status open_library(cupric_library which, loaded_library *library) {
     library->prefix = "";
     if (which == CUPRIC_LIBRARY_DRIVER)
         return open_driver(library);
     if (which == CUPRIC_LIBRARY_NVRTC)
-        return open_nvrtc(library);
+        return search_library("nvrtc", &library->handle);
     /* Our own engine, never by the name libcufile: NVIDIA's may have been loaded under it. */
     library->prefix = "cupric__";
     return search_beside_cupric("libcupric.so.0", &library->handle);

@@ -1,185 +1,176 @@
+/* Finding and loading a library. There is no lock: threads that race each open the same file. */
 #include "loader/search.h"
 
-#include "base/error.h"
-#include "base/util.h"
-#include "loader/catalogue.h"
+#include "loader/search_places.h"
 
-#include <cupric/loader.h>
 #include <dlfcn.h>
-#include <glob.h>
-#include <limits.h>
 #include <link.h>
-#include <stdarg.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-/* Append-only, so readers need no lock. */
-typedef struct site {
-    _Atomic(struct site *) next;
-    char folder[];
-} site;
+/* How this search came by each library that it loaded. Programs infer the installation's layout from that,
+ * so it must not depend on whether the bindings or another library asked first. Append-only. */
+typedef struct origin {
+    struct origin *next;
+    void *handle;
+    const char *via;
+    char path[];
+} origin;
 
-static _Atomic(site *) sites;
+static _Atomic(origin *) origins;
 
-cupric_status cupric_library_add_site(const char *folder) {
-    REQUIRE(folder);
-    size_t size = strlen(folder) + 1;
-    site *added = calloc(1, sizeof *added + size);
+static void remember_origin(const search_result *found) {
+    size_t size = strlen(found->path) + 1;
+    origin *added = malloc(sizeof *added + size);
     if (!added)
-        return FAIL_NO_MEMORY();
-    memcpy(added->folder, folder, size);
-    for (_Atomic(site *) *link = &sites;;) {
-        site *present = NULL;
-        if (atomic_compare_exchange_strong(link, &present, added))
-            return CUPRIC_OK;
-        if (strcmp(present->folder, folder) == 0) {
-            free(added);
-            return CUPRIC_OK;
-        }
-        link = &present->next;
+        return;
+    *added = (origin){.next = origins, .handle = found->handle, .via = found->via};
+    memcpy(added->path, found->path, size);
+    while (!atomic_compare_exchange_weak(&origins, &added->next, added)) {
     }
 }
 
-typedef struct {
-    void *handle;
-    FILE *tried;
-    const char *separator;
-} search;
-
-static const char *variable(const char *name) {
-    const char *value = secure_getenv(name);
-    return value && *value ? value : NULL;
+static const origin *origin_of(const void *handle) {
+    const origin *at = origins;
+    while (at && at->handle != handle)
+        at = at->next;
+    return at;
 }
 
-static void try_open(search *search, const char *name) {
-    if (search->handle)
+/* The link map's name may be relative to a working directory that has since changed; its origin is not. */
+static void describe(search_result *found) {
+    struct link_map *map;
+    char folder[PATH_MAX];
+    if (dlinfo(found->handle, RTLD_DI_LINKMAP, &map) != 0)
         return;
-    bool is_path = strchr(name, '/');
-    search->handle = dlopen(name, RTLD_NOW | RTLD_LOCAL);
-    if (search->handle)
-        return;
+    const char *slash = strrchr(map->l_name, '/');
+    bool is_relative = slash && map->l_name[0] != '/';
+    if (!is_relative || dlinfo(found->handle, RTLD_DI_ORIGIN, folder) != 0 ||
+        !search_join(found->path, folder, slash + 1))
+        snprintf(found->path, sizeof found->path, "%s", map->l_name);
+}
+
+static void note_refusal(search *search, const char *name) {
     const char *reason = dlerror();
-    fprintf(search->tried, "%s%s%s", search->separator, name, is_path ? "" : " on the system's library path");
+    bool is_path = strchr(name, '/');
     /* A file that is there but will not load deserves its reason. */
-    if (reason && (is_path ? access(name, F_OK) == 0 : strncmp(reason, name, strlen(name)) != 0))
+    bool is_there = reason && (is_path ? access(name, F_OK) == 0 : strncmp(reason, name, strlen(name)) != 0);
+    search_note_miss(search, name, NULL);
+    if (!is_path)
+        fputs(ON_LIBRARY_PATH, search->tried);
+    if (is_there)
         fprintf(search->tried, " (%s)", reason);
-    search->separator = ", ";
 }
 
-PRINTF_LIKE(2) static void try_path(search *search, const char *format, ...) {
-    char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, format);
-    int length = vsnprintf(path, sizeof path, format, arguments);
-    va_end(arguments);
-    if (length > 0 && (size_t)length < sizeof path)
-        try_open(search, path);
-}
-
-static bool own_folder(char folder[PATH_MAX]) {
-    Dl_info info;
-    if (!dladdr(&sites, &info) || !realpath(info.dli_fname, folder))
+static bool try_open(search *search, const char *folder, const char *file) {
+    search_result *found = search->found;
+    char path[PATH_MAX], resolved[PATH_MAX];
+    if (folder && !search_join(path, folder, file)) {
+        search_note_miss(search, folder, "the path is too long");
         return false;
-    *strrchr(folder, '/') = '\0';
+    }
+    if (!(found->handle = dlopen(folder ? path : file, search->open_flags))) {
+        note_refusal(search, folder ? path : file);
+        return false;
+    }
+    /* The file itself is usually a link, from the name that programs know to a longer version number. */
+    if (!folder || !realpath(folder, resolved) || !search_join(found->path, resolved, file))
+        describe(found);
     return true;
 }
 
-/* A C program has no sys.path, but may run inside a virtual environment. */
-static void try_environment(search *search, const char *prefix, const library_release *release) {
-    char pattern[PATH_MAX];
-    size_t length = 0;
-    for (; *prefix && length + 64 < sizeof pattern; prefix++) {
-        if (strchr("*?[\\", *prefix))
-            pattern[length++] = '\\';
-        pattern[length++] = *prefix;
+static bool try_process(search *search) {
+    search_result *found = search->found;
+    for (const char *const *file = search->files; *file; file++) {
+        if (!(found->handle = dlopen(*file, RTLD_LAZY | RTLD_NOLOAD))) {
+            dlerror(); /* or the program's next call of it would report our miss */
+            continue;
+        }
+        const origin *ours = origin_of(found->handle);
+        found->is_foreign = !ours;
+        found->via = ours ? ours->via : VIA_PROCESS;
+        if (!ours) {
+            describe(found);
+            return true;
+        }
+        snprintf(found->path, sizeof found->path, "%s", ours->path);
+        /* The bindings keep its symbols local, which may not be enough for this caller. */
+        dlopen(*file, search->open_flags | RTLD_NOLOAD);
+        return true;
     }
-    snprintf(pattern + length, sizeof pattern - length, "/lib/python3*/site-packages");
-    glob_t found = {0};
-    if (glob(pattern, 0, NULL, &found) == 0)
-        for (size_t i = 0; i < found.gl_pathc; i++)
-            try_path(search, "%s/%s/%s", found.gl_pathv[i], release->wheel_folder, release->soname);
-    globfree(&found);
+    return false;
 }
 
-static void try_wheels(search *search, const library_release *release) {
-    for (site *at = sites; at; at = at->next)
-        try_path(search, "%s/%s/%s", at->folder, release->wheel_folder, release->soname);
-    if (sites)
-        return;
-
-    static const char in_wheel[] = "/cupric/lib";
-    char own[PATH_MAX];
-    int parent = own_folder(own) ? (int)strlen(own) - (int)strlen(in_wheel) : 0;
-    if (parent > 0 && strcmp(own + parent, in_wheel) == 0)
-        try_path(search, "%.*s/%s/%s", parent, own, release->wheel_folder, release->soname);
-    const char *environment = variable("VIRTUAL_ENV");
-    if (environment)
-        try_environment(search, environment, release);
+static bool try_chosen(search *search, const char *chosen) {
+    search->via = search->item->variable;
+    if (try_open(search, NULL, chosen))
+        return true;
+    fprintf(search->tried, ", and nothing else because %s is set", search->item->variable);
+    return false;
 }
 
-static void try_prefix(search *search, const char *prefix, const char *folder,
-                       const library_release *release) {
-    if (prefix && release->wheel_folder)
-        try_path(search, "%s/%s/%s", prefix, folder, release->soname);
+/* When it compiles, NVRTC asks the system for its built-ins by name. That misses the ones beside it in a
+ * wheel, unless they are already loaded. If they are elsewhere, NVRTC finds them or says so. */
+static void load_nvrtc_builtins(const search_result *nvrtc) {
+    int (*get_version)(int *, int *) = (int (*)(int *, int *))dlsym(nvrtc->handle, "nvrtcVersion");
+    const char *slash = strrchr(nvrtc->path, '/');
+    int major, minor;
+    if (slash && get_version && get_version(&major, &minor) == 0) {
+        char builtins[PATH_MAX];
+        snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - nvrtc->path),
+                 nvrtc->path, major, minor);
+        dlopen(builtins, RTLD_NOW | RTLD_LOCAL);
+    }
 }
 
-static void try_everywhere(search *search, const search_target *target) {
-#define EACH_RELEASE(release)                                                                               \
-    for (const library_release *(release) = target->releases;                                               \
-         !search->handle && (release) < target->releases + COUNT_OF(target->releases) && (release)->soname; \
-         (release)++)
+/* A library that is loaded already has what it is linked to, and gets the others only if they can be had. */
+static cupric_status load_dependencies(const search *search, bool is_loaded) {
+    const catalogue_item *item = search->item;
+    search_result found;
+    for (const char *const *need = item->needs; *need; need++) {
+        cupric_status status = cupric__search_load(*need, search->sites, &found);
+        if (status != CUPRIC_OK && !is_loaded)
+            return FAIL(status, "%s needs %s: %s", item->name, *need, cupric_error_message());
+    }
+    if (item->wants)
+        cupric__search_load(item->wants, search->sites, &found);
+    return CUPRIC_OK;
+}
 
-    EACH_RELEASE(release) {
-        if (search_is_mapped(release->soname))
-            search->handle = dlopen(release->soname, RTLD_NOW | RTLD_LOCAL | RTLD_NOLOAD);
+static cupric_status load(const catalogue_item *item, const char *const *files, const char *const *sites,
+                          int scope, search_result *found) {
+    *found = (search_result){0};
+    search search = {.item = item, .files = files, .sites = sites, .attempt = try_open, .found = found};
+    search.open_flags = RTLD_NOW | scope | (item->prefers_own_symbols ? RTLD_DEEPBIND : 0);
+    const char *chosen = search_variable(item->variable);
+    bool is_loaded = !chosen && try_process(&search);
+    TRY(load_dependencies(&search, is_loaded));
+    if (!is_loaded) {
+        TRY(search_begin(&search));
+        TRY(search_end(&search, chosen ? try_chosen(&search, chosen) : search_everywhere(&search)));
+        if (!origin_of(found->handle))
+            remember_origin(found);
     }
-    EACH_RELEASE(release) {
-        if (release->wheel_folder)
-            try_wheels(search, release);
-        try_prefix(search, variable("CONDA_PREFIX"), "lib", release);
-    }
-    EACH_RELEASE(release) {
-        try_open(search, release->soname);
-        try_prefix(search, variable("CUDA_HOME"), "lib64", release);
-        try_prefix(search, variable("CUDA_PATH"), "lib64", release);
-        try_prefix(search, "/usr/local/cuda", "lib64", release);
-    }
-#undef EACH_RELEASE
+    if (strcmp(item->name, "nvrtc") == 0)
+        load_nvrtc_builtins(found);
+    return CUPRIC_OK;
+}
+
+cupric_status cupric__search_load(const char *name, const char *const *sites, search_result *found) {
+    const catalogue_item *item;
+    TRY(catalogue_find(ITEM_LIBRARY, name, &item));
+    return load(item, item->files, sites, RTLD_GLOBAL, found);
 }
 
 cupric_status search_library(const char *name, void **handle) {
-    const search_target *target = catalogue_find(name);
-    char *tried = NULL;
-    size_t length;
-    search search = {.tried = open_memstream(&tried, &length), .separator = ""};
-    if (!search.tried)
-        return FAIL_NO_MEMORY();
-    const char *chosen = variable(target->variable);
-    if (chosen) {
-        try_open(&search, chosen);
-        fprintf(search.tried, ", and nothing else because %s is set", target->variable);
-    } else {
-        try_everywhere(&search, target);
-    }
-    fclose(search.tried);
-
-    cupric_status status = CUPRIC_OK;
-    if (!(*handle = search.handle))
-        status = FAIL(CUPRIC_LIBRARY_NOT_FOUND, "cannot load %s: tried %s. %s", target->title,
-                      tried ? tried : "every usual place", target->remedy);
-    free(tried);
-    return status;
-}
-
-cupric_status search_beside_cupric(const char *name, void **handle) {
-    char own[PATH_MAX], path[PATH_MAX + NAME_MAX + 2];
-    if (!own_folder(own))
-        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "cannot load %s: libcupric's own file is gone", name);
-    snprintf(path, sizeof path, "%s/%s", own, name);
-    if (!(*handle = dlopen(path, RTLD_NOW | RTLD_LOCAL)))
-        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "cannot load %s. Install Cupric again.", dlerror());
+    const catalogue_item *item;
+    TRY(catalogue_find(ITEM_LIBRARY, name, &item));
+    const char *const newest[] = {item->files[0], NULL};
+    search_result found;
+    TRY(load(item, item->binds_newest_only ? newest : item->files, NULL, RTLD_LOCAL, &found));
+    *handle = found.handle;
     return CUPRIC_OK;
 }
 

@@ -1,12 +1,31 @@
-/* The search for a vendor library's file. */
+/* The search for the catalogue's items. A failure's message lists every place tried, and a remedy. */
 #ifndef CUPRIC_LOADER_SEARCH_H
 #define CUPRIC_LOADER_SEARCH_H
 
-#include <cupric/status.h>
-#include <stdbool.h>
+#include "loader/catalogue.h"
 
-/* Gives a dlopen handle for a library of the catalogue, or fails with every place tried. */
+#include <limits.h>
+
+typedef struct {
+    char path[PATH_MAX]; /* absolute; for a header, the folder to put on the include path */
+    const char *via;     /* the kind of place, as cuda.pathfinder names it; static */
+    void *handle;        /* of a library; never closed */
+    bool is_foreign;     /* the library was in the process already, and not through this search */
+} search_result;
+
+/* Gives a dlopen handle for a library of the catalogue, in a release that api/ describes. */
 cupric_status search_library(const char *name, void **handle);
+
+/* In these two, `sites` lists the folders that may hold wheels and ends with a null. If it is null itself,
+ * they are the process's own: see cupric_library_add_site. */
+
+/* Loads any release of a library, after those that it needs, and makes its symbols global. */
+CUPRIC_PRIVATE cupric_status cupric__search_load(const char *name, const char *const *sites,
+                                                 search_result *found);
+
+/* Finds an item of any other kind. */
+CUPRIC_PRIVATE cupric_status cupric__search_file(item_kind kind, const char *name, const char *const *sites,
+                                                 search_result *found);
 
 /* Opens a file that is installed beside libcupric. */
 cupric_status search_beside_cupric(const char *name, void **handle);

@@ -1,0 +1,35 @@
+/* Finding what is never loaded: headers, programs, archives and bitcode. */
+#include "loader/search_places.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static bool try_file(search *search, const char *folder, const char *file) {
+    item_kind kind = search->item->kind;
+    char path[PATH_MAX], *resolved = search->found->path;
+    struct stat about;
+    const char *reason = NULL;
+    if (search_join(path, folder, file) && realpath(path, resolved) && stat(resolved, &about) == 0) {
+        if (!S_ISREG(about.st_mode))
+            reason = "not a file";
+        else if (kind == ITEM_BINARY && access(resolved, X_OK) != 0)
+            reason = "not executable";
+        else if (kind != ITEM_HEADER || realpath(folder, resolved))
+            return true;
+    }
+    search_note_miss(search, path, reason);
+    return false;
+}
+
+cupric_status cupric__search_file(item_kind kind, const char *name, const char *const *sites,
+                                  search_result *found) {
+    if (kind == ITEM_LIBRARY || (unsigned)kind >= ITEM_KIND_COUNT)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s: %d is not a kind of plain file", __func__, (int)kind);
+    const catalogue_item *item;
+    TRY(catalogue_find(kind, name, &item));
+    *found = (search_result){0};
+    search search = {.item = item, .files = item->files, .sites = sites, .attempt = try_file, .found = found};
+    TRY(search_begin(&search));
+    return search_end(&search, search_everywhere(&search));
+}

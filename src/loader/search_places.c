@@ -1,0 +1,199 @@
+#include "loader/search_places.h"
+
+#include "loader/search_sites.h"
+#include "loader/search_system.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define DEFAULT_TOOLKIT "/usr/local/cuda"
+
+const char *search_variable(const char *name) {
+    const char *value = name ? secure_getenv(name) : NULL;
+    return value && *value ? value : NULL;
+}
+
+bool search_join(char path[PATH_MAX], const char *folder, const char *below) {
+    int length = snprintf(path, PATH_MAX, "%s/%s", folder, below);
+    return length > 0 && length < PATH_MAX;
+}
+
+cupric_status search_begin(search *search) {
+    search->tried = open_memstream(&search->tried_text, &search->tried_length);
+    return search->tried ? CUPRIC_OK : FAIL_NO_MEMORY();
+}
+
+void search_note_miss(search *search, const char *place, const char *reason) {
+    fprintf(search->tried, "%s%s", ftell(search->tried) > 0 ? ", " : "", place);
+    if (reason)
+        fprintf(search->tried, " (%s)", reason);
+}
+
+static const char *remedy_for(const catalogue_item *item) {
+    if (item->remedy)
+        return item->remedy;
+    if (item->shipping == SHIPS_WITH_DRIVER)
+        return "Install NVIDIA's driver.";
+    return item->wheels[0] ? "Install its wheel or conda package, or set CUDA_HOME to where it is installed."
+                           : "Install its conda package, or set CUDA_HOME to a CUDA toolkit.";
+}
+
+cupric_status search_end(search *search, bool is_found) {
+    const catalogue_item *item = search->item;
+    fclose(search->tried);
+    if (is_found)
+        search->found->via = search->via;
+    else
+        error_record(0, "cannot %s %s: tried %s. %s", item->kind == ITEM_LIBRARY ? "load" : "find",
+                     item->title ? item->title : item->files[0],
+                     search->tried_text ? search->tried_text : "every usual place", remedy_for(item));
+    free(search->tried_text);
+    return is_found ? CUPRIC_OK : CUPRIC_LIBRARY_NOT_FOUND;
+}
+
+static bool try_folder(search *search, const char *folder) {
+    for (const char *const *file = search->files; *file; file++)
+        if (search->attempt(search, folder, *file))
+            return true;
+    return false;
+}
+
+static int newest_first(const void *a, const void *b) {
+    return strverscmp(*(char *const *)b, *(char *const *)a);
+}
+
+/* The prefix is somebody's folder, so only what lies below it is a pattern. */
+static bool expand(const char *prefix, const char *below, glob_t *matches) {
+    char escaped[PATH_MAX], pattern[PATH_MAX];
+    size_t length = 0;
+    for (; *prefix && length + 2 < sizeof escaped; prefix++) {
+        if (strchr("*?[\\", *prefix))
+            escaped[length++] = '\\';
+        escaped[length++] = *prefix;
+    }
+    escaped[length] = '\0';
+    if (*prefix || !search_join(pattern, escaped, below) || glob(pattern, GLOB_NOSORT, NULL, matches) != 0)
+        return false;
+    qsort(matches->gl_pathv, matches->gl_pathc, sizeof *matches->gl_pathv, newest_first);
+    return true;
+}
+
+static bool try_below(search *search, const char *prefix, const char *below) {
+    char folder[PATH_MAX];
+    if (!search_join(folder, prefix, below)) {
+        search_note_miss(search, prefix, "the path is too long");
+        return false;
+    }
+    glob_t matches = {0};
+    bool is_found = false;
+    if (strchr(below, '*') && expand(prefix, below, &matches)) {
+        for (size_t i = 0; i < matches.gl_pathc && !is_found; i++)
+            is_found = try_folder(search, matches.gl_pathv[i]);
+    } else {
+        is_found = try_folder(search, folder);
+    }
+    globfree(&matches);
+    return is_found;
+}
+
+/* Most of sys.path never holds a wheel, and would only crowd the message. */
+static bool may_hold(const char *site, const char *wheel) {
+    const char *dash = strrchr(site, '-');
+    char package[PATH_MAX];
+    snprintf(package, sizeof package, "%s/%.*s", site, (int)strcspn(wheel, "/"), wheel);
+    return (dash && strcmp(dash, "-packages") == 0) || access(package, F_OK) == 0;
+}
+
+/* A C program has no sys.path, but may use our own wheel or run inside a virtual environment. */
+static bool try_implied_sites(search *search, const char *wheel) {
+    char path[PATH_MAX];
+    if (sites_find_own(path) && try_below(search, path, wheel))
+        return true;
+    const char *environment = search_variable("VIRTUAL_ENV");
+    return environment && search_join(path, "lib/python3*/site-packages", wheel) &&
+           try_below(search, environment, path);
+}
+
+static bool try_wheel(search *search, const char *wheel) {
+    if (search->sites) {
+        for (const char *const *site = search->sites; *site; site++)
+            if (may_hold(*site, wheel) && try_below(search, *site, wheel))
+                return true;
+        return false;
+    }
+    for (size_t i = 0; sites_added(i); i++)
+        if (try_below(search, sites_added(i), wheel))
+            return true;
+    return !sites_added(0) && try_implied_sites(search, wheel);
+}
+
+static bool try_wheels(search *search) {
+    search->via = VIA_WHEEL;
+    for (const char *const *wheel = search->item->wheels; *wheel; wheel++)
+        if (try_wheel(search, *wheel))
+            return true;
+    return false;
+}
+
+static bool try_prefix(search *search, const char *prefix, const char *via) {
+    search->via = via;
+    for (const char *const *folder = catalogue_folders(search->item); prefix && *folder; folder++)
+        if (try_below(search, prefix, *folder))
+            return true;
+    return false;
+}
+
+/* Our own folder is on libcupric's run path, so dlopen would give our stand-in for a library to a program
+ * that has not asked for it. */
+static bool try_on_library_path(search *search, const char *file) {
+    char folder[PATH_MAX];
+    if (!sites_own_folder_has(file))
+        return search->attempt(search, NULL, file);
+    if (system_find_folder(file, folder))
+        return search->attempt(search, folder, file);
+    search_note_miss(search, file, NULL);
+    fputs(ON_LIBRARY_PATH, search->tried);
+    return false;
+}
+
+static bool try_library_path(search *search) {
+    search->via = VIA_LIBRARY_PATH;
+    for (const char *const *file = search->files; search->item->kind == ITEM_LIBRARY && *file; file++)
+        if (try_on_library_path(search, *file))
+            return true;
+    return false;
+}
+
+static bool try_toolkit_variables(search *search) {
+    const char *home = search_variable("CUDA_HOME"), *path = search_variable("CUDA_PATH");
+    bool are_same = home && path && strcmp(home, path) == 0;
+    return try_prefix(search, home, VIA_TOOLKIT_VARIABLE) ||
+           (!are_same && try_prefix(search, path, VIA_TOOLKIT_VARIABLE));
+}
+
+static bool try_system_folders(search *search) {
+    search->via = VIA_SYSTEM_FOLDER;
+    for (const char *const *folder = search->item->system; *folder; folder++)
+        if (try_below(search, "", *folder + 1))
+            return true;
+    return false;
+}
+
+static bool try_system_toolkits(search *search) {
+    char toolkit[PATH_MAX];
+    bool is_elsewhere = system_find_toolkit(toolkit) && strcmp(toolkit, DEFAULT_TOOLKIT) != 0;
+    return (is_elsewhere && try_prefix(search, toolkit, VIA_SYSTEM_TOOLKIT)) ||
+           try_prefix(search, DEFAULT_TOOLKIT, VIA_SYSTEM_TOOLKIT);
+}
+
+bool search_everywhere(search *search) {
+    const catalogue_item *item = search->item;
+    /* These must match the kernel module, so a copy from anywhere else is no use. */
+    if (item->shipping == SHIPS_WITH_DRIVER)
+        return try_library_path(search);
+    return try_wheels(search) || try_prefix(search, search_variable("CONDA_PREFIX"), VIA_CONDA) ||
+           try_library_path(search) || try_prefix(search, search_variable(item->home), item->home) ||
+           try_toolkit_variables(search) || try_system_folders(search) || try_system_toolkits(search);
+}
