@@ -38,6 +38,8 @@ static PyObject *exception_for(const module_state *state, cupric_status status) 
         return PyExc_MemoryError;
     case CUPRIC_UNSUPPORTED:
         return PyExc_NotImplementedError;
+    case CUPRIC_LIBRARY_NOT_FOUND:
+        return state->library_not_found;
     case CUPRIC_SYMBOL_NOT_FOUND:
         return state->function_not_found;
     case CUPRIC_DRIVER_ERROR:

@@ -3,6 +3,7 @@
 
 #include "python/bindings/bindings.h"
 #include "python/core/core.h"
+#include "python/pathfinder/pathfinder.h"
 
 #include <cupric/loader.h>
 #include <unistd.h>
@@ -40,7 +41,7 @@ static int execute(PyObject *module) {
     module_state *state = PyModule_GetState(module);
     if (errors_set_up(module, state) || bindings_set_up(module, state) || core_set_up(module, state))
         return -1;
-    return add_sites(state);
+    return pathfinder_set_up(module, state) ? -1 : add_sites(state);
 }
 
 static int traverse(PyObject *module, visitproc visit, void *arg) {

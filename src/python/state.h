@@ -15,6 +15,7 @@
 
 #define STATE_OBJECTS(X) \
     X(cuda_error) X(nvrtc_error) X(cufile_error) X(function_not_found) X(default_stream) \
+    X(library_not_found) \
     X(devices)        /* ordinal to Device */ \
     X(type_code_name) /* "_type_", where ctypes keeps a scalar's kind */
 /* clang-format on */

@@ -26,6 +26,7 @@ def nvidia(tmp_path):
         "bindings/theirs",
         "core/__init__",
         "pathfinder/__init__",
+        "pathfinder/theirs",
         "other/__init__",
     ):
         path = tmp_path / f"cuda/{name}.py"
@@ -39,12 +40,13 @@ def test_names_are_the_very_same_modules():
     import cuda.cuda
     import cupric.bindings.driver
     import cupric.bindings.nvrtc
-    from cuda import core, nvrtc
+    from cuda import core, nvrtc, pathfinder
     from cuda.core._utils import cuda_utils
 
     assert cuda.cuda is cuda.bindings.driver is cupric.bindings.driver
     assert nvrtc is cupric.bindings.nvrtc
     assert core is sys.modules["cupric.core"]
+    assert pathfinder is sys.modules["cupric.pathfinder"]
     assert cuda_utils.__spec__.name == "cupric.core._utils.cuda_utils"
 
 
@@ -75,7 +77,7 @@ def test_activate_takes_over_and_leaves_other_packages_alone(nvidia):
     assert output_of(started(code, nvidia), _CUPRIC_ACTIVE=None) == "cupric.bindings.driver cupric.core"
 
 
-@pytest.mark.parametrize("name", ["cuda.bindings.theirs", "cuda.pathfinder"])
+@pytest.mark.parametrize("name", ["cuda.bindings.theirs", "cuda.pathfinder.theirs"])
 def test_never_mixes_the_two(nvidia, name):
     done = run(started(f"import cupric; cupric.activate(); import {name}", nvidia))
     assert f"No module named '{name}': Cupric does not provide it" in done.stderr
@@ -117,6 +119,7 @@ def test_imports_need_no_driver():
         from cuda.bindings.cufile import *
         from cuda.bindings.driver import *
         from cuda.bindings.nvrtc import *
+        from cuda.pathfinder import *
         maps = open("/proc/self/maps").read()
         unwanted = ("libcuda.so", "libnvrtc", "libcupric_cpu", "numpy")
         print([name for name in unwanted if name in maps], cuInit.__name__)

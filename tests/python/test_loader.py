@@ -82,7 +82,7 @@ def test_missing_library_lists_each_place_and_the_remedy(tmp_path):
     )
     message = done.stderr.splitlines()[-1]
     for part in [
-        "RuntimeError: cannot load NVRTC",
+        "DynamicLibNotFoundError: cannot load NVRTC",
         f"{tmp_path}/site-packages/nvidia/cu13/lib/libnvrtc.so.13,",
         f"{tmp_path}/site-packages/nvidia/cuda_nvrtc/lib/libnvrtc.so.12,",
         f"{tmp_path}/conda/lib/libnvrtc.so.13,",

@@ -1,0 +1,136 @@
+"""Calls into the loader's search.
+
+What was found is remembered; a miss never is. The result classes are imported on first use, because
+`dataclasses` takes longer to import than all the rest.
+"""
+
+import os
+import sys
+from functools import cache
+
+from cupric._native import DynamicLibUnknownError, pathfinder_catalogue, pathfinder_search
+from cupric.pathfinder._errors import BitcodeLibNotFoundError, StaticLibNotFoundError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from cupric.pathfinder._results import LoadedDL, LocatedBitcodeLib, LocatedHeaderDir, LocatedStaticLib
+
+
+def _sites() -> tuple[bytes, ...]:
+    folders = [entry or os.curdir for entry in sys.path if isinstance(entry, str) and "\0" not in entry]
+    return tuple(dict.fromkeys(map(os.fsencode, folders)))
+
+
+def _search(kind: str, name: str) -> tuple[str, str, int, bool]:
+    if not isinstance(name, str):
+        raise TypeError(f"the name of a {kind} must be str, not {type(name).__name__}")
+    found: tuple[str, str, int, bool] = pathfinder_search(kind, name, _sites())
+    return found
+
+
+@cache
+def load_nvidia_dynamic_lib(libname: str) -> "LoadedDL":
+    """Loads a library, such as "nvrtc" or "cublas", after those that it needs.
+
+    Raises DynamicLibNotFoundError, or its subclass DynamicLibUnknownError for a name that is not known.
+    """
+    from cupric.pathfinder._results import LoadedDL
+
+    try:
+        path, via, handle, is_foreign = _search("library", libname)
+    except ValueError as error:
+        raise DynamicLibUnknownError(*error.args) from None
+    return LoadedDL(path, is_foreign, handle, via)
+
+
+@cache
+def _header(name: str) -> "LocatedHeaderDir":
+    from cupric.pathfinder._results import LocatedHeaderDir
+
+    return LocatedHeaderDir(*_search("header", name)[:2])
+
+
+def locate_nvidia_header_directory(libname: str) -> "LocatedHeaderDir | None":
+    """Where a library's headers are, or None. Raises RuntimeError for a name that is not known."""
+    try:
+        return _header(libname)
+    except FileNotFoundError:
+        return None
+    except ValueError as error:
+        raise RuntimeError(*error.args) from None
+
+
+def find_nvidia_header_directory(libname: str) -> str | None:
+    """The path alone from locate_nvidia_header_directory."""
+    located = locate_nvidia_header_directory(libname)
+    return located.abs_path if located else None
+
+
+@cache
+def _binary(name: str) -> str:
+    return _search("binary", name)[0]
+
+
+def find_nvidia_binary_utility(utility_name: str) -> str | None:
+    """The path of a program such as "nvcc", or None. Raises ValueError for a name that is not known."""
+    try:
+        return _binary(utility_name)
+    except FileNotFoundError:
+        return None
+
+
+# Programs call this on NVIDIA's, which are wrapped in functools.cache.
+vars(locate_nvidia_header_directory)["cache_clear"] = _header.cache_clear
+vars(find_nvidia_binary_utility)["cache_clear"] = _binary.cache_clear
+
+
+def _link_input(kind: str, name: str, missing: type[Exception]) -> tuple[str, str, str, str]:
+    try:
+        path, via = _search(kind, name)[:2]
+    except FileNotFoundError as error:
+        raise missing(*error.args) from None
+    filename = next(file for known, file, _ in pathfinder_catalogue(kind) if known == name)
+    return name, path, filename, via
+
+
+def locate_static_lib(name: str) -> "LocatedStaticLib":
+    """Where an archive such as "cudadevrt" is.
+
+    Raises StaticLibNotFoundError, or ValueError for a name that is not known.
+    """
+    from cupric.pathfinder._results import LocatedStaticLib
+
+    return LocatedStaticLib(*_link_input("static library", name, StaticLibNotFoundError))
+
+
+@cache
+def find_static_lib(name: str) -> str:
+    """The path alone from locate_static_lib."""
+    return locate_static_lib(name).abs_path
+
+
+def locate_bitcode_lib(name: str) -> "LocatedBitcodeLib":
+    """Where a bitcode library such as "device" is.
+
+    Raises BitcodeLibNotFoundError, or ValueError for a name that is not known.
+    """
+    from cupric.pathfinder._results import LocatedBitcodeLib
+
+    return LocatedBitcodeLib(*_link_input("bitcode library", name, BitcodeLibNotFoundError))
+
+
+@cache
+def find_bitcode_lib(name: str) -> str:
+    """The path alone from locate_bitcode_lib."""
+    return locate_bitcode_lib(name).abs_path
+
+
+@cache
+def get_cuda_path_or_home() -> str | None:
+    """$CUDA_PATH, or else $CUDA_HOME, as of the first call. Warns if they name different folders."""
+    path, home = os.environ.get("CUDA_PATH"), os.environ.get("CUDA_HOME")
+    if path and home and os.path.realpath(path) != os.path.realpath(home):
+        import warnings
+
+        warnings.warn(f"CUDA_PATH is {path}, but CUDA_HOME is {home}; set only one of them", stacklevel=2)
+    return path or home or None
