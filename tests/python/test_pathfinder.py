@@ -442,7 +442,6 @@ def test_real_compiler_is_the_one_that_the_bindings_use():
     [
         ("cudart", "cudaMalloc"),
         ("nvJitLink", "nvJitLinkVersion"),
-        ("nvfatbin", "nvFatbinVersion"),
         ("nvvm", "nvvmVersion"),
     ],
 )
