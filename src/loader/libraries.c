@@ -109,22 +109,6 @@ static const char *path_of(void *handle) {
     return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
 }
 
-/* When it compiles, NVRTC asks the system for its built-ins by name. That misses the ones beside it in a
- * wheel, unless they are already loaded. If they are elsewhere, NVRTC finds them or says so. */
-static cupric_status open_nvrtc(loaded_library *library) {
-    TRY(search_library("nvrtc", &library->handle));
-    PFN_nvrtcVersion get_version = (PFN_nvrtcVersion)find_in(library, "nvrtcVersion", 0);
-    const char *path = path_of(library->handle), *slash = strrchr(path, '/');
-    int major, minor;
-    if (slash && get_version && get_version(&major, &minor) == NVRTC_SUCCESS) {
-        char builtins[PATH_MAX];
-        snprintf(builtins, sizeof builtins, "%.*s/libnvrtc-builtins.so.%d.%d", (int)(slash - path), path,
-                 major, minor);
-        dlopen(builtins, RTLD_NOW | RTLD_LOCAL);
-    }
-    return CUPRIC_OK;
-}
-
 static cupric_status open_runtime(loaded_library *library) {
     /* NVIDIA's runtime would go to NVIDIA's driver behind the CPU device's back. */
     if (library_uses_cpu_device())
@@ -141,7 +125,7 @@ static cupric_status open_library(cupric_library which, loaded_library *library)
     case CUPRIC_LIBRARY_RUNTIME:
         return open_runtime(library);
     case CUPRIC_LIBRARY_NVRTC:
-        return open_nvrtc(library);
+        return search_library("nvrtc", &library->handle);
     case CUPRIC_LIBRARY_NVJITLINK:
         return search_library("nvJitLink", &library->handle);
     case CUPRIC_LIBRARY_NVFATBIN:

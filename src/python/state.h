@@ -14,7 +14,7 @@
     X(device) X(stream) X(buffer) X(program) X(object_code) X(kernel) X(launch_config)
 
 #define STATE_OBJECTS(X) \
-    X(cuda_error) X(nvrtc_error) X(function_not_found) X(default_stream) \
+    X(cuda_error) X(nvrtc_error) X(function_not_found) X(library_not_found) X(default_stream) \
     X(module_errors)  /* a bindings module's name to its exception */ \
     X(handle_kinds)   /* see bindings/guard.c */ \
     X(handle_users)   \
