@@ -135,7 +135,9 @@ static PyObject *stream_protocol(PyObject *self, PyObject *unused) {
 }
 
 int cell_add_stream_protocol(PyTypeObject *cls) {
-    static PyMethodDef method = {"__cuda_stream__", stream_protocol, METH_NOARGS, NULL};
+    static PyMethodDef method = {
+        "__cuda_stream__", stream_protocol, METH_NOARGS,
+        "__cuda_stream__($self)\n--\n\nThe protocol's version, 0, and the stream's address."};
     PyObject *descriptor = PyDescr_NewMethod(cls, &method);
     int result = descriptor ? PyObject_SetAttrString((PyObject *)cls, method.ml_name, descriptor) : -1;
     Py_XDECREF(descriptor);
@@ -143,8 +145,9 @@ int cell_add_stream_protocol(PyTypeObject *cls) {
 }
 
 int cell_set_up(PyObject *module, module_state *state) {
-    static PyMethodDef methods[] = {
-        {"getPtr", cell_address, METH_NOARGS, "The address at which the value is stored."}, {0}};
+    static PyMethodDef methods[] = {{"getPtr", cell_address, METH_NOARGS,
+                                     "getPtr($self)\n--\n\nThe address at which the value is stored."},
+                                    {0}};
     static PyType_Slot slots[] = {{Py_tp_new, word_new},
                                   {Py_tp_dealloc, cell_dealloc},
                                   {Py_tp_traverse, cell_traverse},

@@ -36,21 +36,55 @@ static PyTypeObject *base_for(module_state *state, const api_type *type) {
     return state->word_base;
 }
 
-static PyTypeObject *create_class(module_state *state, const api_type *type) {
-    PyTypeObject *base = base_for(state, type);
-    if (!base)
+static PyObject *parameters_of(const api_type *type) {
+    if (type->kind != TYPE_RECORD)
+        return PyUnicode_FromString(type->kind == TYPE_ENUM ? "value" : "init_value=0, _ptr=0");
+    const api_type *root = type_root(type);
+    PyObject *text = PyUnicode_FromString(type->module->error ? "*, _ptr=0"
+                                          : root->count       ? "_ptr=0, *"
+                                                              : "_ptr=0");
+    for (uint32_t i = 0; text && i < root->count; i++)
+        Py_SETREF(text, PyUnicode_FromFormat("%U, %s=...", text, root->members[i].name));
+    return text;
+}
+
+static const char *summary_of(const api_type *type) {
+    if (type->kind == TYPE_ENUM)
+        return "A C enum. Calling it gives the member with that value.";
+    if (type->kind == TYPE_RECORD)
+        return "A C struct or union: zeroed, or a view of the address `_ptr`. Keywords set its members.";
+    return "A C handle or number: `init_value`, or a view of the one stored at the address `_ptr`.";
+}
+
+static PyObject *namespace_for(const api_type *type) {
+    PyObject *parameters = parameters_of(type);
+    PyObject *doc = parameters ? PyUnicode_FromFormat("%s(%U)\n--\n\n", type->name, parameters) : NULL;
+    Py_XDECREF(parameters);
+    if (!doc)
         return NULL;
     /* Without slots a misspelt member would become a new attribute. Enum members keep their names in a dict.
      */
-    PyObject *made = type->kind == TYPE_ENUM
-                         ? PyObject_CallFunction((PyObject *)state->enum_meta, "s(O){ss}", type->name, base,
-                                                 "__module__", type->module->name)
-                         : PyObject_CallFunction((PyObject *)state->class_meta, "s(O){sss()}", type->name,
-                                                 base, "__module__", type->module->name, "__slots__");
-    if (made) {
+    return Py_BuildValue(type->kind == TYPE_ENUM ? "{sssN}" : "{sssNs()}", "__module__", type->module->name,
+                         "__doc__", doc, "__slots__");
+}
+
+static PyTypeObject *create_class(module_state *state, const api_type *type) {
+    PyTypeObject *base = base_for(state, type);
+    PyObject *namespace = base ? namespace_for(type) : NULL;
+    if (!namespace)
+        return NULL;
+    PyTypeObject *meta = type->kind == TYPE_ENUM ? state->enum_meta : state->class_meta;
+    PyObject *made = PyObject_CallFunction((PyObject *)meta, "s(O)N", type->name, base, namespace);
+    /* A class takes its signature from the __doc__ that it is made with, and shows the one that it has now.
+     */
+    PyObject *summary = made ? PyUnicode_FromString(summary_of(type)) : NULL;
+    if (summary && PyObject_SetAttrString(made, "__doc__", summary) == 0) {
         ((bound_class *)made)->type = type;
         ((bound_class *)made)->state = state;
+    } else {
+        Py_CLEAR(made);
     }
+    Py_XDECREF(summary);
     return (PyTypeObject *)made;
 }
 

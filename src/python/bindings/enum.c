@@ -128,7 +128,8 @@ int enum_set_up(PyObject *module, module_state *state) {
 
     static PyGetSetDef getters[] = {
         {.name = "name", .get = get_name}, {.name = "value", .get = get_value}, {0}};
-    static PyMethodDef methods[] = {{"__reduce__", member_reduce, METH_NOARGS, NULL}, {0}};
+    static PyMethodDef methods[] = {
+        {"__reduce__", member_reduce, METH_NOARGS, "__reduce__($self)\n--\n\nPickles by value."}, {0}};
     static PyType_Slot slots[] = {
         {Py_tp_repr, member_repr}, {Py_tp_getset, getters}, {Py_tp_methods, methods}, {0}};
     static PyType_Spec base = {"cupric._native.Enum", 0, 0,

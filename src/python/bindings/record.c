@@ -67,7 +67,8 @@ static PyObject *get_ptr(PyObject *self, void *unused) {
 }
 
 int record_set_up(PyObject *module, module_state *state) {
-    static PyMethodDef methods[] = {{"getPtr", cell_address, METH_NOARGS, "The struct's address."}, {0}};
+    static PyMethodDef methods[] = {
+        {"getPtr", cell_address, METH_NOARGS, "getPtr($self)\n--\n\nThe struct's address."}, {0}};
     static PyType_Slot slots[] = {{Py_tp_new, record_new},         {Py_tp_dealloc, cell_dealloc},
                                   {Py_tp_traverse, cell_traverse}, {Py_tp_methods, methods},
                                   {Py_tp_repr, record_repr},       {0}};

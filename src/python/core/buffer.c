@@ -164,8 +164,8 @@ static PyMethodDef methods[] = {
     {"copy_to", METHOD(copy_to), METH_FASTCALL | METH_KEYWORDS,
      "copy_to($self, dst=None, *, stream)\n--\n\nQueues a copy to a Buffer of the same size, or a new one, "
      "and returns that."},
-    {"__enter__", buffer_enter, METH_NOARGS, NULL},
-    {"__exit__", buffer_exit, METH_VARARGS, NULL},
+    {"__enter__", buffer_enter, METH_NOARGS, "__enter__($self)\n--\n\nGives the buffer itself."},
+    {"__exit__", buffer_exit, METH_VARARGS, "__exit__($self, /, *exception)\n--\n\nCloses the buffer."},
     {0},
 };
 

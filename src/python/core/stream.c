@@ -53,7 +53,8 @@ static PyObject *get_handle(PyObject *self, void *unused) {
 static PyMethodDef methods[] = {
     {"sync", synchronise, METH_NOARGS, "sync($self)\n--\n\nWaits for the queued work."},
     {"close", stream_close, METH_NOARGS, "close($self)\n--\n\nGives the stream up. Queued work still runs."},
-    {"__cuda_stream__", stream_protocol, METH_NOARGS, NULL},
+    {"__cuda_stream__", stream_protocol, METH_NOARGS,
+     "__cuda_stream__($self)\n--\n\nThe protocol's version, 0, and the stream's address."},
     {0},
 };
 
