@@ -6,14 +6,28 @@ What was found is remembered; a miss never is. The result classes are imported o
 
 import os
 import sys
-from functools import cache
 
 from cupric._native import DynamicLibUnknownError, pathfinder_catalogue, pathfinder_search
 from cupric.pathfinder._errors import BitcodeLibNotFoundError, StaticLibNotFoundError
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import ParamSpec, Protocol, TypeVar
+
     from cupric.pathfinder._results import LoadedDL, LocatedBitcodeLib, LocatedHeaderDir, LocatedStaticLib
+
+    _P = ParamSpec("_P")
+    _R_co = TypeVar("_R_co", covariant=True)
+
+    class _Cached(Protocol[_P, _R_co]):
+        def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R_co: ...
+        def cache_clear(self) -> None: ...
+
+    # As the standard library declares it, a cached function takes any arguments.
+    def cache(user_function: Callable[_P, _R_co], /) -> _Cached[_P, _R_co]: ...
+else:
+    from functools import cache
 
 
 def _sites() -> tuple[bytes, ...]:
