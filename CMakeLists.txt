@@ -92,6 +92,15 @@ if(CUPRIC_PYTHON)
   set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   install(TARGETS _native DESTINATION cupric)
   install(DIRECTORY python/ DESTINATION . PATTERN __pycache__ EXCLUDE)
+
+  # Made afresh by every build, so that a module that is gone leaves no stub behind.
+  set(stubs ${PROJECT_BINARY_DIR}/stubs)
+  add_custom_target(cupric_stubs ALL
+    COMMAND ${CMAKE_COMMAND} -E rm -rf ${stubs}
+    COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py --stubs ${stubs}
+    COMMENT "Generating type stubs"
+    VERBATIM)
+  install(DIRECTORY ${stubs}/ DESTINATION cupric)
 endif()
 
 if(CUPRIC_TESTS)

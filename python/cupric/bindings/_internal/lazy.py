@@ -13,6 +13,6 @@ def populate(namespace: dict[str, object]) -> None:
         return namespace.setdefault(name, _native.build(module, name))
 
     def list_attributes() -> list[str]:
-        return list({*namespace, *_native.list_names(module)})
+        return list({*namespace, "__all__", *_native.list_names(module)})
 
     namespace.update(__getattr__=get_attribute, __dir__=list_attributes)
