@@ -2,7 +2,7 @@
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
 # make bench              one cached read beside the speed of the bus
-# make clean
+# make clean              remove build/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
 # toolkit are used, and Cupric is installed under build/.
@@ -12,6 +12,9 @@ WERROR ?= OFF
 
 # A file's name is text, even with a $ in it.
 override FILE := $(value FILE)
+ifneq ($(filter ~/%,$(firstword $(FILE))),)
+override FILE := $(subst ^~,$(HOME),^$(FILE))
+endif
 export FILE
 
 ifdef OFFLINE
@@ -37,6 +40,7 @@ install: .venv/requirements-dev.txt
 	    $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
 
 .venv/requirements-dev.txt: requirements-dev.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Cupric needs Python 3.10 or later; name one with PYTHON=")'
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@

@@ -4,6 +4,7 @@
 #include <cupric/cupric.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
@@ -81,7 +82,7 @@ static void draw(const uint64_t counts[256]) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 2 || argc > 3)
+    if (argc < 2 || argc > 3 || strcmp(argv[1], "--help") == 0)
         return fputs("usage: histogram FILE [OUT]\n", stderr), 2;
     struct stat a, b;
     if (argc == 3 && !stat(argv[1], &a) && !stat(argv[2], &b) && a.st_dev == b.st_dev && a.st_ino == b.st_ino)
@@ -102,12 +103,12 @@ int main(int argc, char **argv) {
     check(cupric_program_compile(program, CUPRIC_CODE_CUBIN, NULL, &code));
     check(cupric_kernel_create(code, "histogram", &kernel));
     if (argc == 3)
-        check(cupric_file_open(argv[2], CUPRIC_FILE_WRITE, &out));
+        check(cupric_file_open(argv[2], CUPRIC_FILE_WRITE | CUPRIC_FILE_CREATE, &out));
     printf("device: %s\n", cupric_device_name(device));
 
     check(cupric_stream_create(device, NULL, &stream));
     check(cupric_buffer_create(device, sizeof result, stream, &counts));
-    check(cupric_buffer_fill(counts, "\0", 1, stream));
+    check(cupric_buffer_fill(counts, 0, sizeof result, "\0", 1, stream));
     count_bytes(file, device, stream, kernel, counts);
     if (out) {
         check(cupric_file_write(out, cupric_buffer_address(counts), sizeof result, 0));
@@ -121,7 +122,7 @@ int main(int argc, char **argv) {
     cupric_kernel_release(kernel);
     cupric_code_release(code);
     cupric_program_release(program);
-    cupric_file_close(out);
-    cupric_file_close(file);
-    return 0;
+    check(cupric_file_close(out));
+    check(cupric_file_close(file));
+    return fflush(stdout) || ferror(stdout) ? perror("histogram: standard output"), 1 : 0;
 }

@@ -8,7 +8,7 @@ import stat
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, NamedTuple
 
 from cuda.bindings import cufile, driver
@@ -36,7 +36,7 @@ def checked(result: tuple[Any, ...]) -> Any:
 
 
 def progress(text: str) -> None:
-    if sys.stderr.isatty():
+    if sys.stderr and sys.stderr.isatty():
         print(f"\r\033[K{text}", end="", file=sys.stderr, flush=True)
 
 
@@ -130,11 +130,14 @@ def main() -> None:
     arguments = parser.parse_args()
     try:
         run(arguments.file, arguments.out)
+        print(end="", flush=True)
     except KeyboardInterrupt:
         progress("")
         sys.exit(130)
     except Exception as error:
         progress("")
+        with suppress(OSError, AttributeError):
+            sys.stdout.close()  # or output that cannot be written fails again at exit
         if isinstance(error, OSError) and error.filename is not None:
             sys.exit(f"histogram: {error.filename}: {error.strerror}")
         sys.exit(f"histogram: {error}")

@@ -19,13 +19,13 @@ CUPRIC_API void cupric_buffer_release(cupric_buffer *buffer);
 /* Changes the stream that the memory will be freed on. */
 CUPRIC_API cupric_status cupric_buffer_set_stream(cupric_buffer *buffer, cupric_stream *stream);
 
-/* Queues a fill with a pattern of 1, 2 or 4 bytes, whose size must divide the buffer's. */
-CUPRIC_API cupric_status cupric_buffer_fill(cupric_buffer *buffer, const void *pattern, size_t pattern_size,
-                                            cupric_stream *stream);
+/* Queues a fill of `size` bytes at `offset` with a pattern of 1, 2 or 4 bytes, which must divide both. */
+CUPRIC_API cupric_status cupric_buffer_fill(cupric_buffer *buffer, size_t offset, size_t size,
+                                            const void *pattern, size_t pattern_size, cupric_stream *stream);
 
-/* Queues a copy between buffers of the same size. */
-CUPRIC_API cupric_status cupric_buffer_copy(cupric_buffer *to, const cupric_buffer *from,
-                                            cupric_stream *stream);
+/* Queues a copy of `size` bytes. The two ranges must not overlap. */
+CUPRIC_API cupric_status cupric_buffer_copy(cupric_buffer *to, size_t to_offset, const cupric_buffer *from,
+                                            size_t from_offset, size_t size, cupric_stream *stream);
 
 /* Copy `size` bytes at `offset` in the buffer from or to host memory, after the stream's queued work, and
  * block until that is done. */

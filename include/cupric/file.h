@@ -8,16 +8,21 @@
 
 typedef struct cupric_file cupric_file;
 
-typedef enum {
-    CUPRIC_FILE_READ,
-    CUPRIC_FILE_WRITE /* creates the file if need be, and keeps what it holds */
-} cupric_file_mode;
+enum {
+    CUPRIC_FILE_READ = 1,
+    CUPRIC_FILE_WRITE = 2, /* keeps what the file holds */
+    CUPRIC_FILE_CREATE = 4 /* with CUPRIC_FILE_WRITE: makes the file if there is none */
+};
 
-/* Opens a regular file or a block device. */
-CUPRIC_API cupric_status cupric_file_open(const char *path, cupric_file_mode mode, cupric_file **file);
+/* Opens a regular file or a block device, to read, to write or both. */
+CUPRIC_API cupric_status cupric_file_open(const char *path, unsigned flags, cupric_file **file);
 
-/* Accepts null. No call on the file may be running. */
-CUPRIC_API void cupric_file_close(cupric_file *file);
+/* Accepts null. No call on the file may be running. The file is closed even when this reports that an earlier
+ * write has failed, as a network file system may. */
+CUPRIC_API cupric_status cupric_file_close(cupric_file *file);
+
+/* Blocks until what was written is on the disk. */
+CUPRIC_API cupric_status cupric_file_flush(cupric_file *file);
 
 CUPRIC_API cupric_status cupric_file_size(const cupric_file *file, uint64_t *size);
 
@@ -31,7 +36,7 @@ CUPRIC_API cupric_status cupric_file_resize(cupric_file *file, uint64_t size);
 CUPRIC_API cupric_status cupric_file_read(cupric_file *file, void *memory, size_t size, uint64_t offset,
                                           size_t *count);
 
-/* Writes all of it, or fails. Does not flush to the disk. */
+/* Writes all of it, or fails. */
 CUPRIC_API cupric_status cupric_file_write(cupric_file *file, const void *memory, size_t size,
                                            uint64_t offset);
 

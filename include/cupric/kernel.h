@@ -20,8 +20,8 @@ CUPRIC_API cupric_status cupric_kernel_parameters(cupric_kernel *kernel, const s
 CUPRIC_API void *cupric_kernel_handle(const cupric_kernel *kernel);
 
 typedef struct {
-    size_t size;
-    unsigned grid[3];    /* blocks; the first must be given, and the others default to 1 */
+    size_t struct_size;
+    unsigned grid[3];    /* blocks; extents that are left out at the end are 1 */
     unsigned block[3];   /* threads, likewise */
     size_t shared_bytes; /* of dynamic shared memory */
 } cupric_launch_config;

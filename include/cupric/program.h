@@ -7,7 +7,7 @@
 typedef struct cupric_program cupric_program;
 
 typedef struct {
-    size_t size;
+    size_t struct_size;
     const char *name;         /* for the compiler's messages */
     const char *arch;         /* such as "sm_90"; by default the current device's, which takes a driver */
     const char *const *flags; /* further NVRTC options, ending with a null */

@@ -3,15 +3,15 @@
 #define CUPRIC_STREAM_H
 
 #include <cupric/device.h>
-#include <stdbool.h>
 
 typedef struct cupric_stream cupric_stream;
 
+enum { CUPRIC_STREAM_BLOCKING = 1 /* takes turns with the default stream */ };
+
 typedef struct {
-    size_t size;
-    int priority;     /* lower runs first; must be in the device's range */
-    bool blocking;    /* whether it takes turns with the default stream */
-    char reserved[3]; /* must be zero; later fields may not hide in padding */
+    size_t struct_size;
+    int priority; /* lower runs first; must be in the device's range */
+    unsigned flags;
 } cupric_stream_options;
 
 /* `options` may be null. The stream belongs to the current context if that is on `device`, and otherwise to

@@ -45,6 +45,10 @@ class _Finder:
             self.serves = not self._sees_nvidia()
         if not self.serves:
             return None
+        if not find_spec("cupric._native"):
+            raise ImportError(
+                f"Cupric was built for another version of Python; install it for {sys.executable}", name=name
+            )
         ours = _our_name(name)
         assert ours
         if not (spec := find_spec(ours)):

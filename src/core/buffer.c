@@ -76,19 +76,26 @@ cupric_status cupric_buffer_set_stream(cupric_buffer *buffer, cupric_stream *str
     return CUPRIC_OK;
 }
 
-cupric_status cupric_buffer_fill(cupric_buffer *buffer, const void *pattern, size_t pattern_size,
-                                 cupric_stream *stream) {
+static cupric_status check_range(const cupric_buffer *buffer, size_t offset, size_t size) {
+    if (offset > buffer->size || size > buffer->size - offset)
+        return FAIL(CUPRIC_OUT_OF_RANGE, "%zu bytes at offset %zu run past a buffer of %zu", size, offset,
+                    buffer->size);
+    return CUPRIC_OK;
+}
+
+cupric_status cupric_buffer_fill(cupric_buffer *buffer, size_t offset, size_t size, const void *pattern,
+                                 size_t pattern_size, cupric_stream *stream) {
     REQUIRE(buffer);
     REQUIRE(pattern);
     REQUIRE(stream);
+    TRY(check_range(buffer, offset, size));
     if (pattern_size != 1 && pattern_size != 2 && pattern_size != 4)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "a fill pattern must have 1, 2 or 4 bytes, not %zu",
                     pattern_size);
-    if (buffer->size % pattern_size)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "a pattern of %zu bytes does not divide a buffer of %zu",
-                    pattern_size, buffer->size);
-    size_t count = buffer->size / pattern_size;
-    if (count == 0)
+    if ((offset | size) % pattern_size)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "a pattern of %zu bytes does not divide %zu bytes at offset %zu",
+                    pattern_size, size, offset);
+    if (size == 0)
         return CUPRIC_OK;
     union {
         uint8_t one;
@@ -96,28 +103,24 @@ cupric_status cupric_buffer_fill(cupric_buffer *buffer, const void *pattern, siz
         uint32_t four;
     } value = {.four = 0};
     memcpy(&value, pattern, pattern_size);
+    CUdeviceptr start = buffer->address + offset;
     if (pattern_size == 1)
-        return call_cuMemsetD8Async(buffer->address, value.one, count, stream->handle);
+        return call_cuMemsetD8Async(start, value.one, size, stream->handle);
     if (pattern_size == 2)
-        return call_cuMemsetD16Async(buffer->address, value.two, count, stream->handle);
-    return call_cuMemsetD32Async(buffer->address, value.four, count, stream->handle);
+        return call_cuMemsetD16Async(start, value.two, size / 2, stream->handle);
+    return call_cuMemsetD32Async(start, value.four, size / 4, stream->handle);
 }
 
-cupric_status cupric_buffer_copy(cupric_buffer *to, const cupric_buffer *from, cupric_stream *stream) {
+cupric_status cupric_buffer_copy(cupric_buffer *to, size_t to_offset, const cupric_buffer *from,
+                                 size_t from_offset, size_t size, cupric_stream *stream) {
     REQUIRE(to);
     REQUIRE(from);
     REQUIRE(stream);
-    if (to->size != from->size)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "cannot copy a buffer of %zu bytes to one of %zu", from->size,
-                    to->size);
-    return to->size ? call_cuMemcpyAsync(to->address, from->address, to->size, stream->handle) : CUPRIC_OK;
-}
-
-static cupric_status check_range(const cupric_buffer *buffer, size_t offset, size_t size) {
-    if (offset > buffer->size || size > buffer->size - offset)
-        return FAIL(CUPRIC_OUT_OF_RANGE, "%zu bytes at offset %zu run past a buffer of %zu", size, offset,
-                    buffer->size);
-    return CUPRIC_OK;
+    TRY(check_range(to, to_offset, size));
+    TRY(check_range(from, from_offset, size));
+    return size ? call_cuMemcpyAsync(to->address + to_offset, from->address + from_offset, size,
+                                     stream->handle)
+                : CUPRIC_OK;
 }
 
 cupric_status cupric_buffer_upload(cupric_buffer *buffer, size_t offset, const void *host, size_t size,

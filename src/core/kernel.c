@@ -121,6 +121,10 @@ static cupric_status check_arguments(cupric_kernel *kernel, const cupric_argumen
     return CUPRIC_OK;
 }
 
+static bool is_empty(const unsigned extents[3]) {
+    return !extents[0] || (!extents[1] && extents[2]);
+}
+
 static unsigned or_one(unsigned extent) {
     return extent ? extent : 1;
 }
@@ -135,9 +139,9 @@ cupric_status cupric_launch(cupric_stream *stream, const cupric_launch_config *c
     cupric_launch_config known;
     TRY(READ_OPTIONS(cupric_launch_config, config, &known));
     const unsigned *grid = known.grid, *block = known.block;
-    if (!grid[0] || !block[0])
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "the %s of kernel %s is empty", grid[0] ? "block" : "grid",
-                    kernel->name);
+    if (is_empty(grid) || is_empty(block))
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "the %s of kernel %s is empty",
+                    is_empty(grid) ? "grid" : "block", kernel->name);
     if (known.shared_bytes > UINT_MAX)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "%zu bytes of shared memory are too many", known.shared_bytes);
     TRY(check_arguments(kernel, arguments, count));

@@ -7,8 +7,7 @@
 #include <string.h>
 
 /* Programs built against earlier releases rely on these. */
-_Static_assert(offsetof(cupric_stream_options, priority) == 8 &&
-                   offsetof(cupric_stream_options, blocking) == 12,
+_Static_assert(offsetof(cupric_stream_options, priority) == 8 && offsetof(cupric_stream_options, flags) == 12,
                "");
 _Static_assert(offsetof(cupric_program_options, name) == 8 && offsetof(cupric_program_options, arch) == 16 &&
                    offsetof(cupric_program_options, flags) == 24,
@@ -25,7 +24,8 @@ cupric_status options_read(const char *type, const void *given, void *known, siz
         return CUPRIC_OK;
     size_t size = *(const size_t *)given;
     if (size < sizeof size || size > LARGEST_PLAUSIBLE)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s.size is %zu; set it to the struct's size", type, size);
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s.struct_size is %zu; set it to the struct's size", type,
+                    size);
     for (size_t at = known_size; at < size; at++)
         if (((const char *)given)[at])
             return FAIL(CUPRIC_UNSUPPORTED, "%s sets a field at offset %zu, which needs a later Cupric", type,

@@ -15,7 +15,8 @@ static cupric_status create_in_current_context(const cupric_stream_options *opti
         return FAIL(CUPRIC_INVALID_ARGUMENT, "the stream priority %d is outside the device's range, %d to %d",
                     options->priority, greatest, least);
     return call_cuStreamCreateWithPriority(
-        handle, options->blocking ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING, options->priority);
+        handle, options->flags & CUPRIC_STREAM_BLOCKING ? CU_STREAM_DEFAULT : CU_STREAM_NON_BLOCKING,
+        options->priority);
 }
 
 static cupric_status set_up(cupric_stream *stream, const cupric_stream_options *options) {
@@ -29,6 +30,8 @@ cupric_status cupric_stream_create(cupric_device *device, const cupric_stream_op
     REQUIRE(stream);
     cupric_stream_options known;
     TRY(READ_OPTIONS(cupric_stream_options, options, &known));
+    if (known.flags & ~(unsigned)CUPRIC_STREAM_BLOCKING)
+        return FAIL(CUPRIC_UNSUPPORTED, "unknown stream flags %#x", known.flags);
     cupric_stream *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();

@@ -165,6 +165,9 @@ static CUfileError_t check_buffer(const void *base, size_t length, int flags) {
     memory_place place;
     if (memory_locate((uintptr_t)base, length, &place) != CUPRIC_OK)
         return REFUSE(CU_FILE_CUDA_POINTER_RANGE_ERROR, "%s", cupric_error_message());
+    if (place.overruns_pinned)
+        return REFUSE(CU_FILE_CUDA_POINTER_RANGE_ERROR, "%zu bytes at %p run past their pinned allocation",
+                      length, base);
     return SUCCESS;
 }
 

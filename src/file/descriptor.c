@@ -11,6 +11,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -18,9 +19,10 @@
 
 cupric_status descriptor_inspect(int fd, descriptor *file) {
     int flags = fcntl(fd, F_GETFL);
-    if (flags < 0)
+    struct stat status = {0};
+    if (flags < 0 || ((flags & O_DIRECT) && fstat(fd, &status) < 0))
         return FAIL_SYSTEM(errno, "descriptor %d", fd);
-    *file = (descriptor){fd, (flags & O_DIRECT) != 0};
+    *file = (descriptor){fd, (flags & O_DIRECT) != 0, S_ISREG(status.st_mode) ? status.st_size : INT64_MAX};
     return CUPRIC_OK;
 }
 
@@ -44,18 +46,22 @@ static cupric_status write_step(int fd, const char *memory, size_t size, off_t o
     return CUPRIC_OK;
 }
 
-static cupric_status direct_read_step(int fd, char *memory, size_t size, off_t offset, size_t *moved) {
+static cupric_status direct_read_step(descriptor file, char *memory, size_t size, off_t offset,
+                                      size_t *moved) {
     size_t skew = (size_t)offset % DIRECT_BLOCK;
     bool is_congruent = (uintptr_t)memory % DIRECT_BLOCK == skew;
-    if (is_congruent && skew == 0 && size >= DIRECT_BLOCK)
-        return read_step(fd, memory, size - size % DIRECT_BLOCK, offset, moved);
+    /* A direct read that meets the end of the file may zero the rest of its buffer, so that one is bounced.
+     */
+    size_t inside = offset < file.end ? min_size(size, (size_t)(file.end - offset)) : 0;
+    if (is_congruent && skew == 0 && inside >= DIRECT_BLOCK)
+        return read_step(file.fd, memory, inside - inside % DIRECT_BLOCK, offset, moved);
 
     size_t span = is_congruent ? DIRECT_BLOCK : min_size(round_up(skew + size, DIRECT_BLOCK), BOUNCE_SIZE),
            got = 0;
     char *bounce = aligned_alloc(DIRECT_BLOCK, span);
     if (!bounce)
         return FAIL_NO_MEMORY();
-    cupric_status status = read_step(fd, bounce, span, offset - (off_t)skew, &got);
+    cupric_status status = read_step(file.fd, bounce, span, offset - (off_t)skew, &got);
     *moved = got > skew ? min_size(got - skew, size) : 0;
     memcpy(memory, bounce + skew, *moved);
     free(bounce);
@@ -135,9 +141,11 @@ static cupric_status direct_write_step(int fd, const char *memory, size_t size, 
 
 cupric_status descriptor_read(descriptor file, char *memory, size_t size, off_t offset, size_t *done) {
     size_t moved = 1;
-    for (*done = 0; *done < size && moved; *done += moved)
-        TRY((file.is_direct ? direct_read_step : read_step)(file.fd, memory + *done, size - *done,
-                                                            offset + (off_t)*done, &moved));
+    for (*done = 0; *done < size && moved; *done += moved) {
+        off_t at = offset + (off_t)*done;
+        TRY(file.is_direct ? direct_read_step(file, memory + *done, size - *done, at, &moved)
+                           : read_step(file.fd, memory + *done, size - *done, at, &moved));
+    }
     return CUPRIC_OK;
 }
 

@@ -12,6 +12,7 @@
 typedef struct {
     int fd;
     bool is_direct;
+    off_t end; /* of a direct file, when it was inspected */
 } descriptor;
 
 cupric_status descriptor_inspect(int fd, descriptor *file);

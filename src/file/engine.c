@@ -149,7 +149,7 @@ static unsigned plan(job *job) {
     return (unsigned)min_size(threads, max_size(size / job->piece_size, 1));
 }
 
-cupric_status engine_run(const transfer *request, size_t *done) {
+static cupric_status run(const transfer *request, size_t *done) {
     size_t extent;
     *done = 0;
     if (request->offset < 0)
@@ -177,4 +177,13 @@ cupric_status engine_run(const transfer *request, size_t *done) {
     if (job.status != CUPRIC_OK)
         error_restore(job.error);
     return job.status;
+}
+
+/* Workers use the job on this thread's stack, so the thread must not be cancelled under them. */
+cupric_status engine_run(const transfer *request, size_t *done) {
+    int before;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
+    cupric_status status = run(request, done);
+    pthread_setcancelstate(before, NULL);
+    return status;
 }

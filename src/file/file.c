@@ -16,10 +16,10 @@ struct cupric_file {
     char path[];
 };
 
-static cupric_status open_checked(cupric_file *file, cupric_file_mode mode) {
+static cupric_status open_checked(cupric_file *file, unsigned wanted) {
     /* O_NONBLOCK keeps a pipe from hanging the open, and means nothing for the kinds that we accept. */
-    int flags =
-        O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (mode == CUPRIC_FILE_WRITE ? O_WRONLY | O_CREAT : O_RDONLY);
+    int flags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (wanted & CUPRIC_FILE_CREATE ? O_CREAT : 0);
+    flags |= !(wanted & CUPRIC_FILE_WRITE) ? O_RDONLY : wanted & CUPRIC_FILE_READ ? O_RDWR : O_WRONLY;
     struct stat status;
     if ((file->fd = open(file->path, flags, 0666)) < 0 || fstat(file->fd, &status) < 0)
         return FAIL_SYSTEM(errno, "%s", file->path);
@@ -30,28 +30,38 @@ static cupric_status open_checked(cupric_file *file, cupric_file_mode mode) {
     return CUPRIC_OK;
 }
 
-cupric_status cupric_file_open(const char *path, cupric_file_mode mode, cupric_file **file) {
+cupric_status cupric_file_open(const char *path, unsigned flags, cupric_file **file) {
     REQUIRE(path);
     REQUIRE(file);
-    if (mode != CUPRIC_FILE_READ && mode != CUPRIC_FILE_WRITE)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s: there is no mode %d", __func__, (int)mode);
+    unsigned beside_write = CUPRIC_FILE_READ | CUPRIC_FILE_CREATE;
+    if (flags != CUPRIC_FILE_READ && (flags & ~beside_write) != CUPRIC_FILE_WRITE)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s: the flags %#x are not a way to open a file", path, flags);
     size_t path_size = strlen(path) + 1;
     cupric_file *opened = malloc(sizeof *opened + path_size);
     if (!opened)
         return FAIL_NO_MEMORY();
     memcpy(opened->path, path, path_size);
-    cupric_status status = open_checked(opened, mode);
-    if (status == CUPRIC_OK)
+    cupric_status status = open_checked(opened, flags);
+    if (status == CUPRIC_OK) {
         *file = opened;
-    else
-        cupric_file_close(opened);
+    } else {
+        if (opened->fd >= 0)
+            close(opened->fd);
+        free(opened);
+    }
     return status;
 }
 
-void cupric_file_close(cupric_file *file) {
-    if (file && file->fd >= 0)
-        close(file->fd);
+cupric_status cupric_file_close(cupric_file *file) {
+    cupric_status status =
+        file && close(file->fd) < 0 && errno != EINTR ? FAIL_SYSTEM(errno, "%s", file->path) : CUPRIC_OK;
     free(file);
+    return status;
+}
+
+cupric_status cupric_file_flush(cupric_file *file) {
+    REQUIRE(file);
+    return fsync(file->fd) < 0 ? FAIL_SYSTEM(errno, "%s: cannot flush", file->path) : CUPRIC_OK;
 }
 
 cupric_status cupric_file_size(const cupric_file *file, uint64_t *size) {

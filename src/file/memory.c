@@ -22,6 +22,7 @@ cupric_status memory_locate(uintptr_t address, size_t size, memory_place *place)
 
     place->is_device = type == CU_MEMORYTYPE_DEVICE || is_managed;
     size_t available = start + length - address;
+    place->overruns_pinned = type == CU_MEMORYTYPE_HOST && size > available;
     if (place->is_device && size > available)
         return FAIL(CUPRIC_OUT_OF_RANGE,
                     "%zu bytes at %#llx run past their device allocation, which has %zu left", size,

@@ -10,6 +10,7 @@ typedef struct {
     bool is_device;    /* managed memory counts as device memory */
     CUcontext context; /* null for pooled and mapped memory, which belong to a device */
     CUdevice device;
+    bool overruns_pinned; /* harmless if the pinned range is part of a larger host allocation */
     bool holds_primary;
 } memory_place;
 

@@ -36,7 +36,7 @@
 /* For a library that the bindings call. */
 #define BOUND(title_, word, wheel) \
     .title = (title_), .variable = "CUPRIC_" word "_LIBRARY", \
-    .remedy = "Run `pip install '" wheel "==13.*'`, or set CUDA_HOME to a CUDA toolkit."
+    .remedy = "Run `pip install '" wheel "==13.*'` in an activated environment, or set CUDA_HOME to a CUDA toolkit."
 #define BOUND_13(title, word, wheel) BOUND(title, word, wheel), .binds_newest_only = true
 
 static const catalogue_item items[] = {

@@ -5,6 +5,7 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -180,6 +181,27 @@ static int has_prefix(struct dl_phdr_info *info, size_t size, void *prefix) {
     return strncmp(slash ? slash + 1 : info->dlpi_name, prefix, strlen(prefix)) == 0;
 }
 
+/* A child that is forked during dl_iterate_phdr inherits the C library's lock held, so forks wait for ours.
+ */
+static pthread_mutex_t scanning = PTHREAD_MUTEX_INITIALIZER;
+
+static void begin_scan(void) {
+    pthread_mutex_lock(&scanning);
+}
+
+static void end_scan(void) {
+    pthread_mutex_unlock(&scanning);
+}
+
+static void watch_fork(void) {
+    pthread_atfork(begin_scan, end_scan, end_scan);
+}
+
 bool search_is_mapped(const char *prefix) {
-    return dl_iterate_phdr(has_prefix, (void *)prefix) != 0;
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_fork);
+    begin_scan();
+    bool is_mapped = dl_iterate_phdr(has_prefix, (void *)prefix) != 0;
+    end_scan();
+    return is_mapped;
 }

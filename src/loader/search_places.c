@@ -169,8 +169,8 @@ static bool try_library_path(search *search) {
 static bool try_toolkit_variables(search *search) {
     const char *home = search_variable("CUDA_HOME"), *path = search_variable("CUDA_PATH");
     bool are_same = home && path && strcmp(home, path) == 0;
-    return try_prefix(search, home, VIA_TOOLKIT_VARIABLE) ||
-           (!are_same && try_prefix(search, path, VIA_TOOLKIT_VARIABLE));
+    return try_prefix(search, path, VIA_TOOLKIT_VARIABLE) ||
+           (!are_same && try_prefix(search, home, VIA_TOOLKIT_VARIABLE));
 }
 
 static bool try_system_folders(search *search) {

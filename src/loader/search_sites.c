@@ -43,12 +43,13 @@ const char *sites_added(size_t index) {
     return at ? at->folder : NULL;
 }
 
+/* Our file's name may be relative to a working directory that has since changed; its origin is not. */
 static bool own_folder(char folder[PATH_MAX]) {
     Dl_info info;
-    if (!dladdr(&sites, &info) || !realpath(info.dli_fname, folder))
-        return false;
-    *strrchr(folder, '/') = '\0';
-    return true;
+    void *handle;
+    char origin[PATH_MAX];
+    return dladdr1(&sites, &info, &handle, RTLD_DL_LINKMAP) && dlinfo(handle, RTLD_DI_ORIGIN, origin) == 0 &&
+           realpath(origin, folder);
 }
 
 bool sites_find_own(char site[PATH_MAX]) {

@@ -36,12 +36,12 @@ static void options_of_other_releases(void) {
     struct {
         cupric_program_options known;
         size_t later;
-    } longer = {.known.size = sizeof longer};
+    } longer = {.known.struct_size = sizeof longer};
     CHECK_OK(compile("", &longer.known));
     longer.later = 1;
     CHECK_FAILS(compile("", &longer.known), CUPRIC_UNSUPPORTED, "later Cupric");
     CHECK_FAILS(compile("", &(cupric_program_options){0}), CUPRIC_INVALID_ARGUMENT,
-                "cupric_program_options.size");
+                "cupric_program_options.struct_size");
 }
 
 static void launches(void) {
@@ -61,7 +61,10 @@ static void launches(void) {
     config.block[0] = 0;
     CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 2), CUPRIC_INVALID_ARGUMENT,
                 "block of kernel pair");
-    config.block[0] = 1;
+    config.block[0] = config.grid[2] = 1;
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 2), CUPRIC_INVALID_ARGUMENT,
+                "grid of kernel pair");
+    config.grid[1] = 1;
     CHECK_OK(cupric_launch(stream, &config, kernel, right, 2));
     CHECK_OK(cupric_stream_sync(stream));
     cupric_kernel_release(kernel);
@@ -74,10 +77,10 @@ static void buffers(void) {
     CHECK_EQUAL(cupric_error_code(), CUDA_ERROR_OUT_OF_MEMORY);
     CHECK_OK(cupric_buffer_create(device, 6, stream, &six));
     CHECK_OK(cupric_buffer_create(device, 0, stream, &empty));
-    CHECK_OK(cupric_buffer_fill(empty, "a", 1, stream));
-    CHECK_FAILS(cupric_buffer_fill(six, "abc", 3, stream), CUPRIC_INVALID_ARGUMENT, "1, 2 or 4");
-    CHECK_FAILS(cupric_buffer_fill(six, "abcd", 4, stream), CUPRIC_INVALID_ARGUMENT, "does not divide");
-    CHECK_FAILS(cupric_buffer_copy(empty, six, stream), CUPRIC_INVALID_ARGUMENT, "6 bytes to one of 0");
+    CHECK_OK(cupric_buffer_fill(empty, 0, 0, "a", 1, stream));
+    CHECK_FAILS(cupric_buffer_fill(six, 0, 6, "abc", 3, stream), CUPRIC_INVALID_ARGUMENT, "1, 2 or 4");
+    CHECK_FAILS(cupric_buffer_fill(six, 0, 6, "abcd", 4, stream), CUPRIC_INVALID_ARGUMENT, "does not divide");
+    CHECK_FAILS(cupric_buffer_copy(empty, 0, six, 0, 6, stream), CUPRIC_OUT_OF_RANGE, "past a buffer of 0");
     CHECK_FAILS(cupric_buffer_upload(six, 4, "abc", 3, stream), CUPRIC_OUT_OF_RANGE, "3 bytes at offset 4");
     CHECK_FAILS(cupric_buffer_download(six, SIZE_MAX, (char[2]){0}, 2, stream), CUPRIC_OUT_OF_RANGE,
                 "run past");
@@ -100,6 +103,12 @@ int main(void) {
     CHECK_FAILS(cupric_stream_create(
                     device, &(cupric_stream_options){sizeof(cupric_stream_options), .priority = -99}, &hasty),
                 CUPRIC_INVALID_ARGUMENT, "priority -99");
+    CHECK_FAILS(cupric_stream_create(
+                    device, &(cupric_stream_options){sizeof(cupric_stream_options), .flags = 2}, &hasty),
+                CUPRIC_UNSUPPORTED, "flags 0x2");
+    CHECK_FAILS(cupric_file_open("absent", CUPRIC_FILE_CREATE, &file), CUPRIC_INVALID_ARGUMENT, "flags 0x4");
+    CHECK_FAILS(cupric_file_open("absent", CUPRIC_FILE_WRITE, &file), CUPRIC_SYSTEM_ERROR,
+                "absent: No such file");
     CHECK_FAILS(cupric_file_open("/", CUPRIC_FILE_READ, &file), CUPRIC_SYSTEM_ERROR, "/: Is a directory");
     CHECK_EQUAL(cupric_error_code(), EISDIR);
     CHECK_FAILS(cupric_file_open("/dev/null", CUPRIC_FILE_READ, &file), CUPRIC_UNSUPPORTED,

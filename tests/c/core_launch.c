@@ -29,7 +29,7 @@ static void scale_on_own_stream(int index) {
     cupric_argument arguments[] = {CUPRIC_ARGUMENT(data), CUPRIC_ARGUMENT(factor), CUPRIC_ARGUMENT(count)};
     cupric_launch_config config = {sizeof config, .grid = {8}, .block = {128}};
     CHECK_OK(cupric_launch(stream, &config, kernel, arguments, 3));
-    CHECK_OK(cupric_buffer_copy(copy, buffer, stream));
+    CHECK_OK(cupric_buffer_copy(copy, 0, buffer, 0, sizeof host, stream));
     CHECK_OK(cupric_buffer_download(copy, 0, host, sizeof host, stream));
     for (int i = 0; i < COUNT; i++)
         CHECK(host[i] == (float)i * (i < count ? factor : 1));
@@ -46,13 +46,17 @@ static void fills(void) {
     CHECK_OK(cupric_buffer_create(device, 8, stream, &buffer));
     const char *expected[] = {[1] = "aaaaaaaa", [2] = "abababab", [4] = "abcdabcd"};
     for (size_t size = 1; size <= 4; size *= 2) {
-        CHECK_OK(cupric_buffer_fill(buffer, "abcd", size, stream));
+        CHECK_OK(cupric_buffer_fill(buffer, 0, 8, "abcd", size, stream));
         CHECK_OK(cupric_buffer_download(buffer, 0, host, 8, stream));
         CHECK_CONTAINS(host, expected[size]);
     }
     CHECK_OK(cupric_buffer_upload(buffer, 3, "XY", 2, stream));
     CHECK_OK(cupric_buffer_download(buffer, 2, host, 4, stream));
     CHECK_CONTAINS(host, "cXYbabcd");
+    CHECK_OK(cupric_buffer_fill(buffer, 6, 2, "-+", 2, stream));
+    CHECK_OK(cupric_buffer_copy(buffer, 1, buffer, 5, 2, stream));
+    CHECK_OK(cupric_buffer_download(buffer, 0, host, 8, stream));
+    CHECK_CONTAINS(host, "ab-XYb-+");
     cupric_buffer_release(buffer);
 }
 

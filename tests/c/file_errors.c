@@ -67,6 +67,9 @@ static void ranges(void) {
                        CU_FILE_CUDA_POINTER_RANGE_ERROR);
 
     CHECK_CUFILE(cuFileBufRegister(memory, 4097, 0), CU_FILE_CUDA_POINTER_RANGE_ERROR);
+    void *pinned;
+    CHECK_OK(call_cuMemAllocHost(&pinned, 4096));
+    CHECK_CUFILE(cuFileBufRegister(pinned, 64 * MIB, 0), CU_FILE_CUDA_POINTER_RANGE_ERROR);
     CHECK_CUFILE(cuFileBufRegister(memory, 0, 0), CU_FILE_INVALID_VALUE);
     CHECK_CUFILE(cuFileBufRegister(memory, 100, 999), CU_FILE_INVALID_VALUE);
     CHECK_CUFILE(cuFileBufRegister(memory, 100, 0), CU_FILE_SUCCESS);

@@ -3,6 +3,7 @@
 #include "threads.h"
 
 #include <link.h>
+#include <sys/stat.h>
 
 #define SIZE (4 * MIB)
 
@@ -20,6 +21,70 @@ static void read_into_host(void) {
 static int is_driver(struct dl_phdr_info *info, size_t size, void *unused) {
     (void)size, (void)unused;
     return strstr(info->dlpi_name, "libcuda.so") || strstr(info->dlpi_name, "libcupric_cpu");
+}
+
+static void direct_read_stops_at_the_end_of_the_file(void) {
+    static _Alignas(4096) char memory[4 * 4096];
+    memcpy(memory, contents + 1, sizeof memory);
+    CUfileHandle_t direct = register_file(reopen(scratch_file(contents, 5000), O_RDONLY | O_DIRECT));
+    CHECK_EQUAL(cuFileRead(direct, memory, sizeof memory, 0, 0), 5000);
+    CHECK(memcmp(memory, contents, 5000) == 0);
+    CHECK(memcmp(memory + 5000, contents + 5001, sizeof memory - 5000) == 0);
+}
+
+static void *read_until_cancelled(void *size) {
+    static char memory[SIZE];
+    for (;;) {
+        CHECK_EQUAL(cuFileRead(handle, memory, (size_t)size, 0, 0), (size_t)size);
+        pthread_testcancel();
+    }
+}
+
+static void read_a_little(void) {
+    char byte;
+    CHECK_EQUAL(cuFileRead(handle, &byte, 1, 0, 0), 1);
+}
+
+static void forks_and_cancellation_during_reads(void) {
+    const size_t sizes[] = {1, SIZE};
+    for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+        pthread_t reader;
+        CHECK_EQUAL(pthread_create(&reader, NULL, read_until_cancelled, (void *)sizes[i]), 0);
+        for (int forks = 0; forks < 200; forks++)
+            run_in_child(read_a_little);
+        pthread_cancel(reader);
+        pthread_join(reader, NULL);
+        read_into_host();
+    }
+}
+
+static size_t thread_count(void) {
+    struct stat tasks;
+    CHECK_EQUAL(stat("/proc/self/task", &tasks), 0);
+    return tasks.st_nlink - 2;
+}
+
+static bool has_one_core(void) {
+    cpu_set_t cores;
+    char quota[64] = "";
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "r");
+    char *rest = file ? fgets(quota, sizeof quota, file) : NULL;
+    long time = rest ? strtol(quota, &rest, 10) : 0;
+    if (file)
+        fclose(file);
+    CHECK_EQUAL(sched_getaffinity(0, sizeof cores, &cores), 0);
+    return CPU_COUNT(&cores) == 1 || (time > 0 && time <= strtol(rest, NULL, 10));
+}
+
+static void workers_start_once(void) {
+    size_t before = thread_count();
+    read_a_little();
+    CHECK_EQUAL(thread_count(), before);
+    read_into_host();
+    size_t after = thread_count();
+    CHECK(after > before || has_one_core());
+    read_into_host();
+    CHECK_EQUAL(thread_count(), after);
 }
 
 static void sees_parents_lock(void) {
@@ -61,7 +126,9 @@ static void last_close_frees_staging(void) {
 int main(void) {
     contents = random_bytes(SIZE, 1);
     handle = register_file(fd = scratch_file(contents, SIZE));
-    read_into_host();
+    workers_start_once();
+    direct_read_stops_at_the_end_of_the_file();
+    forks_and_cancellation_during_reads();
     CHECK(!dl_iterate_phdr(is_driver, NULL));
     run_in_child(read_into_host);
     unaligned_direct_write_keeps_locks();

@@ -11,7 +11,9 @@ static size_t file_size;
 
 /* Sizes of every magnitude, often on a block's edge or next to it. */
 static size_t pick(size_t limit) {
-    size_t value = (size_t)rand_r(&seed) % (limit + 1) >> (rand_r(&seed) % 2 ? 0 : rand_r(&seed) % 24);
+    size_t value = (size_t)rand_r(&seed) % (limit + 1);
+    if (rand_r(&seed) % 2)
+        value >>= rand_r(&seed) % 24;
     if (rand_r(&seed) % 2)
         value = value / 4096 * 4096 + (rand_r(&seed) % 4 == 0);
     return min_size(value, limit);

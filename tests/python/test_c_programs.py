@@ -18,3 +18,7 @@ def test_read_benchmark_checks_its_bytes_and_cleans_up(programs, tmp_path):
     )
     assert "cached read" in report
     assert not list(tmp_path.iterdir())
+
+
+def test_library_loaded_by_a_relative_path(programs):
+    output_of([programs / "file_public"], cwd=programs, LD_PRELOAD="../lib/libcupric.so.0")

@@ -70,3 +70,10 @@ def test_commands_that_cannot_run():
 
 def test_version():
     assert output_of([*CUPRIC, "--version"]) == f"cupric {cupric.__version__}"
+
+
+def test_run_names_a_python_that_the_extension_was_not_built_for(tmp_path):
+    package = shutil.copytree(Path(cupric.__file__).parent, tmp_path / "cupric")
+    next(package.glob("_native.*.so")).rename(package / "_native.cpython-99-x86_64-linux-gnu.so")
+    done = run([*CUPRIC, "run", *python("import cuda.core")], PYTHONPATH=tmp_path)
+    assert "Cupric was built for another version of Python" in done.stderr

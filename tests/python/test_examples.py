@@ -108,6 +108,15 @@ def test_out_that_cannot_take_the_counts(histogram, tmp_path, sample):
     assert str(tmp_path / "out") in line
 
 
+def test_output_that_cannot_be_written(histogram, sample):
+    done = run(["sh", "-c", 'exec "$@" >/dev/full', "sh", *histogram, sample], PYTHONUNBUFFERED=None)
+    assert "No space left on device" in refusal(done)
+
+
+def test_closed_error_stream(histogram, sample):
+    assert "read:   8 bytes" in output_of(["sh", "-c", 'exec "$@" 2>&-', "sh", *histogram, sample])
+
+
 def test_no_driver(histogram, tmp_path, sample):
     hidden = hide_libraries(tmp_path, "libcuda.so")
     line = refusal(run([*histogram, sample, tmp_path / "out"], CUPRIC_DEVICE=None, LD_PRELOAD=hidden))

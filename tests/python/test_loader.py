@@ -30,7 +30,7 @@ def with_path(folder):
 
 
 def test_order_of_places(tmp_path):
-    places = ["site/nvidia/cu13/lib", "conda/lib", "system", "home/lib64", "path/lib64"]
+    places = ["site/nvidia/cu13/lib", "conda/lib", "system", "path/lib64", "home/lib64"]
     libraries = [fake_nvrtc(tmp_path / place / "libnvrtc.so.13", 100 + i) for i, place in enumerate(places)]
     variables = {
         "PYTHONPATH": with_path(tmp_path / "site"),
@@ -153,6 +153,16 @@ def test_cpu_device_is_opt_in(unusable_driver):
     done = run(PRINT_DEVICE, CUPRIC_DEVICE=None, CUPRIC_DRIVER_LIBRARY=unusable_driver)
     assert done.returncode == 1
     assert "CUPRIC_DEVICE=cpu" in done.stderr.splitlines()[-1]
+
+
+def test_runtime_of_another_major_release_is_not_used(tmp_path):
+    build_library(tmp_path / "lib64/libcudart.so.12", "int cudaGetLastError() { return 0; }")
+    code = python("from cupric.bindings import runtime; runtime.cudaGetLastError()")
+    done = run(
+        code, CUPRIC_DEVICE="gpu", CUDA_PATH=tmp_path, LD_PRELOAD=hide_libraries(tmp_path, "libcudart")
+    )
+    assert "cannot load the CUDA runtime" in done.stderr
+    assert "the CPU device has no runtime API" in run(code, CUPRIC_DEVICE="cpu").stderr
 
 
 def test_unknown_device_choice():

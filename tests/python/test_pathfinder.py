@@ -103,8 +103,8 @@ def machine(tmp_path, relocate):
 
 def toolkits(folder):
     return [
-        (f"home/{folder}", "CUDA_PATH"),
         (f"path/{folder}", "CUDA_PATH"),
+        (f"home/{folder}", "CUDA_PATH"),
         (f"listed/{folder}", "system-ctk-root"),
         (f"usr/local/cuda/{folder}", "system-ctk-root"),
     ]
@@ -130,7 +130,7 @@ ORDERS = [
         *toolkits("include")]),
     ("locate_nvidia_header_directory('cccl')", "cuda/std/version", [
         *wheels("nvidia/cu13/include/cccl", "nvidia/cuda_cccl/include"),
-        (f"conda/{TARGET}/include/cccl", "conda"), ("home/include/cccl", "CUDA_PATH"), *toolkits("include")]),
+        (f"conda/{TARGET}/include/cccl", "conda"), ("path/include/cccl", "CUDA_PATH"), *toolkits("include")]),
     ("locate_nvidia_header_directory('cudnn')", "cudnn.h", [
         *wheels("nvidia/cudnn/include"), ("conda/include", "conda"), ("cudnn/include", "CUDNN_PATH"),
         ("path/include", "CUDA_PATH"), ("usr/include", "supported_install_dir"),

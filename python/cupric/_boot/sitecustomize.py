@@ -29,6 +29,6 @@ def _run_hidden_sitecustomize(folder: str) -> None:
 
 
 _folder = os.path.dirname(__file__)
-if sys.version_info >= (3, 10):  # noqa: UP036 - a child may be any Python
+if sys.version_info >= (3, 10):  # noqa: UP036 - a child may be any Python 3
     _install_cupric(os.path.dirname(_folder))
 _run_hidden_sitecustomize(_folder)

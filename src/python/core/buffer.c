@@ -83,8 +83,8 @@ static PyObject *fill(PyObject *self, PyObject *const *args, Py_ssize_t nargs, P
     cupric_status status;
     cupric_buffer_retain(buffer);
     cupric_stream_retain(stream);
-    DETACHED(status = cupric_buffer_fill(buffer, pattern, size, stream); cupric_buffer_release(buffer);
-             cupric_stream_release(stream));
+    DETACHED(status = cupric_buffer_fill(buffer, 0, cupric_buffer_size(buffer), pattern, size, stream);
+             cupric_buffer_release(buffer); cupric_stream_release(stream));
     return none_or_raise(state_of(self), status);
 }
 
@@ -95,11 +95,15 @@ static PyObject *copy(module_state *state, PyObject *to_object, PyObject *from_o
     cupric_stream *stream = from ? core_unwrap(state->stream, stream_object, "stream") : NULL;
     if (!stream)
         return NULL;
+    size_t size = cupric_buffer_size(from);
+    if (size != cupric_buffer_size(to))
+        return PyErr_Format(PyExc_ValueError, "cannot copy a buffer of %zu bytes to one of %zu", size,
+                            cupric_buffer_size(to));
     cupric_status status;
     cupric_buffer_retain(to);
     cupric_buffer_retain(from);
     cupric_stream_retain(stream);
-    DETACHED(status = cupric_buffer_copy(to, from, stream); cupric_buffer_release(to);
+    DETACHED(status = cupric_buffer_copy(to, 0, from, 0, size, stream); cupric_buffer_release(to);
              cupric_buffer_release(from); cupric_stream_release(stream));
     return none_or_raise(state, status);
 }

@@ -74,7 +74,7 @@ static int read_stream_options(PyObject *options, cupric_stream_options *result)
         PyErr_Format(PyExc_TypeError, "options must be a StreamOptions, not %s", Py_TYPE(options)->tp_name);
     int blocking = priority ? PyObject_Not(nonblocking) : -1;
     bool ok = blocking >= 0 && (priority == Py_None || PyArg_Parse(priority, "i", &result->priority));
-    result->blocking = blocking > 0;
+    result->flags = blocking > 0 ? CUPRIC_STREAM_BLOCKING : 0;
     Py_XDECREF(priority);
     Py_XDECREF(nonblocking);
     return ok ? 0 : -1;
@@ -84,7 +84,7 @@ static PyObject *create_stream(PyObject *self, PyObject *const *args, Py_ssize_t
     static const char *const names[] = {"options"};
     static const signature expected = {"create_stream", names, .count = 1, .optional = 1};
     PyObject *given;
-    cupric_stream_options options = {.size = sizeof options};
+    cupric_stream_options options = {.struct_size = sizeof options};
     if (arguments_bind(&expected, args, nargs, keywords, &given) ||
         (given && given != Py_None && read_stream_options(given, &options)))
         return NULL;

@@ -72,7 +72,7 @@ static PyObject *config_new(PyTypeObject *type, PyObject *args, PyObject *keywor
     PyObject *made = type->tp_alloc(type, 0);
     if (!made)
         return NULL;
-    config_of(made)->size = sizeof(cupric_launch_config);
+    config_of(made)->struct_size = sizeof(cupric_launch_config);
     if (set_grid(made, grid, NULL) || set_block(made, block, NULL) || set_shared(made, shared, NULL))
         Py_CLEAR(made);
     return made;

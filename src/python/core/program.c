@@ -30,7 +30,7 @@ static PyObject *settings_of(PyObject *options) {
 }
 
 static PyObject *create(PyTypeObject *type, const char *source, PyObject *settings) {
-    cupric_program_options options = {.size = sizeof options};
+    cupric_program_options options = {.struct_size = sizeof options};
     PyObject *flags;
     if (!PyArg_ParseTuple(settings, "szO!:ProgramOptions", &options.name, &options.arch, &PyTuple_Type,
                           &flags) ||
