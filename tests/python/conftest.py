@@ -18,6 +18,9 @@ def _choose_device():
 cupric.activate()
 _choose_device()
 
+# These need calls that the CPU device lacks.
+collect_ignore = ["gpu"] if os.environ["CUPRIC_DEVICE"] == "cpu" else []
+
 
 def pytest_report_header():
     from cuda.bindings import driver

@@ -9,7 +9,7 @@ import threading
 
 import numpy as np
 import pytest
-from cuda.bindings import driver, nvrtc
+from cuda.bindings import driver, nvrtc, runtime
 from support import ok
 
 SOURCE = b"""
@@ -301,3 +301,99 @@ def test_calls_leak_no_objects(module, memory):
     calls()
     assert sys.getallocatedblocks() - blocks < 250
     assert sys.getrefcount(data) == references
+
+
+def test_context_is_created_in_cuda_12s_form_too(device):
+    for create in (lambda: driver.cuCtxCreate(0, device), lambda: driver.cuCtxCreate(dev=0, flags=0)):
+        context = ok(create())
+        assert ok(driver.cuCtxGetCurrent()) == context
+        ok(driver.cuCtxDestroy(context))
+
+
+def test_outputs_must_be_writable(memory, tmp_path):
+    (tmp_path / "file").write_bytes(bytes(8))
+    for target, message in [
+        (np.memmap(tmp_path / "file", mode="r"), "must be writable"),
+        (np.frombuffer(b"z", np.uint8), "must be writable"),
+        (np.array([None, None]), "holds Python objects"),
+    ]:
+        with pytest.raises(TypeError, match=f"'dstHost' {message}"):
+            driver.cuMemcpyDtoH(target, memory, 1)
+    dates = np.zeros(2, "datetime64[s]")
+    ok(driver.cuMemsetD8(memory, 1, 16))
+    ok(driver.cuMemcpyDtoH(dates, memory, 16))
+    assert dates.tobytes() == b"\1" * 16
+
+
+def test_too_few_kernel_arguments_never_run_with_stale_ones(module, memory):
+    store = ok(driver.cuModuleGetFunction(module, b"store"))
+    ok(launch(store, ((memory, 5), (None, ctypes.c_int))))
+    assert launch(store, ((memory,), (None,))) == (driver.CUresult.CUDA_ERROR_INVALID_VALUE,)
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "message"),
+    [
+        (
+            lambda: driver.cuModuleLoadDataEx(0, 2, [5, 6], [bytearray(8), 4096]),
+            ValueError,
+            r"'optionValues'\[0\] has 8 bytes, but its size is given as 4096",
+        ),
+        (
+            lambda: runtime.cudaLibraryLoadData(0, [4, 3], [9, bytearray(8)], 2, [], [], 0),
+            ValueError,
+            r"'jitOptionsValues'\[1\] has 8 bytes",
+        ),
+        (
+            lambda: driver.cuCtxCreate(
+                driver.CUctxCreateParams(
+                    execAffinityParams=[driver.CUexecAffinityParam()], numExecAffinityParams=9
+                ),
+                0,
+                0,
+            ),
+            RuntimeError,
+            "execAffinityParams has 1 items, but numExecAffinityParams is 9",
+        ),
+        (
+            lambda: driver.cuGraphAddEmptyNode(0, [driver.CUgraphNode(8)], 2),
+            RuntimeError,
+            "'dependencies' has 1 items",
+        ),
+        (
+            lambda: driver.cuGraphAddEmptyNode(0, [driver.CUgraph(8)], 1),
+            TypeError,
+            "must be CUgraphNode, not CUgraph",
+        ),
+        (
+            lambda: driver.cuGraphicsMapResources(2, driver.CUgraphicsResource(8), 0),
+            RuntimeError,
+            "has 1 items",
+        ),
+        (lambda: driver.cuTexRefSetBorderColor(0, [0.0] * 5), ValueError, "takes at most 4"),
+        (lambda: driver.cuGraphGetNodes(0, 2**62), MemoryError, None),
+        (lambda: driver.cuLogsDumpToMemory(None, bytearray(4), 5, 0), ValueError, "'buffer' has 4 bytes"),
+        (lambda: driver.cuMemPoolSetAttribute(0, 999, 0), TypeError, "'attr' has the unknown selector 999"),
+        (
+            lambda: driver.cuMemRangeGetAttribute(4, 999, 0, 0),
+            TypeError,
+            "'attribute' has the unknown selector",
+        ),
+        (lambda: driver.cuLaunchHostFunc(0, print, 0), TypeError, "'fn' must be CUhostFn"),
+        (
+            lambda: runtime.cudaStreamQuery(runtime.cudaEvent_t(8)),
+            TypeError,
+            "must be cudaStream_t, not cudaEvent_t",
+        ),
+        (lambda: runtime.cudaFree(1.5), TypeError, "'devPtr' must be an integer"),
+        (lambda: runtime.cudaMemcpy(bytearray(3), 0, 4, 2), ValueError, "'dst' has 3 bytes, but count is 4"),
+        (
+            lambda: runtime.cudaMemcpy2D(bytearray(23), 10, 0, 10, 4, 3, 2),
+            ValueError,
+            "too few for 3 rows of 4",
+        ),
+    ],
+)
+def test_mistakes_are_caught_before_the_library_is_reached(call, error, message):
+    with pytest.raises(error, match=message):
+        call()

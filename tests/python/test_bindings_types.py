@@ -202,3 +202,41 @@ def test_subclass():
         note = "mine"
 
     assert driver.CUmemAccessDesc(location=Location(id=4)).location.id == 4
+
+
+def test_another_arm_of_a_union_reads_as_an_empty_list():
+    node = driver.CUgraphNodeParams(reserved1=[0x41414141_41414141] * 29)
+    assert node.memOp.paramArray == node.conditional.phGraph_out == []
+
+
+def test_pointer_member_keeps_its_buffer_when_assigned_its_own_address():
+    data = array.array("b", b"abc")
+    watch = weakref.ref(data)
+    copy = driver.CUDA_MEMCPY3D(srcHost=data)
+    del data
+    copy.srcHost = copy.srcHost
+    assert watch() is not None
+
+
+def test_runtime_shares_the_drivers_types():
+    stream = runtime.cudaStream_t(3)
+    assert isinstance(stream, driver.CUstream)
+    assert (repr(stream), stream.__cuda_stream__()) == ("<CUstream 0x3>", (0, 3))
+    assert stream == driver.CUstream(3)
+    assert runtime.CUuuid is driver.CUuuid
+    assert int(driver.CUDA_MEMCPY3D(srcArray=runtime.cudaArray_t(8)).srcArray) == 8
+
+
+def test_text_member():
+    properties = runtime.cudaDeviceProp(name=b"a longer name")
+    properties.name = b"short"
+    assert properties.name == b"short"
+    with pytest.raises(ValueError, match="name needs 256 items, not 257"):
+        properties.name = b"x" * 257
+
+
+def test_inline_constructors():
+    extent, pointer = runtime.make_cudaExtent(1, 2, d=3), runtime.make_cudaPitchedPtr(8, 16, 4, 2)
+    assert (extent.width, extent.height, extent.depth) == (1, 2, 3)
+    assert (pointer.ptr, pointer.pitch, pointer.xsize, pointer.ysize) == (8, 16, 4, 2)
+    assert repr(runtime.make_cudaPos(4, 5, 6)) == "x : 4\ny : 5\nz : 6"

@@ -40,10 +40,11 @@ def test_names_are_the_very_same_modules():
     import cuda.cuda
     import cupric.bindings.driver
     import cupric.bindings.nvrtc
-    from cuda import core, nvrtc, pathfinder
+    from cuda import core, cudart, nvrtc, pathfinder
     from cuda.core._utils import cuda_utils
 
     assert cuda.cuda is cuda.bindings.driver is cupric.bindings.driver
+    assert cudart is sys.modules["cupric.bindings.runtime"]
     assert nvrtc is cupric.bindings.nvrtc
     assert core is sys.modules["cupric.core"]
     assert pathfinder is sys.modules["cupric.pathfinder"]
@@ -118,10 +119,15 @@ def test_imports_need_no_driver():
         import cuda.core
         from cuda.bindings.cufile import *
         from cuda.bindings.driver import *
+        from cuda.bindings.nvfatbin import *
+        from cuda.bindings.nvjitlink import *
         from cuda.bindings.nvrtc import *
+        from cuda.bindings.nvvm import *
+        from cuda.bindings.runtime import *
+        from cuda.bindings.utils import *
         from cuda.pathfinder import *
         maps = open("/proc/self/maps").read()
-        unwanted = ("libcuda.so", "libnvrtc", "libcupric_cpu", "numpy")
+        unwanted = ("libcuda", "libnv", "libcupric_cpu", "numpy")
         print([name for name in unwanted if name in maps], cuInit.__name__)
     """
     assert output_of(python(code)) == "[] cuInit"

@@ -30,6 +30,9 @@ static int check_alive(const api_call *call, PyObject *key) {
     long kind = get_number(call->held.state->handle_kinds, key);
     const api_type *wanted = call->function->guarded_type;
     const place where = call_place(call, INDEX_OF(call->function->guarded));
+    const cell *given = as_cell(call->objects[INDEX_OF(call->function->guarded)]);
+    if (given && given->type != wanted)
+        return fail_at(&where, PyExc_TypeError, "must be %s, not %s", wanted->name, given->type->name);
     if (kind < 0)
         return fail_at(&where, PyExc_ValueError, "is a handle that has been destroyed");
     if (kind && kind != kind_of(wanted))
