@@ -5,7 +5,8 @@
 # make clean              remove build/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
-# toolkit are used, and Cupric is installed under build/.
+# toolkit are used, Cupric is installed under build/, and the comparisons with NVIDIA's headers and bindings are
+# left out.
 
 PYTHON ?= python3
 WERROR ?= OFF
@@ -21,6 +22,7 @@ ifdef OFFLINE
 BUILD := build/offline
 RUN_PYTHON := PYTHONPATH="$$PWD/$(BUILD)/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
 SAMPLE := $(BUILD)/site/cupric/_native.*.so
+PYTEST_FLAGS := --ignore-glob='*/conformance/test_vendor_*.py'
 
 install:
 	@echo "Building Cupric into $(BUILD)"
@@ -44,6 +46,16 @@ install: .venv/requirements-dev.txt
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@
+
+# NVIDIA's bindings stay out of .venv, where they would turn Cupric's `cuda.*` names off.
+test: build/conformance/requirements.txt
+build/conformance/requirements.txt: requirements-conformance.txt | .venv/requirements-dev.txt
+	@echo "Fetching NVIDIA's headers and bindings into $(@D)"
+	@rm -rf $(@D)
+	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D)/site --requirement $<
+	@mv $(@D)/site/nvidia/cu13/include $(@D)/include
+	@rm -rf $(@D)/site/nvidia*
+	@cp $< $@
 endif
 
 demo: install
@@ -51,7 +63,7 @@ demo: install
 	    examples/histogram.py -- "$${FILE:-$$(ls $(SAMPLE))}"
 
 test: install
-	@$(RUN_PYTHON) -m pytest --build-dir=$(BUILD) $(TESTS)
+	@$(RUN_PYTHON) -m pytest --build-dir=$(BUILD) $(PYTEST_FLAGS) $(TESTS)
 
 bench: install
 	@$(BUILD)/bin/bench_read $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch

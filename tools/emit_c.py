@@ -26,7 +26,8 @@ def _function_row(function: Function, library: Library) -> str:
     arguments = ", ".join(parameter.name for parameter in function.parameters)
     since = function.notes.get("since", "0")
     parameters = parameter_list(function.parameters)
-    return f"X({function.result.type}, {function.name}, {since}, ({parameters}), ({arguments}), {library.name.upper()})"
+    head = f"{function.result.type}, {function.name}, {since}"
+    return f"X({head}, ({parameters}), ({arguments}), {library.name.upper()})"
 
 
 def header(library: Library) -> str:

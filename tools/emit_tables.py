@@ -156,8 +156,8 @@ class Tables:
 
     def _parameter(self, parameter: Field) -> str:
         row, declaration = self._field(parameter), parameter.declaration
-        if "padded" in declaration.notes:
-            row["length"] = declaration.notes["padded"]
+        if length := declaration.notes.get("padded") or declaration.notes.get("needs"):
+            row["length"] = length
         if "sized_by" in declaration.notes:
             row["sized_by"] = self._function_row(declaration.notes["sized_by"])
         if parameter.role in ("POINTER", "LIST") and not declaration.points_to_const:

@@ -61,7 +61,9 @@ def imported(old: Library, used: Library | None, folder: Path, added: list[str])
     if "versions" in old.notes:
         typedefs = "".join((folder / name).read_text() for name in old.notes["versions"].split(","))
         for function in library.functions:
-            function.notes["since"] = version_of(function.name, function, typedefs)
+            # A later version stands: the header dates a few functions before the release that has them.
+            declared = version_of(function.name, function, typedefs)
+            function.notes["since"] = max(declared, function.notes.get("since", "0"), key=int)
     return library
 
 

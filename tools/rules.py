@@ -22,7 +22,7 @@ _BUILTIN_NAMES = {
     "bytes": "numbytes",
     "input": "input_",
 }
-_SIBLING_NOTES = ("count", "rows", "pitch", "by", "options")
+_SIBLING_NOTES = ("count", "rows", "pitch", "by", "options", "each")
 
 
 @dataclass
@@ -201,6 +201,8 @@ class Rules:
         notes = field.notes
         if "out" in notes:
             return self._output_role(field, library)
+        if notes.get("as", "void") != "void":
+            return "POINTER", notes["as"]
         for note, role, name in (
             ("hidden", "HIDDEN", "void"),
             ("by", "SELECTED", "void"),

@@ -176,10 +176,10 @@ static int convert_any_text(holder *held, PyObject *value, void **target, const 
 }
 
 static int convert_option(holder *held, PyObject *value, void **target, const place *where) {
-    static const api_type single = {.name = "float", .kind = TYPE_FLOAT, .size = sizeof(float)};
-    *target = NULL;
+    /* No option reads a float: the only one of that type, the wall time, is an output. */
+    static const api_type word = {.name = "an option", .kind = TYPE_INTEGER, .size = sizeof(void *)};
     if (PyFloat_Check(value))
-        return convert_float(&single, value, target, where);
+        return convert_number(&word, value, true, target, where);
     return convert_address(held, value, false, target, &(Py_ssize_t){0}, where);
 }
 

@@ -9,11 +9,21 @@ static const api_field *parameter_of(const api_call *call, int at) {
 
 /* Converting */
 
+/* The storage of an instance made with `_ptr`, which may be the first item of the caller's own array. */
+static void *foreign_array(PyObject *value, const api_type *type) {
+    const cell *given = as_cell(value);
+    if (!given || type_root(given->type) != type_root(type))
+        return NULL;
+    return given->owner || given->allocation || given->data == (char *)&given->word ? NULL : given->data;
+}
+
 static int convert_list(api_call *call, int at, const place *where) {
     const api_field *parameter = parameter_of(call, at);
     PyObject *value = call->objects[at], *items;
     if (parameter->takes_address && PyLong_Check(value))
         return convert_raw_address(value, &call->words[at].pointer, where);
+    if (parameter->takes_address && (call->words[at].pointer = foreign_array(value, parameter->type)))
+        return 0;
     /* Where NVIDIA's bindings take one item for an array, so do we. */
     if (as_cell(value) || (parameter->type->kind == TYPE_FLOAT && PyNumber_Check(value))) {
         if (holder_adopt(&call->held, items = PyTuple_Pack(1, value)))
@@ -228,6 +238,35 @@ static int check_log_buffers(api_call *call, int at) {
     return 0;
 }
 
+/* A list of addresses, any of which may be a buffer, beside a list of their sizes. */
+static int check_each_buffer(api_call *call, int at) {
+    const api_field *parameter = parameter_of(call, at);
+    const size_t *sizes = call->words[INDEX_OF(parameter->each)].pointer;
+    void **addresses = call->words[at].pointer;
+    size_t count = call_number(call, INDEX_OF(parameter->count));
+    if (check_count(call, INDEX_OF(parameter->each)))
+        return -1;
+    place where = call_place(call, at);
+    for (size_t i = 0; i < count; i++) {
+        Py_ssize_t length;
+        where.index = (Py_ssize_t)i;
+        if (convert_address(&call->held, PyTuple_GET_ITEM(call->objects[at], i), parameter->is_written,
+                            &addresses[i], &length, &where))
+            return -1;
+        if (length >= 0 && sizes[i] > (size_t)length)
+            return fail_at(&where, PyExc_ValueError, "has %zd bytes, but its size is given as %zu", length,
+                           sizes[i]);
+    }
+    return 0;
+}
+
+static int check_length(const api_call *call, int at, size_t needed) {
+    if (call->lengths[at] < 0 || needed <= (size_t)call->lengths[at])
+        return 0;
+    const place where = call_place(call, at);
+    return fail_at(&where, PyExc_ValueError, "has %zd bytes, but %zu are needed", call->lengths[at], needed);
+}
+
 static int check_fill(api_call *call, int at) {
     size_t needed = 0;
     const api_word words[] = {call->words[0], {.pointer = &needed}};
@@ -235,10 +274,18 @@ static int check_fill(api_call *call, int at) {
         return 0;
     if (call_invoke_other(call, parameter_of(call, at)->sized_by, words))
         return -1;
-    if (needed <= (size_t)call->lengths[at])
-        return 0;
-    const place where = call_place(call, at);
-    return fail_at(&where, PyExc_ValueError, "has %zd bytes, but %zu are needed", call->lengths[at], needed);
+    return check_length(call, at, needed);
+}
+
+static int check_input(api_call *call, int at) {
+    const api_field *parameter = parameter_of(call, at);
+    if (parameter->count && check_count(call, at))
+        return -1;
+    if (parameter->options)
+        return check_log_buffers(call, at);
+    if (parameter->each)
+        return check_each_buffer(call, at);
+    return parameter->length && parameter->role == ROLE_VALUE ? check_length(call, at, parameter->length) : 0;
 }
 
 /* Making room */
@@ -295,9 +342,7 @@ static int prepare(api_call *call, int at) {
         return (call->words[at].pointer = holder_allocate(&call->held, sizeof(void *), sizeof(void *))) ? 0
                                                                                                         : -1;
     default:
-        if (parameter->count && check_count(call, at))
-            return -1;
-        return parameter->options ? check_log_buffers(call, at) : 0;
+        return check_input(call, at);
     }
 }
 

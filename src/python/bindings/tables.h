@@ -32,7 +32,7 @@ typedef enum {
     TYPE_FLOAT,
     TYPE_ADDRESS,     /* an integer, None, a buffer or a struct */
     TYPE_RAW_ADDRESS, /* an integer or None */
-    TYPE_OPTION,      /* as an address, or a float */
+    TYPE_OPTION,      /* as an address, or a float to truncate */
     TYPE_STRING,      /* bytes */
     TYPE_TEXT,        /* str */
     TYPE_ANY_TEXT,    /* str, bytes or an address */
@@ -96,9 +96,9 @@ typedef struct api_field {
     const api_type *type; /* of the value, or of what the role's pointer points to */
     const struct api_function *sized_by;
     uint32_t offset;
-    uint16_t length; /* of a fixed array, or what a list or an output is padded to */
+    uint16_t length; /* of a fixed array; what a list or an output is padded to; what a buffer needs */
     uint8_t role;    /* a field_role */
-    sibling count, rows, pitch, by, options;
+    sibling count, rows, pitch, by, options, each;
     bool is_written : 1, is_optional : 1, takes_address : 1, takes_device : 1, is_added : 1, keeps_inputs : 1;
     bool in_union : 1, is_filled : 1, is_text : 1, shows_hex : 1;
 } api_field;

@@ -123,7 +123,8 @@ PyObject *set_coredump_attribute(api_call *call) {
     api_word *value = &call->words[SETTING_VALUE];
     if (type->kind == TYPE_STRING)
         value->pointer = *(char **)value->pointer;
-    size_t size = type->kind == TYPE_STRING ? strlen(value->pointer) + 1 : type->size;
+    /* Like NVIDIA's bindings, we do not count the NUL. */
+    size_t size = type->kind == TYPE_STRING ? strlen(value->pointer) : type->size;
     call->words[SETTING_SIZE].pointer = &size;
     return call_finish(call);
 }

@@ -1,0 +1,46 @@
+"""Where things are, and the descriptions that every conformance test starts from."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import description
+from rules import Rules
+
+HERE = Path(__file__).resolve().parent
+TOOLS = HERE.parents[1] / "tools"
+VENDOR = HERE.parents[1] / "build" / "conformance"  # `make test` fills it
+VENDOR_HEADERS = VENDOR / "include"
+
+OURS, THEIRS = "cupric", "cuda"
+
+RULES = Rules(description.read_all(description.API_FOLDER))
+LIBRARIES = {library.name: library for library in RULES.libraries}
+LOOKUP_FLAGS = RULES.root("CUdriverProcAddress_flags").values
+
+# Cupric implements cuFile itself, so no other library can be put in its place.
+MODULES = [name for name in LIBRARIES if name != "cufile"]
+
+
+def output_of(command, **options):
+    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600, **options)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+    return done.stdout
+
+
+def compile_c(source, *flags):
+    return output_of([os.environ.get("CC", "cc"), *flags, "-x", "c", "-"], input=source)
+
+
+def ask(package, script, *arguments, **variables):
+    """The JSON that one of our scripts prints about a package, from a process of its own."""
+    if package == THEIRS:
+        # Without `site`, Cupric's finder is not installed.
+        flags, path = ["-S"], VENDOR / "site"
+    else:
+        flags, path = [], os.environ.get("PYTHONPATH")
+    variables["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [TOOLS, path])))
+    command = [sys.executable, *flags, HERE / script, package, *arguments]
+    return json.loads(output_of(command, env=os.environ | variables))

@@ -1,0 +1,47 @@
+"""Calls every function of a package through the recorder, and prints a report as JSON.
+
+usage: record_calls.py PACKAGE FOLDER all|once
+"""
+
+import functools
+import json
+import sys
+from pathlib import Path
+
+import cases
+from project import LIBRARIES, MODULES, OURS, RULES
+from rig import Rig, in_child
+
+
+def call(rig, package, binding, name, labels):
+    report = {"expected": {}, "observed": {}}
+    function = getattr(rig.modules[binding.library.name], name)
+    for label in labels:
+        # Where a pointer stands for several values, NVIDIA's bindings make room for one.
+        case = cases.Case(
+            binding, label, rig.samples[binding.library.name], has_room_for_padding=package == OURS
+        )
+        rig.expect(binding.function.name, case.arrive)
+        report["expected"][label] = case.expected()
+        report["observed"][label] = case.observed(function)
+    return report | {"symbol": rig.symbol, "lookup": rig.lookups.get(binding.function.name)}
+
+
+def main(package, folder, extent):
+    rig = Rig(package, Path(folder))
+    # Loading makes calls of its own, and need not be repeated in each fork.
+    rig.modules["driver"].cuInit(0)
+    rig.modules["nvrtc"].nvrtcVersion()
+    reports = {}
+    for module in MODULES:
+        for binding in RULES.bindings(LIBRARIES[module]):
+            labels = cases.labels(binding) if extent == "all" else ["position"]
+            for name in binding.names:
+                if hasattr(rig.modules[module], name):
+                    work = functools.partial(call, rig, package, binding, name, labels)
+                    reports[f"{module}.{name}"] = in_child(work)
+    print(json.dumps(reports))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
