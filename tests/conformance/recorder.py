@@ -51,7 +51,7 @@ def _definitions(library):
 
 
 def build(folder):
-    """Builds the stand-ins beside the generated headers, and gives the variables that point Cupric at them."""
+    """Builds the stand-ins beside the generated headers. Gives the variables that point Cupric at them."""
     for name in MODULES:
         lines = [
             f'#include "generated/{name}_api.h"',
