@@ -167,7 +167,7 @@ static CUresult too_large(size_t size, size_t available) {
 }
 
 CUresult region_allocate(region_kind kind, size_t size, bool read_only, void *owner, region **made) {
-    bool host = kind == REGION_PINNED;
+    bool host = kind >= REGION_MANAGED;
     size_t total = device_total_memory();
     if (size > total)
         return too_large(size, host ? total : region_free_device_bytes());

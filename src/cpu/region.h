@@ -12,6 +12,7 @@ typedef enum {
     REGION_DEVICE,     /* owned by a context */
     REGION_POOLED,     /* owned by nothing */
     REGION_VARIABLE,   /* owned by a module */
+    REGION_MANAGED,    /* owned by a context or a module; the host can touch it too */
     REGION_PINNED,     /* owned by a context */
     REGION_REGISTERED, /* owned by a context, but the bytes are the caller's */
 } region_kind;
@@ -27,7 +28,7 @@ typedef struct {
 } region;
 
 static inline bool region_is_host(const region *self) {
-    return self->kind >= REGION_PINNED;
+    return self->kind >= REGION_MANAGED;
 }
 
 /* Each gives a reference. `size` is not 0. */
