@@ -83,6 +83,17 @@ cupric_shared_library(cufile)
 
 add_subdirectory(src/cpu)
 
+# The stand-in for the driver has a folder of its own, so that only a program that asks for it gets it.
+add_library(cuda SHARED src/shim/libcuda.c)
+target_link_libraries(cuda PRIVATE cupric_cpu cupric_settings)
+target_link_options(cuda PRIVATE LINKER:-Bsymbolic)
+set(stand_in_folder ${CMAKE_INSTALL_LIBDIR}/cupric-cpu)
+set_target_properties(cuda PROPERTIES
+  SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cupric-cpu INSTALL_RPATH "$ORIGIN/..")
+install(TARGETS cuda LIBRARY DESTINATION ${stand_in_folder} NAMELINK_SKIP)
+# A copy serves the linker, and programs that open this name.
+install(PROGRAMS $<TARGET_FILE:cuda> DESTINATION ${stand_in_folder} RENAME libcuda.so)
+
 if(CUPRIC_PYTHON)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/python/*.c)
   Python_add_library(_native MODULE WITH_SOABI ${sources} ${generated}/python_tables.c)

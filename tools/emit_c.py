@@ -1,5 +1,7 @@
 """Writes one library's types and functions as a C header."""
 
+import re
+
 from declaration import Declaration, parameter_list
 from description import Enum, Function, Library, Record, Typedef
 
@@ -28,6 +30,14 @@ def _function_row(function: Function, library: Library) -> str:
     parameters = parameter_list(function.parameters)
     head = f"{function.result.type}, {function.name}, {since}"
     return f"X({head}, ({parameters}), ({arguments}), {library.name.upper()})"
+
+
+def _symbol_rows(function: Function) -> list[str]:
+    symbol = function.name + function.notes.get("links", "")
+    arguments = ", ".join(parameter.name for parameter in function.parameters)
+    rest = f"{function.name}, {function.notes.get('since', '0')}, ({parameter_list(function.parameters)}), ({arguments})"
+    legacy = re.sub(r"_pt(sz|ds)$", "", symbol)
+    return [f"LEGACY({legacy}, {rest})"] + ([f"PER_THREAD({symbol}, {rest})"] if symbol != legacy else [])
 
 
 def header(library: Library) -> str:
@@ -60,4 +70,8 @@ def header(library: Library) -> str:
     lines.append(_macro(f"{upper}_FUNCTIONS(X)", [_function_row(f, library) for f in library.functions]))
     checked = [f for f in library.functions if f.result.type == library.notes["status"]]
     lines.append(_macro(f"{upper}_STATUS_FUNCTIONS(X)", [_function_row(f, library) for f in checked]))
+    if "versions" in library.notes:
+        lines.append("/* Each takes (symbol, name, version, (parameters), (arguments)) */")
+        rows = [row for function in library.functions for row in _symbol_rows(function)]
+        lines.append(_macro(f"{upper}_SYMBOLS(LEGACY, PER_THREAD)", rows))
     return "\n".join([*lines, "#endif", ""])

@@ -60,10 +60,14 @@ def imported(old: Library, used: Library | None, folder: Path, added: list[str])
         library.functions.append(_import_function(name, header, old_functions.get(name)))
     if "versions" in old.notes:
         typedefs = "".join((folder / name).read_text() for name in old.notes["versions"].split(","))
+        symbols = header.symbols([function.name for function in library.functions])
         for function in library.functions:
             # A later version stands: the header dates a few functions before the release that has them.
             declared = version_of(function.name, function, typedefs)
             function.notes["since"] = max(declared, function.notes.get("since", "0"), key=int)
+            function.notes.pop("links", None)
+            if suffix := symbols[function.name].removeprefix(function.name):
+                function.notes["links"] = suffix
     return library
 
 

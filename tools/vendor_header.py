@@ -70,6 +70,14 @@ class Header:
         """The function that a program gets when it calls `name`, which may be a macro for a later version."""
         return self.functions.get(self.macros.get(name, name))
 
+    def symbols(self, names: list[str]) -> dict[str, str]:
+        """What a program that calls each name links to, if it is built for the per-thread default stream."""
+        probes = "".join(f'{_PROBE} "{name}" {name}\n' for name in names)
+        flags = ("-E", "-P", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM")
+        return dict(
+            re.findall(rf'{_PROBE} "(\w+)"\s+(\w+)', _compile(self._include + probes, self._folder, *flags))
+        )
+
     def _statements(self, notes: Notes) -> Iterator[str]:
         """Those of the library's own files, and from other files the definitions that it borrows."""
         own = {Path(name).name for name in notes["header"].split(",")}

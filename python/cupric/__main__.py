@@ -23,12 +23,23 @@ def _prepend(environment: dict[str, str], variable: str, entry: Path | str) -> N
     environment[variable] = ":".join([str(entry), *others])
 
 
+def _use_cpu(environment: dict[str, str]) -> None:
+    environment["CUPRIC_DEVICE"] = "cpu"
+    # Our libcuda.so.1, for the programs that link to the driver and for the linker that makes them.
+    for variable in ("LD_LIBRARY_PATH", "LIBRARY_PATH"):
+        _prepend(environment, variable, _PACKAGE / "lib" / "cupric-cpu")
+    # A cubin keeps its PTX only with line information.
+    flags = environment.get("NVCC_APPEND_FLAGS", "")
+    if "-lineinfo" not in flags.split():
+        environment["NVCC_APPEND_FLAGS"] = f"{flags} -lineinfo".lstrip()
+
+
 def _environment(use_cpu: bool) -> dict[str, str]:
     if ":" in str(_PACKAGE):
         sys.exit(f"cupric: LD_PRELOAD cannot name {_PACKAGE}; install Cupric where the path has no ':'")
     environment = dict(os.environ, **{ACTIVE_VARIABLE: "1"})
     if use_cpu:
-        environment["CUPRIC_DEVICE"] = "cpu"
+        _use_cpu(environment)
     _prepend(environment, "PYTHONPATH", _PACKAGE / "_boot")
     # Clients find a libcufile that is already loaded before any other, wheels included.
     library = _PLACES["cufile"]

@@ -2,8 +2,7 @@
 
 #include "cpu/device.h"
 #include "cpu/entry.h"
-
-#include <pthread.h>
+#include "cpu/graph/capture.h"
 
 enum { MAX_STACK_DEPTH = 128 };
 
@@ -17,14 +16,44 @@ static char primary_tag;
 #define PRIMARY ((CUcontext)&primary_tag)
 
 static pthread_mutex_t primary_lock = PTHREAD_MUTEX_INITIALIZER;
-static size_t primary_retains;
+static atomic_size_t primary_retains;
+static atomic_uint primary_flags; /* for when it next becomes active */
 
 static void clear_context(void *self) {
-    error_discard(((context *)self)->fault);
+    context *cleared = self;
+    error_discard(cleared->fault);
+    pthread_mutex_destroy(&cleared->host_turn);
 }
 
 static const object_type context_type = {"context", sizeof(context), CUDA_ERROR_INVALID_CONTEXT, NULL,
                                          clear_context};
+
+/* `handle` is null, or the one that the context is to have. */
+static CUresult context_create(unsigned flags, CUcontext *handle) {
+    static atomic_ullong last_id;
+    HELD context *created = object_create(&context_type);
+    if (!created)
+        return CU_NO_MEMORY();
+    pthread_mutex_init(&created->host_turn, NULL);
+    created->id = ++last_id;
+    created->flags = flags;
+    if (*handle)
+        created->base.handle = *handle;
+    *handle = created->base.handle;
+    return object_publish(created, NULL);
+}
+
+void context_drain(context *self) {
+    WORK_LOCKED;
+    tasks_wait(self, false);
+}
+
+CUresult context_check_flags(unsigned flags) {
+    unsigned schedule = flags & CU_CTX_SCHED_MASK;
+    if (flags & ~(unsigned)CU_CTX_FLAGS_MASK || schedule & (schedule - 1))
+        return CU_INVALID("0x%x is not a combination of context flags", flags);
+    return CUDA_SUCCESS;
+}
 
 CUresult context_check(const context *self) {
     return self->faulted ? CU_FAIL((CUresult)self->fault.code, "%s", self->fault.message) : CUDA_SUCCESS;
@@ -55,30 +84,42 @@ CUresult context_acquire_current(context **current) {
     return context_check(*current);
 }
 
+CUresult context_acquire(CUcontext handle, context **named) {
+    if (!handle)
+        return context_acquire_current(named);
+    CU_TRY(object_acquire(&context_type, handle, named));
+    return context_check(*named);
+}
+
+CUcontext context_primary_handle(void) {
+    return PRIMARY;
+}
+
 static bool primary_is_active(void) {
     HELD context *primary = object_find(&context_type, PRIMARY);
     return primary != NULL;
 }
 
-static CUresult activate_primary(void) {
-    HELD context *primary = object_create(&context_type);
-    if (!primary)
-        return CU_NO_MEMORY();
-    primary->base.handle = PRIMARY;
-    return object_publish(primary, NULL);
+/* Without the lock, since a host function may be waiting for a thread that wants it. */
+static void drain_primary(void) {
+    HELD context *primary = object_find(&context_type, PRIMARY);
+    if (primary)
+        context_drain(primary);
 }
 
 static void deactivate_primary(void) {
     HELD context *primary = object_find(&context_type, PRIMARY);
     if (primary)
         object_withdraw(primary);
+    primary_flags = 0;
 }
 
 CUresult cpu_cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device) {
     CU_TRY(device_check(device));
     CU_REQUIRE(handle);
     pthread_mutex_lock(&primary_lock);
-    CUresult result = primary_is_active() ? CUDA_SUCCESS : activate_primary();
+    CUresult result =
+        primary_is_active() ? CUDA_SUCCESS : context_create(primary_flags, &(CUcontext){PRIMARY});
     if (result == CUDA_SUCCESS) {
         primary_retains++;
         *handle = PRIMARY;
@@ -89,6 +130,8 @@ CUresult cpu_cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device) {
 
 CUresult cpu_cuDevicePrimaryCtxRelease(CUdevice device) {
     CU_TRY(device_check(device));
+    if (primary_retains == 1)
+        drain_primary();
     pthread_mutex_lock(&primary_lock);
     bool retained = primary_retains > 0;
     if (retained && --primary_retains == 0)
@@ -100,6 +143,7 @@ CUresult cpu_cuDevicePrimaryCtxRelease(CUdevice device) {
 
 CUresult cpu_cuDevicePrimaryCtxReset(CUdevice device) {
     CU_TRY(device_check(device));
+    drain_primary();
     pthread_mutex_lock(&primary_lock);
     deactivate_primary();
     pthread_mutex_unlock(&primary_lock);
@@ -110,8 +154,19 @@ CUresult cpu_cuDevicePrimaryCtxGetState(CUdevice device, unsigned *flags, int *a
     CU_TRY(device_check(device));
     CU_REQUIRE(flags);
     CU_REQUIRE(active);
-    *flags = CU_CTX_SCHED_AUTO;
-    *active = primary_is_active();
+    HELD context *primary = object_find(&context_type, PRIMARY);
+    *flags = primary ? primary->flags : primary_flags;
+    *active = primary != NULL;
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuDevicePrimaryCtxSetFlags(CUdevice device, unsigned flags) {
+    CU_TRY(device_check(device));
+    CU_TRY(context_check_flags(flags));
+    HELD context *primary = object_find(&context_type, PRIMARY);
+    if (primary)
+        primary->flags = flags;
+    primary_flags = flags;
     return CUDA_SUCCESS;
 }
 
@@ -125,17 +180,14 @@ static CUresult check_stack_has_room(void) {
 CUresult cpu_cuCtxCreate(CUcontext *handle, CUctxCreateParams *parameters, unsigned flags, CUdevice device) {
     CU_TRY(device_check(device));
     CU_REQUIRE(handle);
-    if (flags & ~(unsigned)CU_CTX_FLAGS_MASK)
-        return CU_INVALID("unknown context flags 0x%x", flags);
+    CU_TRY(context_check_flags(flags));
     if (parameters && (parameters->numExecAffinityParams || parameters->cigParams))
         return CU_FAIL(CUDA_ERROR_NOT_SUPPORTED,
                        "the CPU device has no execution affinity or graphics sharing");
     CU_TRY(check_stack_has_room());
-    HELD context *created = object_create(&context_type);
-    if (!created)
-        return CU_NO_MEMORY();
-    CU_TRY(object_publish(created, NULL));
-    *handle = stack.handles[stack.depth++] = created->base.handle;
+    CUcontext created = NULL;
+    CU_TRY(context_create(flags, &created));
+    *handle = stack.handles[stack.depth++] = created;
     return CUDA_SUCCESS;
 }
 
@@ -144,6 +196,9 @@ CUresult cpu_cuCtxDestroy(CUcontext handle) {
     CU_REQUIRE(handle);
     if (handle == PRIMARY)
         return CU_FAIL(CUDA_ERROR_INVALID_CONTEXT, "the primary context is released or reset, not destroyed");
+    HELD context *named = NULL;
+    CU_TRY(object_acquire(&context_type, handle, &named));
+    context_drain(named);
     CU_TRY(object_destroy(&context_type, handle));
     if (stack.depth && stack.handles[stack.depth - 1] == handle)
         stack.depth--;
@@ -189,28 +244,15 @@ CUresult cpu_cuCtxGetCurrent(CUcontext *handle) {
     return CUDA_SUCCESS;
 }
 
-CUresult cpu_cuCtxGetDevice(CUdevice *device) {
-    HELD context *current = NULL;
-    CUresult result = context_acquire_current(&current);
-    if (!current) /* one that has faulted still knows its device */
-        return result;
-    CU_REQUIRE(device);
-    *device = 0;
-    return CUDA_SUCCESS;
+CUresult cpu_cuCtxSynchronize_v2(CUcontext handle) {
+    HELD context *named = NULL;
+    CU_TRY(context_acquire(handle, &named));
+    WORK_LOCKED;
+    CU_TRY(capture_check_context_wait(named));
+    tasks_wait(named, false);
+    return context_check(named);
 }
 
-/* Work is complete once submitted, so all that is left is to report a fault. */
 CUresult cpu_cuCtxSynchronize(void) {
-    HELD context *current = NULL;
-    return context_acquire_current(&current);
-}
-
-CUresult cpu_cuCtxGetStreamPriorityRange(int *least, int *greatest) {
-    HELD context *current = NULL;
-    CU_TRY(context_acquire_current(&current));
-    if (least)
-        *least = LEAST_PRIORITY;
-    if (greatest)
-        *greatest = GREATEST_PRIORITY;
-    return CUDA_SUCCESS;
+    return cpu_cuCtxSynchronize_v2(NULL);
 }

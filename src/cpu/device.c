@@ -4,15 +4,24 @@
 #include "cpu/entry.h"
 #include "cpu/ptx/ptx.h"
 #include "cpu/region.h"
+#include "cpu/work/task.h"
 
 #include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
-static atomic_bool initialised;
+static atomic_bool initialised, forked;
+static _Thread_local bool in_callback;
 static unsigned cores;
 static size_t total_memory;
 
-static void measure_host(void) {
+static void note_fork(void) {
+    forked = true;
+    work_reset_lock();
+}
+
+static void start(void) {
+    pthread_atfork(NULL, NULL, note_fork);
     cores = thread_usable_cores();
     /* The other half is for the program itself. */
     total_memory = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
@@ -21,21 +30,41 @@ static void measure_host(void) {
 
 CUresult cpu_cuInit(unsigned flags) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (flags)
-        return CU_INVALID("the flags must be 0, not %u", flags);
-    pthread_once(&once, measure_host);
-    return CUDA_SUCCESS;
+    CU_REQUIRE_ZERO(flags);
+    if (!initialised)
+        CU_TRY(tasks_configure());
+    pthread_once(&once, start);
+    return device_check_initialised();
+}
+
+void device_enter_callback(bool entering) {
+    in_callback = entering;
 }
 
 CUresult device_check_initialised(void) {
+    if (forked)
+        return CU_FAIL(CUDA_ERROR_NOT_INITIALIZED, "a forked child cannot use the CUDA that its parent "
+                                                   "initialised; start it with exec, or Python's spawn");
+    if (in_callback)
+        return CU_FAIL(CUDA_ERROR_NOT_PERMITTED, "a host function or a stream callback may not call CUDA");
     return initialised ? CUDA_SUCCESS : CU_FAIL(CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
 }
 
 CUresult device_check(CUdevice device) {
     CU_TRY(device_check_initialised());
-    if (device != 0)
-        return CU_FAIL(CUDA_ERROR_INVALID_DEVICE, "there is no device %d: the CPU device is number 0",
-                       device);
+    /* Programs compare this error's words whole, so it has no detail. */
+    return device == 0 ? CUDA_SUCCESS : CU_FAIL(CUDA_ERROR_INVALID_DEVICE, "%s", "");
+}
+
+CUresult device_check_location(const CUmemLocation *location, CUmemLocationType *place) {
+    CU_REQUIRE(location);
+    bool has_id =
+        location->type == CU_MEM_LOCATION_TYPE_DEVICE || location->type == CU_MEM_LOCATION_TYPE_HOST_NUMA;
+    if (location->type == 0 || (unsigned)location->type > CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT ||
+        (has_id && location->id))
+        return CU_INVALID("there is no location of type %d and number %d", (int)location->type, location->id);
+    bool is_nearest = location->type == CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT;
+    *place = is_nearest ? CU_MEM_LOCATION_TYPE_HOST_NUMA : location->type;
     return CUDA_SUCCESS;
 }
 
@@ -116,16 +145,69 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(CAN_USE_HOST_POINTER_FOR_REGISTERED_MEM) = 1,
     ATTRIBUTE(HOST_NATIVE_ATOMIC_SUPPORTED) = 1,
     ATTRIBUTE(STREAM_PRIORITIES_SUPPORTED) = 1,
-    ATTRIBUTE(MEMORY_POOLS_SUPPORTED) = 1, /* what programs ask before they call cuMemAllocAsync */
+    ATTRIBUTE(CONCURRENT_KERNELS) = 1,
+    ATTRIBUTE(GPU_OVERLAP) = 1,
+    ATTRIBUTE(ASYNC_ENGINE_COUNT) = 2,
+    ATTRIBUTE(CAN_USE_64_BIT_STREAM_MEM_OPS) = 1,
+    ATTRIBUTE(CAN_USE_STREAM_WAIT_VALUE_NOR) = 1,
+    ATTRIBUTE(MANAGED_MEMORY) = 1,
+    ATTRIBUTE(CONCURRENT_MANAGED_ACCESS) = 1,
+    ATTRIBUTE(MEMORY_POOLS_SUPPORTED) = 1,
+    ATTRIBUTE(HOST_MEMORY_POOLS_SUPPORTED) = 1,
+    ATTRIBUTE(HOST_NUMA_MEMORY_POOLS_SUPPORTED) = 1,
+    ATTRIBUTE(MAX_PITCH) = INT32_MAX,
+    ATTRIBUTE(TEXTURE_PITCH_ALIGNMENT) = 32,
+    ATTRIBUTE(MAXIMUM_TEXTURE1D_WIDTH) = MAX_ARRAY_WIDTH,
+    ATTRIBUTE(MAXIMUM_TEXTURE2D_WIDTH) = MAX_ARRAY_WIDTH,
+    ATTRIBUTE(MAXIMUM_TEXTURE2D_HEIGHT) = MAX_ARRAY_HEIGHT,
+    ATTRIBUTE(MAXIMUM_TEXTURE3D_WIDTH) = MAX_ARRAY_3D_EXTENT,
+    ATTRIBUTE(MAXIMUM_TEXTURE3D_HEIGHT) = MAX_ARRAY_3D_EXTENT,
+    ATTRIBUTE(MAXIMUM_TEXTURE3D_DEPTH) = MAX_ARRAY_3D_EXTENT,
     ATTRIBUTE(NUMA_ID) = -1,
-    ATTRIBUTE(HOST_NUMA_ID) = -1,
 };
+
+int device_attribute(CUdevice_attribute attribute) {
+    return attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? (int)cores : attributes[attribute];
+}
 
 CUresult cpu_cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice device) {
     CU_TRY(device_check(device));
     CU_REQUIRE(value);
     if (attribute == 0 || (size_t)attribute >= COUNT_OF(attributes))
         return CU_INVALID("%d is not a device attribute", (int)attribute);
-    *value = attribute == CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT ? (int)cores : attributes[attribute];
+    *value = device_attribute(attribute);
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuDeviceComputeCapability(int *major, int *minor, CUdevice device) {
+    CU_TRY(cpu_cuDeviceGetAttribute(major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+    return cpu_cuDeviceGetAttribute(minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device);
+}
+
+/* What the PCI attributes, which are all 0, spell. No card has this address. */
+static const char bus_id[] = "0000:00:00.0";
+
+CUresult cpu_cuDeviceGetPCIBusId(char *text, int capacity, CUdevice device) {
+    CU_TRY(device_check(device));
+    CU_REQUIRE(text);
+    if (capacity <= 0 || snprintf(text, capacity, "%s", bus_id) >= capacity)
+        return CU_INVALID("a buffer of %d bytes cannot hold a bus address", capacity);
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuDeviceGetByPCIBusId(CUdevice *device, const char *text) {
+    CU_TRY(device_check_initialised());
+    CU_REQUIRE(device);
+    CU_REQUIRE(text);
+    if (text[strspn(text, "0123456789abcdefABCDEF:.")] || !strchr(text, ':'))
+        return CU_INVALID("\"%.40s\" is not a bus address", text);
+    return cpu_cuDeviceGet(device, text[strspn(text, "0:.")] ? -1 : 0);
+}
+
+CUresult cpu_cuDeviceCanAccessPeer(int *can, CUdevice device, CUdevice peer) {
+    CU_TRY(device_check(device));
+    CU_TRY(device_check(peer));
+    CU_REQUIRE(can);
+    *can = 0; /* a device is not its own peer */
     return CUDA_SUCCESS;
 }

@@ -11,14 +11,23 @@ enum { MAX_BLOCK_Z = 64, MAX_GRID_X = INT32_MAX, MAX_GRID_YZ = 65535 };
 enum { MAX_SHARED_OPT_IN = 227 * 1024, RESERVED_SHARED_BYTES = 1024 };
 enum { MULTIPROCESSOR_THREADS = 2048, MULTIPROCESSOR_BLOCKS = 32, MULTIPROCESSOR_REGISTERS = 65536 };
 enum { MULTIPROCESSOR_SHARED_BYTES = MAX_SHARED_OPT_IN + RESERVED_SHARED_BYTES };
+enum { MAX_ARRAY_WIDTH = 131072, MAX_ARRAY_HEIGHT = 65536, MAX_ARRAY_3D_EXTENT = 16384 };
 enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
 
+enum { DRIVER_VERSION = 13000 };
+
+/* Also fails in a forked child, and inside a host function. */
 CUresult device_check_initialised(void);
+void device_enter_callback(bool entering);
 
 /* Also checks that cuInit has run. */
 CUresult device_check(CUdevice device);
 
-/* Both are fixed by cuInit. */
+/* Gives DEVICE, HOST or HOST_NUMA. The host counts as one NUMA node. */
+CUresult device_check_location(const CUmemLocation *location, CUmemLocationType *place);
+
+/* These are fixed by cuInit. */
+int device_attribute(CUdevice_attribute attribute);
 unsigned device_cores(void);
 size_t device_total_memory(void);
 

@@ -5,13 +5,26 @@
 
 #include "cpu/result.h"
 
-#define X(result, name, ...) \
+#define DECLARE_ENTRY(result, name, ...) \
     __attribute__((weak, visibility("hidden"))) __typeof__(*(PFN_##name)0) cpu_##name;
-DRIVER_FUNCTIONS(X)
-#undef X
+DRIVER_FUNCTIONS(DECLARE_ENTRY)
 
-/* The library's only export. Behaves as cuGetProcAddress does from CUDA 12 on. */
+/* Defines per_thread_NAME around legacy_NAME. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own. */
+#define DEFINE_PER_THREAD_ENTRY(result, name, parameters, arguments) \
+    static result per_thread_##name parameters {                     \
+        stream_use_per_thread(true);                                 \
+        result result_ = legacy_##name arguments;                    \
+        stream_use_per_thread(false);                                \
+        return result_;                                              \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Behaves as cuGetProcAddress does from CUDA 12 on. */
 CUPRIC_API CUresult cupric_cpu_get_proc_address(const char *name, void **function, int version,
                                                 cuuint64_t flags, CUdriverProcAddressQueryResult *found);
+
+/* The failure of a call that is not implemented. */
+CUresult entry_refuse(const char *name);
 
 #endif

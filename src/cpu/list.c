@@ -16,3 +16,9 @@ CUresult list_reserve(void *items_pointer, size_t *capacity, size_t needed, size
     *capacity = grown;
     return CUDA_SUCCESS;
 }
+
+void list_free(void *list) {
+    void *items;
+    memcpy(&items, list, sizeof items);
+    free(items);
+}

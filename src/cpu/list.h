@@ -15,6 +15,14 @@
 #define LIST_RESERVE(list, more) \
     list_reserve(&(list).items, &(list).capacity, (list).count + (more), sizeof *(list).items)
 
+#define LIST_REMOVE(list, index)                              \
+    memmove(&(list).items[index], &(list).items[(index) + 1], \
+            (--(list).count - (index)) * sizeof *(list).items)
+
+/* Marks a list whose items are freed when it goes out of scope. */
+#define FREED __attribute__((cleanup(list_free)))
+void list_free(void *list);
+
 CUresult list_reserve(void *items_pointer, size_t *capacity, size_t needed, size_t item_size);
 
 #endif

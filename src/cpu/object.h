@@ -24,7 +24,7 @@ struct object {
     refcount references;
     void *handle;
     void *owner; /* kept alive by this object; withdrawing it withdraws this object too */
-    bool published;
+    atomic_bool published;
     object *first_owned, *next, *previous;
 };
 

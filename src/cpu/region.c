@@ -8,7 +8,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* Unused addresses after each allocation, so that a small overrun never lands in the next. */
 #define GUARD_BYTES (64 * KIB)
@@ -117,7 +116,8 @@ static CUresult insert_locked(region *added) {
 }
 
 static void retire_region(void *self) {
-    const region *removed = self;
+    region *removed = self;
+    removed->unusable = true;
     pthread_mutex_lock(&lock);
     size_t index = search(removed->address);
     memmove(&table.items[index], &table.items[index + 1], (--table.count - index) * sizeof *table.items);
@@ -131,8 +131,12 @@ static void clear_region(void *self) {
     region *cleared = self;
     if (!region_is_host(cleared))
         device_bytes_used -= cleared->size;
-    if (cleared->kind != REGION_REGISTERED)
+    if (!region_is_host(cleared))
         free(cleared->bytes);
+    else if (cleared->kind != REGION_REGISTERED && cleared->bytes)
+        munmap(cleared->bytes, cleared->size);
+    object_release(cleared->pool);
+    free(cleared->advice);
 }
 
 static const object_type region_type = {"allocation", sizeof(region), CUDA_ERROR_INVALID_VALUE, retire_region,
@@ -166,6 +170,14 @@ static CUresult too_large(size_t size, size_t available) {
                    size, available);
 }
 
+/* What the host can reach stays off the heap, so that a stale pointer cannot damage that. */
+static void *take_bytes(size_t size, bool host) {
+    if (!host)
+        return aligned_alloc(64, round_up(size, 64));
+    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    return bytes == MAP_FAILED ? NULL : bytes;
+}
+
 CUresult region_allocate(region_kind kind, size_t size, bool read_only, void *owner, region **made) {
     bool host = kind >= REGION_MANAGED;
     size_t total = device_total_memory();
@@ -177,10 +189,10 @@ CUresult region_allocate(region_kind kind, size_t size, bool read_only, void *ow
     size_t used = host ? 0 : atomic_fetch_add(&device_bytes_used, size);
     if (used + size > total)
         return too_large(size, total - min_size(used, total));
-    void *bytes;
-    if (posix_memalign(&bytes, host ? (size_t)sysconf(_SC_PAGESIZE) : 64, size) != 0)
+    void *bytes = added->bytes = take_bytes(size, host);
+    if (!bytes)
         return CU_NO_MEMORY();
-    added->bytes = memset(bytes, UNSET_BYTE, min_size(size, UNSET_BYTES));
+    memset(bytes, UNSET_BYTE, min_size(size, UNSET_BYTES));
     added->address = (uintptr_t)bytes;
     return publish(added, owner, made);
 }
@@ -201,6 +213,10 @@ static void describe_locked(uint64_t address, char *text, size_t capacity) {
                      lately_freed[i].size);
             return;
         }
+    if (first_overlap(address, 1)) {
+        snprintf(text, capacity, "in a graph's memory, outside the time for which that is allocated");
+        return;
+    }
     size_t next = search(address);
     const region *before = next ? table.items[next - 1] : NULL;
     if (before && address - before->address < before->size + GUARD_BYTES / 2)
@@ -210,21 +226,58 @@ static void describe_locked(uint64_t address, char *text, size_t capacity) {
         snprintf(text, capacity, "outside every allocation");
 }
 
-void region_describe(uint64_t address, char *text, size_t capacity) {
+static void describe(uint64_t address, char *text, size_t capacity) {
     pthread_mutex_lock(&lock);
     describe_locked(address, text, capacity);
     pthread_mutex_unlock(&lock);
 }
 
+CUresult region_unknown(CUresult code, const char *role, uint64_t address) {
+    char reason[160];
+    describe(address, reason, sizeof reason);
+    return CU_FAIL(code, "%s 0x%" PRIx64 ", which is %s", role, address, reason);
+}
+
+CUresult region_resolve(uint64_t address, size_t size, bool written, region **found, unsigned char **bytes) {
+    const char *role = written ? "the destination is" : "the source is";
+    const region *memory = *found = region_find(address);
+    if (!memory)
+        return region_unknown(CUDA_ERROR_INVALID_VALUE, role, address);
+    size_t offset = address - memory->address;
+    if (size > memory->size - offset)
+        return CU_INVALID("%s out of bounds: %zu bytes at offset %zu in %zu bytes", role, size, offset,
+                          memory->size);
+    if (written && memory->read_only && region_is_host(memory))
+        return CU_INVALID("%s registered as read-only", role);
+    *bytes = memory->bytes + offset;
+    return CUDA_SUCCESS;
+}
+
+CUresult region_check_start(const region *self, uint64_t address) {
+    if (address == self->address)
+        return CUDA_SUCCESS;
+    return CU_INVALID("0x%" PRIx64 " is %" PRIu64 " bytes past the start of its allocation", address,
+                      address - self->address);
+}
+
+CUresult region_check_usable(const region *self) {
+    if (!self || !self->unusable)
+        return CUDA_SUCCESS;
+    return CU_FAIL(CUDA_ERROR_ILLEGAL_ADDRESS,
+                   "a copy or a fill ran while its memory, %zu bytes at 0x%" PRIx64 ", was not allocated",
+                   self->size, self->address);
+}
+
 static bool acquire_span(uint64_t address, ptx_span *span) {
-    region *found = region_find(address);
-    if (found)
-        *span = (ptx_span){found->address, found->size, found->bytes, found->read_only, found};
-    return found != NULL;
+    HELD region *found = region_find(address);
+    if (!found || found->unusable)
+        return false;
+    *span = (ptx_span){found->address, found->size, found->bytes, found->read_only, object_retain(found)};
+    return true;
 }
 
 static void release_span(const ptx_span *span) {
     object_release(span->owner);
 }
 
-const ptx_memory region_memory = {acquire_span, release_span, region_describe};
+const ptx_memory region_memory = {acquire_span, release_span, describe};

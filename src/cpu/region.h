@@ -9,22 +9,31 @@
 enum { REGION_ALIGNMENT = 512 };
 
 typedef enum {
-    REGION_DEVICE,     /* owned by a context */
-    REGION_POOLED,     /* owned by nothing */
-    REGION_VARIABLE,   /* owned by a module */
-    REGION_MANAGED,    /* owned by a context or a module; the host can touch it too */
-    REGION_PINNED,     /* owned by a context */
-    REGION_REGISTERED, /* owned by a context, but the bytes are the caller's */
+    REGION_DEVICE,
+    REGION_VARIABLE, /* device memory that belongs to a module or an array */
+    REGION_MANAGED,  /* the host can touch this and the rest */
+    REGION_PINNED,
+    REGION_REGISTERED, /* the bytes are the caller's */
 } region_kind;
 
-/* Constant once made. Withdrawing it frees the addresses; the bytes last until the final release. */
+/* Owned by a context, a module or an array, or if it has a pool, by nothing. Withdrawing it frees the
+ * addresses; the bytes last until the final release. */
 typedef struct {
     object base;
+    /* Constant once the address is given out. */
     region_kind kind;
     bool read_only; /* for kernels; for copies too, if it is host memory */
     uint64_t address;
     size_t size;
     unsigned char *bytes;
+    unsigned host_flags;
+    void *pool; /* a reference */
+
+    atomic_bool unusable; /* in the order that work runs: freed, or a graph's and not allocated */
+    atomic_bool claimed;  /* in the order of the calls: allocated and not freed */
+    refcount keepers;     /* of a graph's memory: the claim, and the nodes that name it */
+    atomic_bool syncs_copies;
+    void *advice; /* for each page of managed memory; freed with the region */
 } region;
 
 static inline bool region_is_host(const region *self) {
@@ -38,11 +47,19 @@ CUresult region_register(void *bytes, size_t size, bool read_only, void *owner, 
 /* A reference to the region that holds `address`, or null. */
 region *region_find(uint64_t address);
 
+/* Finds the bytes behind a range that must lie in one region. Gives a reference even after a failure. */
+CUresult region_resolve(uint64_t address, size_t size, bool written, region **found, unsigned char **bytes);
+
+CUresult region_check_start(const region *self, uint64_t address);
+
+/* For work that is about to touch the region, which may be null. */
+CUresult region_check_usable(const region *self);
+
+/* Fails with `code`, and says where an address that no region holds lies. `role` starts the sentence. */
+CUresult region_unknown(CUresult code, const char *role, uint64_t address);
+
 /* Whether `address` is one that device memory has, had or may be given. */
 bool region_is_device_address(uint64_t address);
-
-/* Words an address that no region holds, to follow "which is". */
-void region_describe(uint64_t address, char *text, size_t capacity);
 
 size_t region_free_device_bytes(void);
 

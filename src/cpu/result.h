@@ -7,6 +7,7 @@
 
 #define CU_FAIL(code, ...) FAIL_WITH_CODE(code, code, __VA_ARGS__)
 #define CU_INVALID(...) CU_FAIL(CUDA_ERROR_INVALID_VALUE, __VA_ARGS__)
+#define CU_UNSUPPORTED(...) CU_FAIL(CUDA_ERROR_NOT_SUPPORTED, __VA_ARGS__)
 #define CU_NO_MEMORY() CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "the CPU device is out of host memory")
 
 #define CU_TRY(call)                \
@@ -20,6 +21,13 @@
     do {                                                           \
         if (!(argument))                                           \
             return CU_INVALID("argument `%s` is null", #argument); \
+    } while (0)
+
+#define CU_REQUIRE_ZERO(argument)                                             \
+    do {                                                                      \
+        if (argument)                                                         \
+            return CU_INVALID("argument `%s` must be 0, not %llu", #argument, \
+                              (unsigned long long)(argument));                \
     } while (0)
 
 #endif

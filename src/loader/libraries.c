@@ -19,10 +19,14 @@ typedef CUresult (*driver_lookup)(const char *name, void **function, int version
 typedef struct {
     void *handle;
     driver_lookup lookup; /* a driver's own way to find functions */
-    const char *prefix;   /* what the exports have before the vendor's names */
+    void *(*runtime_lookup)(const char *name, bool has_per_thread_stream); /* the CPU device's */
+    const char *prefix; /* what the exports have before the vendor's names */
     bool is_cpu_device, has_per_thread_stream;
     const char *path;
 } loaded_library;
+
+static const char cpu_device_file[] = "libcupric_cpu.so.0",
+                  cpu_device_lookup[] = "cupric_cpu_get_proc_address";
 
 static _Atomic(loaded_library *) loaded[CUPRIC_LIBRARY_NVVM + 1];
 
@@ -49,6 +53,8 @@ static void *ask_driver(const loaded_library *library, const char *name, int ver
 static any_function find_in(const loaded_library *library, const char *name, int version) {
     if (library->lookup)
         return (any_function)ask_driver(library, name, version);
+    if (library->runtime_lookup)
+        return (any_function)library->runtime_lookup(name, library->has_per_thread_stream);
     static const char *const suffixes[] = {"_ptsz", "_ptds", ""};
     void *address = NULL;
     for (size_t i = library->has_per_thread_stream ? 0 : COUNT_OF(suffixes) - 1;
@@ -72,6 +78,10 @@ static cupric_status read_stream_choice(loaded_library *library) {
 
 static cupric_status open_nvidia_driver(loaded_library *library) {
     TRY(search_library("cuda", &library->handle));
+    if (dlsym(library->handle, cpu_device_lookup))
+        return FAIL(CUPRIC_LIBRARY_NOT_FOUND,
+                    "the libcuda that was found is the CPU device's, from `cupric run --cpu`, "
+                    "but CUPRIC_DEVICE asks for a GPU");
     if (!(library->lookup = (driver_lookup)dlsym(library->handle, "cuGetProcAddress_v2")))
         return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "NVIDIA's driver is older than CUDA 12. %s", DRIVER_REMEDY);
     /* The toolkit's link-time stub loads, but answers every call with an error. */
@@ -82,8 +92,8 @@ static cupric_status open_nvidia_driver(loaded_library *library) {
 }
 
 static cupric_status open_cpu_device(loaded_library *library) {
-    TRY(search_beside_cupric("libcupric_cpu.so.0", &library->handle));
-    library->lookup = (driver_lookup)dlsym(library->handle, "cupric_cpu_get_proc_address");
+    TRY(search_beside_cupric(cpu_device_file, &library->handle));
+    library->lookup = (driver_lookup)dlsym(library->handle, cpu_device_lookup);
     library->is_cpu_device = true;
     return CUPRIC_OK;
 }
@@ -110,11 +120,13 @@ static const char *path_of(void *handle) {
 }
 
 static cupric_status open_runtime(loaded_library *library) {
-    /* NVIDIA's runtime would go to NVIDIA's driver behind the CPU device's back. */
-    if (library_uses_cpu_device())
-        return FAIL(CUPRIC_UNSUPPORTED, "the CPU device has no runtime API; use the driver API, or a GPU");
     TRY(read_stream_choice(library));
-    return search_library("cudart", &library->handle);
+    if (!library_uses_cpu_device())
+        return search_library("cudart", &library->handle);
+    /* NVIDIA's runtime needs private tables from NVIDIA's driver. */
+    TRY(search_beside_cupric(cpu_device_file, &library->handle));
+    *(void **)&library->runtime_lookup = dlsym(library->handle, "cupric_cpu_get_runtime_function");
+    return CUPRIC_OK;
 }
 
 static cupric_status open_library(cupric_library which, loaded_library *library) {

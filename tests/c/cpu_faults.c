@@ -101,8 +101,8 @@ static atomic_uint signals[2];
 static void *destroy_once_running(void *context) {
     while (!signals[0])
         sched_yield();
-    CHECK_OK(call_cuCtxDestroy(context));
     signals[1] = 1;
+    CHECK_OK(call_cuCtxDestroy(context));
     return NULL;
 }
 

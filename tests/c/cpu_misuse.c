@@ -33,7 +33,7 @@ static void test_lookup(void) {
           found == CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     CHECK(!lookup("cuCtxCreate", &function, 12000, 0, &found) && !function &&
           found == CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT);
-    CHECK(!lookup("cuStreamGetCtx", &function, 12050, 0, NULL) && !function);
+    CHECK(!lookup("cuStreamGetCtx", &function, 12050, 0, NULL) && function);
     CHECK_EQUAL(lookup("cuInit", &function, 14000, 0, NULL), CUDA_ERROR_INVALID_VALUE);
     CHECK_EQUAL(lookup(NULL, &function, 13000, 0, NULL), CUDA_ERROR_INVALID_VALUE);
 }

@@ -1,0 +1,216 @@
+/* Instantiating and launching. */
+#include "cpu/graph/executable.h"
+
+#include "cpu/entry.h"
+#include "cpu/memory/ordered.h"
+#include "cpu/work/event.h"
+#include "cpu/work/stream.h"
+
+static void clear_executable(void *self) {
+    object_release(((executable *)self)->last_launch);
+}
+
+static const object_type executable_type = {"executable graph", sizeof(executable), CUDA_ERROR_INVALID_VALUE,
+                                            NULL, clear_executable};
+
+CUresult executable_find(CUgraphExec handle, executable **found) {
+    CU_TRY(object_acquire(&executable_type, handle, found));
+    object_release(*found); /* being published keeps it alive */
+    return CUDA_SUCCESS;
+}
+
+static CUresult check_acyclic(graph *self) {
+    FREED node_list sorted = {0};
+    CU_TRY(graph_sort(self, &sorted));
+    for (size_t i = 0; i < sorted.count; i++)
+        if (sorted.items[i]->child)
+            CU_TRY(check_acyclic(sorted.items[i]->child));
+    return CUDA_SUCCESS;
+}
+
+static CUresult check_flags(unsigned long long flags) {
+    if (flags >= 2ull * CUDA_GRAPH_INSTANTIATE_FLAG_USE_NODE_PRIORITY)
+        return CU_INVALID("unknown instantiation flags 0x%llx", flags);
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_DEVICE_LAUNCH)
+        return CU_UNSUPPORTED("a kernel on the CPU device cannot launch a graph");
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuGraphInstantiateWithParams(CUgraphExec *handle, CUgraph graph_handle,
+                                          CUDA_GRAPH_INSTANTIATE_PARAMS *parameters) {
+    HELD context *current = NULL;
+    graph *source;
+    CU_TRY(context_acquire_current(&current));
+    CU_REQUIRE(handle);
+    CU_REQUIRE(parameters);
+    parameters->hErrNode_out = NULL;
+    parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
+    CU_TRY(check_flags(parameters->flags));
+    WORK_LOCKED;
+    CU_TRY(graph_find(graph_handle, &source));
+    HELD executable *earlier = object_find(&executable_type, source->executable);
+    if (earlier && graph_has_memory_nodes(source))
+        return CU_UNSUPPORTED("a graph that allocates or frees memory can have only one instance at a time");
+    parameters->result_out = CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE;
+    CU_TRY(check_acyclic(source));
+    parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
+
+    HELD executable *created = object_create(&executable_type);
+    if (!created)
+        return CU_NO_MEMORY();
+    created->flags = parameters->flags & ~(unsigned long long)CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD;
+    CU_TRY(object_publish(created, NULL));
+    CUresult result = graph_clone(source, created, &created->copy);
+    if (result != CUDA_SUCCESS) {
+        object_withdraw(created);
+        return result;
+    }
+    *handle = source->executable = created->base.handle;
+    parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuGraphInstantiateWithFlags(CUgraphExec *handle, CUgraph source, unsigned long long flags) {
+    if (flags & CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD)
+        return CU_INVALID("uploading needs the stream that cuGraphInstantiateWithParams takes");
+    return cpu_cuGraphInstantiateWithParams(handle, source, &(CUDA_GRAPH_INSTANTIATE_PARAMS){.flags = flags});
+}
+
+CUresult cpu_cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags) {
+    executable *named;
+    CU_REQUIRE(flags);
+    WORK_LOCKED;
+    CU_TRY(executable_find(handle, &named));
+    *flags = named->flags;
+    return CUDA_SUCCESS;
+}
+
+/* Its launches go on. */
+CUresult cpu_cuGraphExecDestroy(CUgraphExec handle) {
+    WORK_LOCKED;
+    return object_destroy(&executable_type, handle);
+}
+
+/* Launching */
+
+static region *memory_of(const node *self, CUgraphNodeType type) {
+    return node_type(self) == type ? ((const memory_action *)self->work)->memory : NULL;
+}
+
+static bool allocates(const graph *self, const region *memory) {
+    for (size_t i = 0; i < self->nodes.count; i++)
+        if (memory_of(self->nodes.items[i], CU_GRAPH_NODE_TYPE_MEM_ALLOC) == memory)
+            return true;
+    return false;
+}
+
+static CUresult acquire_event(const node *self, event **named) {
+    CUgraphNodeType type = node_type(self);
+    if (type != CU_GRAPH_NODE_TYPE_EVENT_RECORD && type != CU_GRAPH_NODE_TYPE_WAIT_EVENT)
+        return CUDA_SUCCESS;
+    return event_acquire(self->work->node.eventWait.event, named);
+}
+
+/* Finds what could stop a launch half way. */
+static CUresult check_launch(const graph *self, bool frees_on_launch) {
+    for (size_t i = 0; i < self->nodes.count; i++) {
+        const node *each = self->nodes.items[i];
+        const region *allocated = memory_of(each, CU_GRAPH_NODE_TYPE_MEM_ALLOC);
+        const region *freed = memory_of(each, CU_GRAPH_NODE_TYPE_MEM_FREE);
+        HELD event *named = NULL;
+        CU_TRY(acquire_event(each, &named));
+        if (allocated && allocated->claimed && !frees_on_launch)
+            return CU_INVALID("the memory that the graph's last launch allocated has not been freed");
+        if (freed && !freed->claimed && !allocates(self, freed))
+            return CU_INVALID("the graph frees 0x%llx, which is not allocated", each->work->node.free.dptr);
+        if (each->child)
+            CU_TRY(check_launch(each->child, frees_on_launch));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult account(const node *self) {
+    region *allocated = memory_of(self, CU_GRAPH_NODE_TYPE_MEM_ALLOC);
+    region *freed = memory_of(self, CU_GRAPH_NODE_TYPE_MEM_FREE);
+    if (allocated)
+        return allocated->claimed ? CUDA_SUCCESS : pool_claim(allocated);
+    return freed ? pool_give_up(freed) : CUDA_SUCCESS;
+}
+
+static CUresult launch_graph(graph *self, context *where, task *start, task **end);
+
+/* `after` is the caller's, to spare an allocation for each node. */
+static CUresult launch_node(node *self, context *where, task *start, task_list *after, task **launched) {
+    HELD event *named = NULL;
+    CU_TRY(acquire_event(self, &named));
+    after->count = 0;
+    CU_TRY(LIST_RESERVE(*after, self->after.count + 2));
+    for (size_t i = 0; i < self->after.count; i++)
+        after->items[after->count++] = self->after.items[i].from->scratch.launched;
+    if (!after->count)
+        after->items[after->count++] = start;
+    if (named && node_type(self) == CU_GRAPH_NODE_TYPE_WAIT_EVENT)
+        after->items[after->count++] = named->recorded;
+    CU_TRY(account(self));
+    HELD task *own = NULL;
+    CU_TRY(
+        task_submit(where, self->disabled ? NULL : self->work, ORDER_NONE, after->items, after->count, &own));
+    if (named && node_type(self) == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
+        event_set(named, own);
+    if (self->child)
+        return launch_graph(self->child, where, own, launched);
+    *launched = object_retain(own);
+    return CUDA_SUCCESS;
+}
+
+/* `end` follows all that was launched, even after a failure if it can. */
+static CUresult launch_graph(graph *self, context *where, task *start, task **end) {
+    FREED node_list sorted = {0};
+    FREED task_list after = {0};
+    FREED task_list launched = {0};
+    CU_TRY(graph_sort(self, &sorted));
+    CU_TRY(LIST_RESERVE(launched, sorted.count + 1));
+    launched.items[launched.count++] = object_retain(start);
+    CUresult result = CUDA_SUCCESS;
+    for (size_t i = 0; i < sorted.count && result == CUDA_SUCCESS; i++) {
+        task *made = NULL;
+        result = launch_node(sorted.items[i], where, start, &after, &made);
+        launched.items[launched.count++] = sorted.items[i]->scratch.launched = made;
+    }
+    CUresult joined = task_submit(where, NULL, ORDER_NONE, launched.items, launched.count, end);
+    for (size_t i = 0; i < launched.count; i++)
+        object_release(launched.items[i]);
+    return result == CUDA_SUCCESS ? joined : result;
+}
+
+/* The launches of one executable never overlap. */
+static CUresult take_turn(CUgraphExec handle, stream *queue, executable **named) {
+    CU_TRY(executable_find(handle, named));
+    CU_TRY(stream_check_not_capturing(queue));
+    return stream_append(queue, NULL, &(*named)->last_launch, 1);
+}
+
+CUresult cpu_cuGraphUpload(CUgraphExec handle, CUstream stream_handle) {
+    HELD stream *queue = NULL;
+    executable *named;
+    CU_TRY(stream_acquire(stream_handle, &queue));
+    WORK_LOCKED;
+    return take_turn(handle, queue, &named);
+}
+
+CUresult cpu_cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
+    HELD stream *queue = NULL;
+    executable *named;
+    CU_TRY(stream_acquire(stream_handle, &queue));
+    WORK_LOCKED;
+    CU_TRY(take_turn(handle, queue, &named));
+    CU_TRY(check_launch(named->copy, named->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH));
+    task *end = NULL;
+    CUresult result = launch_graph(named->copy, stream_context(queue), queue->tail, &end);
+    if (!end)
+        return result;
+    object_release(named->last_launch);
+    named->last_launch = end;
+    CU_TRY(stream_append(queue, NULL, &end, 1));
+    return result;
+}

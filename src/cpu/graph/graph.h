@@ -1,0 +1,85 @@
+/* Graphs and their nodes. Everything here needs the work lock. Graphs and nodes are withdrawn only under that
+ * lock, so a pointer to one is good for as long as it is held. */
+#ifndef CUPRIC_CPU_GRAPH_GRAPH_H
+#define CUPRIC_CPU_GRAPH_GRAPH_H
+
+#include "cpu/work/task.h"
+
+typedef struct graph graph;
+typedef struct node node;
+
+typedef struct {
+    node *from;
+    CUgraphEdgeData data;
+} dependency;
+
+typedef LIST_OF(node *) node_list;
+
+/* Owned by its graph. */
+struct node {
+    object base;
+    action *work;
+    graph *child; /* which it owns */
+    LIST_OF(dependency) after;
+    size_t followers;
+    CUgraphNode original; /* that this is a copy of */
+    bool disabled;
+    union {
+        size_t unsorted_followers, position;
+        node *copy;
+        task *launched;
+    } scratch;
+};
+
+struct graph {
+    object base;
+    node_list nodes; /* oldest first */
+    bool is_capturing;
+    CUgraphExec executable; /* the latest */
+};
+
+static inline graph *node_graph(const node *self) {
+    return self->base.owner;
+}
+
+static inline CUgraphNodeType node_type(const node *self) {
+    return self->work->node.type;
+}
+
+CUresult graph_find(CUgraph handle, graph **found);
+CUresult node_find(CUgraphNode handle, node **found);
+
+/* Also checks that the node is in `home`. */
+CUresult graph_find_node(const graph *home, CUgraphNode handle, node **found);
+
+/* The node that is a copy of `original`. */
+CUresult graph_find_copy(const graph *self, CUgraphNode original, node **found);
+
+/* `owner` may be null. Withdrawing it, or the graph, frees the graph. */
+CUresult graph_create(void *owner, graph **made);
+CUresult graph_clone(graph *source, void *owner, graph **made);
+
+/* `data` may be null. */
+CUresult graph_add(graph *self, action *work, const CUgraphNode *after, const CUgraphEdgeData *data,
+                   size_t count, node **made);
+
+/* Gives a node new work of the same type. */
+CUresult node_assign(node *self, action *work);
+
+CUresult node_follow(node *self, node *before, const CUgraphEdgeData *data);
+void node_unfollow(node *self, size_t index);
+
+/* The index in `after`, or its count. */
+size_t node_find_dependency(const node *self, const node *before);
+
+/* Lists the nodes so that each comes after those it follows, in an order that depends only on the order of
+ * the leaves and of each node's dependencies. Sets their `position`. The caller frees `sorted` in any case.
+ */
+CUresult graph_sort(graph *self, node_list *sorted);
+
+bool graph_has_memory_nodes(const graph *self);
+
+/* Makes the action for a node's description. Called without the lock. Fills in an allocation's address. */
+CUresult node_action(CUgraphNodeParams *described, action **made);
+
+#endif

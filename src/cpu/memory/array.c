@@ -1,0 +1,125 @@
+#include "cpu/memory/array.h"
+
+#include "cpu/context.h"
+#include "cpu/device.h"
+#include "cpu/entry.h"
+
+enum { MAX_LAYERS = 2048, CUBE_FACES = 6 };
+
+static const object_type array_type = {
+    .name = "array", .size = sizeof(array), .unknown = CUDA_ERROR_INVALID_HANDLE};
+
+CUresult array_acquire(CUarray handle, array **named) {
+    return object_acquire(&array_type, handle, named);
+}
+
+static CUresult measure_channel(CUarray_format format, size_t *bytes) {
+    switch (format) {
+    case CU_AD_FORMAT_UNSIGNED_INT8:
+    case CU_AD_FORMAT_SIGNED_INT8:
+        *bytes = 1;
+        return CUDA_SUCCESS;
+    case CU_AD_FORMAT_UNSIGNED_INT16:
+    case CU_AD_FORMAT_SIGNED_INT16:
+    case CU_AD_FORMAT_HALF:
+        *bytes = 2;
+        return CUDA_SUCCESS;
+    case CU_AD_FORMAT_UNSIGNED_INT32:
+    case CU_AD_FORMAT_SIGNED_INT32:
+    case CU_AD_FORMAT_FLOAT:
+        *bytes = 4;
+        return CUDA_SUCCESS;
+    default:
+#define X(name) format == (name) ||
+        if (CUarray_format_VALUES(X) false)
+            return CU_UNSUPPORTED("the CPU device's arrays hold plain numbers, not format 0x%x", format);
+#undef X
+        return CU_INVALID("0x%x is not an array format", format);
+    }
+}
+
+static CUresult check_shape(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
+    enum { LAYOUTS = CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP };
+    unsigned flags = shape->Flags;
+    if (flags >= 2 * CUDA_ARRAY3D_VIDEO_ENCODE_DECODE)
+        return CU_INVALID("unknown array flags 0x%x", flags);
+    if (flags & ~(unsigned)(LAYOUTS | CUDA_ARRAY3D_SURFACE_LDST | CUDA_ARRAY3D_TEXTURE_GATHER))
+        return CU_UNSUPPORTED("the CPU device has no sparse, deferred, graphics or video arrays");
+    if (shape->NumChannels != 1 && shape->NumChannels != 2 && shape->NumChannels != 4)
+        return CU_INVALID("an array has 1, 2 or 4 channels, not %u", shape->NumChannels);
+    bool layered = flags & CUDA_ARRAY3D_LAYERED, solid = shape->Depth && !(flags & LAYOUTS);
+    bool fits = shape->Width && shape->Width <= (solid ? MAX_ARRAY_3D_EXTENT : MAX_ARRAY_WIDTH) &&
+                shape->Height <= (solid ? MAX_ARRAY_3D_EXTENT : MAX_ARRAY_HEIGHT) &&
+                shape->Depth <= (solid ? MAX_ARRAY_3D_EXTENT : MAX_LAYERS * CUBE_FACES);
+    if (flags & CUDA_ARRAY3D_CUBEMAP)
+        fits = fits && shape->Width == shape->Height && shape->Depth &&
+               (layered ? shape->Depth % CUBE_FACES == 0 : shape->Depth == CUBE_FACES);
+    else if (layered)
+        fits = fits && shape->Depth && shape->Depth <= MAX_LAYERS;
+    else if (solid)
+        fits = fits && shape->Height;
+    if (!fits)
+        return CU_INVALID("no array with flags 0x%x can be %zu by %zu by %zu", flags, shape->Width,
+                          shape->Height, shape->Depth);
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuArray3DCreate(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *described) {
+    HELD context *current = NULL;
+    size_t channel_bytes;
+    CU_TRY(context_acquire_current(&current));
+    CU_REQUIRE(handle);
+    CU_REQUIRE(described);
+    CU_TRY(check_shape(described));
+    CU_TRY(measure_channel(described->Format, &channel_bytes));
+    HELD array *created = object_create(&array_type);
+    if (!created)
+        return CU_NO_MEMORY();
+    created->described = *described;
+    created->element_bytes = channel_bytes * described->NumChannels;
+    created->row_bytes = created->element_bytes * described->Width;
+    created->rows = max_size(described->Height, 1);
+    created->layers = max_size(described->Depth, 1);
+    CU_TRY(object_publish(created, current));
+    HELD region *memory = NULL;
+    size_t size = created->row_bytes * created->rows * created->layers;
+    CUresult result = region_allocate(REGION_VARIABLE, size, false, created, &memory);
+    if (result != CUDA_SUCCESS) {
+        object_withdraw(created);
+        return result;
+    }
+    created->address = memory->address;
+    *handle = created->base.handle;
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuArrayCreate(CUarray *handle, const CUDA_ARRAY_DESCRIPTOR *flat) {
+    CU_REQUIRE(flat);
+    return cpu_cuArray3DCreate(
+        handle, &(CUDA_ARRAY3D_DESCRIPTOR){flat->Width, flat->Height, 0, flat->Format, flat->NumChannels, 0});
+}
+
+CUresult cpu_cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *described, CUarray handle) {
+    HELD array *named = NULL;
+    CU_TRY(array_acquire(handle, &named));
+    CU_REQUIRE(described);
+    *described = named->described;
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *flat, CUarray handle) {
+    CUDA_ARRAY3D_DESCRIPTOR full;
+    CU_TRY(cpu_cuArray3DGetDescriptor(&full, handle));
+    CU_REQUIRE(flat);
+    if (full.Depth)
+        return CU_INVALID("the array has three dimensions; use cuArray3DGetDescriptor");
+    *flat = (CUDA_ARRAY_DESCRIPTOR){full.Width, full.Height, full.Format, full.NumChannels};
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuArrayDestroy(CUarray handle) {
+    HELD array *named = NULL;
+    CU_TRY(array_acquire(handle, &named));
+    context_drain(named->base.owner);
+    return object_destroy(&array_type, handle);
+}

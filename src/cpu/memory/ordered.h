@@ -1,0 +1,18 @@
+/* Allocating and freeing as actions, in a stream's order or a graph's. */
+#ifndef CUPRIC_CPU_MEMORY_ORDERED_H
+#define CUPRIC_CPU_MEMORY_ORDERED_H
+
+#include "cpu/memory/pool.h"
+#include "cpu/work/action.h"
+
+typedef struct {
+    action base;
+    region *memory;
+    bool is_keeper;
+} memory_action;
+
+/* For graphs. Each gives a reference even after a failure. The first fills in `dptr`. */
+CUresult allocate_action(CUDA_MEM_ALLOC_NODE_PARAMS_v2 *described, action **made);
+CUresult free_action(CUdeviceptr address, action **made);
+
+#endif

@@ -1,0 +1,35 @@
+/* Memory pools. Memory goes back to the system when it is freed, so a pool only keeps accounts. */
+#ifndef CUPRIC_CPU_MEMORY_POOL_H
+#define CUPRIC_CPU_MEMORY_POOL_H
+
+#include "cpu/region.h"
+
+typedef struct pool pool;
+
+/* Each gives a reference. */
+CUresult pool_acquire(CUmemoryPool handle, pool **named);
+CUresult pool_acquire_for_graphs(pool **named);
+
+/* Null for the graphs' pool. */
+CUmemoryPool pool_handle(const pool *self);
+
+/* Memory that nothing owns, and that is not claimed yet. */
+CUresult pool_allocate(pool *self, size_t size, region **made);
+
+/* The accounts follow the order of the calls. Claiming twice fails, and so does giving up twice. */
+CUresult pool_claim(region *memory);
+CUresult pool_give_up(region *memory);
+
+/* What freeing does when its turn comes. */
+void pool_end_use(region *memory);
+
+/* Both of those at once. `address` must be where the memory starts. */
+CUresult pool_free_now(region *memory, CUdeviceptr address);
+
+/* A graph's memory keeps its addresses for as long as it is claimed or a node names it. */
+bool pool_is_graph_memory(const region *memory);
+void pool_drop_keeper(region *memory);
+
+CUresult pool_check_properties(const CUmemPoolProps *properties, region_kind *kind);
+
+#endif

@@ -1,0 +1,143 @@
+/* What a context or the process remembers for the program. None of it changes how work runs. */
+#include "cpu/context.h"
+#include "cpu/device.h"
+#include "cpu/entry.h"
+
+#include <string.h>
+
+#define CONTEXT_GETTER(name, parameters, handle, value)      \
+    CUresult cpu_##name parameters {                         \
+        HELD context *named = NULL;                          \
+        CUresult result = context_acquire(handle, &named);   \
+        if (!named) /* one that has faulted still answers */ \
+            return result;                                   \
+        CU_REQUIRE(answer);                                  \
+        *answer = (value);                                   \
+        return CUDA_SUCCESS;                                 \
+    }
+enum { API_VERSION = 3020 };
+CONTEXT_GETTER(cuCtxGetDevice, (CUdevice * answer), NULL, 0)
+CONTEXT_GETTER(cuCtxGetDevice_v2, (CUdevice * answer, CUcontext handle), handle, 0)
+CONTEXT_GETTER(cuCtxGetFlags, (unsigned *answer), NULL, named->flags)
+CONTEXT_GETTER(cuCtxGetId, (CUcontext handle, unsigned long long *answer), handle, named->id)
+CONTEXT_GETTER(cuCtxGetApiVersion, (CUcontext handle, unsigned *answer), handle, API_VERSION)
+CONTEXT_GETTER(cuCtxGetCacheConfig, (CUfunc_cache * answer), NULL, (CUfunc_cache)named->cache_config)
+
+CUresult cpu_cuCtxSetFlags(unsigned flags) {
+    HELD context *current = NULL;
+    CU_TRY(context_acquire_current(&current));
+    CU_TRY(context_check_flags(flags));
+    current->flags = flags;
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuCtxSetCacheConfig(CUfunc_cache config) {
+    HELD context *current = NULL;
+    CU_TRY(context_acquire_current(&current));
+    if ((unsigned)config > CU_FUNC_CACHE_PREFER_EQUAL)
+        return CU_INVALID("%d is not a cache preference", (int)config);
+    current->cache_config = config;
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuCtxGetStreamPriorityRange(int *least, int *greatest) {
+    HELD context *current = NULL;
+    CU_TRY(context_acquire_current(&current));
+    if (least)
+        *least = LEAST_PRIORITY;
+    if (greatest)
+        *greatest = GREATEST_PRIORITY;
+    return CUDA_SUCCESS;
+}
+
+static const size_t default_limits[] = {[CU_LIMIT_STACK_SIZE] = KIB,
+                                        [CU_LIMIT_PRINTF_FIFO_SIZE] = 8 * MIB,
+                                        [CU_LIMIT_MALLOC_HEAP_SIZE] = 8 * MIB};
+
+static CUresult check_limit(CUlimit limit) {
+    if ((unsigned)limit >= CU_LIMIT_MAX)
+        return CU_INVALID("%d is not a limit", (int)limit);
+    if (limit >= COUNT_OF(default_limits))
+        return CU_FAIL(CUDA_ERROR_UNSUPPORTED_LIMIT, "the CPU device has no limit %d", (int)limit);
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuCtxGetLimit(size_t *value, CUlimit limit) {
+    HELD context *current = NULL;
+    CU_TRY(context_acquire_current(&current));
+    CU_REQUIRE(value);
+    CU_TRY(check_limit(limit));
+    size_t stored = current->limits[limit];
+    *value = stored ? stored - 1 : default_limits[limit];
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuCtxSetLimit(CUlimit limit, size_t value) {
+    HELD context *current = NULL;
+    CU_TRY(context_acquire_current(&current));
+    CU_TRY(check_limit(limit));
+    if (value > (limit == CU_LIMIT_STACK_SIZE ? 512 * KIB : device_total_memory()))
+        return CU_INVALID("%zu is too large for limit %d", value, (int)limit);
+    current->limits[limit] = value + 1;
+    return CUDA_SUCCESS;
+}
+
+/* These mark a stretch for a profiler, and as on a GPU they succeed when none is listening. */
+CUresult cpu_cuProfilerStart(void) {
+    HELD context *current = NULL;
+    return context_acquire_current(&current);
+}
+
+CUresult cpu_cuProfilerStop(void) {
+    return cpu_cuProfilerStart();
+}
+
+/* How a core dump would be written can be set, but turning dumps on is refused. */
+
+enum { MAX_DUMP_SETTING = 1024 };
+static pthread_mutex_t dump_lock = PTHREAD_MUTEX_INITIALIZER;
+static char dump_settings[CU_COREDUMP_MAX][MAX_DUMP_SETTING] = {[CU_COREDUMP_TRIGGER_HOST] = {true}};
+
+/* 0 for text. */
+static size_t dump_setting_width(CUcoredumpSettings setting) {
+    if (setting == CU_COREDUMP_FILE || setting == CU_COREDUMP_PIPE)
+        return 0;
+    return setting == CU_COREDUMP_GENERATION_FLAGS ? sizeof(unsigned) : sizeof(bool);
+}
+
+static CUresult check_dump_setting(CUcoredumpSettings setting, const size_t *size) {
+    CU_TRY(device_check_initialised());
+    CU_REQUIRE(size);
+    if (setting == 0 || (unsigned)setting >= CU_COREDUMP_MAX)
+        return CU_INVALID("%d is not a core dump setting", (int)setting);
+    return CUDA_SUCCESS;
+}
+
+/* With a null `value`, this gives only the size. */
+CUresult cpu_cuCoredumpGetAttributeGlobal(CUcoredumpSettings setting, void *value, size_t *size) {
+    CU_TRY(check_dump_setting(setting, size));
+    size_t room = *size, width = dump_setting_width(setting);
+    pthread_mutex_lock(&dump_lock);
+    *size = width ? width : strlen(dump_settings[setting]) + 1;
+    if (value && room >= *size)
+        memcpy(value, dump_settings[setting], *size);
+    pthread_mutex_unlock(&dump_lock);
+    return value && room < *size ? CU_INVALID("the setting needs %zu bytes, not %zu", *size, room)
+                                 : CUDA_SUCCESS;
+}
+
+CUresult cpu_cuCoredumpSetAttributeGlobal(CUcoredumpSettings setting, void *value, size_t *size) {
+    CU_TRY(check_dump_setting(setting, size));
+    CU_REQUIRE(value);
+    size_t width = dump_setting_width(setting), length = width ? width : strnlen(value, *size);
+    if (*size < width || length >= MAX_DUMP_SETTING)
+        return CU_INVALID("%zu bytes do not suit core dump setting %d", *size, (int)setting);
+    if ((setting == CU_COREDUMP_ENABLE_ON_EXCEPTION || setting == CU_COREDUMP_ENABLE_USER_TRIGGER) &&
+        *(char *)value)
+        return CU_UNSUPPORTED("the CPU device writes no core dumps");
+    pthread_mutex_lock(&dump_lock);
+    memcpy(dump_settings[setting], value, length);
+    dump_settings[setting][length] = '\0';
+    pthread_mutex_unlock(&dump_lock);
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,178 @@
+/* Checking a launch, gathering its arguments, and handing it to a stream. */
+#include "cpu/entry.h"
+#include "cpu/function.h"
+#include "cpu/work/stream.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    action base;
+    function *kernel;
+    launch_shape shape;
+    unsigned char *packed;
+    void **pointers; /* into `packed`, for whoever asks a graph for the arguments */
+} launch_job;
+
+static void clear_job(void *self) {
+    launch_job *job = self;
+    object_release(job->kernel);
+    free(job->packed);
+    free(job->pointers);
+}
+
+static CUresult run_launch(const action *self, context *where) {
+    const launch_job *job = (const launch_job *)self;
+    return function_run(job->kernel, &job->shape, job->packed, &where->faulted);
+}
+
+static CUresult gather_from_pointers(const ptx_kernel *kernel, void **arguments, unsigned char *packed) {
+    for (size_t i = 0; i < kernel->parameters.count; i++) {
+        if (!arguments || !arguments[i])
+            return CU_INVALID("the kernel has %zu parameters, and no argument was given for index %zu",
+                              kernel->parameters.count, i);
+        memcpy(packed + kernel->parameters.items[i].offset, arguments[i], kernel->parameters.items[i].size);
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult gather_from_buffer(const ptx_kernel *kernel, void **extra, unsigned char *packed) {
+    const void *buffer = NULL;
+    const size_t *size = NULL;
+    for (; extra[0] != CU_LAUNCH_PARAM_END; extra += 2) {
+        if (extra[0] == CU_LAUNCH_PARAM_BUFFER_POINTER)
+            buffer = extra[1];
+        else if (extra[0] == CU_LAUNCH_PARAM_BUFFER_SIZE)
+            size = extra[1];
+        else
+            return CU_INVALID("%p is not a key for `extra`", extra[0]);
+    }
+    size_t given = buffer && size ? *size : 0;
+    if (given < kernel->parameter_bytes)
+        return CU_INVALID("the kernel takes %u bytes of arguments, and `extra` gives %zu",
+                          kernel->parameter_bytes, given);
+    if (given)
+        memcpy(packed, buffer, kernel->parameter_bytes);
+    return CUDA_SUCCESS;
+}
+
+static CUresult gather(launch_job *job, void **arguments, void **extra) {
+    const ptx_kernel *code = job->kernel->code;
+    if (arguments && extra)
+        return CU_INVALID("arguments are given both in `kernelParams` and in `extra`");
+    job->packed = calloc(code->parameter_bytes + 1, 1);
+    job->pointers = calloc(code->parameters.count + 1, sizeof *job->pointers);
+    if (!job->packed || !job->pointers)
+        return CU_NO_MEMORY();
+    for (size_t i = 0; i < code->parameters.count; i++)
+        job->pointers[i] = job->packed + code->parameters.items[i].offset;
+    return extra ? gather_from_buffer(code, extra, job->packed)
+                 : gather_from_pointers(code, arguments, job->packed);
+}
+
+static CUresult prepare(context *where, void *handle, const launch_shape *shape, void **arguments,
+                        void **extra, action **made) {
+    static const object_type job_type = {.name = "launch", .size = sizeof(launch_job), .clear = clear_job};
+    CU_TRY(action_create(&job_type, CU_GRAPH_NODE_TYPE_KERNEL, made));
+    launch_job *job = (launch_job *)*made;
+    CU_TRY(function_acquire(handle, where, &job->kernel));
+    CU_TRY(function_check_shape(job->kernel, shape));
+    CU_TRY(gather(job, arguments, extra));
+    job->shape = *shape;
+    job->base.run = run_launch;
+    const uint32_t *grid = shape->grid, *block = shape->block;
+    CUfunction resolved = job->kernel->base.handle;
+    job->base.node.kernel = (CUDA_KERNEL_NODE_PARAMS_v3){resolved,
+                                                         grid[0],
+                                                         grid[1],
+                                                         grid[2],
+                                                         block[0],
+                                                         block[1],
+                                                         block[2],
+                                                         shape->shared_bytes,
+                                                         job->pointers,
+                                                         .kern = handle == resolved ? NULL : handle,
+                                                         .ctx = where->base.handle};
+    return CUDA_SUCCESS;
+}
+
+#define SHAPE_OF(given)                                                        \
+    (launch_shape) {                                                           \
+        .grid = {(given)->gridDimX, (given)->gridDimY, (given)->gridDimZ},     \
+        .block = {(given)->blockDimX, (given)->blockDimY, (given)->blockDimZ}, \
+        .shared_bytes = (given)->sharedMemBytes                                \
+    }
+
+CUresult kernel_action(const CUDA_KERNEL_NODE_PARAMS_v3 *described, action **made) {
+    HELD context *where = NULL;
+    if (!described->func && !described->kern)
+        return CU_INVALID("the node names no function and no kernel");
+    CU_TRY(context_acquire(described->func ? NULL : described->ctx, &where));
+    void *handle = described->func ? (void *)described->func : (void *)described->kern;
+    return prepare(where, handle, &SHAPE_OF(described), described->kernelParams, described->extra, made);
+}
+
+const char *kernel_action_name(const action *self) {
+    return ((const launch_job *)self)->kernel->code->name;
+}
+
+static CUresult apply_attribute(const CUlaunchAttribute *attribute, launch_shape *shape) {
+    const CUlaunchAttributeValue *value = &attribute->value;
+    switch (attribute->id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+        shape->cooperative = value->cooperative;
+        return CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+        memcpy(shape->cluster, &value->clusterDim, sizeof shape->cluster);
+        return CUDA_SUCCESS;
+    /* Hints and permissions, which no correct program can tell from their absence. */
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+    case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING:
+        return CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+        return CU_UNSUPPORTED("the CPU device does not support launch attribute %d", (int)attribute->id);
+    default:
+        return CU_INVALID("%d is not an attribute of a launch", (int)attribute->id);
+    }
+}
+
+CUresult cpu_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void **arguments,
+                              void **extra) {
+    CU_REQUIRE(config);
+    HELD stream *queue = NULL;
+    HELD action *work = NULL;
+    CU_TRY(stream_acquire(config->hStream, &queue));
+    launch_shape shape = SHAPE_OF(config);
+    if (config->numAttrs)
+        CU_REQUIRE(config->attrs);
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        CU_TRY(apply_attribute(&config->attrs[i], &shape));
+    CU_TRY(prepare(stream_context(queue), handle, &shape, arguments, extra, &work));
+    return stream_submit(queue, work);
+}
+
+CUresult cpu_cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                            unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                            CUstream queue, void **arguments, void **extra) {
+    CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, queue, NULL, 0};
+    return cpu_cuLaunchKernelEx(&config, handle, arguments, extra);
+}
+
+CUresult cpu_cuLaunchCooperativeKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                                       unsigned block_x, unsigned block_y, unsigned block_z,
+                                       unsigned shared_bytes, CUstream queue, void **arguments) {
+    CUlaunchAttribute together = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
+    CUlaunchConfig config = {grid_x,  grid_y,       grid_z, block_x,   block_y,
+                             block_z, shared_bytes, queue,  &together, 1};
+    return cpu_cuLaunchKernelEx(&config, handle, arguments, NULL);
+}

@@ -1,0 +1,348 @@
+#include "cpu/work/task.h"
+
+#include "base/thread.h"
+
+#include <stdlib.h>
+#include <time.h>
+
+enum { MAX_RUNNERS = 128, DEFAULT_DELAY_MS = 20, MAX_DELAY_MS = 3600000, RETRY_NANOSECONDS = 50000 };
+#define SECOND INT64_C(1000000000)
+
+typedef struct edge {
+    task *before, *after; /* `before` becomes null when it finishes */
+    struct edge *next;    /* out of `before` */
+} edge;
+
+/* The scheduler has a reference until the task finishes, so links need none. */
+struct task {
+    object base;
+    context *where;
+    action *work;
+    uint64_t serial;
+    int64_t nanoseconds; /* when it was submitted, and then when it finished */
+    edge *incoming, *outgoing;
+    size_t edges, obstacles; /* being held is an obstacle too */
+    bool held, hastened, awaited, done;
+    chain_link in_context, in_line; /* the line is `held_tasks` or `ready_tasks` */
+    task *next_to_visit;
+};
+
+#define TASK_OF(link, member) CHAIN_ITEM(link, task, member)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t became_ready = PTHREAD_COND_INITIALIZER, finished = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t became_held;
+static chain held_tasks, ready_tasks;
+static size_t ready_count, runners, idle_runners;
+static bool has_timer, timer_is_idle;
+static uint64_t last_serial;
+static _Atomic int64_t delay;
+
+bool work_lock(void) {
+    return pthread_mutex_lock(&lock) == 0;
+}
+
+void work_unlock(const bool *unused) {
+    (void)unused;
+    pthread_mutex_unlock(&lock);
+}
+
+void work_reset_lock(void) {
+    pthread_mutex_init(&lock, NULL);
+}
+
+static int64_t now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return time.tv_sec * SECOND + time.tv_nsec;
+}
+
+CUresult tasks_configure(void) {
+    const char *text = getenv("CUPRIC_CPU_DELAY_MS");
+    char *end = NULL;
+    long milliseconds = text && *text ? strtol(text, &end, 10) : DEFAULT_DELAY_MS;
+    if ((end && *end) || milliseconds < 0 || milliseconds > MAX_DELAY_MS)
+        return CU_INVALID("CUPRIC_CPU_DELAY_MS is \"%s\"; it must be a whole number from 0 to %d", text,
+                          MAX_DELAY_MS);
+    delay = milliseconds * (SECOND / 1000);
+    return CUDA_SUCCESS;
+}
+
+/* Moving tasks along */
+
+static void *run_tasks(void *unused);
+
+static bool start_thread(const char *name, void *(*run)(void *)) {
+    pthread_t thread;
+    return thread_start(name, run, NULL, &thread) == CUPRIC_OK && pthread_detach(thread) == 0;
+}
+
+static void start_runner(void) {
+    if (runners < MAX_RUNNERS && start_thread("cupric-stream", run_tasks))
+        runners++, idle_runners++;
+}
+
+/* Any task may block, so each that is ready gets a thread. */
+static void make_ready(task *self) {
+    chain_append(&ready_tasks, &self->in_line);
+    if (++ready_count > idle_runners)
+        start_runner();
+    pthread_cond_signal(&became_ready);
+}
+
+static void push(task **stack, task *added) {
+    added->next_to_visit = *stack;
+    *stack = added;
+}
+
+static chain *context_chain(context *where, task_order order) {
+    return order == ORDER_NONE ? &where->free_tasks : &where->blocking_tasks;
+}
+
+/* Also finishes the followers that have nothing to run. */
+static void finish(task *first) {
+    first->next_to_visit = NULL;
+    for (task *stack = first; stack;) {
+        task *self = stack;
+        stack = self->next_to_visit;
+        self->done = true;
+        self->nanoseconds = now();
+        for (edge *out = self->outgoing; out; out = out->next) {
+            out->before = NULL;
+            if (--out->after->obstacles)
+                continue;
+            if (out->after->work)
+                make_ready(out->after);
+            else
+                push(&stack, out->after);
+        }
+        chain_remove(&self->in_context);
+        if (self->where->legacy_task == self)
+            self->where->legacy_task = NULL;
+        if (self->awaited)
+            pthread_cond_broadcast(&finished);
+        object_release(self->where);
+        object_release(self);
+    }
+}
+
+static void stop_holding(task *self) {
+    if (!self->held)
+        return;
+    self->held = false;
+    chain_remove(&self->in_line);
+    if (--self->obstacles == 0)
+        make_ready(self);
+}
+
+/* Stops holding a task, and all that it follows. */
+static void hasten(task *first) {
+    if (first->hastened)
+        return;
+    first->hastened = true;
+    first->next_to_visit = NULL;
+    for (task *stack = first; stack;) {
+        task *self = stack;
+        stack = self->next_to_visit;
+        stop_holding(self);
+        for (size_t i = 0; i < self->edges; i++) {
+            task *before = self->incoming[i].before;
+            if (before && !before->hastened) {
+                before->hastened = true;
+                push(&stack, before);
+            }
+        }
+    }
+}
+
+/* Threads */
+
+/* False if the task is to run again. What the action holds goes before any waiter can look. */
+static bool run(task *self) {
+    const action *work = self->work;
+    bool skipped = self->where->faulted && !work->runs_after_fault;
+    CUresult result = skipped ? CUDA_SUCCESS : work->run(work, self->where);
+    if (result == CUDA_ERROR_NOT_READY) {
+        nanosleep(&(struct timespec){.tv_nsec = RETRY_NANOSECONDS}, NULL);
+        return false;
+    }
+    if (result != CUDA_SUCCESS)
+        context_fault(self->where);
+    object_release(self->work);
+    return true;
+}
+
+static void *run_tasks(void *unused) {
+    WORK_LOCKED;
+    for (;;) {
+        while (!ready_tasks.first)
+            pthread_cond_wait(&became_ready, &lock);
+        task *self = TASK_OF(ready_tasks.first, in_line);
+        chain_remove(&self->in_line);
+        ready_count--, idle_runners--;
+        pthread_mutex_unlock(&lock);
+        bool ended = run(self);
+        pthread_mutex_lock(&lock);
+        idle_runners++;
+        if (ended) {
+            finish(self);
+            continue;
+        }
+        /* Nothing says which task it is waiting for. */
+        while (held_tasks.first)
+            stop_holding(TASK_OF(held_tasks.first, in_line));
+        make_ready(self);
+    }
+    return unused;
+}
+
+static void *end_delays(void *unused) {
+    WORK_LOCKED;
+    for (;;) {
+        task *oldest = TASK_OF(held_tasks.first, in_line);
+        int64_t due = oldest ? oldest->nanoseconds + delay : 0;
+        timer_is_idle = !oldest;
+        if (!oldest)
+            pthread_cond_wait(&became_held, &lock);
+        else if (due > now())
+            pthread_cond_timedwait(&became_held, &lock, &(struct timespec){due / SECOND, due % SECOND});
+        else
+            stop_holding(oldest);
+    }
+    return unused;
+}
+
+static CUresult start_threads(void) {
+    if (!has_timer) {
+        pthread_condattr_t monotonic;
+        pthread_condattr_init(&monotonic);
+        pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+        pthread_cond_init(&became_held, &monotonic);
+        pthread_condattr_destroy(&monotonic);
+        has_timer = start_thread("cupric-timer", end_delays);
+    }
+    if (has_timer && !runners)
+        start_runner();
+    return runners ? CUDA_SUCCESS : CU_FAIL(CUDA_ERROR_OPERATING_SYSTEM, "%s", cupric_error_message());
+}
+
+/* Submitting */
+
+static void clear_task(void *self) {
+    free(((task *)self)->incoming);
+}
+
+static const object_type task_type = {.name = "task", .size = sizeof(task), .clear = clear_task};
+
+/* Before `incoming` exists, this only counts. */
+static void follow(task *self, task *before) {
+    if (!before || before->done)
+        return;
+    if (self->incoming) {
+        self->incoming[self->edges] = (edge){before, self, before->outgoing};
+        before->outgoing = &self->incoming[self->edges];
+    }
+    self->edges++;
+}
+
+static void follow_all(task *self, task_order order, task *const *after, size_t count) {
+    task *legacy = self->where->legacy_task;
+    self->edges = 0;
+    for (size_t i = 0; i < count; i++)
+        follow(self, after[i]);
+    if (order != ORDER_NONE)
+        follow(self, legacy);
+    if (order != ORDER_LEGACY)
+        return;
+    for (chain_link *link = legacy ? legacy->in_context.next : self->where->blocking_tasks.first; link;
+         link = link->next)
+        follow(self, TASK_OF(link, in_context));
+}
+
+CUresult task_submit(context *where, action *work, task_order order, task *const *after, size_t count,
+                     task **made) {
+    bool runs = work && work->run;
+    if (runs)
+        CU_TRY(start_threads());
+    HELD task *self = object_create(&task_type);
+    if (!self)
+        return CU_NO_MEMORY();
+    self->where = where;
+    follow_all(self, order, after, count);
+    if (self->edges && !(self->incoming = calloc(self->edges, sizeof *self->incoming)))
+        return CU_NO_MEMORY();
+    follow_all(self, order, after, count);
+
+    object_retain(where);
+    object_retain(self);
+    *made = object_retain(self);
+    self->serial = ++last_serial;
+    self->nanoseconds = now();
+    self->work = runs ? object_retain(work) : NULL;
+    self->held = runs;
+    self->obstacles = self->edges + self->held;
+    chain_append(context_chain(where, order), &self->in_context);
+    if (order == ORDER_LEGACY)
+        where->legacy_task = self;
+    if (self->held) {
+        chain_append(&held_tasks, &self->in_line);
+        if (timer_is_idle)
+            pthread_cond_signal(&became_held);
+    } else if (!self->obstacles) {
+        finish(self);
+    }
+    return CUDA_SUCCESS;
+}
+
+/* Waiting */
+
+bool task_poll(task *self) {
+    if (self && !self->done)
+        hasten(self);
+    return !self || self->done;
+}
+
+void task_wait(task *self) {
+    if (task_poll(self))
+        return;
+    HELD task *kept = object_retain(self);
+    kept->awaited = true;
+    while (!kept->done)
+        pthread_cond_wait(&finished, &lock);
+}
+
+int64_t task_nanoseconds(const task *self) {
+    return self->nanoseconds;
+}
+
+static bool poll_chain(const chain *tasks) {
+    for (chain_link *link = tasks->first; link; link = link->next)
+        hasten(TASK_OF(link, in_context));
+    return !tasks->first;
+}
+
+bool tasks_poll(context *where, bool blocking_only) {
+    bool free_done = blocking_only || poll_chain(&where->free_tasks);
+    return poll_chain(&where->blocking_tasks) && free_done;
+}
+
+/* Waits for the newest first, which spares a wake-up for each. */
+static void wait_for_chain(const chain *tasks, uint64_t last) {
+    for (chain_link *link = tasks->last; link;) {
+        if (TASK_OF(link, in_context)->serial > last) {
+            link = link->previous;
+        } else {
+            task_wait(TASK_OF(link, in_context));
+            link = tasks->last;
+        }
+    }
+}
+
+void tasks_wait(context *where, bool blocking_only) {
+    uint64_t last = last_serial;
+    if (tasks_poll(where, blocking_only))
+        return;
+    wait_for_chain(&where->blocking_tasks, last);
+    if (!blocking_only)
+        wait_for_chain(&where->free_tasks, last);
+}

@@ -1,0 +1,47 @@
+/* The scheduler. A task is one run of an action, after the tasks that it follows. Streams, events and graph
+ * launches are all made of tasks.
+ *
+ * A task is held back until a thread waits for it, or a delay has passed. So a program that forgets to wait
+ * reads stale bytes every time, not once in a thousand runs. */
+#ifndef CUPRIC_CPU_WORK_TASK_H
+#define CUPRIC_CPU_WORK_TASK_H
+
+#include "cpu/list.h"
+#include "cpu/work/action.h"
+
+typedef struct task task;
+typedef LIST_OF(task *) task_list;
+
+/* One lock guards tasks, and what changes in streams, events, captures and graphs. This holds it until the
+ * end of the scope. Everything below needs it. */
+#define WORK_LOCKED __attribute__((cleanup(work_unlock), unused)) const bool work_locked = work_lock()
+bool work_lock(void);
+void work_unlock(const bool *unused);
+
+/* For a forked child, whose calls take the lock before they fail. */
+void work_reset_lock(void);
+
+/* How a task is ordered against its context's legacy stream. */
+typedef enum { ORDER_NONE, ORDER_BLOCKING, ORDER_LEGACY } task_order;
+
+/* `work` and any of `after` may be null. Gives a reference. */
+CUresult task_submit(context *where, action *work, task_order order, task *const *after, size_t count,
+                     task **made);
+
+/* Whether a task, which may be null, has finished. If not, it is held back no longer. */
+bool task_poll(task *self);
+
+/* Lets go of the lock while it waits. */
+void task_wait(task *self);
+
+/* Of a finished task, on the monotonic clock. */
+int64_t task_nanoseconds(const task *self);
+
+/* The same for all that a context has been given so far, or only what its legacy stream would wait for. */
+bool tasks_poll(context *where, bool blocking_only);
+void tasks_wait(context *where, bool blocking_only);
+
+/* Reads CUPRIC_CPU_DELAY_MS. Needs no lock. */
+CUresult tasks_configure(void);
+
+#endif
