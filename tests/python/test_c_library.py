@@ -30,7 +30,7 @@ def test_exports_are_what_the_headers_declare():
     assert exports("libcufile.so.0") == set(
         re.findall(r"^function \w+ (\w+)", (ROOT / "api/cufile.api").read_text(), re.M)
     )
-    assert exports("libcupric_cpu.so.0") == {"cupric_cpu_get_proc_address"}
+    assert exports("libcupric_cpu.so.0") == {"cupric_cpu_get_proc_address", "cupric_cpu_get_runtime_function"}
 
 
 @pytest.mark.parametrize("library", ["libcupric.so.0", "libcufile.so.0", "libcupric_cpu.so.0"])

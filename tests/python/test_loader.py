@@ -162,7 +162,6 @@ def test_runtime_of_another_major_release_is_not_used(tmp_path):
         code, CUPRIC_DEVICE="gpu", CUDA_PATH=tmp_path, LD_PRELOAD=hide_libraries(tmp_path, "libcudart")
     )
     assert "cannot load the CUDA runtime" in done.stderr
-    assert "the CPU device has no runtime API" in run(code, CUPRIC_DEVICE="cpu").stderr
 
 
 def test_unknown_device_choice():

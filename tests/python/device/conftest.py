@@ -4,6 +4,7 @@ import kit
 import pytest
 from cuda.bindings import driver
 from support import ok
+from workbench import Bench
 
 
 @pytest.hookimpl(wrapper=True)
@@ -25,3 +26,11 @@ def context():
         pass
     ok(driver.cuCtxSetCurrent(primary))
     return primary
+
+
+@pytest.fixture
+def bench(context):
+    made = Bench()
+    yield made
+    ok(driver.cuCtxSetCurrent(context))
+    made.close()

@@ -1,0 +1,224 @@
+"""Capturing streams into graphs, and what spoils a capture."""
+
+import ctypes
+
+import pytest
+from cuda.bindings import driver
+from kit import gives, read, same
+from support import ok
+from workbench import CALLBACK, CU, launch, on_new_thread, result_of
+
+GLOBAL, LOCAL, RELAXED = driver.CUstreamCaptureMode
+NONE, ACTIVE, INVALIDATED = driver.CUstreamCaptureStatus
+
+
+def begin(bench, mode=GLOBAL, flags=CU.STREAM_NON_BLOCKING):
+    stream = bench.stream(flags)
+    ok(driver.cuStreamBeginCapture(stream, mode))
+    return stream
+
+
+def end(bench, stream):
+    return bench.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy)
+
+
+def status(stream):
+    return ok(driver.cuStreamIsCapturing(stream))
+
+
+def follow(stream, other, event):
+    ok(driver.cuEventRecord(event, other))
+    return driver.cuStreamWaitEvent(stream, event, 0)
+
+
+def test_work_is_recorded_and_not_run(bench):
+    number, result, seen = bench.number(), bench.memory(8), []
+    stream = begin(bench)
+    scratch = ok(driver.cuMemAllocAsync(8, stream))
+    ok(driver.cuMemsetD8Async(scratch, 4, 1, stream))
+    ok(driver.cuMemcpyDtoHAsync(ctypes.addressof(number), scratch, 1, stream))
+    ok(driver.cuMemFreeAsync(scratch, stream))
+    ok(bench.append(stream, number, 2))
+    ok(driver.cuLaunchHostFunc(stream, bench.function(lambda _: seen.append(number.value)), 0))
+    ok(driver.cuStreamWriteValue32(stream, result, 9, 0))
+    graph = end(bench, stream)
+    ok(driver.cuCtxSynchronize())
+    same((status(stream), number.value, seen), (NONE, 0, []))
+    kinds = [ok(driver.cuGraphNodeGetType(node)).name for node in ok(driver.cuGraphGetNodes(graph, 7))[0]]
+    expected = ["MEM_ALLOC", "MEMSET", "MEMCPY", "MEM_FREE", "KERNEL", "HOST", "BATCH_MEM_OP"]
+    same(kinds, [f"CU_GRAPH_NODE_TYPE_{kind}" for kind in expected])
+    executable = bench.executable(graph)
+    launch(executable)
+    launch(executable)
+    same((seen, read(result, 1)), ([42, 42], b"\x09"))
+
+
+def test_streams_fork_and_join(bench):
+    number, aside, event, other = bench.number(), bench.number(), bench.event(), bench.stream()
+    stream = begin(bench)
+    ok(bench.append(stream, number, 1))
+    ok(follow(other, stream, event))
+    same(status(other), ACTIVE)
+    same(*(ok(driver.cuStreamGetCaptureInfo(each))[1:4] for each in (stream, other)))
+    ok(bench.append(other, number, 2))
+    ok(bench.append(stream, aside, 7))
+    ok(follow(stream, other, event))
+    same(ok(driver.cuStreamGetCaptureInfo(stream))[-1], 2)
+    ok(bench.append(stream, number, 3))
+    graph = end(bench, stream)
+    same((status(other), ok(driver.cuGraphGetEdges(graph))[-1]), (NONE, 4))
+    same((result_of(bench.executable(graph), number), aside.value), (123, 7))
+    gives(driver.cuEventQuery(event), "INVALID_VALUE")
+    gives(driver.cuStreamWaitEvent(other, event, 0), "INVALID_VALUE")
+
+
+def test_capture_into_a_graph_and_between_its_nodes(bench):
+    graph, stream, number = bench.graph(), bench.stream(), bench.number()
+    first = bench.add_append(graph, [], number, 1)
+    ok(driver.cuStreamBeginCaptureToGraph(stream, graph, [first], None, 1, GLOBAL))
+    ok(bench.append(stream, number, 2))
+    _, _, target, last, _, _ = ok(driver.cuStreamGetCaptureInfo(stream))
+    third = bench.add_append(target, last, number, 3)
+    replace = CU.STREAM_SET_CAPTURE_DEPENDENCIES
+    ok(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, replace))
+    gives(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, 0x100), "INVALID_VALUE")
+    ok(bench.append(stream, number, 4))
+    same(ok(driver.cuStreamEndCapture(stream)), graph)
+    same((ok(driver.cuGraphGetEdges(graph))[-1], result_of(bench.executable(graph), number)), (3, 1234))
+    gives(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, replace), "ILLEGAL_STATE")
+
+
+def test_external_events_become_nodes(bench):
+    event, stream = bench.event(), begin(bench)
+    ok(driver.cuStreamWaitEvent(stream, event, CU.EVENT_WAIT_EXTERNAL))
+    ok(driver.cuEventRecordWithFlags(event, stream, CU.EVENT_RECORD_EXTERNAL))
+    nodes, _ = ok(driver.cuGraphGetNodes(end(bench, stream), 2))
+    kinds = [ok(driver.cuGraphNodeGetType(node)) for node in nodes]
+    same(kinds, [CU.GRAPH_NODE_TYPE_WAIT_EVENT, CU.GRAPH_NODE_TYPE_EVENT_RECORD])
+
+
+def test_beginning_and_ending(bench):
+    gives(driver.cuStreamBeginCapture(driver.CU_STREAM_LEGACY, GLOBAL), "STREAM_CAPTURE_UNSUPPORTED")
+    gives(driver.cuStreamBeginCapture(bench.stream(), 99), "INVALID_VALUE")
+    gives(driver.cuStreamEndCapture(bench.stream()), "ILLEGAL_STATE")
+    stream = begin(bench)
+    gives(driver.cuStreamBeginCapture(stream, GLOBAL), "ILLEGAL_STATE")
+    same(ok(driver.cuGraphGetNodes(end(bench, stream)))[1], 0)
+    ok(driver.cuStreamBeginCapture(driver.CU_STREAM_PER_THREAD, GLOBAL))
+    end(bench, driver.CU_STREAM_PER_THREAD)
+
+
+SPOILERS = {
+    "stream wait": (lambda t: driver.cuStreamSynchronize(t["stream"]), "STREAM_CAPTURE_UNSUPPORTED"),
+    "stream query": (lambda t: driver.cuStreamQuery(t["stream"]), "STREAM_CAPTURE_UNSUPPORTED"),
+    "context wait": (lambda t: driver.cuCtxSynchronize(), "STREAM_CAPTURE_UNSUPPORTED"),
+    "callback": (
+        lambda t: driver.cuStreamAddCallback(t["stream"], t["callback"], 0, 0),
+        "STREAM_CAPTURE_UNSUPPORTED",
+    ),
+    "graph": (lambda t: driver.cuGraphLaunch(t["executable"], t["stream"]), "STREAM_CAPTURE_UNSUPPORTED"),
+    "legacy stream": (lambda t: driver.cuMemsetD8(t["address"], 0, 1), "STREAM_CAPTURE_IMPLICIT"),
+    "captured event": (lambda t: driver.cuEventSynchronize(t["inside"]), "CAPTURED_EVENT"),
+    "outside event": (
+        lambda t: driver.cuStreamWaitEvent(t["stream"], t["outside"], 0),
+        "STREAM_CAPTURE_ISOLATION",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", SPOILERS)
+def test_spoilt_capture(bench, name):
+    number, other, graph = bench.number(), bench.stream(), bench.graph()
+    bench.add_append(graph, [], number, 1)
+    things = {
+        "address": bench.memory(1),
+        "inside": bench.event(),
+        "outside": bench.event(),
+        "callback": bench.function(lambda *_: None, CALLBACK),
+        "executable": bench.executable(graph),
+    }
+    ok(bench.append(other, number, 1))
+    ok(driver.cuEventRecord(things["outside"], other))
+    stream = things["stream"] = begin(bench, RELAXED, flags=0)
+    ok(driver.cuEventRecord(things["inside"], stream))
+    call, expected = SPOILERS[name]
+    gives(call(things), expected)
+    same(status(stream), INVALIDATED)
+    gives(bench.append(stream, number, 1), "STREAM_CAPTURE_INVALIDATED")
+    gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_INVALIDATED")
+    same(status(stream), NONE)
+
+
+def test_legacy_stream_beside_a_capture(bench):
+    address = bench.memory(1)
+    stream = begin(bench, flags=0)
+    gives(driver.cuStreamIsCapturing(0), "STREAM_CAPTURE_IMPLICIT")
+    end(bench, stream)
+    stream = begin(bench)
+    gives(driver.cuMemsetD8(address, 0, 1), "SUCCESS")
+    end(bench, stream)
+
+
+def test_streams_that_do_not_match(bench):
+    number, event, other = bench.number(), bench.event(), bench.stream()
+    stream = begin(bench)
+    ok(follow(other, stream, event))
+    ok(bench.append(other, number, 1))
+    gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_UNJOINED")
+    same((status(stream), status(other)), (NONE, NONE))
+    stream = begin(bench)
+    ok(follow(other, stream, event))
+    gives(driver.cuStreamEndCapture(other), "STREAM_CAPTURE_UNMATCHED")
+    gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_INVALIDATED")
+    gives(follow(begin(bench), begin(bench), event), "STREAM_CAPTURE_MERGE")
+
+
+def test_ending_on_another_thread(bench, context):
+    strict = begin(bench, LOCAL)
+    gives(on_new_thread(lambda: driver.cuStreamEndCapture(strict), context), "STREAM_CAPTURE_WRONG_THREAD")
+    relaxed = begin(bench, RELAXED)
+    on_new_thread(lambda: end(bench, relaxed), context)
+
+
+@pytest.mark.parametrize(
+    ("mode", "thread_mode", "elsewhere", "allowed"),
+    [
+        (GLOBAL, GLOBAL, False, False),
+        (GLOBAL, GLOBAL, True, False),
+        (GLOBAL, LOCAL, True, True),
+        (GLOBAL, RELAXED, False, True),
+        (LOCAL, GLOBAL, False, False),
+        (LOCAL, GLOBAL, True, True),
+        (RELAXED, GLOBAL, False, True),
+    ],
+)
+def test_modes(bench, context, mode, thread_mode, elsewhere, allowed):
+    def allocate():
+        same(ok(driver.cuThreadExchangeStreamCaptureMode(thread_mode)), GLOBAL)
+        result = driver.cuMemAlloc(16)
+        same(ok(driver.cuThreadExchangeStreamCaptureMode(GLOBAL)), thread_mode)
+        return result
+
+    stream = begin(bench, mode)
+    result = on_new_thread(allocate, context) if elsewhere else allocate()
+    gives(result, "SUCCESS" if allowed else "STREAM_CAPTURE_UNSUPPORTED")
+    same(status(stream), ACTIVE if allowed else INVALIDATED)
+    if allowed:
+        bench.own(result, driver.cuMemFree)
+
+
+def test_calls_that_a_strict_capture_forbids(bench):
+    other, event, address = bench.stream(), bench.event(), bench.memory(1)
+    ok(driver.cuEventRecord(event, other))
+    calls = [
+        (driver.cuMemAllocHost, 16),
+        (driver.cuMemFree, address),
+        (driver.cuStreamQuery, other),
+        (driver.cuStreamSynchronize, other),
+        (driver.cuEventQuery, event),
+        (driver.cuEventSynchronize, event),
+    ]
+    for call, argument in calls:
+        stream = begin(bench)
+        same(call(argument)[0], CU.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, call.__name__)
+        same(driver.cuStreamEndCapture(stream)[0], CU.CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, call.__name__)

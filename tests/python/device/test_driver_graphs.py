@@ -1,0 +1,242 @@
+"""Building graphs, and launching them."""
+
+import ctypes
+
+from cuda.bindings import driver
+from kit import gives, read, same
+from support import ok
+from workbench import CU, launch, pool_properties, result_of, row_copy
+
+
+def empty(graph, *after):
+    return ok(driver.cuGraphAddEmptyNode(graph, list(after), len(after)))
+
+
+def edges(graph):
+    sources, targets, _, count = ok(driver.cuGraphGetEdges(graph, 16))
+    return set(zip(sources[:count], targets[:count], strict=True))
+
+
+def fill(address, value, width):
+    return driver.CUDA_MEMSET_NODE_PARAMS(dst=address, value=value, elementSize=1, width=width, height=1)
+
+
+def allocation(graph, size):
+    described = driver.CUDA_MEM_ALLOC_NODE_PARAMS(poolProps=pool_properties(), bytesize=size)
+    return ok(driver.cuGraphAddMemAllocNode(graph, None, 0, described)), described.dptr
+
+
+def test_nodes_and_edges(bench):
+    graph = bench.graph()
+    top = empty(graph)
+    left, right = empty(graph, top), empty(graph, top)
+    bottom = empty(graph, left, right)
+    same(ok(driver.cuGraphGetNodes(graph, 4)), ([top, left, right, bottom], 4))
+    same(ok(driver.cuGraphGetRootNodes(graph, 1)), ([top], 1))
+    same(ok(driver.cuGraphNodeGetDependencies(bottom, 2))[0], [left, right])
+    same(set(ok(driver.cuGraphNodeGetDependentNodes(top, 2))[0]), {left, right})
+    same(ok(driver.cuGraphNodeGetType(top)), CU.GRAPH_NODE_TYPE_EMPTY)
+    ok(driver.cuGraphAddDependencies(graph, [left], [right], None, 1))
+    ok(driver.cuGraphRemoveDependencies(graph, [top], [right], None, 1))
+    same(edges(graph), {(top, left), (left, right), (left, bottom), (right, bottom)})
+    ok(driver.cuGraphDestroyNode(left))
+    same(edges(graph), {(right, bottom)})
+    same(ok(driver.cuGraphGetRootNodes(graph))[1], 2)
+
+
+def test_bad_edges(bench):
+    graph = bench.graph()
+    first, stranger = empty(graph), empty(bench.graph())
+    second = empty(graph, first)
+    gives(driver.cuGraphAddDependencies(graph, [first], [second], None, 1), "INVALID_VALUE")
+    gives(driver.cuGraphAddDependencies(graph, [first], [first], None, 1), "INVALID_VALUE")
+    gives(driver.cuGraphAddDependencies(graph, [first], [stranger], None, 1), "INVALID_VALUE")
+    gives(driver.cuGraphRemoveDependencies(graph, [second], [first], None, 1), "INVALID_VALUE")
+    gives(driver.cuGraphAddEmptyNode(graph, [stranger], 1), "INVALID_VALUE")
+    gives(driver.cuGraphAddEmptyNode(graph, [first, first], 2), "INVALID_VALUE")
+    same(edges(graph), {(first, second)})
+    ok(driver.cuGraphAddDependencies(graph, [second], [first], None, 1))
+    report = driver.CUDA_GRAPH_INSTANTIATE_PARAMS()
+    gives(driver.cuGraphInstantiateWithParams(graph, report), "INVALID_VALUE")
+    same(report.result_out, CU.CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE)
+
+
+def test_null_handles_and_bad_flags(bench):
+    gives(driver.cuGraphCreate(1), "INVALID_VALUE")
+    gives(driver.cuGraphInstantiateWithFlags(bench.graph(), 0x100), "INVALID_VALUE")
+    gives(driver.cuGraphInstantiateWithFlags(0, 0), "INVALID_VALUE")
+    gives(driver.cuGraphLaunch(0, 0), "INVALID_VALUE")
+    gives(driver.cuGraphDestroy(0), "INVALID_VALUE")
+    gives(driver.cuGraphExecDestroy(0), "INVALID_VALUE")
+    gives(driver.cuGraphDestroyNode(0), "INVALID_VALUE")
+    gives(driver.cuGraphNodeGetType(0), "INVALID_VALUE")
+
+
+def test_nodes_run_in_the_order_of_the_edges(bench, context):
+    graph, number, address = bench.graph(), bench.number(), bench.memory(8)
+    double = bench.function(lambda _: setattr(number, "value", 2 * number.value))
+    nodes = [
+        bench.add_append(graph, [], number, 5),
+        ok(driver.cuGraphAddHostNode(graph, None, 0, driver.CUDA_HOST_NODE_PARAMS(fn=double))),
+        ok(
+            driver.cuGraphAddMemcpyNode(
+                graph, None, 0, row_copy(ctypes.addressof(number), address, 1), context
+            )
+        ),
+        ok(driver.cuGraphAddMemsetNode(graph, None, 0, fill(address, 21, 8), context)),
+    ]
+    ok(driver.cuGraphAddDependencies(graph, nodes[1:], nodes[:-1], None, 3))
+    same([ok(driver.cuGraphNodeGetType(node)) for node in nodes], [0, 3, 1, 2])
+    executable = bench.executable(graph)
+    ok(driver.cuGraphUpload(executable, 0))
+    same([result_of(executable, number) for _ in range(3)], [425] * 3)
+
+
+def test_launch_is_in_stream_order_and_outlives_its_graph(bench):
+    graph, number, stream = ok(driver.cuGraphCreate(0)), bench.number(), bench.stream()
+    bench.add_append(graph, [bench.add_append(graph, [], number, 2)], number, 3)
+    executable = ok(driver.cuGraphInstantiateWithParams(graph, driver.CUDA_GRAPH_INSTANTIATE_PARAMS()))
+    ok(driver.cuGraphDestroy(graph))
+    gate = bench.gate(stream)
+    ok(bench.append(stream, number, 1))
+    ok(driver.cuGraphLaunch(executable, stream))
+    ok(bench.append(stream, number, 4))
+    ok(driver.cuGraphExecDestroy(executable))
+    same(number.value, 0)
+    gate.open()
+    ok(driver.cuStreamSynchronize(stream))
+    same(number.value, 1234)
+
+
+def test_general_node(bench, context):
+    graph, address = bench.graph(), bench.memory(4)
+    described = driver.CUgraphNodeParams(type=CU.GRAPH_NODE_TYPE_MEMSET)
+    described.memset = driver.CUDA_MEMSET_NODE_PARAMS_v2(
+        dst=address, value=0x6261, elementSize=2, width=1, height=1, ctx=context
+    )
+    node = ok(driver.cuGraphAddNode(graph, None, None, 0, described))
+    described.memset.width = 2
+    ok(driver.cuGraphNodeSetParams(node, described))
+    executable = bench.executable(graph)
+    launch(executable)
+    described.memset.value, described.memset.width = 0x7978, 1
+    ok(driver.cuGraphExecNodeSetParams(executable, node, described))
+    launch(executable)
+    same(read(address, 4), b"xyab")
+    gives(driver.cuGraphNodeSetParams(empty(graph), described), "INVALID_VALUE")
+    gives(driver.cuGraphAddNode(graph, None, None, 0, driver.CUgraphNodeParams(type=99)), "INVALID_VALUE")
+
+
+def test_bad_nodes(bench, context):
+    graph, address, other = bench.graph(), bench.memory(8), bench.memory(64)
+    kernel = bench.append_node(bench.number(), 1)
+    kernel.blockDimX = 2000
+    gives(driver.cuGraphAddKernelNode(graph, None, 0, kernel), "INVALID_VALUE")
+    gives(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(address, other, 9), context), "INVALID_VALUE")
+    gives(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(address, other, 0), context), "INVALID_VALUE")
+    gives(driver.cuGraphAddMemsetNode(graph, None, 0, fill(address, 0, 9), context), "INVALID_VALUE")
+    gives(driver.cuGraphAddMemsetNode(graph, None, 0, fill(address, 0, 0), context), "INVALID_VALUE")
+    gives(driver.cuGraphAddHostNode(graph, None, 0, driver.CUDA_HOST_NODE_PARAMS()), "INVALID_VALUE")
+    gives(driver.cuGraphAddEventRecordNode(graph, None, 0, 0), "INVALID_VALUE")
+    same(ok(driver.cuGraphGetNodes(graph))[1], 0)
+    gives(driver.cuGraphKernelNodeGetParams(empty(graph)), "INVALID_VALUE")
+    gives(driver.cuGraphChildGraphNodeGetGraph(empty(graph)), "INVALID_VALUE")
+
+
+def test_clones_and_children_are_copies(bench):
+    inner, outer, number = bench.graph(), bench.graph(), bench.number()
+    node = bench.add_append(inner, [], number, 2)
+    clone = bench.own(driver.cuGraphClone(inner), driver.cuGraphDestroy)
+    child = ok(driver.cuGraphAddChildGraphNode(outer, [bench.add_append(outer, [], number, 1)], 1, inner))
+    bench.add_append(outer, [child], number, 4)
+    later = bench.add_append(inner, [node], number, 9)
+    (copy,), _ = ok(driver.cuGraphGetNodes(embedded := ok(driver.cuGraphChildGraphNodeGetGraph(child)), 1))
+    bench.add_append(embedded, [copy], number, 3)
+    same([result_of(bench.executable(each), number) for each in (inner, clone, outer)], [29, 2, 1234])
+    same([ok(driver.cuGraphNodeFindInClone(node, clone))], ok(driver.cuGraphGetNodes(clone, 1))[0])
+    gives(driver.cuGraphNodeFindInClone(later, clone), "INVALID_VALUE")
+    gives(driver.cuGraphDestroy(embedded), "INVALID_VALUE")
+
+
+def test_event_nodes(bench):
+    graph, number, before, after = bench.graph(), bench.number(), bench.event(), bench.event()
+    first, second, third = bench.stream(), bench.stream(), bench.stream()
+    wait = ok(driver.cuGraphAddEventWaitNode(graph, None, 0, before))
+    ok(driver.cuGraphAddEventRecordNode(graph, [bench.add_append(graph, [wait], number, 2)], 1, after))
+    executable = bench.executable(graph)
+    gate = bench.gate(first)
+    ok(bench.append(first, number, 1))
+    ok(driver.cuEventRecord(before, first))
+    ok(driver.cuGraphLaunch(executable, second))
+    ok(driver.cuStreamWaitEvent(third, after, 0))
+    ok(bench.append(third, number, 3))
+    gate.open_soon()
+    ok(driver.cuStreamSynchronize(third))
+    same(number.value, 123)
+
+
+def test_memory_within_a_launch(bench, context):
+    graph, result = bench.graph(), bench.memory(4)
+    allocate, address = allocation(graph, 1 << 20)
+    filled = ok(driver.cuGraphAddMemsetNode(graph, [allocate], 1, fill(address, 7, 4), context))
+    copied = ok(driver.cuGraphAddMemcpyNode(graph, [filled], 1, row_copy(result, address, 4), context))
+    free = ok(driver.cuGraphAddMemFreeNode(graph, [copied], 1, address))
+    described = ok(driver.cuGraphMemAllocNodeGetParams(allocate))
+    same((described.dptr, described.bytesize), (address, 1 << 20))
+    same(ok(driver.cuGraphMemFreeNodeGetParams(free)), address)
+    executable = bench.executable(graph)
+    launch(executable)
+    launch(executable)
+    same(read(result, 4), b"\7" * 4)
+    gives(driver.cuGraphAddMemFreeNode(graph, [free], 1, address), "INVALID_VALUE")
+    gives(driver.cuGraphAddMemFreeNode(graph, [free], 1, result), "INVALID_VALUE")
+    gives(driver.cuGraphInstantiateWithFlags(graph, 0), "NOT_SUPPORTED")
+    gives(driver.cuGraphClone(graph), "NOT_SUPPORTED")
+    gives(driver.cuGraphAddChildGraphNode(bench.graph(), None, 0, graph), "NOT_SUPPORTED")
+    gives(driver.cuGraphDestroyNode(copied), "NOT_SUPPORTED")
+    gives(driver.cuGraphRemoveDependencies(graph, [filled], [copied], None, 1), "NOT_SUPPORTED")
+
+
+def test_memory_beyond_a_launch(bench, context):
+    def reserved(when):
+        kind = getattr(CU, f"GRAPH_MEM_ATTR_RESERVED_MEM_{when}")
+        return int(ok(driver.cuDeviceGetGraphMemAttribute(0, kind)))
+
+    graph = bench.graph()
+    allocate, address = allocation(graph, 1 << 20)
+    ok(driver.cuGraphAddMemsetNode(graph, [allocate], 1, fill(address, 7, 4), context))
+    executable = bench.executable(graph)
+    launch(executable)
+    same(read(address, 4), b"\7" * 4)
+    gives(driver.cuGraphLaunch(executable, 0), "INVALID_VALUE")
+    ok(driver.cuMemFreeAsync(address, 0))
+    launch(executable)
+    ok(driver.cuMemFree(address))
+    assert reserved("CURRENT") >= 1 << 20
+    ok(driver.cuDeviceGraphMemTrim(0))
+    high = CU.GRAPH_MEM_ATTR_RESERVED_MEM_HIGH
+    gives(driver.cuDeviceSetGraphMemAttribute(0, high, driver.cuuint64_t(1)), "INVALID_VALUE")
+    ok(driver.cuDeviceSetGraphMemAttribute(0, high, driver.cuuint64_t(0)))
+    same((reserved("CURRENT"), reserved("HIGH")), (0, 0))
+    gives(driver.cuDeviceGraphMemTrim(99), "INVALID_DEVICE")
+
+
+def test_memory_freed_by_the_next_launch_or_another_graph(bench):
+    graph, freeing = bench.graph(), bench.graph()
+    _, address = allocation(graph, 16)
+    ok(driver.cuGraphAddMemFreeNode(freeing, None, 0, address))
+    flag = CU.CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH
+    executable, freer = bench.executable(graph, flag), bench.executable(freeing)
+    same(int(ok(driver.cuGraphExecGetFlags(executable))), flag)
+    for each in (executable, executable, freer):
+        launch(each)
+    gives(driver.cuGraphLaunch(freer, 0), "INVALID_VALUE")
+
+
+def test_drawing(bench, tmp_path):
+    graph = bench.graph()
+    empty(graph, bench.add_append(graph, [], bench.number(), 1))
+    ok(driver.cuGraphDebugDotPrint(graph, bytes(tmp_path / "graph.dot"), 0))
+    text = (tmp_path / "graph.dot").read_text()
+    same((text.split()[0], text.count("->"), "append" in text, "EMPTY" in text), ("digraph", 1, True, True))
+    gives(driver.cuGraphDebugDotPrint(graph, bytes(tmp_path / "absent/graph.dot"), 0), "OPERATING_SYSTEM")

@@ -1,0 +1,253 @@
+"""Streams and their order, events, host functions, and launches."""
+
+import ctypes
+import struct
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from cuda.bindings import driver
+from kit import gives, packed, read, same
+from support import ok
+from workbench import CALLBACK, CU, on_new_thread
+
+LEGACY, PER_THREAD = driver.CU_STREAM_LEGACY, driver.CU_STREAM_PER_THREAD
+
+
+def settled(number):
+    """The value once all that can run has had time to."""
+    time.sleep(0.1)
+    return number.value
+
+
+def test_properties(bench, context):
+    least, greatest = ok(driver.cuCtxGetStreamPriorityRange())
+    same((least, greatest), (0, -5))
+    urgent = bench.own(driver.cuStreamCreateWithPriority(1, -100), driver.cuStreamDestroy)
+    idle = bench.own(driver.cuStreamCreateWithPriority(0, 100), driver.cuStreamDestroy)
+    streams = [(LEGACY, 0, 0), (PER_THREAD, 0, 0), (urgent, 1, greatest), (idle, 0, least)]
+    for stream, flags, priority in streams:
+        same((ok(driver.cuStreamGetFlags(stream)), ok(driver.cuStreamGetPriority(stream))), (flags, priority))
+        same((ok(driver.cuStreamGetCtx(stream)), int(ok(driver.cuStreamGetDevice(stream)))), (context, 0))
+        same(ok(driver.cuStreamGetCtx_v2(stream)), (context, driver.CUgreenCtx(0)))
+        gives(driver.cuStreamQuery(stream), "SUCCESS")
+    same(len({ok(driver.cuStreamGetId(stream)) for stream, _, _ in streams}), 4)
+    same(ok(driver.cuStreamGetId(0)), ok(driver.cuStreamGetId(LEGACY)))
+    gives(driver.cuStreamCreate(0x100), "INVALID_VALUE")
+    gives(driver.cuStreamDestroy(0), "INVALID_HANDLE")
+
+
+def test_stream_runs_in_order_and_on_its_own(bench):
+    held, free, number = bench.stream(), bench.stream(), bench.number()
+    gate = bench.gate(held)
+    for digit in (2, 3, 4):
+        ok(bench.append(held, number, digit))
+    ok(bench.append(free, number, 1))
+    ok(driver.cuStreamSynchronize(free))
+    gives(driver.cuStreamQuery(held), "NOT_READY")
+    same(number.value, 1)
+    gate.open()
+    deadline = time.monotonic() + 30
+    while number.value != 1234 and time.monotonic() < deadline:
+        time.sleep(0.01)
+    same(number.value, 1234)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "waits"),
+    [
+        ("legacy", "blocking", True),
+        ("blocking", "legacy", True),
+        ("legacy", "per thread", True),
+        ("per thread", "legacy", True),
+        ("legacy", "non-blocking", False),
+        ("non-blocking", "legacy", False),
+        ("blocking", "blocking", False),
+        ("per thread", "blocking", False),
+    ],
+)
+def test_default_stream_rules(bench, first, second, waits):
+    known = {"legacy": LEGACY, "per thread": PER_THREAD}
+    first, second = (known.get(kind) or bench.stream(kind == "non-blocking") for kind in (first, second))
+    number = bench.number()
+    gate = bench.gate(first)
+    ok(bench.append(first, number, 1))
+    ok(bench.append(second, number, 2))
+    if waits:
+        same(settled(number), 0)
+    else:
+        ok(driver.cuStreamSynchronize(second))
+    gate.open()
+    ok(driver.cuCtxSynchronize())
+    same(number.value, 12 if waits else 21)
+
+
+def test_waiting_for_the_legacy_stream_waits_for_blocking_ones(bench):
+    gate = bench.gate(bench.stream(0))
+    gives(driver.cuStreamQuery(LEGACY), "NOT_READY")
+    gate.open_soon()
+    ok(driver.cuStreamSynchronize(LEGACY))
+    assert gate.is_open
+
+
+def test_each_thread_has_its_own_default_stream(bench, context):
+    bench.gate(PER_THREAD)
+    gives(on_new_thread(lambda: driver.cuStreamQuery(PER_THREAD), context), "SUCCESS")
+    gives(driver.cuStreamQuery(PER_THREAD), "NOT_READY")
+
+
+def test_work_outlives_its_stream(bench):
+    stream, number = ok(driver.cuStreamCreate(CU.STREAM_NON_BLOCKING)), bench.number()
+    gate = bench.gate(stream)
+    ok(bench.append(stream, number, 1))
+    ok(driver.cuStreamDestroy(stream))
+    gate.open_soon()
+    ok(driver.cuCtxSynchronize())
+    same(number.value, 1)
+
+
+def test_wait_is_for_the_record_before_it(bench):
+    first, second, event, number = bench.stream(), bench.stream(), bench.event(), bench.number()
+    ok(driver.cuStreamWaitEvent(second, event, 0))
+    ok(driver.cuStreamSynchronize(second))
+    gate = bench.gate(first)
+    ok(bench.append(first, number, 1))
+    ok(driver.cuEventRecord(event, first))
+    gives(driver.cuEventQuery(event), "NOT_READY")
+    ok(driver.cuStreamWaitEvent(second, event, 0))
+    ok(bench.append(second, number, 2))
+    ok(driver.cuEventRecordWithFlags(event, LEGACY, 0))
+    ok(driver.cuEventSynchronize(event))
+    same(settled(number), 0)
+    gate.open()
+    ok(driver.cuStreamSynchronize(second))
+    same(number.value, 12)
+
+
+def test_elapsed_time(bench):
+    stream, start, end = bench.stream(), bench.event(), bench.event(CU.EVENT_BLOCKING_SYNC)
+    untimed = bench.event(CU.EVENT_DISABLE_TIMING)
+    gives(driver.cuEventQuery(start), "SUCCESS")
+    gives(driver.cuEventElapsedTime(start, end), "INVALID_HANDLE")
+    ok(driver.cuEventRecord(start, stream))
+    ok(driver.cuEventSynchronize(start))
+    gate = bench.gate(stream)
+    ok(driver.cuEventRecord(untimed, stream))
+    ok(driver.cuEventRecord(end, stream))
+    gives(driver.cuEventElapsedTime(start, end), "NOT_READY")
+    gate.open_soon()
+    ok(driver.cuEventSynchronize(end))
+    assert 90 < ok(driver.cuEventElapsedTime(start, end)) < 60000
+    assert ok(driver.cuEventElapsedTime(end, start)) < 0
+    gives(driver.cuEventElapsedTime(start, untimed), "INVALID_HANDLE")
+
+
+def test_bad_events(bench):
+    event, stream = bench.event(), bench.stream()
+    gives(driver.cuEventCreate(0x100), "INVALID_VALUE")
+    gives(driver.cuEventCreate(CU.EVENT_INTERPROCESS), "INVALID_VALUE")
+    gives(driver.cuEventRecordWithFlags(event, stream, 0x100), "INVALID_VALUE")
+    gives(driver.cuEventRecordWithFlags(event, stream, CU.EVENT_RECORD_EXTERNAL), "ILLEGAL_STATE")
+    gives(driver.cuStreamWaitEvent(stream, event, 0x100), "INVALID_VALUE")
+    gives(driver.cuStreamWaitEvent(stream, 0, 0), "INVALID_HANDLE")
+    for call in (driver.cuEventQuery, driver.cuEventSynchronize, driver.cuEventDestroy):
+        gives(call(0), "INVALID_HANDLE")
+    other = ok(driver.cuCtxCreate(None, 0, 0))
+    gives(driver.cuEventRecord(event, 0), "INVALID_HANDLE")
+    gives(driver.cuStreamWaitEvent(0, event, 0), "SUCCESS")
+    ok(driver.cuCtxDestroy(other))
+
+
+def test_host_functions_take_their_turn(bench):
+    stream, number, seen = bench.stream(), bench.number(), []
+
+    def host(digit):
+        number.value = number.value * 10 + digit
+
+    def callback(handle, status, digit):
+        seen.append((handle, status))
+        host(digit)
+
+    ok(bench.append(stream, number, 1))
+    ok(driver.cuLaunchHostFunc(stream, bench.function(host), 2))
+    ok(bench.append(stream, number, 3))
+    ok(driver.cuStreamAddCallback(stream, bench.function(callback, CALLBACK), 4, 0))
+    ok(bench.append(stream, number, 5))
+    gives(driver.cuStreamAddCallback(stream, bench.function(callback, CALLBACK), 4, 1), "INVALID_VALUE")
+    ok(driver.cuStreamSynchronize(stream))
+    same((number.value, seen), (12345, [(int(stream), 0)]))
+
+
+def test_host_function_may_not_call_cuda(bench):
+    stream, event, results = bench.stream(), bench.event(), []
+
+    def host(_):
+        results.extend([driver.cuMemAlloc(1), driver.cuStreamQuery(stream), driver.cuEventQuery(event)])
+
+    ok(driver.cuLaunchHostFunc(stream, bench.function(host), 0))
+    ok(driver.cuStreamSynchronize(stream))
+    same([result[0].name for result in results], ["CUDA_ERROR_NOT_PERMITTED"] * 3)
+
+
+@pytest.mark.parametrize(
+    ("write", "wait", "top"),
+    [
+        (driver.cuStreamWriteValue32, driver.cuStreamWaitValue32, 2**32 - 1),
+        (driver.cuStreamWriteValue64, driver.cuStreamWaitValue64, 2**64 - 1),
+    ],
+)
+def test_values(bench, write, wait, top):
+    waiter, writer, word = bench.stream(), bench.stream(), bench.number()
+    address = ctypes.addressof(word)
+    for comparison, operand, before, after in [("GEQ", 5, 4, 6), ("AND", 4, 3, 6), ("NOR", 1, top - 1, 0)]:
+        word.value = before
+        ok(wait(waiter, address, operand, getattr(CU, f"STREAM_WAIT_VALUE_{comparison}")))
+        time.sleep(0.05)
+        gives(driver.cuStreamQuery(waiter), "NOT_READY")
+        ok(write(writer, address, after, 0))
+        ok(driver.cuStreamSynchronize(waiter))
+        same(word.value, after)
+    gives(write(writer, address + 1, 0, 0), "INVALID_VALUE")
+    gives(write(writer, address, 0, 0x100), "INVALID_VALUE")
+    gives(wait(waiter, 0, 0, 0), "INVALID_VALUE")
+
+
+def test_ways_to_launch(bench):
+    address, kernel = bench.memory(8), bench.count_kernel
+    arguments = packed(address)
+    ok(driver.cuLaunchKernel(kernel, 2, 3, 4, 5, 3, 2, 0, 0, arguments, 0))
+    ok(driver.cuLaunchCooperativeKernel(kernel, 1, 1, 1, 40, 1, 1, 0, 0, arguments))
+    shape = {f"{what}Dim{axis}": 2 for what in ("grid", "block") for axis in "XYZ"}
+    ok(driver.cuLaunchKernelEx(driver.CUlaunchConfig(**shape), kernel, arguments, 0))
+    buffer, size = ctypes.c_uint64(address), ctypes.c_size_t(8)
+    extra = (ctypes.c_void_p * 5)(1, ctypes.addressof(buffer), 2, ctypes.addressof(size), 0)
+    ok(driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, ctypes.addressof(extra)))
+    same(read(address, 8), struct.pack("Q", 720 + 40 + 64 + 1))
+    gives(
+        driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, arguments, ctypes.addressof(extra)),
+        "INVALID_VALUE",
+    )
+    gives(driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0), "INVALID_VALUE")
+    gives(driver.cuLaunchKernel(kernel, 0, 1, 1, 1, 1, 1, 0, 0, arguments, 0), "INVALID_VALUE")
+    gives(driver.cuLaunchKernel(kernel, 1, 1, 1, 1025, 1, 1, 0, 0, arguments, 0), "INVALID_VALUE")
+    gives(driver.cuLaunchKernel(0, 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0), "INVALID_HANDLE")
+
+
+def test_many_threads(bench, context):
+    threads, rounds, size = 16, 20, 4096
+    slices = bench.memory(threads * rounds * size)
+    tools = [(bench.stream(), bench.event(), bench.pinned(size)) for _ in range(threads)]
+
+    def fill(index):
+        stream, done, staging = tools[index]
+        ok(driver.cuCtxSetCurrent(context))
+        for turn in range(index * rounds, (index + 1) * rounds):
+            ctypes.memset(staging, turn % 251, size)
+            ok(driver.cuMemcpyHtoDAsync(slices + turn * size, staging, size, stream))
+            ok(driver.cuEventRecord(done, stream))
+            ok(driver.cuEventSynchronize(done))
+
+    with ThreadPoolExecutor(threads) as pool:
+        list(pool.map(fill, range(threads)))
+    expected = b"".join(bytes([turn % 251]) * size for turn in range(threads * rounds))
+    same(read(slices, len(expected)), expected)
