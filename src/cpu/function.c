@@ -1,6 +1,8 @@
 #include "cpu/function.h"
 
 #include "cpu/device.h"
+#include "cpu/function_attributes.h"
+#include "cpu/occupancy.h"
 #include "cpu/region.h"
 
 #include <string.h>
@@ -13,34 +15,88 @@ static CUresult check_extents(const char *what, const uint32_t extents[3], const
     return CUDA_SUCCESS;
 }
 
-CUresult function_check_shape(const function *self, const launch_shape *shape) {
-    static const uint32_t grid_limits[] = {MAX_GRID_X, MAX_GRID_YZ, MAX_GRID_YZ};
-    static const uint32_t block_limits[] = {PTX_MAX_BLOCK_THREADS, PTX_MAX_BLOCK_THREADS, MAX_BLOCK_Z};
+static CUresult check_block(const function *self, const launch_shape *shape, uint32_t *threads) {
+    static const uint32_t limits[] = {PTX_MAX_BLOCK_THREADS, PTX_MAX_BLOCK_THREADS, MAX_BLOCK_Z};
     const ptx_kernel *kernel = self->code;
     const uint32_t *required = kernel->required_block;
-    CU_TRY(check_extents("grid", shape->grid, grid_limits));
-    CU_TRY(check_extents("block", shape->block, block_limits));
-    uint32_t threads = shape->block[0] * shape->block[1] * shape->block[2];
-    if (threads > kernel->max_threads)
-        return CU_INVALID("the block has %u threads, and the kernel allows %u", threads, kernel->max_threads);
+    CU_TRY(check_extents("block", shape->block, limits));
+    *threads = shape->block[0] * shape->block[1] * shape->block[2];
+    if (*threads > kernel->max_threads)
+        return CU_INVALID("the block has %u threads, and the kernel allows %u", *threads,
+                          kernel->max_threads);
     if (required[0] && memcmp(required, shape->block, sizeof shape->block) != 0)
         return CU_INVALID("the kernel requires a block of (%u,%u,%u)", required[0], required[1], required[2]);
-    if ((uint64_t)kernel->shared_bytes + shape->shared_bytes > PTX_MAX_SHARED_BYTES)
-        return CU_INVALID("%u static and %u dynamic bytes of shared memory exceed the limit of %d",
-                          kernel->shared_bytes, shape->shared_bytes, PTX_MAX_SHARED_BYTES);
+    if (*threads > function_warps_by_registers(self) * PTX_WARP_SIZE)
+        return CU_FAIL(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES,
+                       "a multiprocessor has no room for %u threads of %u registers", *threads,
+                       kernel->machine_registers);
+    uint32_t allowed = function_attribute(self, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES);
+    if (shape->shared_bytes > allowed)
+        return CU_INVALID("%u bytes of dynamic shared memory exceed the kernel's limit of %u, which "
+                          "CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES can raise to %u",
+                          shape->shared_bytes, allowed, MAX_SHARED_OPT_IN - kernel->shared_bytes);
     return CUDA_SUCCESS;
+}
+
+static CUresult settle_cluster(const function *self, const launch_shape *shape, uint32_t cluster[3]) {
+    CU_TRY(function_settle_cluster(self, shape->cluster, cluster));
+    for (unsigned axis = 0; axis < 3; axis++)
+        if (cluster[axis] && shape->grid[axis] % cluster[axis])
+            return CU_FAIL(CUDA_ERROR_INVALID_CLUSTER_SIZE,
+                           "the grid's %c dimension is %u, and no multiple of the cluster's, %u", "xyz"[axis],
+                           shape -> grid[axis], cluster[axis]);
+    return CUDA_SUCCESS;
+}
+
+CUresult function_check_shape(const function *self, const launch_shape *shape) {
+    static const uint32_t grid_limits[] = {MAX_GRID_X, MAX_GRID_YZ, MAX_GRID_YZ};
+    if (self->code->refusal)
+        return CU_FAIL(CUDA_ERROR_NOT_SUPPORTED, "kernel %.300s, %s", self->code->name, self->code->refusal);
+    uint32_t threads, cluster[3];
+    CU_TRY(check_extents("grid", shape->grid, grid_limits));
+    CU_TRY(check_block(self, shape, &threads));
+    CU_TRY(settle_cluster(self, shape, cluster));
+    size_t blocks = (size_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
+    size_t room = shape->cooperative
+                      ? (size_t)occupancy_blocks(self, threads, shape->shared_bytes) * device_cores()
+                      : blocks;
+    if (blocks > room)
+        return CU_FAIL(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
+                       "the grid has %zu blocks, and the device holds %zu at once", blocks, room);
+    return CUDA_SUCCESS;
+}
+
+/* What a kernel allocates belongs to its context, and only a kernel can free it. */
+static uint64_t heap_allocate(void *owner, size_t size) {
+    HELD region *made = NULL;
+    return region_allocate(REGION_VARIABLE, max_size(size, 1), false, owner, &made) == CUDA_SUCCESS
+               ? made->address
+               : 0;
+}
+
+static bool heap_free(void *owner, uint64_t address) {
+    HELD region *found = region_find(address);
+    return found && found->kind == REGION_VARIABLE && found->base.owner == owner &&
+           found->address == address && object_withdraw(found);
 }
 
 CUresult function_run(const function *self, const launch_shape *shape, unsigned char *parameters,
                       const atomic_bool *abandoned) {
-    (void)abandoned;
-    ptx_launch launch = {.kernel = self->code,
+    const object *home = self->base.owner;
+    ptx_launch launch = {.program = self->program,
+                         .kernel = self->code,
                          .dynamic_shared_bytes = shape->shared_bytes,
                          .parameters = parameters,
                          .variable_addresses = self->variable_addresses,
                          .memory = &region_memory,
-                         .host_threads = device_cores()};
+                         .heap = {heap_allocate, heap_free, home->owner},
+                         .host_threads = device_cores(),
+                         .abandoned = abandoned};
     memcpy(launch.grid, shape->grid, sizeof launch.grid);
     memcpy(launch.block, shape->block, sizeof launch.block);
+    /* The attributes may have changed since the launch was checked. It then keeps the cluster that it named.
+     */
+    if (settle_cluster(self, shape, launch.cluster) != CUDA_SUCCESS)
+        memcpy(launch.cluster, shape->cluster, sizeof launch.cluster);
     return ptx_run(&launch);
 }

@@ -1,31 +1,10 @@
-#include "cpu/module.h"
-
 #include "cpu/device.h"
 #include "cpu/entry.h"
-#include "cpu/program.h"
+#include "cpu/library.h"
 #include "cpu/region.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-
-typedef struct {
-    object base;
-    ptx_program program;
-    void **kernels;
-    /* Guarded by `instances_lock`. Handles, since a module may die with its context at any time. */
-    LIST_OF(void *) modules;
-    bool unloaded;
-} library;
-
-typedef struct {
-    object base;
-    library *source; /* for cuModuleLoadData, one that was never published */
-    void **functions;
-    uint64_t *variable_addresses;
-} module;
-
-static pthread_mutex_t instances_lock = PTHREAD_MUTEX_INITIALIZER;
 
 static void clear_module(void *self) {
     module *cleared = self;
@@ -34,38 +13,23 @@ static void clear_module(void *self) {
     free(cleared->variable_addresses);
 }
 
-static void clear_library(void *self) {
-    library *cleared = self;
-    ptx_program_clear(&cleared->program);
-    free(cleared->kernels);
-    free(cleared->modules.items);
+static void clear_function(void *self) {
+    object_release(((function *)self)->kernel);
 }
 
-static void retire_library(void *self);
+const object_type module_type = {"module", sizeof(module), CUDA_ERROR_INVALID_HANDLE, NULL, clear_module};
+const object_type function_type = {"function", sizeof(function), CUDA_ERROR_INVALID_HANDLE, NULL,
+                                   clear_function};
 
-static const object_type module_type = {"module", sizeof(module), CUDA_ERROR_INVALID_HANDLE, NULL,
-                                        clear_module};
-static const object_type function_type = {"function", sizeof(function), CUDA_ERROR_INVALID_HANDLE, NULL,
-                                          NULL};
-static const object_type kernel_type = {"kernel", sizeof(function), CUDA_ERROR_INVALID_HANDLE, NULL, NULL};
-static const object_type library_type = {"library", sizeof(library), CUDA_ERROR_INVALID_HANDLE,
-                                         retire_library, clear_library};
-
-static void retire_library(void *self) {
-    library *retired = self;
-    pthread_mutex_lock(&instances_lock);
-    retired->unloaded = true;
-    pthread_mutex_unlock(&instances_lock);
-    for (size_t i = 0; i < retired->modules.count; i++) {
-        HELD module *instance = object_find(&module_type, retired->modules.items[i]);
-        if (instance)
-            object_withdraw(instance);
-    }
+/* Nothing is saved by loading late here, but programs can ask, and a GPU's driver reads this variable. */
+static bool loads_eagerly(void) {
+    const char *mode = getenv("CUDA_MODULE_LOADING");
+    return mode && strcmp(mode, "EAGER") == 0;
 }
 
-/* Gives `owner` one object of `type` for each kernel, and an array of their handles. */
-static CUresult publish_functions(const object_type *type, const ptx_program *program,
-                                  const uint64_t *variable_addresses, void *owner, void ***handles) {
+CUresult publish_functions(const object_type *type, const library *source, const uint64_t *variable_addresses,
+                           void *owner, void ***handles) {
+    const ptx_program *program = &source->program;
     *handles = calloc(program->kernels.count + 1, sizeof **handles);
     if (!*handles)
         return CU_NO_MEMORY();
@@ -74,33 +38,62 @@ static CUresult publish_functions(const object_type *type, const ptx_program *pr
         if (!created)
             return CU_NO_MEMORY();
         created->index = i;
-        created->code = &program->kernels.items[i];
+        created->program = program;
+        created->code = program->kernels.items[i];
         created->variable_addresses = variable_addresses;
+        created->loaded = loads_eagerly();
+        if (type == &function_type && source->kernels)
+            created->kernel = object_find(&kernel_type, source->kernels[i]);
         CU_TRY(object_publish(created, owner));
         (*handles)[i] = created->base.handle;
     }
     return CUDA_SUCCESS;
 }
 
-static CUresult fill_module(module *filled) {
-    const ptx_program *program = &filled->source->program;
-    filled->variable_addresses = calloc(program->variables.count + 1, sizeof *filled->variable_addresses);
-    if (!filled->variable_addresses)
-        return CU_NO_MEMORY();
-    for (size_t i = 0; i < program->variables.count; i++) {
-        const ptx_variable *variable = &program->variables.items[i];
-        HELD region *memory = NULL;
-        CU_TRY(region_allocate(REGION_VARIABLE, variable->size, variable->constant, filled, &memory));
-        memset(memory->bytes, 0, variable->size);
-        if (variable->initial.count)
-            memcpy(memory->bytes, variable->initial.items, variable->initial.count);
-        filled->variable_addresses[i] = memory->address;
-    }
-    return publish_functions(&function_type, program, filled->variable_addresses, filled, &filled->functions);
+static bool needs_memory(const module *self, size_t index) {
+    const ptx_variable *variable = &self->source->program.variables.items[index];
+    return variable->strength && !variable->shared && !self->source->managed_addresses[index];
 }
 
-/* Gives a reference even after a failure. */
-static CUresult module_create(library *source, context *where, module **created) {
+static CUresult allocate_variable(module *self, size_t index) {
+    const ptx_variable *variable = &self->source->program.variables.items[index];
+    void *owner = variable->managed && self->source->kernels ? (void *)self->source : self;
+    HELD region *memory = NULL;
+    CU_TRY(region_allocate(variable->managed ? REGION_MANAGED : REGION_VARIABLE, variable->size,
+                           variable->constant, owner, &memory));
+    self->variable_addresses[index] = memory->address;
+    return CUDA_SUCCESS;
+}
+
+static CUresult initialise_variable(module *self, size_t index) {
+    const ptx_program *program = &self->source->program;
+    HELD region *memory = region_find(self->variable_addresses[index]);
+    if (!memory)
+        return CU_FAIL(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context was destroyed during the call");
+    ptx_initialise(program, &program->variables.items[index], self->variable_addresses, memory->bytes);
+    if (program->variables.items[index].managed)
+        self->source->managed_addresses[index] = memory->address;
+    return CUDA_SUCCESS;
+}
+
+/* An initial value may be the address of any variable, so all get their memory first. */
+static CUresult fill_module(module *self) {
+    size_t count = self->source->program.variables.count;
+    self->variable_addresses = calloc(count + 1, sizeof *self->variable_addresses);
+    if (!self->variable_addresses)
+        return CU_NO_MEMORY();
+    memcpy(self->variable_addresses, self->source->managed_addresses,
+           count * sizeof *self->variable_addresses);
+    for (size_t i = 0; i < count; i++)
+        if (needs_memory(self, i))
+            CU_TRY(allocate_variable(self, i));
+    for (size_t i = 0; i < count; i++)
+        if (needs_memory(self, i))
+            CU_TRY(initialise_variable(self, i));
+    return publish_functions(&function_type, self->source, self->variable_addresses, self, &self->functions);
+}
+
+CUresult module_create(library *source, context *where, module **created) {
     *created = object_create(&module_type);
     if (!*created)
         return CU_NO_MEMORY();
@@ -112,67 +105,60 @@ static CUresult module_create(library *source, context *where, module **created)
     return result;
 }
 
-static CUresult instance_locked(library *source, context *where, module **instance) {
-    if (source->unloaded)
-        return CU_FAIL(CUDA_ERROR_INVALID_HANDLE, "the library was unloaded during the call");
-    for (size_t i = source->modules.count; i-- > 0;) {
-        HELD module *candidate = object_find(&module_type, source->modules.items[i]);
-        if (!candidate) {
-            source->modules.items[i] = source->modules.items[--source->modules.count];
-        } else if (candidate->base.owner == where) {
-            *instance = object_retain(candidate);
-            return CUDA_SUCCESS;
-        }
-    }
-    CU_TRY(LIST_RESERVE(source->modules, 1));
-    CU_TRY(module_create(source, where, instance));
-    source->modules.items[source->modules.count++] = (*instance)->base.handle;
-    return CUDA_SUCCESS;
-}
-
-/* Loads the kernel's library into the context, the first time. */
-static CUresult function_for_kernel(const function *kernel, context *where, void **handle) {
-    HELD module *instance = NULL;
-    pthread_mutex_lock(&instances_lock);
-    CUresult result = instance_locked(kernel->base.owner, where, &instance);
-    pthread_mutex_unlock(&instances_lock);
-    if (result == CUDA_SUCCESS)
-        *handle = instance->functions[kernel->index];
-    return result;
-}
-
-CUresult function_acquire(void *handle, context *where, function **found) {
-    HELD function *kernel = object_find(&kernel_type, handle);
-    if (kernel)
-        CU_TRY(function_for_kernel(kernel, where, &handle));
-    CU_TRY(object_acquire(&function_type, handle, found));
-    const module *home = (*found)->base.owner;
-    if (home->base.owner != where)
-        return CU_FAIL(CUDA_ERROR_INVALID_HANDLE, "the function and the stream belong to different contexts");
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuModuleLoadDataEx(CUmodule *handle, const void *image, unsigned count, CUjit_option *options,
-                                void **values) {
+static CUresult load_module(CUmodule *handle, image_source bytes, unsigned count, CUjit_option *names,
+                            void **values) {
     HELD context *current = NULL;
+    HELD library *source = NULL;
+    HELD module *created = NULL;
+    jit_options options;
     CU_TRY(context_acquire_current(&current));
     CU_REQUIRE(handle);
-    HELD library *source = object_create(&library_type);
-    if (!source)
-        return CU_NO_MEMORY();
-    CU_TRY(program_load(image, (jit_options){count, options, values}, &source->program));
-    HELD module *created = NULL;
+    CU_TRY(jit_read(count, names, values, &options));
+    CU_TRY(library_create(bytes, &options, &source));
     CU_TRY(module_create(source, current, &created));
     *handle = created->base.handle;
     return CUDA_SUCCESS;
 }
 
-CUresult cpu_cuModuleLoadData(CUmodule *handle, const void *image) {
-    return cpu_cuModuleLoadDataEx(handle, image, 0, NULL, NULL);
+CUresult cpu_cuModuleLoadDataEx(CUmodule *handle, const void *bytes, unsigned count, CUjit_option *names,
+                                void **values) {
+    return load_module(handle, image_in_memory(bytes), count, names, values);
+}
+
+CUresult cpu_cuModuleLoadData(CUmodule *handle, const void *bytes) {
+    return cpu_cuModuleLoadDataEx(handle, bytes, 0, NULL, NULL);
+}
+
+CUresult cpu_cuModuleLoadFatBinary(CUmodule *handle, const void *bytes) {
+    return cpu_cuModuleLoadData(handle, bytes);
+}
+
+CUresult cpu_cuModuleLoad(CUmodule *handle, const char *path) {
+    HELD context *current = NULL;
+    CU_TRY(context_acquire_current(&current));
+    image_source file;
+    CUresult result = image_from_file(path, &file);
+    if (result == CUDA_SUCCESS)
+        result = load_module(handle, file, 0, NULL, NULL);
+    free(file.owned);
+    return result;
 }
 
 CUresult cpu_cuModuleUnload(CUmodule handle) {
+    HELD module *named = NULL;
+    CU_TRY(object_acquire(&module_type, handle, &named));
+    if (named->source->kernels)
+        return CU_FAIL(CUDA_ERROR_NOT_PERMITTED, "the module belongs to a library: unload that instead");
+    /* Queued kernels need their variables. */
+    cpu_cuCtxSynchronize();
     return object_destroy(&module_type, handle);
+}
+
+CUresult cpu_cuModuleGetLoadingMode(CUmoduleLoadingMode *mode) {
+    CU_TRY(device_check_initialised());
+    CU_REQUIRE(mode);
+    *mode = loads_eagerly() ? CU_MODULE_EAGER_LOADING : CU_MODULE_LAZY_LOADING;
+    return CUDA_SUCCESS;
 }
 
 CUresult cpu_cuModuleGetFunction(CUfunction *found, CUmodule handle, const char *name) {
@@ -182,75 +168,47 @@ CUresult cpu_cuModuleGetFunction(CUfunction *found, CUmodule handle, const char 
     size_t index;
     CU_TRY(program_find_kernel(&named->source->program, name, &index));
     *found = named->functions[index];
+    return cpu_cuFuncLoad(*found);
+}
+
+CUresult cpu_cuModuleGetFunctionCount(unsigned *count, CUmodule handle) {
+    HELD module *named = NULL;
+    CU_TRY(object_acquire(&module_type, handle, &named));
+    CU_REQUIRE(count);
+    *count = named->source->program.kernels.count;
     return CUDA_SUCCESS;
 }
 
-static CUresult check_library_options(const CUlibraryOption *options, unsigned count) {
-    if (count)
-        CU_REQUIRE(options);
-    for (unsigned i = 0; i < count; i++)
-        if (options[i] != CU_LIBRARY_BINARY_IS_PRESERVED)
-            return CU_FAIL(CUDA_ERROR_NOT_SUPPORTED, "the CPU device does not support library option %d",
-                           (int)options[i]);
+CUresult enumerate_functions(const library *source, void *const *handles, void *out, unsigned capacity) {
+    CU_REQUIRE(out);
+    memcpy(out, handles, min_size(capacity, source->program.kernels.count) * sizeof *handles);
     return CUDA_SUCCESS;
 }
 
-CUresult cpu_cuLibraryLoadData(CUlibrary *handle, const void *image, CUjit_option *jit_names,
-                               void **jit_values, unsigned jit_count, CUlibraryOption *options, void **values,
-                               unsigned count) {
-    (void)values; /* the one option that is accepted needs no value */
-    CU_TRY(device_check_initialised());
-    CU_REQUIRE(handle);
-    CU_TRY(check_library_options(options, count));
-    HELD library *created = object_create(&library_type);
-    if (!created)
-        return CU_NO_MEMORY();
-    CU_TRY(program_load(image, (jit_options){jit_count, jit_names, jit_values}, &created->program));
-    CU_TRY(object_publish(created, NULL));
-    CUresult result = publish_functions(&kernel_type, &created->program, NULL, created, &created->kernels);
-    if (result == CUDA_SUCCESS)
-        *handle = created->base.handle;
-    else
-        object_withdraw(created);
-    return result;
+CUresult cpu_cuModuleEnumerateFunctions(CUfunction *functions, unsigned capacity, CUmodule handle) {
+    HELD module *named = NULL;
+    CU_TRY(object_acquire(&module_type, handle, &named));
+    return enumerate_functions(named->source, named->functions, functions, capacity);
 }
 
-CUresult cpu_cuLibraryUnload(CUlibrary handle) {
-    return object_destroy(&library_type, handle);
-}
-
-CUresult cpu_cuLibraryGetKernel(CUkernel *found, CUlibrary handle, const char *name) {
-    HELD library *named = NULL;
-    CU_TRY(object_acquire(&library_type, handle, &named));
-    CU_REQUIRE(found);
+CUresult module_find_variable(const module *self, const char *name, bool only_managed, CUdeviceptr *address,
+                              size_t *size) {
+    if (!address && !size)
+        return CU_INVALID("there is nowhere to put either the address or the size");
     size_t index;
-    CU_TRY(program_find_kernel(&named->program, name, &index));
-    *found = named->kernels[index];
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuKernelGetFunction(CUfunction *found, CUkernel handle) {
-    HELD context *current = NULL;
-    HELD function *kernel = NULL;
-    CU_TRY(context_acquire_current(&current));
-    CU_TRY(object_acquire(&kernel_type, handle, &kernel));
-    CU_REQUIRE(found);
-    void *function_handle;
-    CU_TRY(function_for_kernel(kernel, current, &function_handle));
-    *found = function_handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuKernelGetParamInfo(CUkernel handle, size_t index, size_t *offset, size_t *size) {
-    HELD function *kernel = NULL;
-    CU_TRY(object_acquire(&kernel_type, handle, &kernel));
-    CU_REQUIRE(offset);
-    const ptx_kernel *code = kernel->code;
-    if (index >= code->parameters.count)
-        return CU_INVALID("kernel %.300s has %zu parameters, so none has index %zu", code->name,
-                          code->parameters.count, index);
-    *offset = code->parameters.items[index].offset;
+    CU_TRY(program_find_variable(&self->source->program, name, &index));
+    const ptx_variable *variable = &self->source->program.variables.items[index];
+    if (only_managed && !variable->managed)
+        return CU_FAIL(CUDA_ERROR_NOT_FOUND, "variable `%.300s` is not managed", name);
+    if (address)
+        *address = self->variable_addresses[index];
     if (size)
-        *size = code->parameters.items[index].size;
+        *size = variable->size;
     return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule handle, const char *name) {
+    HELD module *named = NULL;
+    CU_TRY(object_acquire(&module_type, handle, &named));
+    return module_find_variable(named, name, false, address, size);
 }

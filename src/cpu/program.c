@@ -1,112 +1,158 @@
 #include "cpu/program.h"
 
-#include "image/image.h"
+#include "image/cubin.h"
 
-#include <stdio.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
-static CUresult from_image_status(cupric_status status) {
+/* PTX has no count of registers. This is the most that still lets a multiprocessor fill up with threads. */
+enum { ASSUMED_REGISTERS = 32, MAX_REGISTERS = 255 };
+
+static CUresult read_whole(int file, const char *path, image_source *source) {
+    struct stat status;
+    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+        return CU_FAIL(CUDA_ERROR_FILE_NOT_FOUND, "%.300s is not a regular file", path);
+    if ((size_t)status.st_size >= IMAGE_MAX_SIZE)
+        return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "%.300s is larger than the limit of %zu bytes", path,
+                       IMAGE_MAX_SIZE);
+    char *bytes = source->owned = malloc(status.st_size + 1);
+    if (!bytes)
+        return CU_NO_MEMORY();
+    source->bytes = bytes;
+    for (ssize_t got = 1; got && source->size<(size_t)status.st_size; source->size += got> 0 ? got : 0)
+        if ((got = read(file, bytes + source->size, status.st_size - source->size)) < 0 && errno != EINTR)
+            return CU_FAIL(CUDA_ERROR_OPERATING_SYSTEM, "cannot read %.300s: %m", path);
+    return CUDA_SUCCESS;
+}
+
+CUresult image_from_file(const char *path, image_source *source) {
+    *source = (image_source){0};
+    CU_REQUIRE(path);
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return CU_FAIL(CUDA_ERROR_FILE_NOT_FOUND, "cannot open %.300s: %m", path);
+    CUresult result = read_whole(file, path, source);
+    close(file);
+    return result;
+}
+
+CUresult image_result(cupric_status status) {
     if (status == CUPRIC_OK)
         return CUDA_SUCCESS;
-    CUresult code = status == CUPRIC_OUT_OF_MEMORY ? CUDA_ERROR_OUT_OF_MEMORY
-                    : status == CUPRIC_UNSUPPORTED ? CUDA_ERROR_NOT_SUPPORTED
-                                                   : CUDA_ERROR_INVALID_IMAGE;
+    if (status == CUPRIC_UNSUPPORTED)
+        return CU_FAIL(CUDA_ERROR_NO_BINARY_FOR_GPU, "the CPU device runs PTX as sm_%d, and %s",
+                       PTX_ARCHITECTURE, cupric_error_message());
+    CUresult code = status == CUPRIC_OUT_OF_MEMORY       ? CUDA_ERROR_OUT_OF_MEMORY
+                    : status == CUPRIC_LIBRARY_NOT_FOUND ? CUDA_ERROR_NOT_SUPPORTED
+                                                         : CUDA_ERROR_INVALID_IMAGE;
     return CU_FAIL(code, "%s", cupric_error_message());
 }
 
-static CUresult parse_image(const void *bytes, ptx_program *program) {
-    image opened;
-    CU_TRY(from_image_status(image_open(bytes, IMAGE_MAX_SIZE, &opened)));
-    size_t cursor = 0, units = 0;
-    for (;; units++) {
+static int compare_with_kernel(const void *name, const void *kernel) {
+    return strcmp(name, (*(ptx_kernel *const *)kernel)->name);
+}
+
+static ptx_kernel **kernel_named(const ptx_program *program, const char *name) {
+    if (!program->kernels.count)
+        return NULL;
+    return bsearch(name, program->kernels.items, program->kernels.count, sizeof(ptx_kernel *),
+                   compare_with_kernel);
+}
+
+static void take_resource(void *argument, const char *name, cubin_resource which, uint32_t amount) {
+    ptx_program *program = argument;
+    ptx_kernel **kernel = kernel_named(program, name);
+    if (!kernel)
+        program->lacks_kernels = true;
+    else if (which == CUBIN_REGISTERS && amount && amount <= MAX_REGISTERS)
+        (*kernel)->machine_registers = amount;
+    else if (which == CUBIN_STACK_BYTES && amount <= PTX_MAX_LOCAL_BYTES)
+        (*kernel)->local_bytes = amount;
+}
+
+/* The options concern only code that a GPU would compile as it loads it, and a kernel's own directives win.
+ */
+static void settle_resources(const image_choice *chosen, const jit_options *options, ptx_program *program) {
+    for (size_t i = 0; i < program->kernels.count; i++) {
+        ptx_kernel *kernel = program->kernels.items[i];
+        unsigned most = kernel->max_registers ? kernel->max_registers : options->max_registers;
+        kernel->machine_registers = most ? min_size(most, ASSUMED_REGISTERS) : ASSUMED_REGISTERS;
+        if (!chosen->cubin.bytes && options->max_threads && kernel->max_threads == PTX_MAX_BLOCK_THREADS)
+            kernel->max_threads = min_size(options->max_threads, PTX_MAX_BLOCK_THREADS);
+    }
+    if (chosen->cubin.bytes)
+        cubin_visit_resources(&chosen->cubin, take_resource, program);
+}
+
+static CUresult parse_units(const image *source, ptx_program *program) {
+    for (size_t cursor = 0;;) {
         char *text;
-        CU_TRY(from_image_status(image_next_ptx(&opened, &cursor, &text)));
+        CU_TRY(image_result(image_next_ptx(source, &cursor, &text)));
         if (!text)
-            break;
+            return CUDA_SUCCESS;
         CUresult result = ptx_parse(text, program);
         free(text);
         CU_TRY(result);
     }
-    if (!units)
-        return CU_FAIL(CUDA_ERROR_NO_BINARY_FOR_GPU, "the CPU device runs PTX, and this cubin carries none: "
-                                                     "rebuild it with -lineinfo, or compile to PTX");
+}
+
+static CUresult link_units(const image *source, ptx_program *program) {
+    CUresult result = ptx_link(program);
+    if (result != CUDA_ERROR_NOT_FOUND)
+        return result;
+    if (source->kind == IMAGE_PTX)
+        return CU_FAIL(CUDA_ERROR_INVALID_PTX, "%s", cupric_error_message());
+    if (cubin_is_relocatable(source))
+        return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "%s: link the cubin first", cupric_error_message());
+    return CU_FAIL(CUDA_ERROR_NO_BINARY_FOR_GPU,
+                   "%s in the PTX that the cubin carries: rebuild each of its parts with -lineinfo",
+                   cupric_error_message());
+}
+
+static CUresult load_image(image_source source, const jit_options *options, image_choice *chosen,
+                           ptx_program *program) {
+    image opened;
+    CU_TRY(image_result(image_open(source.bytes, source.size, &opened)));
+    CU_TRY(image_result(image_choose(&opened, PTX_ARCHITECTURE, chosen)));
+    CU_TRY(parse_units(&chosen->source, program));
+    CU_TRY(link_units(&chosen->source, program));
+    settle_resources(chosen, options, program);
     return CUDA_SUCCESS;
 }
 
-static CUresult check_option(CUjit_option option) {
-    switch (option) {
-    case CU_JIT_WALL_TIME:
-    case CU_JIT_INFO_LOG_BUFFER:
-    case CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES:
-    case CU_JIT_ERROR_LOG_BUFFER:
-    case CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES:
-    /* These steer the making of machine code, and none is made. */
-    case CU_JIT_MAX_REGISTERS:
-    case CU_JIT_OPTIMIZATION_LEVEL:
-    case CU_JIT_TARGET_FROM_CUCONTEXT:
-    case CU_JIT_FALLBACK_STRATEGY:
-    case CU_JIT_GENERATE_DEBUG_INFO:
-    case CU_JIT_GENERATE_LINE_INFO:
-    case CU_JIT_LOG_VERBOSE:
-    case CU_JIT_CACHE_MODE:
-        return CUDA_SUCCESS;
-    default:
-        if ((unsigned)option >= CU_JIT_NUM_OPTIONS)
-            return CU_INVALID("%d is not a JIT option", (int)option);
-        return CU_FAIL(CUDA_ERROR_NOT_SUPPORTED, "the CPU device does not support JIT option %d",
-                       (int)option);
-    }
-}
-
-static void **find_option(jit_options options, CUjit_option name) {
-    for (unsigned i = 0; i < options.count; i++)
-        if (options.names[i] == name)
-            return &options.values[i];
-    return NULL;
-}
-
-static void write_log(jit_options options, CUjit_option buffer_name, CUjit_option size_name,
-                      const char *text) {
-    void **buffer = find_option(options, buffer_name), **size = find_option(options, size_name);
-    unsigned capacity = size ? (unsigned)(uintptr_t)*size : 0;
-    if (!buffer || !*buffer || !capacity)
-        return;
-    snprintf(*buffer, capacity, "%s", text);
-    *size = (void *)(uintptr_t)strlen(*buffer);
-}
-
-static double milliseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
-
-CUresult program_load(const void *bytes, jit_options options, ptx_program *program) {
-    if (!bytes)
+CUresult program_load(image_source source, const jit_options *options, ptx_program *program) {
+    if (!source.bytes)
         return CU_INVALID("the image is null");
-    if (options.count && (!options.names || !options.values))
-        return CU_INVALID("there are %u JIT options, but no array of them", options.count);
-    for (unsigned i = 0; i < options.count; i++)
-        CU_TRY(check_option(options.names[i]));
-
-    double start = milliseconds_now();
-    CUresult result = parse_image(bytes, program);
-    float elapsed = (float)(milliseconds_now() - start);
-    void **wall_time = find_option(options, CU_JIT_WALL_TIME);
-    if (wall_time)
-        memcpy(wall_time, &elapsed, sizeof elapsed);
-    write_log(options, CU_JIT_INFO_LOG_BUFFER, CU_JIT_INFO_LOG_BUFFER_SIZE_BYTES, "");
-    write_log(options, CU_JIT_ERROR_LOG_BUFFER, CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-              result == CUDA_SUCCESS ? "" : cupric_error_message());
-    return result;
+    image_choice chosen = {0};
+    CUresult result = load_image(source, options, &chosen, program);
+    image_choice_clear(&chosen);
+    return jit_report(options, result, program);
 }
 
 CUresult program_find_kernel(const ptx_program *program, const char *name, size_t *index) {
     CU_REQUIRE(name);
-    for (*index = 0; *index < program->kernels.count; ++*index)
-        if (strcmp(program->kernels.items[*index].name, name) == 0)
+    ptx_kernel **found = kernel_named(program, name);
+    if (!found && program->lacks_kernels)
+        return CU_FAIL(CUDA_ERROR_NO_BINARY_FOR_GPU,
+                       "the cubin has PTX for only some of its kernels, and none for `%.300s`: "
+                       "rebuild each of its parts with -lineinfo",
+                       name);
+    if (!found)
+        return CU_FAIL(CUDA_ERROR_NOT_FOUND, "the image has no kernel named `%.300s`", name);
+    *index = found - program->kernels.items;
+    return CUDA_SUCCESS;
+}
+
+CUresult program_find_variable(const ptx_program *program, const char *name, size_t *index) {
+    CU_REQUIRE(name);
+    for (*index = 0; *index < program->variables.count; ++*index) {
+        const ptx_variable *variable = &program->variables.items[*index];
+        if (variable->strength && !variable->shared && strcmp(variable->name, name) == 0)
             return CUDA_SUCCESS;
-    return CU_FAIL(CUDA_ERROR_NOT_FOUND, "the image has no kernel named `%.300s`", name);
+    }
+    return CU_FAIL(CUDA_ERROR_NOT_FOUND, "the image has no variable named `%.300s`", name);
 }

@@ -1,14 +1,17 @@
-/* Reading code images: PTX text and cubins. The bytes are untrusted, and need no alignment. */
+/* Reading code images. The bytes are untrusted, and need no alignment. Malformed ones give
+ * CUPRIC_INVALID_ARGUMENT. */
 #ifndef CUPRIC_IMAGE_IMAGE_H
 #define CUPRIC_IMAGE_IMAGE_H
 
 #include "base/util.h"
 
 #include <cupric/status.h>
+#include <stdint.h>
 
 #define IMAGE_MAX_SIZE (1024 * MIB)
+#define IMAGE_MAX_EXPANDED_SIZE (256 * MIB) /* of one compressed entry in a fatbin */
 
-typedef enum { IMAGE_PTX, IMAGE_CUBIN } image_kind;
+typedef enum { IMAGE_PTX, IMAGE_CUBIN, IMAGE_FATBIN } image_kind;
 
 /* A view of the caller's bytes. */
 typedef struct {
@@ -18,13 +21,34 @@ typedef struct {
 } image;
 
 /* Recognises and measures an image, and checks that all its parts lie within `available` bytes. The driver
- * API passes images without a size: then give IMAGE_MAX_SIZE, and only what the image claims is read.
- * CUPRIC_UNSUPPORTED for a fatbin, CUPRIC_INVALID_ARGUMENT for anything malformed. */
+ * API passes images without a size: then give IMAGE_MAX_SIZE, and only what the image claims is read. */
 cupric_status image_open(const void *bytes, size_t available, image *opened);
+
+/* The fatbin that nvcc's wrapper points to, or `bytes` if they are no wrapper. This follows a pointer, so it
+ * is only for images that lie in the program's own memory, never for the contents of a file. */
+const void *image_unwrap(const void *bytes);
+
+/* What an image offers to one architecture. */
+typedef struct {
+    image source; /* PTX, or a cubin that carries some */
+    image cubin;  /* what a GPU would run; its `bytes` are null if that is made from the PTX */
+    void *expanded[2];
+} image_choice;
+
+/* `architecture` is 90 for sm_90. CUPRIC_UNSUPPORTED if such a GPU could not load the image, or if it would
+ * load code that has no PTX. The caller clears `chosen`, even after a failure. */
+cupric_status image_choose(const image *opened, unsigned architecture, image_choice *chosen);
+void image_choice_clear(image_choice *chosen);
 
 /* Copies out the next unit of PTX as a string, which the caller frees, or gives null after the last.
  * `*cursor` starts at 0. A cubin has one unit for each of its sources that was built with line information.
  */
-cupric_status image_next_ptx(const image *opened, size_t *cursor, char **text);
+cupric_status image_next_ptx(const image *source, size_t *cursor, char **text);
+
+/* Calls `visit` for each fatbin in a host object file, or in all the objects of a static library, until a
+ * call gives false. */
+typedef bool image_visitor(void *argument, const image *fatbin);
+cupric_status image_visit_object(const void *bytes, size_t size, image_visitor *visit, void *argument);
+cupric_status image_visit_archive(const void *bytes, size_t size, image_visitor *visit, void *argument);
 
 #endif

@@ -14,7 +14,8 @@ ptx_type type_named(token word) {
 
 CUresult literal_bits(literal value, ptx_type type, uint32_t line, uint64_t *bits) {
     bool integer = value.kind == LITERAL_INTEGER;
-    if (type_kind(type) != KIND_BITS && integer == (type_kind(type) == KIND_FLOAT))
+    if (type_kind(type) != KIND_BITS && type_kind(type) != KIND_SMALL &&
+        integer == (type_kind(type) == KIND_FLOAT))
         return PTX_INVALID(line, "expected %s constant", integer ? "a floating-point" : "an integer");
     if (type == TYPE_pred)
         *bits = value.bits ? UINT32_MAX : 0;
@@ -93,86 +94,98 @@ static CUresult require_size(const symbol *variable) {
                           : PTX_INVALID(variable->name.line, "`%.*s` has no size", QUOTE(variable->name));
 }
 
-CUresult declare_parameter(parser *p) {
+/* Appends a variable to a state space of which `*used` bytes are taken. */
+static CUresult place(symbol *variable, const char *space, uint32_t limit, uint32_t *used) {
+    CU_TRY(require_size(variable));
+    size_t offset = round_up(*used, variable->alignment);
+    if (offset + variable->size > limit)
+        return PTX_INVALID(variable->name.line, "`%.*s` takes the function past %u bytes of %s",
+                           QUOTE(variable->name), limit, space);
+    variable->value = offset;
+    *used = offset + variable->size;
+    return CUDA_SUCCESS;
+}
+
+/* Arguments of calls lie in the frame too. A GPU has them in registers, so compilers move them in vectors
+ * whatever alignment they declare. */
+static CUresult place_in_frame(parser *p, symbol *variable) {
+    ptx_function *function = &p->function;
+    variable->is_argument = variable->space == SPACE_PARAM;
+    variable->space = SPACE_LOCAL;
+    if (variable->is_argument)
+        variable->alignment = max_size(variable->alignment, variable->size > 8 ? WIDEST_ACCESS : 8);
+    CU_TRY(place(variable, "local memory", PTX_MAX_LOCAL_BYTES, &p->frame_used));
+    function->frame_bytes = max_size(function->frame_bytes, p->frame_used);
+    function->frame_alignment = max_size(function->frame_alignment, variable->alignment);
+    function->local_bytes += variable->is_argument ? 0 : variable->size;
+    return CUDA_SUCCESS;
+}
+
+CUresult declare_parameter(parser *p, ptx_parameter *declared) {
     symbol added;
     CU_TRY(read_element(p, SPACE_PARAM, &added));
     /* What follows .ptr is a promise about the memory pointed to, and every access is checked anyway. */
     if (lexer_accept(&p->in, ".ptr")) {
         uint64_t promised;
-        (void)(lexer_accept(&p->in, ".global") || lexer_accept(&p->in, ".const"));
+        (void)(lexer_accept(&p->in, ".global") || lexer_accept(&p->in, ".const") ||
+               lexer_accept(&p->in, ".shared") || lexer_accept(&p->in, ".local"));
         CU_TRY(read_alignment(p, MAX_VARIABLE_BYTES, &promised));
     }
     CU_TRY(read_name_and_size(p, &added));
-    CU_TRY(require_size(&added));
-    CU_TRY(place_variable(&added, "parameters", PTX_MAX_PARAMETER_BYTES, &p->kernel->parameter_bytes));
-    CU_TRY(LIST_RESERVE(p->kernel->parameters, 1));
-    p->kernel->parameters.items[p->kernel->parameters.count++] = (ptx_parameter){added.value, added.size};
+    CU_TRY(p->function.is_kernel
+               ? place(&added, "parameters", PTX_MAX_PARAMETER_BYTES, &p->function.parameter_bytes)
+               : place_in_frame(p, &added));
+    *declared = (ptx_parameter){added.value, added.size};
     return symbol_add(p, added);
 }
 
-static CUresult read_initial_value(parser *p, ptx_type type, ptx_variable *variable) {
-    token first = p->in.next;
-    if (token_is(first, "{"))
-        return PTX_UNSUPPORTED(first.line, "%s", "nested initialisers");
-    literal value = {0};
-    if (first.kind != TOKEN_NAME)
-        CU_TRY(lexer_literal(&p->in, &value));
-    if (first.kind == TOKEN_NAME || token_is(p->in.next, "("))
-        return PTX_UNSUPPORTED(first.line, "%s", "addresses in initialisers");
-    uint64_t bits;
-    CU_TRY(literal_bits(value, type, first.line, &bits));
-    CU_TRY(LIST_RESERVE(variable->initial, type_bytes(type)));
-    memcpy(variable->initial.items + variable->initial.count, &bits, type_bytes(type));
-    variable->initial.count += type_bytes(type);
-    return CUDA_SUCCESS;
-}
-
-static CUresult read_initialiser(parser *p, symbol *added, ptx_variable *variable) {
-    bool braced = lexer_accept(&p->in, "{");
-    do
-        CU_TRY(read_initial_value(p, added->type, variable));
-    while (braced && lexer_accept(&p->in, ","));
+static CUresult define_variable(parser *p, symbol *added, linkage scope, ptx_variable *variable) {
+    if (!variable->shared && lexer_accept(&p->in, "="))
+        CU_TRY(read_initialiser(p, added->type, variable));
     if (!added->size)
         added->size = variable->initial.count;
     if (variable->initial.count > added->size)
         return PTX_INVALID(added->name.line, "`%.*s` has too many initial values", QUOTE(added->name));
-    return braced ? lexer_expect(&p->in, "}") : CUDA_SUCCESS;
-}
-
-static CUresult define_global(parser *p, symbol *added) {
-    ptx_program *program = p->program;
-    if (program->variables.count == MAX_VARIABLES)
-        return PTX_INVALID(added->name.line, "there are more than %d variables", MAX_VARIABLES);
-    CU_TRY(LIST_RESERVE(program->variables, 1));
-    added->value = program->variables.count++;
-    ptx_variable *variable = &program->variables.items[added->value];
-    *variable = (ptx_variable){.constant = added->space == SPACE_CONST};
-    if (lexer_accept(&p->in, "="))
-        CU_TRY(read_initialiser(p, added, variable));
     variable->size = added->size;
-    return CUDA_SUCCESS;
+    return link_define_variable(p, added, scope, variable);
 }
 
-static CUresult declare_variable(parser *p, symbol added, bool external) {
+static CUresult declare_variable(parser *p, symbol added, linkage scope, bool managed) {
     CU_TRY(read_name_and_size(p, &added));
-    added.dynamic = external && added.space == SPACE_SHARED && !added.size;
-    if (added.dynamic)
+    if (added.space == SPACE_LOCAL || added.space == SPACE_PARAM) {
+        CU_TRY(place_in_frame(p, &added));
         return symbol_add(p, added);
-    if (external)
-        return PTX_UNSUPPORTED(added.name.line, "the .extern variable `%.*s`", QUOTE(added.name));
-    if (added.space == SPACE_LOCAL)
-        CU_TRY(place_variable(&added, "local memory", PTX_MAX_LOCAL_BYTES, &p->kernel->local_bytes));
-    else if (added.space != SPACE_SHARED)
-        CU_TRY(define_global(p, &added));
-    CU_TRY(require_size(&added));
-    return symbol_add(p, added);
+    }
+    bool dynamic = scope == LINKAGE_EXTERN && added.space == SPACE_SHARED && !added.size;
+    scope = dynamic ? LINKAGE_PRIVATE : scope;
+    CU_TRY(link_declare(p, &added, scope));
+    if (scope == LINKAGE_EXTERN)
+        return CUDA_SUCCESS;
+    ptx_variable variable = {.alignment = added.alignment,
+                             .constant = added.space == SPACE_CONST,
+                             .shared = added.space == SPACE_SHARED,
+                             .managed = managed};
+    CUresult result = define_variable(p, &added, scope, &variable);
+    variable_clear(&variable);
+    return result != CUDA_SUCCESS || dynamic ? result : require_size(&added);
 }
 
-CUresult declare_variables(parser *p, ptx_space space, bool external) {
+static CUresult read_managed(parser *p, bool *managed) {
+    *managed = lexer_accept(&p->in, ".attribute");
+    if (!*managed)
+        return CUDA_SUCCESS;
+    CU_TRY(lexer_expect(&p->in, "("));
+    return lexer_accept(&p->in, ".managed") ? lexer_expect(&p->in, ")") : refuse_directive(p, "an attribute");
+}
+
+CUresult declare_variables(parser *p, ptx_space space, linkage scope) {
     symbol element;
+    bool managed = false;
+    if (space == SPACE_GLOBAL)
+        CU_TRY(read_managed(p, &managed));
     CU_TRY(read_element(p, space, &element));
     do
-        CU_TRY(declare_variable(p, element, external));
+        CU_TRY(declare_variable(p, element, scope, managed));
     while (lexer_accept(&p->in, ","));
     return lexer_expect(&p->in, ";");
 }

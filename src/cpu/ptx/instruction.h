@@ -21,9 +21,18 @@
     X(s32, int32_t, 4, KIND_SIGNED)    \
     X(s64, int64_t, 8, KIND_SIGNED)    \
     X(f32, float, 4, KIND_FLOAT)       \
-    X(f64, double, 8, KIND_FLOAT)
+    X(f64, double, 8, KIND_FLOAT)      \
+    X(f16, uint16_t, 2, KIND_SMALL)    \
+    X(bf16, uint16_t, 2, KIND_SMALL)   \
+    X(f16x2, uint32_t, 4, KIND_SMALL)  \
+    X(bf16x2, uint32_t, 4, KIND_SMALL) \
+    X(e4m3x2, uint16_t, 2, KIND_SMALL) \
+    X(e5m2x2, uint16_t, 2, KIND_SMALL) \
+    X(u16x2, uint32_t, 4, KIND_BITS)   \
+    X(s16x2, uint32_t, 4, KIND_BITS)
 
-typedef enum { KIND_NONE, KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT } ptx_type_kind;
+/* KIND_SMALL is for floats of fewer than 32 bits, alone or in pairs. */
+typedef enum { KIND_NONE, KIND_BITS, KIND_UNSIGNED, KIND_SIGNED, KIND_FLOAT, KIND_SMALL } ptx_type_kind;
 
 #define X(name, ...) TYPE_##name,
 typedef enum { PTX_TYPES(X) TYPE_COUNT } ptx_type;
@@ -62,36 +71,70 @@ typedef uint64_t ptx_row[PTX_WARP_SIZE];
 
 enum {
     ROW_ZERO,
-    ROW_SINK,    /* takes results that nobody wants */
-    ROW_RESULT,  /* takes a result of which only some lanes are wanted */
+    ROW_SINK,   /* takes results that nobody wants */
+    ROW_RESULT, /* takes a result of which only some lanes are wanted */
+    ROW_CARRY,
+    ROW_CLOCK,
     ROW_FLUSHED, /* three rows, for sources with their subnormals flushed */
     ROW_FIRST_FREE = ROW_FLUSHED + 3,
     ROW_LIMIT = UINT16_MAX,
 };
 
-/* Rows that no instruction writes. The kinds from PRESET_TID on change from one warp to the next. */
+/* X(name, whether it has axes). Those from `warpid` on change from one warp to the next. */
+/* clang-format off */
+#define PTX_SPECIALS(X) \
+    X(laneid, false) X(lanemask_eq, false) X(lanemask_lt, false) X(lanemask_le, false) X(lanemask_gt, false) \
+    X(lanemask_ge, false) X(ntid, true) X(nctaid, true) X(nwarpid, false) X(smid, false) X(nsmid, false) \
+    X(gridid, false) X(dynamic_smem_size, false) X(total_smem_size, false) X(is_explicit_cluster, false) \
+    X(nclusterid, true) X(cluster_nctaid, true) X(cluster_nctarank, false) \
+    X(warpid, false) X(tid, true) X(ctaid, true) X(clusterid, true) X(cluster_ctaid, true) X(cluster_ctarank, false)
+/* clang-format on */
+
+#define X(name, has_axes) SPECIAL_##name,
+typedef enum { PTX_SPECIALS(X) } ptx_special;
+#undef X
+
+/* Rows that no instruction writes. The comments say what `value` is. */
 typedef enum {
     PRESET_CONSTANT,
-    PRESET_PARAMETER, /* `value` is the offset */
-    PRESET_VARIABLE,  /* `value` is the index */
-    PRESET_DYNAMIC_SHARED,
-    PRESET_DYNAMIC_SHARED_SIZE,
-    PRESET_LANEID,
-    PRESET_NTID, /* from here on, `value` is the axis */
-    PRESET_NCTAID,
-    PRESET_TID,
-    PRESET_CTAID,
+    PRESET_PARAMETER, /* an offset in the launch's buffer */
+    PRESET_VARIABLE,  /* an index in the program */
+    PRESET_FUNCTION,  /* an index in the program */
+    PRESET_FRAME,     /* an offset in the function's frame */
+    PRESET_SPECIAL,   /* a ptx_special */
 } ptx_preset_kind;
 
 typedef struct ptx_preset {
     uint64_t value;
-    uint64_t addend;
+    uint64_t addend; /* to an address; for a special register, the axis */
     uint16_t row;
     uint8_t kind, type;
 } ptx_preset;
 
+typedef struct ptx_register {
+    uint16_t row;
+    bool is_predicate;
+} ptx_register;
+
+enum { FUNCTION_ADDRESS_STEP = 16, BARRIER_COUNT = 16, WIDEST_ACCESS = 16 };
+
+static inline uint64_t function_address(const ptx_program *program, uint64_t index) {
+    return program->first_function_address + index * FUNCTION_ADDRESS_STEP;
+}
+
 /* What the lanes that ran an instruction do next. */
-typedef enum { STEP_NEXT, STEP_BRANCH, STEP_EXIT, STEP_BARRIER, STEP_FAULT } ptx_step;
+typedef enum {
+    STEP_NEXT,
+    STEP_BRANCH,
+    STEP_JUMPED, /* the handler has given each its own place */
+    STEP_PAUSE,  /* on to the next instruction, but the handler has changed which lanes are ready */
+    STEP_EXIT,
+    STEP_FAULT,
+} ptx_step;
+
+/* The outcomes of a comparison. A relation is the set of those that make it true. */
+enum { IS_LESS = 1, IS_EQUAL = 2, IS_GREATER = 4, IS_UNORDERED = 8 };
+typedef enum { COMBINE_NONE, COMBINE_AND, COMBINE_OR, COMBINE_XOR } ptx_combination;
 
 typedef struct ptx_warp ptx_warp;
 typedef struct ptx_instruction ptx_instruction;
@@ -101,15 +144,18 @@ enum { MAX_ROW_OPERANDS = 5 };
 
 struct ptx_instruction {
     ptx_handler *run;
-    uint64_t immediate; /* an address's offset, a branch's target or a barrier's number */
+    uint64_t immediate; /* an address's offset, a branch's target, or the start of a list in the function */
+    uint32_t listed;    /* the length of that list, of jump targets or of arguments */
     uint32_t line;
     uint32_t guard_flip; /* lanes run where `guard ^ guard_flip` is set */
     uint16_t guard;
-    uint16_t base;                      /* of an address */
-    uint16_t operand[MAX_ROW_OPERANDS]; /* as written, with vectors flattened and the address left out */
-    uint8_t opcode, type, result_type, space, rounding;
+    uint16_t base;                      /* an address, a mask of lanes or what is called */
+    uint16_t second;                    /* the predicate after `|` */
+    uint16_t operand[MAX_ROW_OPERANDS]; /* the others as written, with vectors flattened */
+    uint16_t opcode;
+    uint8_t type, result_type, space, rounding, relation, combination;
     uint8_t elements; /* of a vector, or 1 */
-    bool flush : 1, saturate : 1, fenced : 1;
+    bool flush : 1, saturate : 1, fenced : 1, negated : 1, relu : 1, finite : 1, to_whole : 1;
 };
 
 /* Classes of modifier that an opcode may take. */
@@ -124,13 +170,27 @@ enum {
     MOD_SCOPE = 1 << 7,
     MOD_CACHE = 1 << 8,
     MOD_UNIFORM = 1 << 9,
-    MOD_MUST_ROUND = 1 << 10, /* no class: says that the rounding cannot be left out */
+    MOD_RELATION = 1 << 10,
+    MOD_COMBINATION = 1 << 11,
+    MOD_RELU = 1 << 12,
+    MOD_FINITE = 1 << 13,
+    MOD_BLOCK = 1 << 14,
+    /* These two are no classes. */
+    MOD_MUST_ROUND = 1 << 15, /* the rounding cannot be left out */
+    MOD_OWN_MODES = 1 << 16,  /* the handler itself rounds, flushes and saturates */
 };
+
+/* One lane's result at a warp-wide instruction, from its other sources. Bit 32 is the predicate after `|`. */
+struct ptx_meeting;
+typedef uint64_t ptx_joint_meaning(const struct ptx_meeting *met, unsigned lane, uint32_t y, uint32_t z,
+                                   ptx_type type);
 
 typedef struct {
     const char *spelling, *operands;
     unsigned modifiers;
     ptx_handler *handlers[TYPE_COUNT]; /* null for a type that the opcode does not take */
+    ptx_joint_meaning *joint;
+    bool same_for_all; /* `joint` does not depend on the lane */
 } ptx_opcode;
 
 /* Made from the table in opcodes.h. */
@@ -139,5 +199,16 @@ extern const size_t ptx_opcode_count;
 
 /* Stands in for the handler of an instruction with directed rounding, .ftz or .sat. */
 ptx_handler run_in_float_mode;
+
+/* A function that the device supplies. Its handler finds the arguments as the call lists them. */
+typedef struct ptx_service {
+    const char *name;
+    const char *sizes; /* a digit for the bytes of the result, then one for each parameter */
+    bool (*run)(ptx_warp *warp, const ptx_instruction *in, unsigned lane, const uint64_t *arguments,
+                uint64_t *result); /* false after a fault */
+} ptx_service;
+
+/* Null if there is none of that name. */
+const ptx_service *service_named(const char *name);
 
 #endif

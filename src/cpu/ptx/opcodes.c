@@ -1,8 +1,8 @@
 /* Expands the opcode table into one handler for each opcode and type. */
 #include "cpu/ptx/opcodes.h"
 
-#include "cpu/ptx/machine.h"
-#include "cpu/ptx/scalar.h"
+#include "cpu/ptx/gather.h"
+#include "cpu/ptx/small_float.h"
 
 #include <fenv.h>
 #include <tgmath.h>
@@ -45,9 +45,9 @@ INLINE ptx_step set_predicate(ptx_warp *warp, const ptx_instruction *in, uint32_
 
 static ptx_step unpack(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
     FOR_EACH_LANE (lane, active) {
-        uint64_t whole = warp->rows[in->operand[2]][lane];
-        warp->rows[in->operand[0]][lane] = whole;
-        warp->rows[in->operand[1]][lane] = whole >> 4 * type_bytes(in->type);
+        uint64_t whole = warp->rows[in->operand[in->elements]][lane];
+        for (unsigned i = 0; i < in->elements; i++)
+            warp->rows[in->operand[i]][lane] = whole >> i * 8 * type_bytes(in->type) / in->elements;
     }
     return STEP_NEXT;
 }
@@ -58,7 +58,8 @@ static ptx_step fence(void) {
 }
 
 static ptx_step trap(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
-    return warp_fault(warp, in, __builtin_ctz(active), CUDA_ERROR_LAUNCH_FAILED, "executed trap");
+    return warp_fault(warp, in, __builtin_ctz(active), CUDA_ERROR_LAUNCH_FAILED, "executed %s",
+                      ptx_opcodes[in->opcode].spelling);
 }
 
 typedef uint64_t atomic_meaning(uint64_t x, uint64_t y, uint64_t z, bool shared);
@@ -75,6 +76,7 @@ typedef uint64_t atomic_meaning(uint64_t x, uint64_t y, uint64_t z, bool shared)
             }                                                                                               \
         return old;                                                                                         \
     }
+DEFINE_UPDATE(update_16, uint16_t)
 DEFINE_UPDATE(update_32, uint32_t)
 DEFINE_UPDATE(update_64, uint64_t)
 
@@ -89,8 +91,9 @@ INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t a
     size_t shared_bytes = warp->worker->shared_bytes;
     FOR_EACH_LANE (lane, active) {
         bool shared = (uintptr_t)where[lane] - shared_start < shared_bytes;
-        old[lane] = bytes == 4 ? update_32(where[lane], shared, meaning, y[lane], z[lane])
-                               : update_64(where[lane], shared, meaning, y[lane], z[lane]);
+        old[lane] = bytes == 2   ? update_16(where[lane], shared, meaning, y[lane], z[lane])
+                    : bytes == 4 ? update_32(where[lane], shared, meaning, y[lane], z[lane])
+                                 : update_64(where[lane], shared, meaning, y[lane], z[lane]);
     }
     return STEP_NEXT;
 }
@@ -124,6 +127,41 @@ INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t a
         return active == ALL_LANES ? STEP_NEXT : keep_active_lanes(warp, in, active);  \
     }
 
+#define SLOWLY(t, name, meaning)                                         \
+    HANDLER(t, name) {                                                   \
+        NAME_ROWS(t);                                                    \
+        FOR_EACH_LANE (lane, active) {                                   \
+            NAME_LANE(t);                                                \
+            MAYBE_UNUSED const bool carry = warp->rows[ROW_CARRY][lane]; \
+            warp->rows[in->operand[0]][lane] = TO_BITS(meaning);         \
+        }                                                                \
+        return STEP_NEXT;                                                \
+    }
+
+#define CARRY(t, name, meaning)                                          \
+    HANDLER(t, name) {                                                   \
+        NAME_ROWS(t);                                                    \
+        FOR_EACH_LANE (lane, active) {                                   \
+            NAME_LANE(t);                                                \
+            MAYBE_UNUSED const bool carry = warp->rows[ROW_CARRY][lane]; \
+            ptx_sum sum = meaning;                                       \
+            warp->rows[in->operand[0]][lane] = sum.value;                \
+            warp->rows[ROW_CARRY][lane] = sum.carry;                     \
+        }                                                                \
+        return STEP_NEXT;                                                \
+    }
+
+#define SMALL(t, name, meaning)                                                                  \
+    static double name##_##t##_meaning(double a, MAYBE_UNUSED double b, MAYBE_UNUSED double c) { \
+        return meaning;                                                                          \
+    }                                                                                            \
+    HANDLER(t, name) {                                                                           \
+        return small_arithmetic(warp, in, active, name##_##t##_meaning);                         \
+    }
+
+#define EACH(t, name, meaning) CALL(t, name, gather_wait(warp, in, active))
+#define JOINT EACH
+
 #define TEST(t, name, meaning)                              \
     HANDLER(t, name) {                                      \
         NAME_ROWS(t);                                       \
@@ -143,6 +181,7 @@ INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t a
 
 #define ATOMIC(t, name, meaning)                                                                         \
     INLINE uint64_t name##_##t##_meaning(uint64_t x, uint64_t y, uint64_t z, MAYBE_UNUSED bool shared) { \
+        MAYBE_UNUSED const ptx_type type = TYPE_##t;                                                     \
         NAME_VALUES(t);                                                                                  \
         return TO_BITS(meaning);                                                                         \
     }                                                                                                    \
@@ -159,14 +198,36 @@ INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t a
 PTX_OPCODES(X)
 #undef X
 
+/* Two shapes keep their meaning apart from their handlers, since it is applied when the last lane comes. */
+#define DEFINE_JOINT(name, meaning)                                                               \
+    static uint64_t joint_##name(MAYBE_UNUSED const ptx_meeting *met, MAYBE_UNUSED unsigned lane, \
+                                 MAYBE_UNUSED uint32_t y, MAYBE_UNUSED uint32_t z,                \
+                                 MAYBE_UNUSED ptx_type type) {                                    \
+        return meaning;                                                                           \
+    }
+#define X(name, spelling, types, modifiers, operands, shape, meaning) IF_##shape(DEFINE_JOINT(name, meaning))
+#define IF_LANES(...)
+#define IF_SLOWLY(...)
+#define IF_TEST(...)
+#define IF_MASKS(...)
+#define IF_CARRY(...)
+#define IF_SMALL(...)
+#define IF_ATOMIC(...)
+#define IF_CALL(...)
+#define IF_EACH(...) __VA_ARGS__
+#define IF_JOINT(...) __VA_ARGS__
+PTX_OPCODES(X)
+#undef X
+
+enum { SAME_FOR_EACH = false, SAME_FOR_JOINT = true };
 #define SLOT(t, name) [TYPE_##t] = name##_##t,
-#define X(name, spelling, types, modifiers, operands, ...) \
-    {spelling, operands, modifiers, {types(SLOT, run_##name)}},
+#define X(name, spelling, types, modifiers, operands, shape, ...)          \
+    {spelling, operands, modifiers, .handlers = {types(SLOT, run_##name)}, \
+     IF_##shape(joint_##name, SAME_FOR_##shape)},
 const ptx_opcode ptx_opcodes[] = {PTX_OPCODES(X)};
 #undef X
 
 const size_t ptx_opcode_count = COUNT_OF(ptx_opcodes);
-_Static_assert(COUNT_OF(ptx_opcodes) <= UINT8_MAX, "ptx_instruction.opcode is one byte");
 
 static void flush_sources(ptx_warp *warp, ptx_instruction *in) {
     for (unsigned i = 0; i < 3; i++) {

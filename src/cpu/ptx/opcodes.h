@@ -6,17 +6,19 @@
  * modifiers  the classes of modifier that may be present
  * operands   one letter each
  *              results  d of the type    w twice as wide    u 32 bits    p predicate
- *                       I, F, D of the mnemonic's first type, which is an integer, f32 or f64
- *                       R as many as the vector modifier says    H two halves
- *              sources  v of the type    x twice as wide    n 32 bits    q predicate
- *                       V as many as the vector modifier says    h two halves
- *              others   r address to read    m address to modify    l label    b barrier number
- * shape      how the meaning is applied, and what it may name
- *              LANES    each lane's result, from sources a, b, c of the type, or their raw bits x, y, z, w
- *              TEST     each lane's predicate, from the same
- *              MASKS    a whole predicate, from predicates x, y
- *              ATOMIC   what to store, from a (or x) in memory and sources b, c (or y, z)
- *              CALL     the next step, from warp, in and active
+ *                       T of the mnemonic's first type; I, F, D, S if that is an integer, f32, f64, a small
+ * float R as many as the vector modifier says    H two or four parts U, P as u, p, and then perhaps `|` and a
+ * predicate sources  v of the type    x twice as wide    n 32 bits    a 64 bits    t of the first type q
+ * predicate    N predicate, perhaps after `!`    b barrier number V as many as the vector modifier says    h
+ * two or four parts others   r address to read    m address to modify    s shared address    l label j jump
+ * table    k mask of lanes    ( what `call` takes fillers  _ no result    0 a source that is zero; neither is
+ * written shape      how the meaning is applied, and what it may name LANES    each lane's result, from
+ * sources a, b, c of the type, or their raw bits x, y, z, w SLOWLY   the same, for the active lanes only, and
+ * with less code TEST     each lane's predicate, from the same MASKS    a whole predicate, from predicates x,
+ * y CARRY    a ptx_sum, from the same as LANES and the flag `carry` SMALL    each half's result as a double,
+ * from doubles a, b, c ATOMIC   what to store, from a (or x) in memory and sources b, c (or y, z) EACH each
+ * lane's result, from the lanes that have `met`, its `lane` and its sources y, z JOINT    one result for all
+ * the lanes that have `met` CALL     the next step, from warp, in and active
  *
  * Integer arithmetic that may overflow uses the raw bits, which are unsigned. */
 #ifndef CUPRIC_CPU_PTX_OPCODES_H
@@ -30,6 +32,15 @@
 #define U64(Y, ...)          Y(u64, __VA_ARGS__)
 #define F32(Y, ...)          Y(f32, __VA_ARGS__)
 #define F64(Y, ...)          Y(f64, __VA_ARGS__)
+#define S32(Y, ...)          Y(s32, __VA_ARGS__)
+#define INTS_32(Y, ...)      Y(s32, __VA_ARGS__) Y(u32, __VA_ARGS__)
+#define INT_PAIRS(Y, ...)    Y(s16x2, __VA_ARGS__) Y(u16x2, __VA_ARGS__)
+#define S16X2(Y, ...)        Y(s16x2, __VA_ARGS__)
+#define SELECTORS(Y, ...)    Y(s32, __VA_ARGS__) Y(f32, __VA_ARGS__)
+#define HALF_ONES(Y, ...)    Y(f16, __VA_ARGS__) Y(bf16, __VA_ARGS__)
+#define HALF_PAIRS(Y, ...)   Y(f16x2, __VA_ARGS__) Y(bf16x2, __VA_ARGS__)
+#define HALVES(...)          HALF_ONES(__VA_ARGS__) HALF_PAIRS(__VA_ARGS__)
+#define SMALL_FLOATS(Y, ...) Y(e4m3x2, __VA_ARGS__) Y(e5m2x2, __VA_ARGS__) HALVES(Y, __VA_ARGS__)
 #define FLOATS(...)          F32(__VA_ARGS__) F64(__VA_ARGS__)
 #define WIDE_BITS(Y, ...)    Y(b32, __VA_ARGS__) Y(b64, __VA_ARGS__)
 #define BITS(Y, ...)         Y(b16, __VA_ARGS__) WIDE_BITS(Y, __VA_ARGS__)
@@ -43,18 +54,44 @@
 #define INTS_OR_BITS(...)    INTS(__VA_ARGS__) BITS(__VA_ARGS__)
 #define NUMBERS(...)         INTS(__VA_ARGS__) FLOATS(__VA_ARGS__)
 #define VALUES(...)          NUMBERS(__VA_ARGS__) BITS(__VA_ARGS__)
+#define COMPARABLE(...)      VALUES(__VA_ARGS__) HALVES(__VA_ARGS__)
+#define CONVERTIBLE(...)     ALL_INTS(__VA_ARGS__) FLOATS(__VA_ARGS__) SMALL_FLOATS(__VA_ARGS__)
 #define STORABLE(Y, ...)     Y(b8, __VA_ARGS__) Y(s8, __VA_ARGS__) Y(u8, __VA_ARGS__) VALUES(Y, __VA_ARGS__)
 
 #define ROUNDED       (MOD_ROUND | MOD_MUST_ROUND)
 #define TO_INTEGER    (MOD_ROUND_INTEGER | MOD_MUST_ROUND)
 #define CLAMPS        (MOD_FTZ | MOD_SAT)
+#define SMALL_MODES   (MOD_OWN_MODES | MOD_FTZ)
+#define SMALL_SUM     (SMALL_MODES | MOD_ROUND | MOD_SAT)
+#define CONVERSION    (SMALL_SUM | MOD_ROUND_INTEGER | MOD_RELU | MOD_FINITE)
+#define COMPARISON    (SMALL_MODES | MOD_RELATION)
+#define BARRIER       (MOD_UNIFORM | MOD_BLOCK)
 #define ATOMIC_ACCESS (MOD_SPACE | MOD_ORDER | MOD_SCOPE)
 #define PLAIN_ACCESS  (ATOMIC_ACCESS | MOD_VECTOR | MOD_CACHE)
 
 /* `red` is `atom` without the result. */
 #define ATOM_AND_RED(X, name, operation, types, meaning) \
     X(atom_##name, "atom." operation, types, ATOMIC_ACCESS, "dmv", ATOMIC, meaning) \
-    X(red_##name,  "red." operation,  types, ATOMIC_ACCESS, "mv",  ATOMIC, meaning)
+    X(red_##name,  "red." operation,  types, ATOMIC_ACCESS, "_mv", ATOMIC, meaning)
+
+/* `bar` is `barrier` with a promise that whole warps come together, which is never relied on. */
+#define BAR_AND_BARRIER(X, name, operation, types, operands, use) \
+    X(bar_##name,     "bar." operation,     types, BARRIER, operands, CALL, barrier_wait(warp, in, active, use)) \
+    X(barrier_##name, "barrier." operation, types, BARRIER, operands, CALL, barrier_wait(warp, in, active, use))
+
+/* The forms that write the carry, read it, or do both. */
+#define WITH_CARRY(X, name, root, suffix, operands, first, second, no_carry) \
+    X(name##_cc,   root suffix ".cc",     WIDE_INTS, 0, operands, CARRY,  sum_of(first, second, no_carry, width)) \
+    X(name##_c,    root "c" suffix,       WIDE_INTS, 0, operands, SLOWLY, sum_of(first, second, carry, width).value) \
+    X(name##_c_cc, root "c" suffix ".cc", WIDE_INTS, 0, operands, CARRY,  sum_of(first, second, carry, width))
+
+#define MIN_AND_MAX(X, name, suffix, types, modifiers, shape, rules) \
+    X(min_##name, "min" suffix, types, modifiers, "dvv", shape, (__typeof__(a))extreme(a, b, (rules))) \
+    X(max_##name, "max" suffix, types, modifiers, "dvv", shape, (__typeof__(a))extreme(a, b, (rules) | GREATER))
+
+#define COPY_ASYNC(X, name, spelling) \
+    X(name,        spelling, UNTYPED, MOD_CACHE, "srn",  CALL, access_copy(warp, in, active, 2)) \
+    X(name##_part, spelling, UNTYPED, MOD_CACHE, "srnn", CALL, access_copy(warp, in, active, 3))
 
 #define PTX_OPCODES(X) \
     X(add,         "add",         INTS,         0, "dvv",   LANES, x + y) \
@@ -71,6 +108,28 @@
     X(neg,         "neg",         SIGNED,       0, "dv",    LANES, -x) \
     X(min,         "min",         INTS,         0, "dvv",   LANES, a < b ? x : y) \
     X(max,         "max",         INTS,         0, "dvv",   LANES, a > b ? x : y) \
+    X(add_sat,     "add.sat",     S32,          0, "dvv",   SLOWLY, clamp_integer(EXTEND(a) + EXTEND(b), TYPE_s64, type)) \
+    X(sub_sat,     "sub.sat",     S32,          0, "dvv",   SLOWLY, clamp_integer(EXTEND(a) - EXTEND(b), TYPE_s64, type)) \
+    X(mad_hi_sat,  "mad.hi.sat",  S32,          0, "dvvv",  SLOWLY, clamp_integer(((int64_t)a * b >> 32) + c, TYPE_s64, type)) \
+    X(mul24_lo,    "mul24.lo",    INTS_32,      0, "dvv",   SLOWLY, product_24(x, y, type)) \
+    X(mul24_hi,    "mul24.hi",    INTS_32,      0, "dvv",   SLOWLY, product_24(x, y, type) >> 16) \
+    X(mad24_lo,    "mad24.lo",    INTS_32,      0, "dvvv",  SLOWLY, product_24(x, y, type) + z) \
+    X(mad24_hi,    "mad24.hi",    INTS_32,      0, "dvvv",  SLOWLY, (product_24(x, y, type) >> 16) + z) \
+    X(sad,         "sad",         INTS,         0, "dvvv",  SLOWLY, z + (a < b ? y - x : x - y)) \
+    X(dp4a,        "dp4a",        INTS_32,      0, "Ivvv",  SLOWLY, z + dot_product(x, y, 8, in)) \
+    X(dp2a_lo,     "dp2a.lo",     INTS_32,      0, "Ivvv",  SLOWLY, z + dot_product(x, y, 16, in)) \
+    X(dp2a_hi,     "dp2a.hi",     INTS_32,      0, "Ivvv",  SLOWLY, z + dot_product(x, y >> 16, 16, in)) \
+    X(min_relu,    "min.relu",    S32,          0, "dvv",   SLOWLY, a < 0 || b < 0 ? 0 : a < b ? x : y) \
+    X(max_relu,    "max.relu",    S32,          0, "dvv",   SLOWLY, a < 0 && b < 0 ? 0 : a > b ? x : y) \
+    X(add_pair,    "add",         INT_PAIRS,    0, "dvv",   SLOWLY, join(x + y, (x >> 16) + (y >> 16), 16)) \
+    X(min_pair,    "min",         INT_PAIRS,    0, "dvv",   SLOWLY, extreme_halves(x, y, false, type)) \
+    X(max_pair,    "max",         INT_PAIRS,    0, "dvv",   SLOWLY, extreme_halves(x, y, true, type)) \
+    X(min_relu_2,  "min.relu",    S16X2,        0, "dvv",   SLOWLY, extreme_halves(extreme_halves(x, y, false, type), 0, true, type)) \
+    X(max_relu_2,  "max.relu",    S16X2,        0, "dvv",   SLOWLY, extreme_halves(extreme_halves(x, y, true, type), 0, true, type)) \
+    WITH_CARRY(X, add,    "add", "",    "dvv",  x, y, false) \
+    WITH_CARRY(X, sub,    "sub", "",    "dvv",  x, ~y, true) \
+    WITH_CARRY(X, mad_lo, "mad", ".lo", "dvvv", x * y, z, false) \
+    WITH_CARRY(X, mad_hi, "mad", ".hi", "dvvv", high_product(EXTEND(a), EXTEND(b), type), z, false) \
     \
     X(and,         "and",         BITS,         0, "dvv",   LANES, (x & y)) \
     X(or,          "or",          BITS,         0, "dvv",   LANES, x | y) \
@@ -90,11 +149,19 @@
     X(bfe,         "bfe",         WIDE_INTS,    0, "dvnn",  LANES, extract_field(EXTEND(a), y, z, type)) \
     X(bfi,         "bfi",         WIDE_BITS,    0, "dvvnn", LANES, insert_field(x, y, z, w)) \
     X(prmt,        "prmt",        B32,          0, "dvvv",  LANES, permute_bytes(join(a, b, 32), c)) \
+    X(cnot,        "cnot",        BITS,         0, "dv",    SLOWLY, a == 0) \
+    X(lop3,        "lop3",        B32,          0, "dvvvn", SLOWLY, by_truth_table(x, y, z, w)) \
+    X(bmsk_clamp,  "bmsk.clamp",  B32,          0, "dvv",   SLOWLY, low_bits(b) << min_size(a, 32)) \
+    X(bmsk_wrap,   "bmsk.wrap",   B32,          0, "dvv",   SLOWLY, low_bits(b & 31) << (a & 31)) \
+    X(szext_clamp, "szext.clamp", INTS_32,      0, "dvn",   SLOWLY, extract_field(EXTEND(a), 0, min_size((uint32_t)y, 32), type)) \
+    X(szext_wrap,  "szext.wrap",  INTS_32,      0, "dvn",   SLOWLY, extract_field(EXTEND(a), 0, y & 31, type)) \
+    X(fns,         "fns",         B32,          0, "dvvv",  SLOWLY, nth_set_bit(a, b, c)) \
     \
     X(fadd,        "add",         FLOATS, MOD_ROUND | CLAMPS, "dvv",  LANES, a + b) \
     X(fsub,        "sub",         FLOATS, MOD_ROUND | CLAMPS, "dvv",  LANES, a - b) \
     X(fmul,        "mul",         FLOATS, MOD_ROUND | CLAMPS, "dvv",  LANES, (a * b)) \
     X(fma,         "fma",         FLOATS, ROUNDED | CLAMPS,   "dvvv", LANES, fma(a, b, c)) \
+    X(fmad,        "mad",         FLOATS, ROUNDED | CLAMPS,   "dvvv", SLOWLY, fma(a, b, c)) \
     X(fdiv,        "div",         FLOATS, ROUNDED | MOD_FTZ,  "dvv",  LANES, a / b) \
     X(rcp,         "rcp",         FLOATS, ROUNDED | MOD_FTZ,  "dv",   LANES, 1 / a) \
     X(sqrt,        "sqrt",        FLOATS, ROUNDED | MOD_FTZ,  "dv",   LANES, sqrt(a)) \
@@ -103,6 +170,35 @@
     X(fmin,        "min",         FLOATS, MOD_FTZ,            "dvv",  LANES, isnan(b) || below(a, b) ? a : b) \
     X(fmax,        "max",         FLOATS, MOD_FTZ,            "dvv",  LANES, isnan(b) || below(b, a) ? a : b) \
     X(copysign,    "copysign",    FLOATS, 0,                  "dvv",  LANES, insert_field(y, x, 0, width - 1)) \
+    MIN_AND_MAX(X, nan,     ".NaN",             F32, MOD_FTZ, SLOWLY, KEEP_NAN) \
+    MIN_AND_MAX(X, abs,     ".xorsign.abs",     F32, MOD_FTZ, SLOWLY, BY_MAGNITUDE) \
+    MIN_AND_MAX(X, nan_abs, ".NaN.xorsign.abs", F32, MOD_FTZ, SLOWLY, KEEP_NAN | BY_MAGNITUDE) \
+    \
+    X(div_approx,   "div.approx",       F32,    MOD_FTZ, "dvv", SLOWLY, fabs(b) > 0x1p126f ? a * copysign(0.0f, b) : a / b) \
+    X(div_full,     "div.full",         F32,    MOD_FTZ, "dvv", LANES,  a / b) \
+    X(rcp_approx,   "rcp.approx",       F32,    MOD_FTZ, "dv",  LANES,  1 / a) \
+    X(sqrt_approx,  "sqrt.approx",      F32,    MOD_FTZ, "dv",  LANES,  sqrt(a)) \
+    X(rsqrt,        "rsqrt.approx",     FLOATS, MOD_FTZ, "dv",  SLOWLY, (__typeof__(a))(1 / sqrt((double)a))) \
+    X(sin,          "sin.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, sin(flushed(a))) \
+    X(cos,          "cos.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, cos(a)) \
+    X(lg2,          "lg2.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, log2(a)) \
+    X(ex2,          "ex2.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, exp2(a)) \
+    X(tanh,         "tanh.approx",      F32,    0,       "dv",  SLOWLY, tanh(a)) \
+    X(rcp_coarse,   "rcp.approx.ftz",   F64,    0,       "dv",  SLOWLY, coarse(1 / coarse_value(x))) \
+    X(rsqrt_coarse, "rsqrt.approx.ftz", F64,    0,       "dv",  SLOWLY, coarse(1 / sqrt(coarse_value(x)))) \
+    \
+    X(hadd,        "add",         HALVES, SMALL_SUM,   "dvv",  SMALL, sticky_sum(a, b)) \
+    X(hsub,        "sub",         HALVES, SMALL_SUM,   "dvv",  SMALL, sticky_sum(a, -b)) \
+    X(hmul,        "mul",         HALVES, SMALL_SUM,   "dvv",  SMALL, (a * b)) \
+    X(hfma,        "fma",         HALVES, SMALL_SUM | MOD_RELU, "dvvv", SMALL, sticky_sum(a * b, c)) \
+    X(hneg,        "neg",         HALVES, SMALL_MODES, "dv",   SMALL, -a) \
+    X(habs,        "abs",         HALVES, SMALL_MODES, "dv",   SMALL, fabs(a)) \
+    X(hex2,        "ex2.approx",  HALVES, SMALL_MODES, "dv",   SMALL, exp2(a)) \
+    X(htanh,       "tanh.approx", HALVES, 0,           "dv",   SMALL, tanh(a)) \
+    MIN_AND_MAX(X, h,         "",                 HALVES, SMALL_MODES, SMALL, 0) \
+    MIN_AND_MAX(X, h_nan,     ".NaN",             HALVES, SMALL_MODES, SMALL, KEEP_NAN) \
+    MIN_AND_MAX(X, h_abs,     ".xorsign.abs",     HALVES, SMALL_MODES, SMALL, BY_MAGNITUDE) \
+    MIN_AND_MAX(X, h_nan_abs, ".NaN.xorsign.abs", HALVES, SMALL_MODES, SMALL, KEEP_NAN | BY_MAGNITUDE) \
     \
     X(eq,          "setp.eq",     VALUES,   MOD_FTZ, "pvv",  TEST,  a == b) \
     X(ne,          "setp.ne",     VALUES,   MOD_FTZ, "pvv",  TEST,  (a < b) | (a > b)) \
@@ -122,6 +218,17 @@
     X(geu,         "setp.geu",    FLOATS,   MOD_FTZ, "pvv",  TEST,  !(a < b)) \
     X(num,         "setp.num",    FLOATS,   MOD_FTZ, "pvv",  TEST,  !isunordered(a, b)) \
     X(nan,         "setp.nan",    FLOATS,   MOD_FTZ, "pvv",  TEST,  isunordered(a, b)) \
+    X(setp,        "setp",        COMPARABLE, COMPARISON,                   "Pvv",  CALL, compare_generally(warp, in, active)) \
+    X(setp_with,   "setp",        COMPARABLE, COMPARISON | MOD_COMBINATION, "PvvN", CALL, compare_generally(warp, in, active)) \
+    X(set,         "set",         COMPARABLE, COMPARISON,                   "Tvv",  CALL, compare_generally(warp, in, active)) \
+    X(set_with,    "set",         COMPARABLE, COMPARISON | MOD_COMBINATION, "TvvN", CALL, compare_generally(warp, in, active)) \
+    X(finite,      "testp.finite",     FLOATS, 0,    "pv",   TEST,  isfinite(a) != 0) \
+    X(infinite,    "testp.infinite",   FLOATS, 0,    "pv",   TEST,  isinf(a) != 0) \
+    X(number,      "testp.number",     FLOATS, 0,    "pv",   TEST,  !isnan(a)) \
+    X(notanumber,  "testp.notanumber", FLOATS, 0,    "pv",   TEST,  isnan(a) != 0) \
+    X(normal,      "testp.normal",     FLOATS, 0,    "pv",   TEST,  isnormal(a) || a == 0) \
+    X(subnormal,   "testp.subnormal",  FLOATS, 0,    "pv",   TEST,  fpclassify(a) == FP_SUBNORMAL) \
+    X(slct,        "slct",        SELECTORS, SMALL_MODES, "Tttv", SLOWLY, (in->flush ? flushed(c) : c) >= 0 ? x : y) \
     X(selp,        "selp",        VALUES,   0,       "dvvq", LANES, third[0] & lane_bits[lane] ? x : y) \
     X(pand,        "and",         PRED,     0,       "pqq",  MASKS, (x & y)) \
     X(por,         "or",          PRED,     0,       "pqq",  MASKS, x | y) \
@@ -130,10 +237,10 @@
     X(pmov,        "mov",         PRED,     0,       "pq",   MASKS, x) \
     \
     X(mov,         "mov",     VALUES,    0,                    "dv", LANES, x) \
-    X(pack,        "mov",     WIDE_BITS, 0,                    "dh", LANES, join(x, y, width / 2)) \
-    X(unpack,      "mov",     WIDE_BITS, 0,                    "Hv", CALL,  unpack(warp, in, active)) \
+    X(pack,        "mov",     BITS,      0,                    "dh", LANES, pack(x, y, z, w, width, in->elements)) \
+    X(unpack,      "mov",     BITS,      0,                    "Hv", CALL,  unpack(warp, in, active)) \
     X(int_to_int,  "cvt",     ALL_INTS,  0,                    "Iv", LANES, extend_bits(EXTEND(a), result)) \
-    X(int_to_f32,  "cvt",     ALL_INTS,  ROUNDED,              "Fv", LANES, (float)a) \
+    X(int_to_f32,  "cvt",     ALL_INTS,  ROUNDED | CLAMPS,     "Fv", LANES, (float)a) \
     X(int_to_f64,  "cvt",     ALL_INTS,  ROUNDED,              "Dv", LANES, (double)a) \
     X(to_int,      "cvt",     FLOATS,    TO_INTEGER | MOD_FTZ, "Iv", LANES, to_integer(a, in)) \
     X(round_f32,   "cvt",     F32,       TO_INTEGER | CLAMPS,  "Fv", LANES, (float)to_whole(a, in->rounding)) \
@@ -141,16 +248,28 @@
     X(clamp_f32,   "cvt",     F32,       CLAMPS,               "Fv", LANES, a) \
     X(narrow,      "cvt",     F64,       ROUNDED | CLAMPS,     "Fv", LANES, (float)a) \
     X(widen,       "cvt",     F32,       MOD_FTZ,              "Dv", LANES, (double)a) \
+    X(clamp_int,   "cvt.sat", ALL_INTS,  0,                    "Iv", SLOWLY, clamp_integer(EXTEND(a), type, in->result_type)) \
+    X(to_int_sat,  "cvt.sat", FLOATS,    TO_INTEGER | MOD_FTZ, "Iv", SLOWLY, to_integer(a, in)) \
+    X(clamp_f64,   "cvt.sat", F64,       0,                    "Dv", SLOWLY, a > 1 ? 1 : a > 0 ? a : 0) \
+    X(to_small,    "cvt",     CONVERTIBLE,  CONVERSION,        "Sv",  CALL, small_convert(warp, in, active)) \
+    X(to_pair,     "cvt",     F32,          CONVERSION,        "Svv", CALL, small_convert(warp, in, active)) \
+    X(from_small,  "cvt",     HALF_ONES,    CONVERSION,        "Tv",  CALL, small_convert(warp, in, active)) \
+    X(is_global,   "isspacep.global", UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_GLOBAL)) \
+    X(is_shared,   "isspacep.shared", UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_SHARED)) \
+    X(is_local,    "isspacep.local",  UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_LOCAL)) \
+    X(is_param,    "isspacep.param",  UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_PARAM)) \
     X(to_generic,  "cvta",    U64,       MOD_SPACE,            "dv", LANES, x + window) \
     X(to_space,    "cvta.to", U64,       MOD_SPACE,            "dv", LANES, x - window) \
     \
     X(ld,          "ld",        STORABLE,  PLAIN_ACCESS,  "Rr",   CALL,   access_load(warp, in, active)) \
+    X(ldu,         "ldu",       STORABLE,  MOD_SPACE | MOD_VECTOR, "Rr", CALL, access_load(warp, in, active)) \
     X(st,          "st",        STORABLE,  PLAIN_ACCESS,  "mV",   CALL,   access_store(warp, in, active)) \
     X(atom_exch,   "atom.exch", WIDE_BITS, ATOMIC_ACCESS, "dmv",  ATOMIC, y) \
-    X(atom_cas,    "atom.cas",  WIDE_BITS, ATOMIC_ACCESS, "dmvv", ATOMIC, a == b ? z : x) \
+    X(atom_cas,    "atom.cas",  BITS,      ATOMIC_ACCESS, "dmvv", ATOMIC, a == b ? z : x) \
     ATOM_AND_RED(X, add,   "add", SUMMABLE,  x + y) \
     ATOM_AND_RED(X, add_f, "add", F32,       shared ? a + b : flushed(flushed(a) + flushed(b))) \
     ATOM_AND_RED(X, add_d, "add", F64,       a + b) \
+    ATOM_AND_RED(X, add_h, "add.noftz", HALVES, small_sum(x, y, type)) \
     ATOM_AND_RED(X, min,   "min", WIDE_INTS, a < b ? x : y) \
     ATOM_AND_RED(X, max,   "max", WIDE_INTS, a > b ? x : y) \
     ATOM_AND_RED(X, inc,   "inc", U32,       a >= b ? 0 : x + 1) \
@@ -161,12 +280,57 @@
     \
     X(membar,      "membar",       UNTYPED, MOD_SCOPE,               "",  CALL, fence()) \
     X(fence,       "fence",        UNTYPED, MOD_SCOPE | MOD_ORDER,   "",  CALL, fence()) \
-    X(bar,         "bar.sync",     UNTYPED, 0,                       "b", CALL, STEP_BARRIER) \
-    X(barrier,     "barrier.sync", UNTYPED, MOD_UNIFORM,             "b", CALL, STEP_BARRIER) \
-    X(bra,         "bra",          UNTYPED, MOD_UNIFORM,             "l", CALL, STEP_BRANCH) \
-    X(ret,         "ret",          UNTYPED, MOD_UNIFORM,             "",  CALL, STEP_EXIT) \
-    X(exit,        "exit",         UNTYPED, 0,                       "",  CALL, STEP_EXIT) \
-    X(trap,        "trap",         UNTYPED, 0,                       "",  CALL, trap(warp, in, active))
+    X(prefetch,    "prefetch",     UNTYPED, MOD_SPACE | MOD_CACHE,   "r", CALL, STEP_NEXT) \
+    X(prefetchu,   "prefetchu",    UNTYPED, MOD_CACHE,               "r", CALL, STEP_NEXT) \
+    /* A copy is complete at once, and a grid starts only when the one before it has finished. */ \
+    COPY_ASYNC(X, copy,     "cp.async.shared.global") \
+    COPY_ASYNC(X, copy_cta, "cp.async.shared::cta.global") \
+    X(copy_commit, "cp.async.commit_group",            UNTYPED, 0, "",  CALL, STEP_NEXT) \
+    X(copy_wait,   "cp.async.wait_group",              UNTYPED, 0, "n", CALL, STEP_NEXT) \
+    X(copies_wait, "cp.async.wait_all",                UNTYPED, 0, "",  CALL, STEP_NEXT) \
+    X(grid_wait,   "griddepcontrol.wait",              UNTYPED, 0, "",  CALL, STEP_NEXT) \
+    X(grid_signal, "griddepcontrol.launch_dependents", UNTYPED, 0, "",  CALL, STEP_NEXT) \
+    \
+    BAR_AND_BARRIER(X, sync,      "sync",     UNTYPED, "_b",   BARRIER_SYNC) \
+    BAR_AND_BARRIER(X, sync_some, "sync",     UNTYPED, "_bn",  BARRIER_SYNC) \
+    BAR_AND_BARRIER(X, arrive,    "arrive",   UNTYPED, "_bn",  BARRIER_ARRIVE) \
+    BAR_AND_BARRIER(X, popc,      "red.popc", U32,     "ub0N", BARRIER_POPC) \
+    BAR_AND_BARRIER(X, popc_some, "red.popc", U32,     "ubnN", BARRIER_POPC) \
+    BAR_AND_BARRIER(X, and,       "red.and",  PRED,    "pb0N", BARRIER_AND) \
+    BAR_AND_BARRIER(X, and_some,  "red.and",  PRED,    "pbnN", BARRIER_AND) \
+    BAR_AND_BARRIER(X, or,        "red.or",   PRED,    "pb0N", BARRIER_OR) \
+    BAR_AND_BARRIER(X, or_some,   "red.or",   PRED,    "pbnN", BARRIER_OR) \
+    \
+    X(activemask,  "activemask",       B32,       0, "d",     LANES, active) \
+    X(warp_sync,   "bar.warp.sync",    UNTYPED,   0, "_k",    JOINT, 0) \
+    X(shfl_up,     "shfl.sync.up",     B32,       0, "Uvvvk", EACH,  shuffled(met, lane, y, z, SHUFFLE_UP)) \
+    X(shfl_down,   "shfl.sync.down",   B32,       0, "Uvvvk", EACH,  shuffled(met, lane, y, z, SHUFFLE_DOWN)) \
+    X(shfl_bfly,   "shfl.sync.bfly",   B32,       0, "Uvvvk", EACH,  shuffled(met, lane, y, z, SHUFFLE_BUTTERFLY)) \
+    X(shfl_idx,    "shfl.sync.idx",    B32,       0, "Uvvvk", EACH,  shuffled(met, lane, y, z, SHUFFLE_INDEX)) \
+    X(vote_all,    "vote.sync.all",    PRED,      0, "pNk",   JOINT, met->votes == met->members) \
+    X(vote_any,    "vote.sync.any",    PRED,      0, "pNk",   JOINT, met->votes != 0) \
+    X(vote_uni,    "vote.sync.uni",    PRED,      0, "pNk",   JOINT, !met->votes || met->votes == met->members) \
+    X(ballot,      "vote.sync.ballot", B32,       0, "uNk",   JOINT, met->votes) \
+    X(match_any,   "match.any.sync",   WIDE_BITS, 0, "uvk",   EACH,  matching(met, lane)) \
+    X(match_all,   "match.all.sync",   WIDE_BITS, 0, "Uvk",   JOINT, matching(met, lane) == met->members ? met->members | SECOND_IS_TRUE : 0) \
+    X(elect,       "elect.sync",       UNTYPED,   0, "Uk",    EACH,  elected(met, lane)) \
+    X(redux_add,   "redux.sync.add",   INTS_32,   0, "dvk",   JOINT, reduced(met, REDUCE_ADD, type)) \
+    X(redux_min,   "redux.sync.min",   INTS_32,   0, "dvk",   JOINT, reduced(met, REDUCE_MIN, type)) \
+    X(redux_max,   "redux.sync.max",   INTS_32,   0, "dvk",   JOINT, reduced(met, REDUCE_MAX, type)) \
+    X(redux_and,   "redux.sync.and",   B32,       0, "dvk",   JOINT, reduced(met, REDUCE_AND, type)) \
+    X(redux_or,    "redux.sync.or",    B32,       0, "dvk",   JOINT, reduced(met, REDUCE_OR, type)) \
+    X(redux_xor,   "redux.sync.xor",   B32,       0, "dvk",   JOINT, reduced(met, REDUCE_XOR, type)) \
+    \
+    X(bra,         "bra",          UNTYPED, MOD_UNIFORM,             "l",  CALL, STEP_BRANCH) \
+    X(brx,         "brx.idx",      UNTYPED, MOD_UNIFORM,             "nj", CALL, warp_jump(warp, in, active)) \
+    X(call,        "call",         UNTYPED, MOD_UNIFORM,             "(",  CALL, call_enter(warp, in, active)) \
+    X(ret,         "ret",          UNTYPED, MOD_UNIFORM,             "",   CALL, active & warp->in_calls ? call_return(warp, in, active) : STEP_EXIT) \
+    X(exit,        "exit",         UNTYPED, 0,                       "",   CALL, STEP_EXIT) \
+    X(nanosleep,   "nanosleep",    U32,     0,                       "v",  CALL, warp_yield(warp, in, active)) \
+    X(trap,        "trap",         UNTYPED, 0,                       "",   CALL, trap(warp, in, active)) \
+    X(brkpt,       "brkpt",        UNTYPED, 0,                       "",   CALL, trap(warp, in, active)) \
+    /* No text can spell this one. It goes before each instruction that names a clock. */ \
+    X(clock,       "<clock>",      UNTYPED, 0,                       "",   CALL, rows_read_clock(warp, in, active))
 /* clang-format on */
 
 #endif

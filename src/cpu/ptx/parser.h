@@ -10,9 +10,9 @@
 enum {
     MAX_TEXT_BYTES = 64 << 20,
     MAX_NESTING = 64,
-    MAX_SYMBOLS = 1 << 20,      /* in scope at once */
-    MAX_INSTRUCTIONS = 1 << 20, /* in a kernel */
-    MAX_KERNELS = 1 << 16,
+    MAX_SYMBOLS = 1 << 20, /* in scope at once */
+    MAX_INSTRUCTIONS = 1 << 22,
+    MAX_FUNCTIONS = 1 << 16,
     MAX_VARIABLES = 1 << 16,
     MAX_VARIABLE_BYTES = 1 << 30,
     MAX_ALIGNMENT = 512,
@@ -23,7 +23,8 @@ typedef enum {
     SYMBOL_REGISTER_RANGE,
     SYMBOL_VARIABLE,
     SYMBOL_LABEL,
-    SYMBOL_FUNCTION
+    SYMBOL_JUMP_TABLE,
+    SYMBOL_FUNCTION,
 } symbol_kind;
 
 typedef struct {
@@ -31,19 +32,21 @@ typedef struct {
     symbol_kind kind;
     ptx_type type;
     ptx_space space;
-    bool dynamic;       /* shared memory whose size comes with the launch */
-    uint64_t size;      /* a variable's bytes, or a range's registers */
+    bool is_argument;   /* declared .param, though it lies in the frame */
+    uint64_t size;      /* a variable's bytes, a range's registers or a table's targets */
     uint32_t alignment; /* a variable's */
-    uint32_t value;     /* a label's pc, a global's index, or another variable's offset */
-    size_t placed_in;   /* the number, from 1, of the kernel in which a shared variable has that offset */
+    uint32_t value;     /* a label's pc, an offset in the frame or the parameters, or else an index */
     uint32_t serial;    /* never reused, unlike the symbol's index */
     size_t hidden;      /* the index, from 1, of the previous symbol with the same hash */
 } symbol;
 
 typedef struct {
     token label;
-    uint32_t pc;
+    uint32_t index; /* of an instruction, or of a jump target */
+    bool in_table;
 } open_branch;
+
+typedef enum { LINKAGE_PRIVATE, LINKAGE_EXTERN, LINKAGE_WEAK, LINKAGE_VISIBLE } linkage;
 
 typedef struct {
     lexer in;
@@ -51,40 +54,69 @@ typedef struct {
     LIST_OF(symbol) symbols;
     word_map symbols_by_hash;
     uint32_t serials;
-    size_t scope_start; /* the first symbol of the innermost scope */
+    size_t scope_start;        /* the first symbol of the innermost scope */
+    word_map outermost_places; /* for each place that a .loc has named, the one it is inlined at */
 
-    /* For the kernel being read. */
-    ptx_kernel *kernel;
-    word_map register_rows, constant_rows;
-    uint32_t dynamic_alignment;
+    /* For the function being read. It moves into the program when it is complete. */
+    ptx_function function;
+    uint32_t frame_used;
+    word_map register_rows, constant_rows, preset_rows;
     LIST_OF(open_branch) branches;
 } parser;
 
+static inline ptx_unit *current_unit(const parser *p) {
+    return &p->program->units.items[p->program->units.count - 1];
+}
+
+/* parser.c */
+CUresult refuse_directive(parser *p, const char *wanted);
+/* Skips to the end of a declaration, or of the braces that follow it. */
+CUresult skip_definition(parser *p);
+/* Takes one directive of those that may stand anywhere, if one is next. */
+CUresult read_annotation(parser *p, bool *found);
+
+/* body.c. Starts after .entry or .func. */
+CUresult read_function(parser *p, bool is_kernel, linkage scope);
+
+/* link.c. Finds or makes the program's entry for a function or variable, and sets `declared->value`. */
+CUresult link_declare(parser *p, symbol *declared, linkage scope);
+/* These move a definition into its entry, unless a stronger is there. The caller clears what is left. */
+CUresult link_define_function(parser *p, const symbol *declared, linkage scope, ptx_function *defined);
+CUresult link_define_variable(parser *p, const symbol *declared, linkage scope, ptx_variable *defined);
+void function_clear(ptx_function *function);
+void variable_clear(ptx_variable *variable);
+
 /* symbols.c. A symbol's address holds until the next is added. */
+uintptr_t name_hash(token name);
 CUresult symbol_add(parser *p, symbol added);
 symbol *symbol_find(parser *p, token name);
 /* Also finds the range that `name` belongs to, and its number within it. */
 symbol *symbol_resolve(parser *p, token name, uint32_t *member);
-void symbols_drop_scope(parser *p);
+/* Gives what symbols_leave_scope needs, which also leaves any scopes within. */
+size_t symbols_enter_scope(parser *p);
+void symbols_leave_scope(parser *p, size_t start, size_t outer);
 CUresult row_for_register(parser *p, const symbol *declared, uint32_t member, uint16_t *row);
 CUresult row_for_preset(parser *p, ptx_preset preset, uint16_t *row);
-CUresult row_for_address(parser *p, symbol *variable, uint64_t offset, uint16_t *row);
-/* Appends a variable to a state space of which `*used` bytes are taken. */
-CUresult place_variable(symbol *variable, const char *space, uint32_t limit, uint32_t *used);
+CUresult row_for_address(parser *p, const symbol *variable, uint64_t offset, uint16_t *row);
 
 /* declare.c. Each starts after the directive that names the state space. */
 ptx_type type_named(token word); /* TYPE_none if there is none */
 CUresult literal_bits(literal value, ptx_type type, uint32_t line, uint64_t *bits);
 CUresult declare_registers(parser *p);
-CUresult declare_parameter(parser *p);
-CUresult declare_variables(parser *p, ptx_space space, bool external);
+CUresult declare_parameter(parser *p, ptx_parameter *declared);
+CUresult declare_variables(parser *p, ptx_space space, linkage scope);
+
+/* initialiser.c. Starts after the equals sign. */
+CUresult read_initialiser(parser *p, ptx_type type, ptx_variable *variable);
 
 /* mnemonic.c. Finds the first opcode from `in->opcode` on that `mnemonic` spells, and fills in what the
  * mnemonic says. */
 bool mnemonic_match(token mnemonic, ptx_instruction *in);
+/* Whether PTX has any instruction that starts as this one does. */
+bool mnemonic_exists(token mnemonic);
 
 /* decode.c. Reads the operands and the semicolon, and appends the instruction. */
 CUresult decode_instruction(parser *p, token mnemonic, const token *guard, bool guard_negated);
-CUresult append_exit(parser *p);
+CUresult append_return(parser *p);
 
 #endif

@@ -3,6 +3,7 @@
 #ifndef CUPRIC_CPU_PTX_PTX_H
 #define CUPRIC_CPU_PTX_PTX_H
 
+#include "base/map.h"
 #include "cpu/list.h"
 
 #include <stdint.h>
@@ -12,46 +13,133 @@ enum {
     PTX_ARCHITECTURE = 90,
     PTX_WARP_SIZE = 32,
     PTX_MAX_BLOCK_THREADS = 1024,
+    PTX_MULTIPROCESSOR_WARPS = 64,
     PTX_MAX_SHARED_BYTES = 48 * 1024,
+    PTX_MAX_CONSTANT_BYTES = 64 * 1024,
     PTX_MAX_LOCAL_BYTES = 512 * 1024,
     PTX_MAX_PARAMETER_BYTES = 32764,
 };
+
+/* Gives a CUresult. `item` is evaluated once there is room. */
+#define APPEND(list, item)                                                     \
+    (LIST_RESERVE(list, 1) == CUDA_SUCCESS                                     \
+         ? ((list).items[(list).count] = (item), (list).count++, CUDA_SUCCESS) \
+         : CUDA_ERROR_OUT_OF_MEMORY)
 
 typedef struct {
     uint32_t offset, size;
 } ptx_parameter;
 
+/* Of two definitions of one name, the stronger holds. */
+typedef enum { PTX_UNDEFINED, PTX_WEAK, PTX_STRONG } ptx_strength;
+
+typedef struct ptx_program ptx_program;
+
+/* A kernel or a device function. */
 typedef struct {
     char *name;
+    ptx_strength strength;
+    bool is_kernel, address_taken, calls_indirectly;
+    uint32_t index, unit, first_line;
+    char *refusal;                     /* why it cannot run, or null */
+    const struct ptx_service *service; /* what stands in for a function such as vprintf */
+
+    /* A kernel's parameters lie in the launch's buffer, and a device function's in its frame. */
     LIST_OF(ptx_parameter) parameters;
-    uint32_t parameter_bytes;
-    uint32_t shared_bytes;      /* static; dynamic shared memory starts here */
-    uint32_t local_bytes;       /* for each thread */
-    uint32_t max_threads;       /* in a block */
-    uint32_t required_block[3]; /* zeros when any shape will do */
+    ptx_parameter result;
+    uint32_t frame_bytes, frame_alignment;
+    uint32_t local_bytes; /* the part of the frame that is declared .local */
+
     uint32_t row_count;
     LIST_OF(struct ptx_instruction) code;
-    LIST_OF(struct ptx_preset) presets;
-} ptx_kernel;
+    LIST_OF(struct ptx_preset) fixed_presets, warp_presets, frame_presets;
+    LIST_OF(struct ptx_register) registers;
+    LIST_OF(uint32_t) jump_targets;
+    LIST_OF(ptx_parameter) arguments; /* for each call, where its result goes and where its arguments lie */
 
-/* A .global or .const variable. Whoever loads the program gives it memory. */
+    /* The rest is for kernels. */
+    uint32_t parameter_bytes;
+    uint32_t shared_bytes;   /* static; dynamic shared memory starts here */
+    word_map shared_offsets; /* from a variable's index to its offset, both counted from 1 */
+    uint32_t max_threads;    /* in a block */
+    /* From here on, 0 means that the kernel does not say. */
+    uint32_t required_block[3], required_cluster[3];
+    uint32_t max_cluster_blocks, max_registers;
+    bool needs_cluster;
+    uint32_t machine_registers; /* for whoever loads the program to fill in */
+} ptx_function;
+
+typedef ptx_function ptx_kernel;
+
+/* Some bytes of an address, in a variable's initial value. */
 typedef struct {
-    size_t size;
-    bool constant;
+    uint64_t addend;
+    uint32_t offset, target;
+    uint8_t first_byte, bytes;
+    bool of_function;
+} ptx_relocation;
+
+/* Whoever loads the program gives memory to those that are defined and not shared. */
+typedef struct {
+    char *name;
+    ptx_strength strength;
+    size_t size; /* 0 for dynamic shared memory */
+    uint32_t alignment;
+    bool constant, managed, shared;
     LIST_OF(unsigned char) initial; /* the rest is zero */
+    LIST_OF(ptx_relocation) relocations;
 } ptx_variable;
 
 typedef struct {
-    LIST_OF(ptx_kernel) kernels;
+    uint32_t file, line;
+} ptx_place;
+
+/* Where the code from one line of PTX on comes from. */
+typedef struct {
+    uint32_t ptx_line;
+    ptx_place written, inlined; /* the same, unless it was written in a function that was inlined */
+} ptx_origin;
+
+typedef struct {
+    uint32_t number;
+    char *name;
+} ptx_file;
+
+typedef struct {
+    unsigned architecture;
+    LIST_OF(ptx_origin) origins; /* sorted by their line of PTX */
+    LIST_OF(ptx_file) files;
+} ptx_unit;
+
+struct ptx_program {
+    LIST_OF(ptx_function) functions;
     LIST_OF(ptx_variable) variables;
-    size_t text_bytes; /* of all its units */
-} ptx_program;
+    LIST_OF(ptx_unit) units;
+    LIST_OF(ptx_kernel *) kernels; /* sorted by name; filled by ptx_link, as are the next two */
+    size_t constant_bytes;
+    uint64_t first_function_address;
+    word_map public_names;
+    size_t text_bytes, instructions; /* of all its units */
+    bool lacks_kernels;              /* for whoever loads it: the image has some that came with no PTX */
+};
 
 /* Adds one unit of text to a program that started as zeros. After a failure it can only be cleared.
- * CUDA_ERROR_INVALID_PTX for what is malformed or over a limit, CUDA_ERROR_NOT_SUPPORTED for what is not
- * implemented. */
+ * CUDA_ERROR_INVALID_PTX for what is malformed or over a limit. What is not implemented sets the `refusal` of
+ * its function, or outside any gives CUDA_ERROR_NOT_SUPPORTED. */
 CUresult ptx_parse(const char *text, ptx_program *program);
+
+/* Whether `offered` defines something that `program` declares and lacks. */
+bool ptx_supplies(const ptx_program *offered, const ptx_program *program);
+
+/* Readies the kernels, once every unit is there. CUDA_ERROR_NOT_FOUND if one uses a name that is undefined.
+ */
+CUresult ptx_link(ptx_program *program);
+
 void ptx_program_clear(ptx_program *program);
+
+/* Writes a variable's initial value. `addresses` has an entry for each of the program's variables. */
+void ptx_initialise(const ptx_program *program, const ptx_variable *variable, const uint64_t *addresses,
+                    unsigned char *bytes);
 
 /* A range of addresses, and the host memory behind it. */
 typedef struct {
@@ -70,18 +158,29 @@ typedef struct {
     void (*describe)(uint64_t address, char *text, size_t capacity);
 } ptx_memory;
 
-/* The caller has checked the dimensions and the shared size against the limits above. */
+/* What a kernel's malloc and free call, from any thread. */
 typedef struct {
+    uint64_t (*allocate)(void *owner, size_t size); /* 0 if there is no room */
+    bool (*free)(void *owner, uint64_t address);    /* false unless `allocate` gave that address */
+    void *owner;
+} ptx_heap;
+
+/* The caller has checked the dimensions and the shared size, and that the kernel has no refusal. */
+typedef struct {
+    const ptx_program *program;
     const ptx_kernel *kernel;
     uint32_t grid[3], block[3];
+    uint32_t cluster[3]; /* zeros if there is none */
     uint32_t dynamic_shared_bytes;
     unsigned char *parameters;
     const uint64_t *variable_addresses;
     const ptx_memory *memory;
+    ptx_heap heap;
     unsigned host_threads;
+    const atomic_bool *abandoned;
 } ptx_launch;
 
-/* Returns when the grid has finished, or has stopped at its first fault. */
+/* Returns when the grid has finished, has stopped at its first fault, or has been abandoned. */
 CUresult ptx_run(const ptx_launch *launch);
 
 #endif

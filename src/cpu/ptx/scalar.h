@@ -127,9 +127,106 @@ static inline uint64_t permute_bytes(uint64_t bytes, uint32_t selector) {
     return result;
 }
 
+static inline uint64_t pack(uint64_t x, uint64_t y, uint64_t z, uint64_t w, unsigned width, unsigned parts) {
+    return parts == 2 ? join(x, y, width / 2) : join(join(x, y, width / 4), join(z, w, width / 4), width / 2);
+}
+
+static inline uint64_t clamp_integer(uint64_t value, ptx_type from, ptx_type to) {
+    extension range = extension_of(to);
+    if (is_negative(value, from))
+        return (int64_t)value < (int64_t)-range.sign ? -range.sign : value;
+    return min_size(value, range.mask - range.sign);
+}
+
+/* The low `width` bits of `value`, extended as `type` says. */
+static inline uint64_t low_field(uint64_t value, unsigned width, ptx_type type) {
+    uint64_t mask = low_bits(width);
+    return extend_bits(value, (extension){mask, type_kind(type) == KIND_SIGNED ? mask / 2 + 1 : 0});
+}
+
+static inline uint64_t product_24(uint64_t x, uint64_t y, ptx_type type) {
+    return low_field(x, 24, type) * low_field(y, 24, type);
+}
+
+/* Of the fields of `x` and the bytes of `y`. */
+static inline uint64_t dot_product(uint64_t x, uint64_t y, unsigned width, const ptx_instruction *in) {
+    uint64_t sum = 0;
+    for (unsigned i = 0; i < 32 / width; i++)
+        sum += low_field(x >> i * width, width, in->result_type) * low_field(y >> i * 8, 8, in->type);
+    return sum;
+}
+
+static inline uint64_t extreme_halves(uint64_t x, uint64_t y, bool greater, ptx_type type) {
+    uint16_t bias = type == TYPE_s16x2 ? 0x8000 : 0;
+    bool low = (uint16_t)(x ^ bias) > (uint16_t)(y ^ bias),
+         high = (uint16_t)(x >> 16 ^ bias) > (uint16_t)(y >> 16 ^ bias);
+    return join(low == greater ? x : y, (high == greater ? x : y) >> 16, 16);
+}
+
+/* A GPU subtracts by adding the complement, so after a subtraction the flag means that nothing was borrowed.
+ */
+typedef struct {
+    uint64_t value;
+    bool carry;
+} ptx_sum;
+
+static inline ptx_sum sum_of(uint64_t x, uint64_t y, bool carry, unsigned width) {
+    uint64_t mask = low_bits(width), value = (x + y + carry) & mask;
+    return (ptx_sum){value, carry ? value <= (x & mask) : value < (x & mask)};
+}
+
+static inline uint64_t by_truth_table(uint64_t x, uint64_t y, uint64_t z, uint8_t table) {
+    uint64_t result = 0;
+    for (unsigned row = 0; row < 8; row++)
+        if (table >> row & 1)
+            result |= (row & 4 ? x : ~x) & (row & 2 ? y : ~y) & (row & 1 ? z : ~z);
+    return result;
+}
+
+/* Counts from bit `base`, downwards if `n` is negative. */
+static inline uint32_t nth_set_bit(uint32_t mask, uint32_t base, int32_t n) {
+    if (!n)
+        return base < 32 && mask >> base & 1 ? base : UINT32_MAX;
+    for (int step = n < 0 ? -1 : 1; base < 32; base += step)
+        if (mask >> base & 1 && !(n -= step))
+            return base;
+    return UINT32_MAX;
+}
+
+static inline bool lies_in(uint64_t address, ptx_space space) {
+    if (space_has_window(space))
+        return address - space_window(space) <= UINT32_MAX;
+    /* Constant memory cannot be told from global, and a kernel's parameters count as global too. */
+    return address - space_window(SPACE_SHARED) >= space_window(SPACE_PARAM) - space_window(SPACE_SHARED);
+}
+
 /* As `<`, with negative zero below positive zero. */
 static inline bool below(double a, double b) {
     return a < b || (a == b && signbit(a));
+}
+
+enum { GREATER = 1, KEEP_NAN = 2, BY_MAGNITUDE = 4 };
+
+/* The lesser number, unless `rules` say otherwise. By magnitude, it takes the sign of the product. */
+static inline double extreme(double a, double b, unsigned rules) {
+    if (rules & KEEP_NAN && isunordered(a, b))
+        return NAN;
+    double sign = rules & BY_MAGNITUDE ? copysign(1, a) * copysign(1, b) : 1;
+    if (rules & BY_MAGNITUDE) {
+        a = fabs(a);
+        b = fabs(b);
+    }
+    return sign * (isnan(b) || (rules & GREATER ? below(b, a) : below(a, b)) ? a : b);
+}
+
+/* Two approximate instructions see and give only the upper half of a double, with no subnormals. */
+static inline double coarse_value(uint64_t bits) {
+    double value = f64_from_bits(bits >> 32 << 32);
+    return fabs(value) < DBL_MIN ? copysign(0, value) : value;
+}
+
+static inline uint64_t coarse(double value) {
+    return isnan(value) ? (uint64_t)INT32_MAX << 32 : f64_bits(coarse_value(f64_bits(value)));
 }
 
 static inline float flushed(float value) {

@@ -1,12 +1,17 @@
 /* Names in scope, and the rows and offsets that stand for them. */
 #include "cpu/ptx/parser.h"
 
-/* FNV-1a. A range such as %r<8> does not clash with a register named %r, so it hashes apart. */
-static uintptr_t hash_of(token name, bool range) {
+/* FNV-1a, and never 0. */
+uintptr_t name_hash(token name) {
     uint64_t hash = 0xcbf29ce484222325;
     for (size_t i = 0; i < name.length; i++)
         hash = (hash ^ (unsigned char)name.text[i]) * 0x100000001b3;
-    return hash << 2 | range << 1 | 1;
+    return hash << 2 | 1;
+}
+
+/* A range such as %r<8> does not clash with a register named %r, so it hashes apart. */
+static uintptr_t hash_of(token name, bool range) {
+    return name_hash(name) | range << 1;
 }
 
 static symbol *find(parser *p, token name, bool range) {
@@ -57,8 +62,13 @@ CUresult symbol_add(parser *p, symbol added) {
     return CUDA_SUCCESS;
 }
 
-void symbols_drop_scope(parser *p) {
-    while (p->symbols.count > p->scope_start) {
+size_t symbols_enter_scope(parser *p) {
+    return p->scope_start = p->symbols.count;
+}
+
+void symbols_leave_scope(parser *p, size_t start, size_t outer) {
+    p->scope_start = outer;
+    while (p->symbols.count > start) {
         const symbol *dropped = &p->symbols.items[--p->symbols.count];
         uintptr_t hash = hash_of(dropped->name, dropped->kind == SYMBOL_REGISTER_RANGE);
         /* With the key removed first, putting it back cannot need memory. */
@@ -69,10 +79,10 @@ void symbols_drop_scope(parser *p) {
 }
 
 static CUresult new_row(parser *p, word_map *remembered, uintptr_t key, uint16_t *row) {
-    if (p->kernel->row_count == ROW_LIMIT)
-        return PTX_INVALID(p->in.next.line, "the kernel uses more than %d registers and constants",
+    if (p->function.row_count == ROW_LIMIT)
+        return PTX_INVALID(p->in.next.line, "the function uses more than %d registers and constants",
                            ROW_LIMIT - ROW_FIRST_FREE);
-    *row = p->kernel->row_count++;
+    *row = p->function.row_count++;
     return !remembered || map_put(remembered, key, *row) == CUPRIC_OK ? CUDA_SUCCESS : CU_NO_MEMORY();
 }
 
@@ -80,46 +90,43 @@ static CUresult new_row(parser *p, word_map *remembered, uintptr_t key, uint16_t
 CUresult row_for_register(parser *p, const symbol *declared, uint32_t member, uint16_t *row) {
     uintptr_t key = (uintptr_t)declared->serial << 32 | member;
     *row = map_get(&p->register_rows, key);
-    return *row ? CUDA_SUCCESS : new_row(p, &p->register_rows, key, row);
+    if (*row)
+        return CUDA_SUCCESS;
+    CU_TRY(new_row(p, &p->register_rows, key, row));
+    return APPEND(p->function.registers, ((ptx_register){*row, declared->type == TYPE_pred}));
+}
+
+/* 0 for a preset that is too rare to be worth sharing. */
+static uintptr_t key_of(ptx_preset preset) {
+    if (preset.kind == PRESET_CONSTANT)
+        return preset.value;
+    return preset.addend > UINT16_MAX
+               ? 0
+               : preset.value << 32 | preset.addend << 16 | preset.type << 8 | preset.kind;
 }
 
 CUresult row_for_preset(parser *p, ptx_preset preset, uint16_t *row) {
-    /* Special registers share the map of declared ones, whose keys are all larger. */
-    bool constant = preset.kind == PRESET_CONSTANT, special = preset.kind >= PRESET_DYNAMIC_SHARED_SIZE;
-    word_map *rows = constant ? &p->constant_rows : &p->register_rows;
-    uintptr_t key = constant ? preset.value : (uintptr_t)preset.kind << 8 | preset.value;
-    *row = (constant || special) && key ? map_get(rows, key) : ROW_ZERO;
-    if (*row || !key)
+    bool constant = preset.kind == PRESET_CONSTANT;
+    word_map *rows = constant ? &p->constant_rows : &p->preset_rows;
+    uintptr_t key = key_of(preset);
+    *row = key ? map_get(rows, key) : ROW_ZERO;
+    if (*row || (constant && !key))
         return CUDA_SUCCESS;
-    CU_TRY(LIST_RESERVE(p->kernel->presets, 1));
-    CU_TRY(new_row(p, constant || special ? rows : NULL, key, row));
+    CU_TRY(new_row(p, key ? rows : NULL, key, row));
     preset.row = *row;
-    p->kernel->presets.items[p->kernel->presets.count++] = preset;
-    return CUDA_SUCCESS;
+    if (preset.kind == PRESET_FRAME)
+        return APPEND(p->function.frame_presets, preset);
+    if (preset.kind == PRESET_SPECIAL && preset.value >= SPECIAL_warpid)
+        return APPEND(p->function.warp_presets, preset);
+    return APPEND(p->function.fixed_presets, preset);
 }
 
-CUresult place_variable(symbol *variable, const char *space, uint32_t limit, uint32_t *used) {
-    size_t offset = round_up(*used, variable->alignment);
-    if (offset + variable->size > limit)
-        return PTX_INVALID(variable->name.line, "`%.*s` takes the kernel past %u bytes of %s",
-                           QUOTE(variable->name), limit, space);
-    variable->value = offset;
-    *used = offset + variable->size;
-    return CUDA_SUCCESS;
-}
-
-CUresult row_for_address(parser *p, symbol *variable, uint64_t offset, uint16_t *row) {
-    if (!space_has_window(variable->space))
-        return row_for_preset(
-            p, (ptx_preset){.kind = PRESET_VARIABLE, .value = variable->value, .addend = offset}, row);
-    if (variable->dynamic) {
-        p->dynamic_alignment = max_size(p->dynamic_alignment, variable->alignment);
-        return row_for_preset(p, (ptx_preset){.kind = PRESET_DYNAMIC_SHARED, .addend = offset}, row);
-    }
-    /* A shared variable takes room only in the kernels that name it. */
-    if (variable->space == SPACE_SHARED && variable->placed_in != p->program->kernels.count) {
-        CU_TRY(place_variable(variable, "shared memory", PTX_MAX_SHARED_BYTES, &p->kernel->shared_bytes));
-        variable->placed_in = p->program->kernels.count;
-    }
-    return row_for_preset(p, (ptx_preset){.kind = PRESET_CONSTANT, .value = variable->value + offset}, row);
+CUresult row_for_address(parser *p, const symbol *variable, uint64_t offset, uint16_t *row) {
+    ptx_preset preset = {.kind = PRESET_VARIABLE, .value = variable->value, .addend = offset};
+    /* A kernel's frame is the first in local memory. */
+    if (variable->space == SPACE_PARAM || (variable->space == SPACE_LOCAL && p->function.is_kernel))
+        preset = (ptx_preset){.kind = PRESET_CONSTANT, .value = variable->value + offset};
+    else if (variable->space == SPACE_LOCAL)
+        preset = (ptx_preset){.kind = PRESET_FRAME, .value = (uint32_t)(variable->value + offset)};
+    return row_for_preset(p, preset, row);
 }

@@ -1,9 +1,7 @@
 /* Running one warp. Each lane has its own place in the code. The lanes that are furthest behind run together
- * until they reach or pass the next lanes, which is how paths that parted meet again. */
+ * until they reach or pass the next lanes, which is how paths that parted meet again. Lanes inside a
+ * call are behind those that made it. */
 #include "cpu/ptx/machine.h"
-
-#include <stdarg.h>
-#include <stdio.h>
 
 /* Lanes that have looped this often stand aside, in case they are waiting for other lanes or warps. */
 enum { LOOPS_PER_TURN = 4096 };
@@ -13,31 +11,9 @@ typedef struct {
     uint32_t next_waiting; /* the lowest pc among the other ready lanes */
 } path;
 
-void grid_stop(ptx_grid *grid) {
-    if (!atomic_exchange(&grid->stopped, true))
-        grid->fault = error_save();
-}
-
-ptx_step warp_fault(ptx_warp *warp, const ptx_instruction *in, unsigned lane, CUresult code,
-                    const char *format, ...) {
-    char what[256];
-    va_list arguments;
-    va_start(arguments, format);
-    vsnprintf(what, sizeof what, format, arguments);
-    va_end(arguments);
-    ptx_worker *worker = warp->worker;
-    const uint32_t *block = worker->block_index;
-    unsigned thread = warp->first_thread + lane;
-    error_record(code, "kernel %.300s, block (%u,%u,%u), thread (%u,%u,%u), PTX line %u: %s",
-                 worker->launch->kernel->name, block[0], block[1], block[2], worker->thread_index[0][thread],
-                 worker->thread_index[1][thread], worker->thread_index[2][thread], in->line, what);
-    grid_stop(worker->grid);
-    return STEP_FAULT;
-}
-
-static path hindmost_path(const ptx_warp *warp) {
+static path hindmost_path(const ptx_warp *warp, uint32_t lanes) {
     path found = {0, UINT32_MAX, UINT32_MAX};
-    FOR_EACH_LANE (lane, warp->ready) {
+    FOR_EACH_LANE (lane, lanes) {
         uint32_t pc = warp->pc[lane];
         if (pc < found.pc)
             found = (path){0, pc, found.pc};
@@ -49,11 +25,15 @@ static path hindmost_path(const ptx_warp *warp) {
     return found;
 }
 
-static path next_path(const ptx_warp *warp) {
+static path next_path(ptx_warp *warp) {
+    if (warp->ready & warp->in_calls)
+        return hindmost_path(warp, call_choose_lanes(warp));
+    warp->function = warp->worker->launch->kernel;
+    warp->rows = warp->kernel_rows;
     uint32_t differences = 0;
     FOR_ALL_LANES (lane)
         differences |= warp->pc[lane] ^ warp->pc[0];
-    return differences ? hindmost_path(warp) : (path){warp->ready, warp->pc[0], UINT32_MAX};
+    return differences ? hindmost_path(warp, warp->ready) : (path){warp->ready, warp->pc[0], UINT32_MAX};
 }
 
 static void park(ptx_warp *warp, uint32_t lanes, uint32_t pc) {
@@ -66,24 +46,45 @@ static void park(ptx_warp *warp, uint32_t lanes, uint32_t pc) {
         warp->pc[lane] = pc;
 }
 
-/* A barrier waits for every thread that has not exited, so two of them in use at once wait for each other. */
-static bool arrive(ptx_warp *warp, const ptx_instruction *in, uint32_t lanes) {
-    const ptx_instruction *other = warp->worker->barrier;
-    if (other && other->immediate != in->immediate) {
-        warp_fault(warp, in, __builtin_ctz(lanes), CUDA_ERROR_LAUNCH_FAILED,
-                   "barrier %u can never complete: other threads wait at barrier %u on line %u",
-                   (unsigned)in->immediate, (unsigned)other->immediate, other->line);
-        return false;
+ptx_step warp_yield(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    (void)in;
+    warp->ready &= ~active;
+    warp->yielded |= active;
+    return STEP_PAUSE;
+}
+
+ptx_step warp_jump(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    FOR_EACH_LANE (lane, active) {
+        uint32_t index = warp->rows[in->operand[0]][lane];
+        if (index >= in->listed)
+            return warp_fault(warp, in, lane, CUDA_ERROR_INVALID_PC, "jump to entry %u of a table of %u",
+                              index, in->listed);
+        warp->pc[lane] = warp->function->jump_targets.items[in->immediate + index];
     }
-    warp->worker->barrier = other ? other : in;
-    warp->at_barrier |= lanes;
+    return STEP_JUMPED;
+}
+
+/* True if the lanes have now stood aside. */
+static bool count_loop(ptx_warp *warp, uint32_t lanes, unsigned *loops_left) {
+    if (--*loops_left)
+        return false;
+    *loops_left = LOOPS_PER_TURN;
+    warp_yield(warp, NULL, lanes);
     return true;
+}
+
+/* Lanes may be waiting for those that leave. */
+static void retire(ptx_warp *warp, uint32_t lanes) {
+    warp->live &= ~lanes;
+    warp->ready &= ~lanes;
+    if (warp->gathering)
+        gather_release(warp);
 }
 
 /* Runs until the path's lanes part, stop, or catch up with others. False after a fault. */
 static bool run_path(ptx_warp *warp, path now, unsigned *loops_left) {
-    const ptx_instruction *code = warp->worker->launch->kernel->code.items;
-    while (now.lanes && now.pc < now.next_waiting) {
+    const ptx_instruction *code = warp->function->code.items;
+    while (now.pc < now.next_waiting) {
         const ptx_instruction *in = &code[now.pc++];
         uint32_t active = now.lanes & ((uint32_t)warp->rows[in->guard][0] ^ in->guard_flip);
         ptx_step step = active ? in->run(warp, in, active) : STEP_NEXT;
@@ -91,26 +92,31 @@ static bool run_path(ptx_warp *warp, path now, unsigned *loops_left) {
             continue;
         if (step == STEP_BRANCH) {
             uint32_t target = (uint32_t)in->immediate;
-            if (target < now.pc && --*loops_left == 0) {
-                *loops_left = LOOPS_PER_TURN;
-                warp->ready &= ~active;
-                warp->yielded |= active;
-            } else if (active == now.lanes) {
+            if (!(target < now.pc && count_loop(warp, active, loops_left)) && active == now.lanes) {
                 now.pc = target;
                 continue;
             }
             park(warp, active, target);
-            now.lanes &= ~active;
-            break;
-        }
-        if (step == STEP_FAULT || (step == STEP_BARRIER && !arrive(warp, in, active)))
+        } else if (step == STEP_JUMPED) {
+            count_loop(warp, active, loops_left);
+        } else if (step == STEP_EXIT) {
+            retire(warp, active);
+        } else if (step == STEP_FAULT) {
             return false;
-        park(warp, active, now.pc);
-        warp->ready &= ~active;
-        now.lanes &= ~active;
+        }
+        now.lanes &= step == STEP_PAUSE ? ALL_LANES : ~active;
+        break;
     }
     park(warp, now.lanes, now.pc);
     return true;
+}
+
+static bool may_go_on(const ptx_worker *worker) {
+    if (!atomic_load_explicit(worker->launch->abandoned, memory_order_relaxed))
+        return !atomic_load_explicit(&worker->grid->stopped, memory_order_relaxed);
+    error_record(CUDA_ERROR_LAUNCH_FAILED, "kernel %.300s was stopped before it had finished",
+                 worker->launch->kernel->name);
+    return grid_stop(worker->grid);
 }
 
 bool warp_run(ptx_warp *warp) {
@@ -120,5 +126,5 @@ bool warp_run(ptx_warp *warp) {
     while (warp->ready)
         if (!run_path(warp, next_path(warp), &loops_left))
             return false;
-    return !atomic_load_explicit(&warp->worker->grid->stopped, memory_order_relaxed);
+    return may_go_on(warp->worker);
 }

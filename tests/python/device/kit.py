@@ -18,7 +18,12 @@ def _note(text):
 
 def gives(result, status):
     """Checks a call's status, named without `CUDA_ERROR_`, `CUDA_`, `cudaError` or `cuda`."""
-    if result[0].name not in (f"CUDA_ERROR_{status}", f"CUDA_{status}", f"cudaError{status}", f"cuda{status}"):
+    if result[0].name not in (
+        f"CUDA_ERROR_{status}",
+        f"CUDA_{status}",
+        f"cudaError{status}",
+        f"cuda{status}",
+    ):
         _note(f"{result[0].name}, not {status}")
 
 

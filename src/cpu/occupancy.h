@@ -1,0 +1,10 @@
+/* Occupancy as compute capability 9.0 has it. Only one block at a time really runs on each core. */
+#ifndef CUPRIC_CPU_OCCUPANCY_H
+#define CUPRIC_CPU_OCCUPANCY_H
+
+#include "cpu/module.h"
+
+/* On one multiprocessor. `threads` is not 0. */
+unsigned occupancy_blocks(const function *self, size_t threads, size_t dynamic_shared_bytes);
+
+#endif

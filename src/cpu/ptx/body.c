@@ -1,0 +1,220 @@
+/* Kernels and device functions: their signatures, directives, blocks and labels. */
+#include "cpu/ptx/parser.h"
+
+static CUresult read_jump_table(parser *p, token name) {
+    symbol table = {.name = name, .kind = SYMBOL_JUMP_TABLE, .value = p->function.jump_targets.count};
+    do {
+        open_branch branch = {.index = table.value + table.size++, .in_table = true};
+        CU_TRY(lexer_name(&p->in, &branch.label));
+        CU_TRY(APPEND(p->branches, branch));
+        CU_TRY(APPEND(p->function.jump_targets, 0));
+    } while (lexer_accept(&p->in, ","));
+    CU_TRY(symbol_add(p, table));
+    return lexer_expect(&p->in, ";");
+}
+
+static CUresult read_labelled(parser *p, token name) {
+    if (lexer_accept(&p->in, ".branchtargets"))
+        return read_jump_table(p, name);
+    /* Every call is checked against the function that it reaches, so these promises add nothing. */
+    if (lexer_accept(&p->in, ".callprototype") || lexer_accept(&p->in, ".calltargets"))
+        return skip_definition(p);
+    return symbol_add(p, (symbol){.name = name, .kind = SYMBOL_LABEL, .value = p->function.code.count});
+}
+
+static CUresult read_instruction_or_label(parser *p) {
+    token guard, name;
+    bool guarded = lexer_accept(&p->in, "@"), negated = guarded && lexer_accept(&p->in, "!");
+    if (guarded)
+        CU_TRY(lexer_name(&p->in, &guard));
+    CU_TRY(lexer_name(&p->in, &name));
+    if (!guarded && lexer_accept(&p->in, ":"))
+        return read_labelled(p, name);
+    return decode_instruction(p, name, guarded ? &guard : NULL, negated);
+}
+
+static CUresult read_statement(parser *p) {
+    static const struct {
+        const char *directive;
+        ptx_space space;
+    } spaces[] = {{".param", SPACE_PARAM},
+                  {".local", SPACE_LOCAL},
+                  {".shared", SPACE_SHARED},
+                  {".global", SPACE_GLOBAL},
+                  {".const", SPACE_CONST}};
+    if (p->in.next.kind == TOKEN_NAME || token_is(p->in.next, "@"))
+        return read_instruction_or_label(p);
+    if (lexer_accept(&p->in, ".reg"))
+        return declare_registers(p);
+    for (size_t i = 0; i < COUNT_OF(spaces); i++)
+        if (lexer_accept(&p->in, spaces[i].directive))
+            return declare_variables(p, spaces[i].space, LINKAGE_PRIVATE);
+    bool found;
+    CU_TRY(read_annotation(p, &found));
+    return found ? CUDA_SUCCESS : refuse_directive(p, "an instruction or }");
+}
+
+/* A label may follow the branch to it, so branches stay open until the block with their label closes. */
+static void close_branches(parser *p, size_t first) {
+    size_t kept = first;
+    for (size_t i = first; i < p->branches.count; i++) {
+        open_branch branch = p->branches.items[i];
+        const symbol *label = symbol_find(p, branch.label);
+        if (!label || label->kind != SYMBOL_LABEL || label < p->symbols.items + p->scope_start)
+            p->branches.items[kept++] = branch;
+        else if (branch.in_table)
+            p->function.jump_targets.items[branch.index] = label->value;
+        else
+            p->function.code.items[branch.index].immediate = label->value;
+    }
+    p->branches.count = kept;
+}
+
+/* Starts after the opening brace. */
+static CUresult read_block(parser *p, unsigned depth) {
+    if (depth > MAX_NESTING)
+        return PTX_INVALID(p->in.next.line, "blocks are nested more than %d deep", MAX_NESTING);
+    size_t outer = p->scope_start, start = symbols_enter_scope(p), first_branch = p->branches.count;
+    uint32_t frame_used = p->frame_used, local_bytes = p->function.local_bytes;
+    while (!lexer_accept(&p->in, "}"))
+        CU_TRY(lexer_accept(&p->in, "{") ? read_block(p, depth + 1) : read_statement(p));
+    close_branches(p, first_branch);
+    symbols_leave_scope(p, start, outer);
+    /* One call's arguments leave their room to the next. */
+    if (p->function.local_bytes == local_bytes)
+        p->frame_used = frame_used;
+    return CUDA_SUCCESS;
+}
+
+static CUresult read_parameter(parser *p, ptx_parameter *read) {
+    return lexer_accept(&p->in, ".param") ? declare_parameter(p, read) : refuse_directive(p, ".param");
+}
+
+static CUresult read_parameters(parser *p) {
+    if (!lexer_accept(&p->in, "(") || lexer_accept(&p->in, ")"))
+        return CUDA_SUCCESS;
+    do {
+        ptx_parameter read;
+        CU_TRY(read_parameter(p, &read));
+        CU_TRY(APPEND(p->function.parameters, read));
+    } while (lexer_accept(&p->in, ","));
+    return lexer_expect(&p->in, ")");
+}
+
+static CUresult read_amount(parser *p, uint32_t *amount) {
+    uint64_t read;
+    CU_TRY(lexer_count(&p->in, "a directive's value", UINT16_MAX, &read));
+    *amount = read;
+    return read ? CUDA_SUCCESS : PTX_INVALID(p->in.next.line, "a directive's value cannot be %d", 0);
+}
+
+static CUresult read_shape(parser *p, uint32_t shape[3]) {
+    for (unsigned axis = 0; axis < 3; axis++) {
+        shape[axis] = 1;
+        if (axis == 0 || lexer_accept(&p->in, ","))
+            CU_TRY(read_amount(p, &shape[axis]));
+    }
+    return CUDA_SUCCESS;
+}
+
+static CUresult read_directive(parser *p) {
+    ptx_function *function = &p->function;
+    uint32_t values[3];
+    if (lexer_accept(&p->in, ".reqntid"))
+        return read_shape(p, function->required_block);
+    if (lexer_accept(&p->in, ".reqnctapercluster"))
+        return read_shape(p, function->required_cluster);
+    if (lexer_accept(&p->in, ".maxclusterrank"))
+        return read_amount(p, &function->max_cluster_blocks);
+    if (lexer_accept(&p->in, ".maxnreg"))
+        return read_amount(p, &function->max_registers);
+    /* These guide a register allocator, and there is none. */
+    if (lexer_accept(&p->in, ".minnctapersm") || lexer_accept(&p->in, ".maxnctapersm"))
+        return read_amount(p, values);
+    if (lexer_accept(&p->in, ".maxntid")) {
+        CU_TRY(read_shape(p, values));
+        function->max_threads = min_size((size_t)values[0] * values[1] * values[2], PTX_MAX_BLOCK_THREADS);
+        return CUDA_SUCCESS;
+    }
+    function->needs_cluster |= token_is(p->in.next, ".explicitcluster");
+    if (lexer_accept(&p->in, ".explicitcluster") || lexer_accept(&p->in, ".noreturn"))
+        return CUDA_SUCCESS;
+    bool found;
+    CU_TRY(read_annotation(p, &found));
+    return found ? CUDA_SUCCESS : refuse_directive(p, "{");
+}
+
+static CUresult read_signature_and_body(parser *p, bool *defined) {
+    token name;
+    if (!p->function.is_kernel && lexer_accept(&p->in, "(")) {
+        if (!token_is(p->in.next, ")"))
+            CU_TRY(read_parameter(p, &p->function.result));
+        CU_TRY(lexer_expect(&p->in, ")"));
+    }
+    CU_TRY(lexer_name(&p->in, &name));
+    CU_TRY(read_parameters(p));
+    while (!(*defined = lexer_accept(&p->in, "{"))) {
+        if (lexer_accept(&p->in, ";"))
+            return CUDA_SUCCESS;
+        CU_TRY(read_directive(p));
+    }
+    CU_TRY(read_block(p, 1));
+    if (p->branches.count) {
+        token label = p->branches.items[0].label;
+        return PTX_INVALID(label.line, "there is no label `%.*s`", QUOTE(label));
+    }
+    return append_return(p);
+}
+
+/* Keeps the calling thread's message for whoever tries to run the function, and skips all of its text. */
+static CUresult refuse_function(parser *p, lexer start, bool *defined) {
+    p->function.refusal = strdup(cupric_error_message());
+    if (!p->function.refusal)
+        return CU_NO_MEMORY();
+    p->branches.count = 0;
+    p->in = start;
+    while (p->in.next.kind != TOKEN_END && !token_is(p->in.next, "{") && !token_is(p->in.next, ";"))
+        lexer_take(&p->in);
+    *defined = token_is(p->in.next, "{");
+    return skip_definition(p);
+}
+
+/* The name follows the result, yet belongs to the scope around it. */
+static CUresult peek_name(lexer ahead, token *name) {
+    lexer_accept(&ahead, ".attribute");
+    for (size_t depth = 0; ahead.next.kind != TOKEN_END && (depth || token_is(ahead.next, "("));) {
+        token taken = lexer_take(&ahead);
+        depth += token_is(taken, "(") - token_is(taken, ")");
+    }
+    return lexer_name(&ahead, name);
+}
+
+static CUresult read_declared_function(parser *p, const symbol *declared, linkage scope) {
+    lexer start = p->in;
+    size_t outer = p->scope_start, first_symbol = symbols_enter_scope(p);
+    bool defined = false;
+    CUresult result = token_is(p->in.next, ".attribute") ? refuse_directive(p, "a name")
+                                                         : read_signature_and_body(p, &defined);
+    symbols_leave_scope(p, first_symbol, outer);
+    CU_TRY(result == CUDA_ERROR_NOT_SUPPORTED ? refuse_function(p, start, &defined) : result);
+    return defined ? link_define_function(p, declared, scope, &p->function) : CUDA_SUCCESS;
+}
+
+CUresult read_function(parser *p, bool is_kernel, linkage scope) {
+    symbol declared = {.kind = SYMBOL_FUNCTION};
+    CU_TRY(peek_name(p->in, &declared.name));
+    CU_TRY(link_declare(p, &declared, scope));
+    p->function = (ptx_function){.is_kernel = is_kernel,
+                                 .unit = p->program->units.count - 1,
+                                 .first_line = declared.name.line,
+                                 .frame_alignment = WIDEST_ACCESS,
+                                 .row_count = ROW_FIRST_FREE,
+                                 .max_threads = PTX_MAX_BLOCK_THREADS};
+    p->frame_used = 0;
+    map_clear(&p->register_rows);
+    map_clear(&p->constant_rows);
+    map_clear(&p->preset_rows);
+    CUresult result = read_declared_function(p, &declared, scope);
+    function_clear(&p->function);
+    return result;
+}

@@ -1,0 +1,120 @@
+#include "image/fatbin.h"
+
+#include "base/error.h"
+#include "image/cubin.h"
+#include "image/expand.h"
+
+#include <stdlib.h>
+
+#define MALFORMED(...) FAIL(CUPRIC_INVALID_ARGUMENT, "malformed fatbin: " __VA_ARGS__)
+
+/* NVIDIA publishes neither layout. These are what nvcc and nvFatbin write. */
+typedef struct {
+    uint32_t magic;
+    uint16_t version, header_size;
+    uint64_t entries_size;
+} fatbin_header;
+
+typedef struct {
+    uint16_t kind, version;
+    uint32_t header_size;
+    uint64_t padded_size;
+    uint32_t compressed_size, options_offset, code_version, architecture, name_offset, name_size;
+    uint64_t flags, reserved, expanded_size;
+} entry_header;
+
+enum { KIND_PTX = 1, KIND_CUBIN = 2 };
+enum { FLAG_LZ4 = 1 << 13, FLAG_ZSTD = 1 << 15, FLAG_ONE_ARCHITECTURE = 1 << 20 };
+
+typedef struct {
+    entry_header header;
+    const unsigned char *payload; /* null if there is no entry */
+} entry;
+
+static cupric_status read_entry(const unsigned char *bytes, size_t size, size_t *at, entry *read) {
+    entry_header *header = &read->header;
+    size_t left = size - *at;
+    if (left < sizeof *header)
+        return MALFORMED("the entry at byte %zu is cut short", *at);
+    memcpy(header, bytes + *at, sizeof *header);
+    if (header->header_size < sizeof *header || header->header_size > left ||
+        header->padded_size > left - header->header_size || header->compressed_size > header->padded_size)
+        return MALFORMED("the entry at byte %zu does not fit", *at);
+    read->payload = bytes + *at + header->header_size;
+    *at += header->header_size + header->padded_size;
+    return CUPRIC_OK;
+}
+
+cupric_status fatbin_measure(const unsigned char *bytes, size_t available, size_t *size) {
+    fatbin_header header;
+    if (available < sizeof header)
+        return MALFORMED("its header is cut short");
+    memcpy(&header, bytes, sizeof header);
+    if (header.version != 1 || header.header_size != sizeof header)
+        return MALFORMED("its header is of an unknown version");
+    if (header.entries_size > available - sizeof header)
+        return MALFORMED("its entries lie beyond byte %zu", available);
+    *size = sizeof header + header.entries_size;
+    entry read;
+    for (size_t at = sizeof header; at < *size;)
+        TRY(read_entry(bytes, *size, &at, &read));
+    return CUPRIC_OK;
+}
+
+static bool suits(const entry_header *header, unsigned architecture) {
+    if (header->flags & FLAG_ONE_ARCHITECTURE)
+        return header->architecture == architecture;
+    return header->kind == KIND_PTX ? header->architecture <= architecture
+                                    : cubin_suits(header->architecture, architecture);
+}
+
+/* Code for exactly one architecture, such as sm_90a, comes before the portable code for it. */
+static uint64_t merit(const entry_header *header) {
+    return 2 * (uint64_t)header->architecture + !!(header->flags & FLAG_ONE_ARCHITECTURE);
+}
+
+static entry best_entry(const image *fatbin, unsigned kind, unsigned architecture) {
+    entry best = {0}, read;
+    size_t at = sizeof(fatbin_header);
+    while (at < fatbin->size && read_entry(fatbin->bytes, fatbin->size, &at, &read) == CUPRIC_OK)
+        if (read.header.kind == kind && suits(&read.header, architecture) &&
+            (!best.payload || merit(&read.header) > merit(&best.header)))
+            best = read;
+    return best;
+}
+
+static cupric_status open_entry(const entry *found, image_kind kind, void **expanded, image *opened) {
+    const entry_header *header = &found->header;
+    byte_range contents = {found->payload, header->padded_size};
+    if (header->flags & (FLAG_LZ4 | FLAG_ZSTD)) {
+        if (header->expanded_size > IMAGE_MAX_EXPANDED_SIZE)
+            return MALFORMED("an entry expands to more than the limit of %zu bytes", IMAGE_MAX_EXPANDED_SIZE);
+        *expanded = malloc(header->expanded_size + 1);
+        if (!*expanded)
+            return FAIL_NO_MEMORY();
+        byte_range compressed = {found->payload, header->compressed_size};
+        TRY((header->flags & FLAG_ZSTD ? expand_zstd : expand_lz4)(compressed, *expanded,
+                                                                   header->expanded_size));
+        contents = (byte_range){*expanded, header->expanded_size};
+    }
+    TRY(image_open(contents.bytes, contents.size, opened));
+    return opened->kind == kind ? CUPRIC_OK : MALFORMED("an entry does not hold what its header says");
+}
+
+cupric_status fatbin_choose(const image *fatbin, unsigned architecture, image_choice *chosen) {
+    entry cubin = best_entry(fatbin, KIND_CUBIN, architecture),
+          ptx = best_entry(fatbin, KIND_PTX, architecture);
+    if (cubin.payload) {
+        TRY(open_entry(&cubin, IMAGE_CUBIN, &chosen->expanded[0], &chosen->cubin));
+        chosen->source = chosen->cubin;
+        if (cubin_next_unit(&chosen->cubin, 0))
+            return CUPRIC_OK;
+    }
+    if (ptx.payload)
+        return open_entry(&ptx, IMAGE_PTX, &chosen->expanded[1], &chosen->source);
+    return FAIL(
+        CUPRIC_UNSUPPORTED,
+        "the fatbin has no PTX for sm_%u: rebuild it with -gencode arch=compute_%u,code=compute_%u, or "
+        "with -arch=sm_%u -lineinfo",
+        architecture, architecture, architecture, architecture);
+}

@@ -1,0 +1,147 @@
+"""Calls and variables across units, linked by the driver or by nvJitLink."""
+
+import ctypes
+
+import pytest
+from cuda.bindings import driver
+from images import HEADER, error_log, fatbin, jit_linked, no_context, result_in
+from kit import compiled, gives, same
+from support import ok, output_of
+
+INPUT = driver.CUjitInputType
+
+# Both units have a private `mine` and a weak `twice`.
+CALLER = """
+extern __device__ int scale;
+__device__ int scaled(int x);
+static __device__ __noinline__ int mine(int x) { return x + 1; }
+template <class T> __device__ __noinline__ T twice(T x) { return 2 * x; }
+extern "C" __global__ void answer(int *out) { scale += 1; *out = twice(scaled(mine(threadIdx.x))); }
+"""
+CALLEE = """
+__device__ int scale = 9;
+static __device__ __noinline__ int mine(int x) { return x + 20; }
+template <class T> __device__ __noinline__ T twice(T x) { return 2 * x; }
+__device__ int scaled(int x) { return twice(mine(x)) * scale; }
+"""
+ANSWER = 840
+
+
+def unit(source, form):
+    if form == "FATBINARY":
+        return fatbin(("90", unit(source, "CUBIN")))
+    if form == "LTOIR":
+        return compiled(source, "-dlto", form=form)
+    return compiled(source, "-rdc=true", form=form)
+
+
+def add(state, form, image):
+    kind = INPUT[f"CU_JIT_INPUT_{form}"]
+    return driver.cuLinkAddData(state, kind, image, len(image), b"unit", 0, [], [])
+
+
+def add_file(state, form, path):
+    return driver.cuLinkAddFile(state, INPUT[f"CU_JIT_INPUT_{form}"], bytes(path), 0, [], [])
+
+
+def complete(state):
+    return ctypes.string_at(*ok(driver.cuLinkComplete(state)))
+
+
+@pytest.fixture
+def log():
+    return error_log()
+
+
+@pytest.fixture
+def state(log):
+    made = ok(driver.cuLinkCreate(*log[1]))
+    yield made
+    ok(driver.cuLinkDestroy(made))
+
+
+@pytest.mark.parametrize("forms", [("PTX", "PTX"), ("CUBIN", "PTX"), ("FATBINARY", "CUBIN")], ids="+".join)
+def test_drivers_linker(state, forms, tmp_path):
+    ok(add(state, forms[0], unit(CALLER, forms[0])))
+    (tmp_path / "callee").write_bytes(unit(CALLEE, forms[1]))
+    ok(add_file(state, forms[1], tmp_path / "callee"))
+    image = complete(state)
+    same(image[:4], b"\x7fELF")
+    same(result_in(image, b"answer"), ANSWER)
+
+
+@pytest.mark.parametrize(
+    "forms", [("PTX", "PTX"), ("CUBIN", "PTX"), ("FATBINARY", "CUBIN"), ("LTOIR", "LTOIR")], ids="+".join
+)
+def test_nvjitlink(forms):
+    options = ["-lto"] if "LTOIR" in forms else []
+    same(result_in(jit_linked(*map(unit, (CALLER, CALLEE), forms), options=options), b"answer"), ANSWER)
+
+
+def host_object(folder, name, source):
+    """An object file that holds its device code where `nvcc -dc` puts it."""
+    listed = ",".join(map(str, unit(source, "FATBINARY")))
+    (folder / f"{name}.c").write_text(
+        f'__attribute__((section("__nv_relfatbin"), aligned(8))) const unsigned char {name}[] = {{{listed}}};'
+    )
+    output_of(["cc", "-c", f"{name}.c"], cwd=folder)
+    return folder / f"{name}.o"
+
+
+def test_object_file_and_static_library(state, tmp_path):
+    members = [
+        host_object(tmp_path, "spare", "__device__ int spare;"),
+        host_object(tmp_path, "callee", CALLEE),
+    ]
+    output_of(["ar", "rcs", tmp_path / "parts.a", *members])
+    gives(add_file(state, "OBJECT", host_object(tmp_path, "caller", CALLER)), "SUCCESS")
+    gives(add_file(state, "LIBRARY", tmp_path / "parts.a"), "SUCCESS")
+    same(result_in(complete(state), b"answer"), ANSWER)
+
+
+def test_undefined_name(state, log):
+    ok(add(state, "PTX", unit(CALLER, "PTX")))
+    gives(driver.cuLinkComplete(state), "UNKNOWN")
+    same(b"scale" in log[0], True, log[0].rstrip(b"\0"))
+
+
+def test_name_defined_twice(state, log):
+    ok(add(state, "PTX", unit(CALLEE, "PTX")))
+    gives(add(state, "PTX", unit(CALLEE, "PTX")), "SUCCESS")
+    gives(driver.cuLinkComplete(state), "UNKNOWN")
+    same(b"scale" in log[0], True, log[0].rstrip(b"\0"))
+
+
+def test_cubin_that_was_not_linked():
+    gives(driver.cuModuleLoadData(unit(CALLER, "CUBIN")), "INVALID_IMAGE")
+
+
+@pytest.mark.parametrize(
+    ("form", "image", "status"),
+    [
+        ("PTX", HEADER + b".entry k() { nonsense; }\0", "INVALID_PTX"),
+        ("PTX", b"no PTX at all\0", "INVALID_PTX"),
+        ("CUBIN", b"no cubin at all".ljust(200), "INVALID_IMAGE"),
+        ("FATBINARY", b"no fatbin at all".ljust(200), "INVALID_IMAGE"),
+        ("OBJECT", b"no object at all".ljust(200), "INVALID_IMAGE"),
+        ("LIBRARY", b"no library at all".ljust(200), "INVALID_IMAGE"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_malformed_input(state, form, image, status):
+    gives(add(state, form, image), status)
+
+
+def test_other_mistakes(state, tmp_path):
+    gives(add_file(state, "PTX", tmp_path / "absent"), "FILE_NOT_FOUND")
+    gives(driver.cuLinkAddData(state, INPUT.CU_JIT_INPUT_PTX, 0, 0, b"unit", 0, [], []), "INVALID_VALUE")
+    gives(add(state, "CUBIN", compiled(CALLEE, "-rdc=true", "-arch=sm_80")), "NO_BINARY_FOR_GPU")
+    with no_context():
+        gives(driver.cuLinkCreate(0, [], []), "INVALID_CONTEXT")
+
+
+def test_null_handles(tmp_path):
+    gives(add(0, "PTX", HEADER + b"\0"), "INVALID_HANDLE")
+    gives(add_file(0, "PTX", tmp_path), "INVALID_HANDLE")
+    gives(driver.cuLinkComplete(0), "INVALID_HANDLE")
+    gives(driver.cuLinkDestroy(0), "INVALID_HANDLE")
