@@ -51,7 +51,7 @@ static CUresult settle_cluster(const function *self, const launch_shape *shape, 
 CUresult function_check_shape(const function *self, const launch_shape *shape) {
     static const uint32_t grid_limits[] = {MAX_GRID_X, MAX_GRID_YZ, MAX_GRID_YZ};
     if (self->code->refusal)
-        return CU_FAIL(CUDA_ERROR_NOT_SUPPORTED, "kernel %.300s, %s", self->code->name, self->code->refusal);
+        return CU_UNSUPPORTED("kernel %.300s, %s", self->code->name, self->code->refusal);
     uint32_t threads, cluster[3];
     CU_TRY(check_extents("grid", shape->grid, grid_limits));
     CU_TRY(check_block(self, shape, &threads));

@@ -41,8 +41,7 @@ static CUresult read_option(CUjit_option name, void **value, jit_options *option
                                 "the CPU device cannot bind a kernel's symbols to host addresses")
                       : CUDA_SUCCESS;
     case CU_JIT_LTO:
-        return number ? CU_FAIL(CUDA_ERROR_NOT_SUPPORTED, "the CPU device cannot link LTO-IR: use nvJitLink")
-                      : CUDA_SUCCESS;
+        return number ? CU_UNSUPPORTED("the CPU device cannot link LTO-IR: use nvJitLink") : CUDA_SUCCESS;
     default:
         /* The others steer the making of machine code, and none is made. */
         return (unsigned)name < CU_JIT_BINARY_LOADER_THREAD_COUNT

@@ -118,11 +118,22 @@ CUresult cpu_cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_op
     return result;
 }
 
+/* Queued kernels need their variables, in every context that has loaded the library. */
+static void drain_contexts(library *self) {
+    for (size_t left = SIZE_MAX; left;) {
+        pthread_mutex_lock(&lock);
+        left = min_size(left, self->modules.count);
+        HELD module *instance = left ? object_find(&module_type, self->modules.items[--left]) : NULL;
+        pthread_mutex_unlock(&lock);
+        if (instance)
+            context_drain(instance->base.owner);
+    }
+}
+
 CUresult cpu_cuLibraryUnload(CUlibrary handle) {
     HELD library *named = NULL;
     CU_TRY(object_acquire(&library_type, handle, &named));
-    /* Queued kernels need their variables. */
-    cpu_cuCtxSynchronize();
+    drain_contexts(named);
     return object_destroy(&library_type, handle);
 }
 

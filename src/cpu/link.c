@@ -115,7 +115,7 @@ static CUresult add_input(linker *self, CUjitInputType type, const void *bytes, 
         return file.result;
     }
     if (type == CU_JIT_INPUT_NVVM)
-        return CU_FAIL(CUDA_ERROR_NOT_SUPPORTED, "the CPU device cannot link LTO-IR: use nvJitLink");
+        return CU_UNSUPPORTED("the CPU device cannot link LTO-IR: use nvJitLink");
     if ((unsigned)type >= COUNT_OF(kinds))
         return CU_INVALID("%d is not a type of input", (int)type);
     image opened;

@@ -150,7 +150,7 @@ CUresult cpu_cuModuleUnload(CUmodule handle) {
     if (named->source->kernels)
         return CU_FAIL(CUDA_ERROR_NOT_PERMITTED, "the module belongs to a library: unload that instead");
     /* Queued kernels need their variables. */
-    cpu_cuCtxSynchronize();
+    context_drain(named->base.owner);
     return object_destroy(&module_type, handle);
 }
 

@@ -15,24 +15,43 @@ static void expect_refusal(const char *image, CUresult code, const char *part) {
     CHECK_EXPLAINED(call_cuModuleLoadData(&module, image), code, part);
 }
 
+/* An image loads whatever its kernels hold, so that the others can run. */
+static void expect_refused_launch(const char *image, const char *part) {
+    CUmodule module = load(image);
+    CHECK_EXPLAINED(call_cuLaunchKernel(function_in(module, "k"), 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL),
+                    UNSUPPORTED, part);
+    CHECK_CONTAINS(cupric_error_message(), "kernel k, PTX line 6:");
+    run(function_in(module, "other"), 1, 1, NULL);
+    CHECK_OK(call_cuModuleUnload(module));
+}
+
+#define REGISTERS "\n.reg .b32 %r<3>; .reg .b64 %d; .reg .pred %p;\n"
+
+static void test_unsupported_statements(void) {
+    static const char *const cases[][2] = {
+        {"tex.1d.v4.s32.s32 {%r0, %r1, %r2, %r2}, [%d, {%r0}];", "instruction `tex.1d.v4.s32.s32`"},
+        {"barrier.cluster.arrive;", "`barrier.cluster.arrive`"},
+        {"wgmma.fence.sync.aligned;", "`wgmma.fence.sync.aligned`"},
+        {"cp.async.bulk.commit_group;", "`cp.async.bulk.commit_group`"},
+        {"fma.f32 %r0, %r1, %r2, %r2;", "`fma.f32`"},
+        {"add.rn.rz.f32 %r0, %r1, %r2;", "`add.rn.rz.f32`"},
+        {"add.ftz.f64 %d, %d, %d;", "`add.ftz.f64`"},
+        {"ld.shared::cluster.u32 %r0, [%r1];", "`ld.shared::cluster.u32`"},
+        {"ld.v4.u32 {%r0, %r1}, [%d];", "with these operands"},
+        {"mov.u32 %r0, %envreg1;", "`%envreg1`"},
+        {".reg .v2 .f32 %pair;", "`.v2`"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        const char *body = format("{%s%s\n} .entry other() {}", REGISTERS, cases[i][0]);
+        expect_refused_launch(format(PTX_HEADER ".entry k() %s", body), cases[i][1]);
+        expect_refused_launch(format(PTX_HEADER ".func f() %s .entry k() { call f; }", body), cases[i][1]);
+    }
+}
+
 static void test_statements(void) {
     static const refusal cases[] = {
-        {"shfl.sync.down.b32 %r0|%p, %r1, 1, 31, -1;", UNSUPPORTED, "instruction `shfl.sync.down.b32`"},
-        {"add.sat.s32 %r0, %r1, %r2;", UNSUPPORTED, "`add.sat.s32`"},
-        {"add.cc.u32 %r0, %r1, %r2;", UNSUPPORTED, "`add.cc.u32`"},
-        {"div.approx.f32 %r0, %r1, %r2;", UNSUPPORTED, "`div.approx.f32`"},
-        {"fma.f32 %r0, %r1, %r2, %r2;", UNSUPPORTED, "`fma.f32`"},
-        {"add.rn.rz.f32 %r0, %r1, %r2;", UNSUPPORTED, "`add.rn.rz.f32`"},
-        {"add.ftz.f64 %d, %d, %d;", UNSUPPORTED, "`add.ftz.f64`"},
-        {"cvt.sat.u8.s32 %r0, %r1;", UNSUPPORTED, "`cvt.sat.u8.s32`"},
-        {"cvt.rn.f16.f32 %r0, %r1;", UNSUPPORTED, "`cvt.rn.f16.f32`"},
-        {"ld.shared::cluster.u32 %r0, [%r1];", UNSUPPORTED, "`ld.shared::cluster.u32`"},
-        {"bar.sync 0, 64;", UNSUPPORTED, "`bar.sync` with these operands"},
-        {"setp.lt.s32 %p|%p, %r0, %r1;", UNSUPPORTED, "with these operands"},
-        {"ld.v4.u32 {%r0, %r1}, [%d];", UNSUPPORTED, "with these operands"},
-        {"mov.u32 %r0, %clock;", UNSUPPORTED, "`%clock`"},
-        {"call.uni f, ();", UNSUPPORTED, "`call.uni`"},
-        {".reg .f16 %half;", UNSUPPORTED, "`.f16`"},
+        {"nonsense;", INVALID, "`nonsense` is no instruction"},
+        {"call.uni f, ();", INVALID, "`f` is not declared"},
         {"add.u32 %r3, %r1, %r2;", INVALID, "`%r3` is not declared"},
         {"add.u64 %d, %d, %r0;", INVALID, "`%r0` has the wrong type"},
         {"@%r0 ret;", INVALID, "`%r0` has the wrong type"},
@@ -44,13 +63,12 @@ static void test_statements(void) {
         {"bra inner; { inner: ret; }", INVALID, "no label `inner`"},
         {"twice: twice: ret;", INVALID, "declared twice"},
         {".local .b8 huge[524289];", INVALID, "524288 bytes of local memory"},
-        {".shared .b8 huge[49153]; mov.u32 %r0, huge;", INVALID, "49152 bytes of shared memory"},
         {".local .align 3 .b8 odd[4];", INVALID, "power of two"},
         {"ret \x01", INVALID, "byte 0x01"},
         {"/* never closed", INVALID, "`/* never closed`"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        const char *start = PTX_HEADER ".entry k() {\n.reg .b32 %r<3>; .reg .b64 %d; .reg .pred %p;\n";
+        const char *start = PTX_HEADER ".entry k() {" REGISTERS;
         expect_refusal(format("%s%s\n}", start, cases[i].text), cases[i].code, cases[i].part);
         CHECK_CONTAINS(cupric_error_message(), "PTX line 6:");
     }
@@ -58,17 +76,19 @@ static void test_statements(void) {
 
 static void test_units(void) {
     static const refusal cases[] = {
-        {"", CUDA_ERROR_INVALID_IMAGE, "neither PTX nor a cubin"},
-        {"\x50\xed\x55\xba", UNSUPPORTED, "fatbin"},
+        {"", CUDA_ERROR_INVALID_IMAGE, "not PTX, a cubin or a fatbin"},
+        {"\x50\xed\x55\xba and no more of one", CUDA_ERROR_INVALID_IMAGE, "malformed fatbin"},
         {"// nothing", INVALID, "expected .version"},
         {".version 9.0 .target sm_100 .address_size 64", INVALID, "`sm_100`"},
         {".version 8.0 .target sm_90 .address_size 32", INVALID, "expected 64"},
-        {PTX_HEADER ".global .u32 a; .global .u64 p = generic(a);", UNSUPPORTED, "addresses in initialisers"},
-        {PTX_HEADER ".extern .global .u32 elsewhere;", UNSUPPORTED, "`elsewhere`"},
+        {PTX_HEADER ".extern .global .u32 elsewhere; .entry k() { st.u32 [elsewhere], 1; }", INVALID,
+         "`elsewhere`"},
+        {PTX_HEADER ".shared .b8 huge[49153]; .entry k() { st.u8 [huge], 1; }", INVALID,
+         "49152 bytes of shared"},
         {PTX_HEADER ".global .u8 two[2] = {1, 2, 3};", INVALID, "too many"},
         {PTX_HEADER ".global .u64 vast[65536][65536];", INVALID, "an array's length"},
         {PTX_HEADER ".entry k(.param .b8 p[32765]) {}", INVALID, "32764 bytes of parameters"},
-        {PTX_HEADER ".entry k() .reqnctapercluster 2 {}", UNSUPPORTED, "`.reqnctapercluster`"},
+        {PTX_HEADER ".global .texref picture;", UNSUPPORTED, "`.texref`"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_refusal(cases[i].text, cases[i].code, cases[i].part);
@@ -102,9 +122,6 @@ static void test_compiled_code(void) {
         name++;
     name[1] = 'x';
     expect_refusal(cubin, CUDA_ERROR_NO_BINARY_FOR_GPU, "-lineinfo");
-    free(cubin);
-    cubin = compile("extern \"C\" __global__ void k() { printf(\"hello\"); }", true);
-    expect_refusal(cubin, UNSUPPORTED, "`call`");
     free(cubin);
 }
 
@@ -142,6 +159,7 @@ static void test_damaged_text(void) {
 
 int main(void) {
     start_device();
+    test_unsupported_statements();
     test_statements();
     test_units();
     test_limits();

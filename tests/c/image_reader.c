@@ -95,8 +95,8 @@ static void test_other_images(void) {
     CHECK(opened.kind == IMAGE_PTX && opened.size == 7);
     CHECK_OK(read_all(".version 8.0", 8, text));
     CHECK(strcmp(text, ".version|") == 0);
-    CHECK_FAILS(read_all("\x50\xed\x55\xba", 4, text), CUPRIC_UNSUPPORTED, "fatbin");
-    CHECK_FAILS(read_all("hello", 5, text), CUPRIC_INVALID_ARGUMENT, "neither PTX nor a cubin");
+    CHECK_FAILS(read_all("\x50\xed\x55\xba", 4, text), CUPRIC_INVALID_ARGUMENT, "fatbin");
+    CHECK_FAILS(read_all("hello", 5, text), CUPRIC_INVALID_ARGUMENT, "not PTX, a cubin or a fatbin");
     CHECK_FAILS(image_open(NULL, 5, &opened), CUPRIC_INVALID_ARGUMENT, "null");
 }
 

@@ -17,8 +17,8 @@ KERNEL plain(int *out) { *out = 1; }
 KERNEL mixed(char a, double b, short c, wide d, int e) {}
 KERNEL __launch_bounds__(96) bounded(int *out) {
     __shared__ int ours[1000];
-    int mine[50];
-    for (int i = 0; i < 50; i++) mine[i] = ours[out[i]] = table[out[i + 50]];
+    int mine[500];
+    for (int i = 0; i < 500; i++) mine[i] = ours[out[i]] = table[out[i + 500]];
     __syncthreads();
     *out = mine[*out] + ours[threadIdx.x];
 }
@@ -59,12 +59,14 @@ def out():
 
 
 def attribute(function, name):
-    return ok(driver.cuFuncGetAttribute(driver.CUfunction_attribute[f"CU_FUNC_ATTRIBUTE_{name}"], function))
+    return ok(
+        driver.cuFuncGetAttribute(getattr(driver.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{name}"), function)
+    )
 
 
 def assign(function, name, value):
     return driver.cuFuncSetAttribute(
-        function, driver.CUfunction_attribute[f"CU_FUNC_ATTRIBUTE_{name}"], value
+        function, getattr(driver.CUfunction_attribute, f"CU_FUNC_ATTRIBUTE_{name}"), value
     )
 
 
@@ -96,7 +98,7 @@ def test_compiled_attributes(get):
         "MAX_THREADS_PER_BLOCK": (1024, 96),
         "SHARED_SIZE_BYTES": (0, 4000),
         "CONST_SIZE_BYTES": (100, 100),
-        "LOCAL_SIZE_BYTES": (0, 200),
+        "LOCAL_SIZE_BYTES": (0, 2000),
         "PTX_VERSION": (90, 90),
         "BINARY_VERSION": (90, 90),
         "CACHE_MODE_CA": (0, 0),

@@ -36,12 +36,12 @@ def unit(source, form):
 
 
 def add(state, form, image):
-    kind = INPUT[f"CU_JIT_INPUT_{form}"]
+    kind = getattr(INPUT, f"CU_JIT_INPUT_{form}")
     return driver.cuLinkAddData(state, kind, image, len(image), b"unit", 0, [], [])
 
 
 def add_file(state, form, path):
-    return driver.cuLinkAddFile(state, INPUT[f"CU_JIT_INPUT_{form}"], bytes(path), 0, [], [])
+    return driver.cuLinkAddFile(state, getattr(INPUT, f"CU_JIT_INPUT_{form}"), bytes(path), 0, [], [])
 
 
 def complete(state):
