@@ -35,7 +35,8 @@ def _function_row(function: Function, library: Library) -> str:
 def _symbol_rows(function: Function) -> list[str]:
     symbol = function.name + function.notes.get("links", "")
     arguments = ", ".join(parameter.name for parameter in function.parameters)
-    rest = f"{function.name}, {function.notes.get('since', '0')}, ({parameter_list(function.parameters)}), ({arguments})"
+    since = function.notes.get("since", "0")
+    rest = f"{function.name}, {since}, ({parameter_list(function.parameters)}), ({arguments})"
     legacy = re.sub(r"_pt(sz|ds)$", "", symbol)
     return [f"LEGACY({legacy}, {rest})"] + ([f"PER_THREAD({symbol}, {rest})"] if symbol != legacy else [])
 

@@ -10,7 +10,7 @@ from types import SimpleNamespace
 
 from cuda.bindings import driver, runtime
 from kit import compiled, packed
-from support import ok, output_of, python
+from support import ROOT, ok, output_of, python
 
 
 def _enumerators(module, prefix):
@@ -32,7 +32,7 @@ HOST_FUNCTION = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
 
 
-def alone(test):
+def alone(test, **variables):
     """Runs a test in a new process, in which CUDA is not initialised."""
 
     @functools.wraps(test)
@@ -41,14 +41,14 @@ def alone(test):
         code = f"""
             import sys, cupric
             cupric.activate()
-            sys.path[:0] = {[str(here), str(here.parent)]!r}
+            sys.path[:0] = {[str(here), str(here.parent), str(ROOT / "tools")]!r}
             import kit, {test.__module__} as tests
             try:
                 tests.{test.__name__}.__wrapped__()
             finally:
                 print(*kit.mismatches, sep="\\n")
         """
-        assert not (mismatches := output_of(python(code))), mismatches
+        assert not (mismatches := output_of(python(code), **variables)), mismatches
 
     return start
 

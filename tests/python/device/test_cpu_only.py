@@ -1,0 +1,170 @@
+"""What the CPU device promises where a GPU promises nothing. These use it even beside a GPU."""
+
+import ctypes
+import functools
+import re
+import time
+from pathlib import Path
+
+import cupric
+import list_cpu_calls
+from cuda.bindings import driver, runtime
+from description import API_FOLDER, Typedef
+from description import read as read_description
+from kit import gives, read, same
+from support import ROOT, ok
+from workbench import CU, Bench, alone, result_of, row_copy, start
+
+on_cpu = functools.partial(alone, CUPRIC_DEVICE="cpu")
+never_unasked = functools.partial(on_cpu, CUPRIC_CPU_DELAY_MS=3600000)
+PACKAGE = Path(cupric.__file__).parent
+
+
+def explains(result, status, words):
+    gives(result, status)
+    text = ok(driver.cuGetErrorString(result[0])).decode()
+    assert words in text, text
+
+
+def test_table_of_calls_is_current(programs):
+    page = list_cpu_calls.page(programs.parent / "lib/libcupric_cpu.so.0")
+    assert (ROOT / "docs/cpu-calls.md").read_text() == page
+
+
+def test_suite_uses_every_call(programs):
+    files = [path for path in Path(__file__).parent.glob("*.py") if path.name != Path(__file__).name]
+    used = set(re.findall(r"\bcu\w+", "".join(path.read_text() for path in files)))
+    present = list_cpu_calls.implemented(programs.parent / "lib/libcupric_cpu.so.0")
+    assert len(present) > 300
+    assert present - used == set()
+
+
+@never_unasked
+def test_missing_wait_for_a_stream_shows():
+    start()
+    bench = Bench()
+    stream, number = bench.stream(), bench.number()
+    ok(bench.append(stream, number, 1))
+    time.sleep(0.1)
+    same(read(ctypes.addressof(number), 1), b"\0")
+    while driver.cuStreamQuery(stream)[0]:
+        pass
+    same(number.value, 1)
+
+
+@never_unasked
+def test_missing_wait_between_streams_shows():
+    start()
+    bench = Bench()
+    producer, consumer, number = bench.stream(), bench.stream(), bench.number()
+    ok(bench.append(producer, number, 1))
+    ok(bench.append(consumer, number, 2))
+    ok(driver.cuStreamSynchronize(consumer))
+    ok(driver.cuStreamSynchronize(producer))
+    same(number.value, 21)
+
+
+@never_unasked
+def test_use_after_a_free_in_another_stream_is_a_fault():
+    start()
+    bench = Bench()
+    user, freer = bench.stream(), bench.stream()
+    address = ok(driver.cuMemAllocAsync(16, user))
+    ok(driver.cuMemsetD8Async(address, 0, 16, user))
+    ok(driver.cuMemFreeAsync(address, freer))
+    ok(driver.cuStreamSynchronize(freer))
+    explains(driver.cuStreamSynchronize(user), "ILLEGAL_ADDRESS", "was not allocated")
+
+
+@on_cpu
+def test_graph_that_outlives_its_memory_faults():
+    context = start()
+    bench = Bench()
+    graph, address = bench.graph(), ok(driver.cuMemAlloc(8))
+    ok(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(bench.memory(8), address, 8), context))
+    executable = bench.executable(graph)
+    ok(driver.cuMemFree(address))
+    ok(driver.cuGraphLaunch(executable, 0))
+    explains(driver.cuStreamSynchronize(0), "ILLEGAL_ADDRESS", "was not allocated")
+
+
+@functools.partial(on_cpu, CUPRIC_CPU_DELAY_MS="soon")
+def test_bad_delay():
+    explains(driver.cuInit(0), "INVALID_VALUE", 'CUPRIC_CPU_DELAY_MS is "soon"')
+
+
+@on_cpu
+def test_new_memory_is_not_zeroed():
+    start()
+    managed = driver.cuMemAllocManaged(64, CU.MEM_ATTACH_GLOBAL)
+    for result in (driver.cuMemAlloc(64), driver.cuMemAllocAsync(64, 0), driver.cuMemAllocHost(64), managed):
+        same(read(ok(result), 64), b"\xcd" * 64)
+
+
+@on_cpu
+def test_pageable_memory_that_is_not_there():
+    start()
+    explains(driver.cuMemcpyDtoH(4096, ok(driver.cuMemAlloc(8)), 8), "INVALID_VALUE", "not all mapped")
+
+
+@on_cpu
+def test_what_is_absent_is_refused_by_name():
+    start()
+    explains(driver.cuMemAddressReserve(1 << 21, 0, 0, 0), "NOT_SUPPORTED", "cuMemAddressReserve")
+    gives(refusal := runtime.cudaIpcGetMemHandle(1), "NotSupported")
+    assert b"cudaIpcGetMemHandle" in ok(runtime.cudaGetErrorString(refusal[0]))
+    gives(runtime.cudaGetLastError(), "NotSupported")
+
+
+@on_cpu
+def test_long_and_deep_graphs():
+    start()
+    bench = Bench()
+    graph, number, last = bench.graph(), bench.number(), []
+    for _ in range(100000):
+        last = [ok(driver.cuGraphAddEmptyNode(graph, last, len(last)))]
+    bench.add_append(graph, last, number, 7)
+    same(result_of(bench.executable(graph), number), 7)
+    inner = bench.graph()
+    for _ in range(64):
+        ok(driver.cuGraphAddChildGraphNode(outer := bench.graph(), None, 0, inner))
+        inner = outer
+    explains(driver.cuGraphAddChildGraphNode(bench.graph(), None, 0, inner), "NOT_SUPPORTED", "64 deep")
+
+
+def call_everything(handle, with_pointers):
+    """Calls each function of the driver as C would, and gives its status and whether it takes a handle."""
+    description = read_description(API_FOLDER / "driver.api")
+    handles = {item.name for item in description.types if isinstance(item, Typedef) and item.kind == "handle"}
+    library = ctypes.CDLL(PACKAGE / "lib/cupric-cpu/libcuda.so.1")
+
+    def argument(parameter):
+        if parameter.stars:
+            return ctypes.create_string_buffer(4096) if with_pointers else None
+        # An empty copy would succeed without a look at its handles.
+        return ctypes.c_uint64(handle if parameter.base in handles else parameter.name == "ByteCount")
+
+    for function in description.functions:
+        status = library[function.name + function.notes.get("links", "")](*map(argument, function.parameters))
+        yield function.name, status, any(each.type in handles for each in function.parameters)
+
+
+@on_cpu
+def test_every_call_refuses_a_bad_handle():
+    context = start()
+    stale = ok(driver.cuEventCreate(0))
+    ok(driver.cuEventDestroy(stale))
+    for handle in (int(stale), 0xDEADBEEF):
+        for name, status, takes_handle in call_everything(handle, with_pointers=True):
+            same(takes_handle and status == 0, False, name)
+            same(start(), context)
+
+
+@on_cpu
+def test_every_call_survives_null_pointers():
+    start()
+    statuses = []
+    for _, status, _ in call_everything(0, with_pointers=False):
+        statuses.append(status)
+        start()
+    assert statuses.count(CU.CUDA_ERROR_INVALID_VALUE) > 100
