@@ -232,10 +232,10 @@ static void describe(uint64_t address, char *text, size_t capacity) {
     pthread_mutex_unlock(&lock);
 }
 
-CUresult region_unknown(CUresult code, const char *role, uint64_t address) {
+void region_explain_unknown(CUresult code, const char *role, uint64_t address) {
     char reason[160];
     describe(address, reason, sizeof reason);
-    return CU_FAIL(code, "%s 0x%" PRIx64 ", which is %s", role, address, reason);
+    error_record((int)code, "%s 0x%" PRIx64 ", which is %s", role, address, reason);
 }
 
 CUresult region_resolve(uint64_t address, size_t size, bool written, region **found, unsigned char **bytes) {

@@ -56,7 +56,11 @@ CUresult region_check_start(const region *self, uint64_t address);
 CUresult region_check_usable(const region *self);
 
 /* Fails with `code`, and says where an address that no region holds lies. `role` starts the sentence. */
-CUresult region_unknown(CUresult code, const char *role, uint64_t address);
+void region_explain_unknown(CUresult code, const char *role, uint64_t address);
+static inline CUresult region_unknown(CUresult code, const char *role, uint64_t address) {
+    region_explain_unknown(code, role, address);
+    return code;
+}
 
 /* Whether `address` is one that device memory has, had or may be given. */
 bool region_is_device_address(uint64_t address);

@@ -4,7 +4,9 @@
 #include "base/util.h"
 #include "cpu/entry.h"
 
+#include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 CUresult cpu_cuGetErrorName(CUresult code, const char **name) {
 #define X(enumerator) {enumerator, #enumerator},
@@ -47,14 +49,57 @@ static const char *general_text(CUresult code) {
     }
 }
 
-/* Callers may keep the pointer for ever, even past the end of their thread, so the text goes in a ring. */
+/* Callers may keep a pointer for ever, so a ring is never freed. When its thread ends, another takes it. */
+typedef struct ring {
+    char texts[16][768];
+    unsigned next;
+    atomic_bool is_taken;
+    struct ring *older;
+} ring;
+
+static pthread_key_t ring_key;
+static bool has_ring_key;
+
+static void give_up_ring(void *own) {
+    ((ring *)own)->is_taken = false;
+}
+
+static void create_ring_key(void) {
+    has_ring_key = pthread_key_create(&ring_key, give_up_ring) == 0;
+}
+
+static ring *take_ring(void) {
+    static _Atomic(ring *) newest;
+    for (ring *each = newest; each; each = each->older)
+        if (!atomic_exchange(&each->is_taken, true))
+            return each;
+    ring *added = calloc(1, sizeof *added);
+    if (added) {
+        added->is_taken = true;
+        while (!atomic_compare_exchange_weak(&newest, &added->older, added))
+            continue;
+    }
+    return added;
+}
+
+/* Null when out of memory. */
+static ring *own_ring(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_ring_key);
+    ring *own = has_ring_key ? pthread_getspecific(ring_key) : NULL;
+    if (own || !has_ring_key || !(own = take_ring()) || pthread_setspecific(ring_key, own) == 0)
+        return own;
+    give_up_ring(own);
+    return NULL;
+}
+
 const char *result_text(CUresult code) {
-    static char ring[256][768];
-    static atomic_uint next;
-    if (code == CUDA_SUCCESS || cupric_error_code() != (int)code || !*cupric_error_message())
+    bool has_detail = code != CUDA_SUCCESS && cupric_error_code() == (int)code && *cupric_error_message();
+    ring *own = has_detail ? own_ring() : NULL;
+    if (!own)
         return general_text(code);
-    char *text = ring[atomic_fetch_add(&next, 1) % COUNT_OF(ring)];
-    snprintf(text, sizeof *ring, "%s%s", code == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory: " : "",
+    char *text = own->texts[own->next++ % COUNT_OF(own->texts)];
+    snprintf(text, sizeof *own->texts, "%s%s", code == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory: " : "",
              cupric_error_message());
     return text;
 }

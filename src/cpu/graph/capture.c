@@ -23,12 +23,14 @@ static const object_type capture_type = {.name = "capture", .size = sizeof(captu
 static chain captures;
 static _Thread_local CUstreamCaptureMode thread_mode; /* its address also names the thread */
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `each` is declared. */
 #define FOR_EACH_CAPTURE(each)                                                   \
     for (capture *each = CHAIN_ITEM(captures.first, capture, in_progress); each; \
          each = CHAIN_ITEM(each->in_progress.next, capture, in_progress))
 #define FOR_EACH_MEMBER(each, self)                                                            \
     for (capture_place *each = CHAIN_ITEM((self)->members.first, capture_place, member); each; \
          each = CHAIN_ITEM(each->member.next, capture_place, member))
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 /* Refusals */
 
@@ -175,11 +177,11 @@ CUresult capture_join(capture_place *place, const capture_place *recorded, conte
 
 /* The caller has a reference. */
 static void end(capture *self, bool keeps_graph) {
-    while (self->members.first) {
-        capture_place *place = CHAIN_ITEM(self->members.first, capture_place, member);
-        chain_remove(&place->member);
-        capture_forget(place);
+    for (chain_link *link = self->members.first, *next; link; link = next) {
+        next = link->next;
+        capture_forget(CHAIN_ITEM(link, capture_place, member));
     }
+    self->members = (chain){0};
     chain_remove(&self->in_progress);
     self->target->is_capturing = false;
     if (self->made_target && !keeps_graph)
@@ -214,8 +216,7 @@ static CUresult begin(stream *queue, graph *target, CUstreamCaptureMode mode) {
         return CU_FAIL(CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the legacy stream cannot capture");
     if (queue->captured.into || (target && target->is_capturing))
         return CU_FAIL(CUDA_ERROR_ILLEGAL_STATE, "the stream or the graph is in a capture already");
-    if (!queue->base.published)
-        return CU_FAIL(CUDA_ERROR_INVALID_HANDLE, "the stream was destroyed during the call");
+    CU_TRY(stream_check_alive(queue));
     HELD capture *self = object_create(&capture_type);
     if (!self)
         return CU_NO_MEMORY();

@@ -92,6 +92,7 @@ CUresult cpu_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned 
     if (flags)
         return capture_node(queue,
                             &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait = {handle}});
+    CU_TRY(stream_check_alive(queue));
     if (named->captured.into)
         return capture_join(&queue->captured, &named->captured, stream_context(queue), queue->order);
     if (queue->captured.into)

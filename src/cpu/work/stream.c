@@ -96,6 +96,12 @@ CUresult stream_acquire(CUstream handle, stream **named) {
 
 /* Work */
 
+CUresult stream_check_alive(const stream *self) {
+    return self->base.published
+               ? CUDA_SUCCESS
+               : CU_FAIL(CUDA_ERROR_INVALID_HANDLE, "the stream was destroyed during the call");
+}
+
 CUresult stream_check_not_capturing(stream *self) {
     if (self->captured.into)
         return capture_refuse(self->captured.into, "the stream is capturing, and this cannot be captured");
@@ -176,13 +182,13 @@ CUresult cpu_cuStreamDestroy(CUstream handle) {
     return object_destroy(&stream_type, handle);
 }
 
-#define STREAM_GETTER(name, type, value)                 \
-    CUresult cpu_##name(CUstream handle, type *answer) { \
-        HELD stream *named = NULL;                       \
-        CU_TRY(stream_acquire(handle, &named));          \
-        CU_REQUIRE(answer);                              \
-        *answer = (value);                               \
-        return CUDA_SUCCESS;                             \
+#define STREAM_GETTER(name, type, value)                             \
+    CUresult cpu_##name(CUstream handle, __typeof__(type) *answer) { \
+        HELD stream *named = NULL;                                   \
+        CU_TRY(stream_acquire(handle, &named));                      \
+        CU_REQUIRE(answer);                                          \
+        *answer = (value);                                           \
+        return CUDA_SUCCESS;                                         \
     }
 STREAM_GETTER(cuStreamGetFlags, unsigned, named->order == ORDER_NONE ? CU_STREAM_NON_BLOCKING : 0)
 STREAM_GETTER(cuStreamGetPriority, int, named->priority)

@@ -29,6 +29,9 @@ CUresult stream_submit(stream *self, action *work);
 
 /* The rest need the work lock. */
 
+/* Before a stream enters a capture, which it leaves when it is destroyed. */
+CUresult stream_check_alive(const stream *self);
+
 /* Adds to a stream that is not capturing. `work` and any of `after` may be null. */
 CUresult stream_append(stream *self, action *work, task *const *after, size_t count);
 
