@@ -118,8 +118,7 @@ CUresult cpu_cuGraphExecNodeSetParams(CUgraphExec handle, CUgraphNode original,
         return CU_INVALID("a node keeps its type, and a copy or a fill of several rows keeps its shape");
     if (!found->child)
         return node_assign(found, work);
-    CUresult result = update(found->child, described->graph.graph, &(CUgraphExecUpdateResultInfo){0});
-    return result == CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE ? CU_INVALID("%s", cupric_error_message()) : result;
+    return update(found->child, described->graph.graph, &(CUgraphExecUpdateResultInfo){0});
 }
 
 static CUresult find_switchable(CUgraphExec handle, CUgraphNode original, node **found) {

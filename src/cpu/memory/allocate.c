@@ -35,7 +35,7 @@ static CUresult allocate(region_kind kind, size_t size, unsigned host_flags, CUd
     if (!size)
         return kind == REGION_PINNED ? CUDA_SUCCESS : CU_INVALID("cannot allocate 0 bytes");
     CU_TRY(region_allocate(kind, size, false, current, &made));
-    made->host_flags = host_flags;
+    made->host_flags = host_flags & CU_MEMHOSTALLOC_WRITECOMBINED; /* the driver reports no other */
     made->claimed = true;
     made->syncs_copies = kind == REGION_MANAGED;
     *address = made->address;
@@ -109,9 +109,7 @@ CUresult cpu_cuMemHostRegister(void *pointer, size_t size, unsigned flags) {
         return CU_INVALID("the %zu bytes at %p are not all %s host memory", size, pointer,
                           read_only ? "readable" : "writable");
     HELD region *made = NULL;
-    CU_TRY(region_register(pointer, size, read_only, current, &made));
-    made->host_flags = flags & CU_MEMHOSTREGISTER_PORTABLE;
-    return CUDA_SUCCESS;
+    return region_register(pointer, size, read_only, current, &made);
 }
 
 /* Frees the region that starts at `address`, if it is of one of `kinds`. Only pooled memory goes at once. */

@@ -111,8 +111,6 @@ CUresult cpu_cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *flat, CUarray handle) {
     CUDA_ARRAY3D_DESCRIPTOR full;
     CU_TRY(cpu_cuArray3DGetDescriptor(&full, handle));
     CU_REQUIRE(flat);
-    if (full.Depth)
-        return CU_INVALID("the array has three dimensions; use cuArray3DGetDescriptor");
     *flat = (CUDA_ARRAY_DESCRIPTOR){full.Width, full.Height, full.Format, full.NumChannels};
     return CUDA_SUCCESS;
 }

@@ -116,7 +116,7 @@ def test_child(bench):
     executable = bench.executable(graph)
     ok(driver.cuGraphExecChildGraphNodeSetParams(executable, node, chain(bench, number, 3, 4)[0]))
     shorter = chain(bench, number, 5)[0]
-    gives(driver.cuGraphExecChildGraphNodeSetParams(executable, node, shorter), "INVALID_VALUE")
+    gives(driver.cuGraphExecChildGraphNodeSetParams(executable, node, shorter), "GRAPH_EXEC_UPDATE_FAILURE")
     same(result_of(executable, number), 34)
 
 

@@ -110,7 +110,9 @@ def test_attributes_of_unknown_memory(pageable):
 
 def test_pinned_memory(context, pageable):
     plain = ok(driver.cuMemAllocHost(5000))
-    portable = ok(driver.cuMemHostAlloc(5000, driver.CU_MEMHOSTALLOC_PORTABLE))
+    portable = ok(
+        driver.cuMemHostAlloc(5000, driver.CU_MEMHOSTALLOC_PORTABLE | driver.CU_MEMHOSTALLOC_WRITECOMBINED)
+    )
     check_attributes(
         plain + 7,
         CONTEXT=context,
@@ -120,7 +122,7 @@ def test_pinned_memory(context, pageable):
         RANGE_START_ADDR=plain,
         RANGE_SIZE=5000,
     )
-    same([ok(driver.cuMemHostGetFlags(each)) for each in (plain, portable)], [2, 3])
+    same([ok(driver.cuMemHostGetFlags(each)) for each in (plain, portable)], [2, 6])
     same(int(ok(driver.cuMemHostGetDevicePointer(plain + 7, 0))), plain + 7)
     gives(driver.cuMemHostGetDevicePointer(plain, 1), "INVALID_VALUE")
     gives(driver.cuMemHostGetDevicePointer(pageable, 0), "INVALID_VALUE")

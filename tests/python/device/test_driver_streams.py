@@ -178,7 +178,7 @@ def test_host_functions_take_their_turn(bench):
     same((number.value, seen), (12345, [(int(stream), 0)]))
 
 
-def test_host_function_may_not_call_cuda(bench):
+def test_host_function_may_only_query(bench):
     stream, event, results = bench.stream(), bench.event(), []
 
     def host(_):
@@ -186,7 +186,8 @@ def test_host_function_may_not_call_cuda(bench):
 
     ok(driver.cuLaunchHostFunc(stream, bench.function(host), 0))
     ok(driver.cuStreamSynchronize(stream))
-    same([result[0].name for result in results], ["CUDA_ERROR_NOT_PERMITTED"] * 3)
+    for result, status in zip(results, ("NOT_PERMITTED", "NOT_READY", "SUCCESS"), strict=True):
+        gives(result, status)
 
 
 @pytest.mark.parametrize(

@@ -98,7 +98,7 @@ def test_kinds_of_memory(bench):
     same(describe(pinned), (RT.MemoryTypeHost, 0, pinned, pinned))
     same(describe(plain), (RT.MemoryTypeUnregistered, -2, 0, plain))
     same(
-        (ok(runtime.cudaHostGetFlags(portable)), ok(runtime.cudaHostGetDevicePointer(pinned, 0))), (3, pinned)
+        (ok(runtime.cudaHostGetFlags(portable)), ok(runtime.cudaHostGetDevicePointer(pinned, 0))), (2, pinned)
     )
     ok(runtime.cudaHostRegister(plain, len(pages), 0))
     same(describe(plain)[0], RT.MemoryTypeHost)
