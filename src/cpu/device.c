@@ -41,6 +41,16 @@ void device_enter_callback(bool entering) {
     in_callback = entering;
 }
 
+bool device_suspend_callback(void) {
+    bool was_inside = in_callback;
+    in_callback = false;
+    return was_inside;
+}
+
+void device_restore_callback(const bool *was_inside) {
+    in_callback = *was_inside;
+}
+
 CUresult device_check_initialised(void) {
     if (forked)
         return CU_FAIL(CUDA_ERROR_NOT_INITIALIZED, "a forked child cannot use the CUDA that its parent "

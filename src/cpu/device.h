@@ -20,6 +20,13 @@ enum { DRIVER_VERSION = 13000 };
 CUresult device_check_initialised(void);
 void device_enter_callback(bool entering);
 
+/* Until the end of the scope, for a call that the driver allows inside a host function. */
+#define ALLOWED_IN_CALLBACKS                                                           \
+    __attribute__((cleanup(device_restore_callback), unused)) const bool in_callback = \
+        device_suspend_callback()
+bool device_suspend_callback(void);
+void device_restore_callback(const bool *was_inside);
+
 /* Also checks that cuInit has run. */
 CUresult device_check(CUdevice device);
 

@@ -1,5 +1,6 @@
 #include "cpu/work/event.h"
 
+#include "cpu/device.h"
 #include "cpu/entry.h"
 #include "cpu/work/stream.h"
 
@@ -106,6 +107,7 @@ static CUresult check_not_captured(const event *self) {
 }
 
 CUresult cpu_cuEventQuery(CUevent handle) {
+    ALLOWED_IN_CALLBACKS;
     HELD event *named = NULL;
     CU_TRY(event_acquire(handle, &named));
     WORK_LOCKED;

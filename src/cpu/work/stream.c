@@ -134,6 +134,7 @@ CUresult stream_submit(stream *self, action *work) {
 }
 
 CUresult cpu_cuStreamQuery(CUstream handle) {
+    ALLOWED_IN_CALLBACKS;
     HELD stream *named = NULL;
     CU_TRY(stream_acquire(handle, &named));
     WORK_LOCKED;
