@@ -66,7 +66,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/base/*.c)
 add_library(cupric_base OBJECT ${sources})
 target_link_libraries(cupric_base PRIVATE cupric_settings)
 
-file(GLOB sources CONFIGURE_DEPENDS src/loader/*.c src/core/*.c src/file/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/loader/*.c src/core/*.c src/file/*.c src/file/cufile/*.c)
 add_library(cupric SHARED ${sources} $<TARGET_OBJECTS:cupric_base>)
 target_link_libraries(cupric PRIVATE cupric_settings)
 target_include_directories(cupric INTERFACE

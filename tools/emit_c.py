@@ -34,7 +34,7 @@ def header(library: Library) -> str:
     upper = library.name.upper()
     records = {item.name: item for item in library.types if isinstance(item, Record)}
     lines = [NOTICE, f"#ifndef CUPRIC_GENERATED_{upper}_API_H", f"#define CUPRIC_GENERATED_{upper}_API_H"]
-    lines += [f"#include <{name}.h>" for name in ("stdbool", "stddef", "stdint", "sys/types")]
+    lines += [f"#include <{name}.h>" for name in ("stdbool", "stddef", "stdint", "sys/types", "time")]
     if "uses" in library.notes:
         lines.append(f'#include "generated/{library.notes["uses"]}_api.h"')
     for constant in library.constants:

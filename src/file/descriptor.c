@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <sched.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -17,12 +18,17 @@
 
 #define BOUNCE_SIZE MIB
 
-cupric_status descriptor_inspect(int fd, descriptor *file) {
-    int flags = fcntl(fd, F_GETFL);
+cupric_status descriptor_inspect(const file_ref *ref, bool is_write, descriptor *file) {
+    if (is_write ? ref->write != NULL : ref->read != NULL) {
+        *file = (descriptor){.fd = -1, .callbacks = ref};
+        return CUPRIC_OK;
+    }
+    int fd = ref->fd, flags = fcntl(fd, F_GETFL);
     struct stat status = {0};
     if (flags < 0 || ((flags & O_DIRECT) && fstat(fd, &status) < 0))
         return FAIL_SYSTEM(errno, "descriptor %d", fd);
-    *file = (descriptor){fd, (flags & O_DIRECT) != 0, S_ISREG(status.st_mode) ? status.st_size : INT64_MAX};
+    *file =
+        (descriptor){fd, NULL, (flags & O_DIRECT) != 0, S_ISREG(status.st_mode) ? status.st_size : INT64_MAX};
     return CUPRIC_OK;
 }
 
@@ -42,6 +48,27 @@ static cupric_status write_step(int fd, const char *memory, size_t size, off_t o
     while ((count = pwrite(fd, memory, size, offset)) <= 0)
         if (count == 0 || errno != EINTR)
             return FAIL_SYSTEM(count ? errno : EIO, "cannot write at offset %lld", (long long)offset);
+    *moved = (size_t)count;
+    return CUPRIC_OK;
+}
+
+/* A callback reports a failure as -1 with errno set, or as a negated errno value. */
+static cupric_status callback_step(const file_ref *file, bool is_write, char *memory, size_t size,
+                                   off_t offset, size_t *moved) {
+    static const cufileRDMAInfo_t no_rdma = {.desc_str = ""};
+    const char *name = is_write ? "write" : "read";
+    ssize_t count;
+    int code;
+    do {
+        errno = 0;
+        count = is_write ? file->write(file->object, memory, size, offset, &no_rdma)
+                         : file->read(file->object, memory, size, offset, &no_rdma);
+        code = count < -1 && count > -INT_MAX ? (int)-count : count == -1 && errno ? errno : EIO;
+    } while (code == EINTR);
+    if (count < 0)
+        return FAIL_SYSTEM(code, "the file's %s callback failed at offset %lld", name, (long long)offset);
+    if ((size_t)count > size || (is_write && count == 0))
+        return FAIL_SYSTEM(EIO, "the file's %s callback gave %zd for %zu bytes", name, count, size);
     *moved = (size_t)count;
     return CUPRIC_OK;
 }
@@ -139,20 +166,20 @@ static cupric_status direct_write_step(int fd, const char *memory, size_t size, 
     return status;
 }
 
-cupric_status descriptor_read(descriptor file, char *memory, size_t size, off_t offset, size_t *done) {
-    size_t moved = 1;
-    for (*done = 0; *done < size && moved; *done += moved) {
-        off_t at = offset + (off_t)*done;
-        TRY(file.is_direct ? direct_read_step(file, memory + *done, size - *done, at, &moved)
-                           : read_step(file.fd, memory + *done, size - *done, at, &moved));
-    }
-    return CUPRIC_OK;
+static cupric_status step(descriptor file, bool is_write, char *memory, size_t size, off_t offset,
+                          size_t *moved) {
+    if (file.callbacks)
+        return callback_step(file.callbacks, is_write, memory, size, offset, moved);
+    if (is_write)
+        return (file.is_direct ? direct_write_step : write_step)(file.fd, memory, size, offset, moved);
+    return file.is_direct ? direct_read_step(file, memory, size, offset, moved)
+                          : read_step(file.fd, memory, size, offset, moved);
 }
 
-cupric_status descriptor_write(descriptor file, const char *memory, size_t size, off_t offset, size_t *done) {
-    size_t moved;
-    for (*done = 0; *done < size; *done += moved)
-        TRY((file.is_direct ? direct_write_step : write_step)(file.fd, memory + *done, size - *done,
-                                                              offset + (off_t)*done, &moved));
+cupric_status descriptor_move(descriptor file, bool is_write, char *memory, size_t size, off_t offset,
+                              size_t *done) {
+    size_t moved = 1;
+    for (*done = 0; *done < size && moved; *done += moved)
+        TRY(step(file, is_write, memory + *done, size - *done, offset + (off_t)*done, &moved));
     return CUPRIC_OK;
 }

@@ -2,23 +2,33 @@
 #ifndef CUPRIC_FILE_DESCRIPTOR_H
 #define CUPRIC_FILE_DESCRIPTOR_H
 
+#include "generated/cufile_api.h"
+
 #include <cupric/status.h>
-#include <stdbool.h>
-#include <sys/types.h>
 
 /* O_DIRECT needs offsets, lengths and addresses to be multiples of this. */
 #define DIRECT_BLOCK ((size_t)4096)
 
+/* A descriptor, or a user-space file system's file. That has a callback for one direction or both. */
 typedef struct {
     int fd;
+    void *object;
+    ssize_t (*read)(const void *object, char *, size_t, loff_t, const cufileRDMAInfo_t *);
+    ssize_t (*write)(const void *object, const char *, size_t, loff_t, const cufileRDMAInfo_t *);
+} file_ref;
+
+typedef struct {
+    int fd;
+    const file_ref *callbacks; /* null unless one serves the direction that was inspected */
     bool is_direct;
     off_t end; /* of a direct file, when it was inspected */
 } descriptor;
 
-cupric_status descriptor_inspect(int fd, descriptor *file);
+/* `file` borrows `ref`. */
+cupric_status descriptor_inspect(const file_ref *ref, bool is_write, descriptor *file);
 
 /* `*done` counts the bytes moved, also on failure. Success with fewer than `size` means end of file. */
-cupric_status descriptor_read(descriptor file, char *memory, size_t size, off_t offset, size_t *done);
-cupric_status descriptor_write(descriptor file, const char *memory, size_t size, off_t offset, size_t *done);
+cupric_status descriptor_move(descriptor file, bool is_write, char *memory, size_t size, off_t offset,
+                              size_t *done);
 
 #endif

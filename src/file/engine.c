@@ -2,13 +2,11 @@
 
 #include "base/pool.h"
 #include "base/thread.h"
-#include "file/descriptor.h"
 #include "file/lane.h"
-#include "file/memory.h"
-#include "loader/context.h"
+#include "loader/calls.h"
 
-#define MAX_READERS 16
 #define MIN_PIECE (256 * KIB)
+#define HOST_PIECE (2 * MIB)
 
 /* A request is cut into pieces on a grid aligned with the file's blocks, and each thread claims the next one.
  */
@@ -16,7 +14,7 @@ typedef struct {
     const transfer *request;
     descriptor file;
     uintptr_t address;
-    CUcontext context; /* for device memory */
+    carrier *carrier; /* for device memory */
     size_t piece_size, skew;
     atomic_size_t next_piece;
 
@@ -54,10 +52,8 @@ static void stop_at(job *job, size_t position, cupric_status status) {
 /* Moves a piece between the file and host memory, and gives the bytes moved. */
 static size_t access_file(job *job, piece piece, char *memory) {
     size_t done;
-    off_t offset = job->request->offset + (off_t)piece.start;
-    cupric_status status = job->request->is_write
-                               ? descriptor_write(job->file, memory, piece.size, offset, &done)
-                               : descriptor_read(job->file, memory, piece.size, offset, &done);
+    cupric_status status = descriptor_move(job->file, job->request->is_write, memory, piece.size,
+                                           job->request->offset + (off_t)piece.start, &done);
     if (done < piece.size)
         stop_at(job, piece.start + done, status);
     return done;
@@ -70,43 +66,45 @@ static void move_in_place(void *argument, bool is_caller) {
         access_file(job, piece, (char *)(job->address + piece.start));
 }
 
-/* A piece sits as far into its slot as it does into its file block, which is what O_DIRECT needs. */
+/* A piece sits as far into its slot as it does into its file block, which is what O_DIRECT needs, unless the
+ * carrier needs it a few bytes further. */
 static char *staging(const job *job, const lane *lane, size_t slot, piece piece) {
-    return lane->slots + slot * SLOT_SIZE + (piece.start ? 0 : job->skew);
+    size_t shift = (job->address - job->skew) % job->carrier->congruence;
+    return lane->slots[slot] + (piece.start ? 0 : job->skew) + shift;
 }
 
-static cupric_status read_through(job *job, const lane *lane) {
+static cupric_status start_copy(job *job, lane *lane, size_t slot, piece piece) {
+    if (piece.size == 0)
+        return CUPRIC_OK;
+    return job->carrier->copy(lane, slot, !job->request->is_write, job->address + piece.start,
+                              staging(job, lane, slot, piece), piece.size);
+}
+
+static cupric_status read_through(job *job, lane *lane) {
     piece piece;
     for (size_t turn = 0; claim(job, &piece); turn++) {
         size_t slot = turn % SLOTS_PER_LANE;
         if (turn >= SLOTS_PER_LANE)
-            TRY(call_cuEventSynchronize(lane->copied[slot]));
-        char *memory = staging(job, lane, slot, piece);
-        size_t got = access_file(job, piece, memory);
-        if (got)
-            TRY(call_cuMemcpyHtoDAsync(job->address + piece.start, memory, got, lane->stream));
-        TRY(call_cuEventRecord(lane->copied[slot], lane->stream));
+            TRY(job->carrier->wait(lane, slot));
+        piece.size = access_file(job, piece, staging(job, lane, slot, piece));
+        TRY(start_copy(job, lane, slot, piece));
     }
     return CUPRIC_OK;
 }
 
 /* Starts copying the next piece into a slot. With none left, the piece's size is 0. */
-static cupric_status fetch(job *job, const lane *lane, size_t slot, piece *fetched) {
-    if (!claim(job, fetched)) {
+static cupric_status fetch(job *job, lane *lane, size_t slot, piece *fetched) {
+    if (!claim(job, fetched))
         fetched->size = 0;
-        return CUPRIC_OK;
-    }
-    TRY(call_cuMemcpyDtoHAsync(staging(job, lane, slot, *fetched), job->address + fetched->start,
-                               fetched->size, lane->stream));
-    return call_cuEventRecord(lane->copied[slot], lane->stream);
+    return start_copy(job, lane, slot, *fetched);
 }
 
-static cupric_status write_through(job *job, const lane *lane) {
+static cupric_status write_through(job *job, lane *lane) {
     piece current, next;
     TRY(fetch(job, lane, 0, &current));
     for (size_t slot = 0; current.size; slot = (slot + 1) % SLOTS_PER_LANE, current = next) {
         TRY(fetch(job, lane, (slot + 1) % SLOTS_PER_LANE, &next));
-        TRY(call_cuEventSynchronize(lane->copied[slot]));
+        TRY(job->carrier->wait(lane, slot));
         if (access_file(job, current, staging(job, lane, slot, current)) < current.size)
             break;
     }
@@ -121,35 +119,71 @@ static void stop_if_failed(job *job, cupric_status status) {
 
 static void move_through_lane(void *argument, bool is_caller) {
     job *job = argument;
-    lane *lane = NULL;
-    cupric_status status = call_cuCtxPushCurrent(job->context);
-    if (status == CUPRIC_OK) {
-        status = lane_acquire(job->context, is_caller, &lane);
-        if (lane) {
-            stop_if_failed(job, job->request->is_write ? write_through(job, lane) : read_through(job, lane));
-            stop_if_failed(job, call_cuStreamSynchronize(lane->stream));
-            lane_release(lane);
-        }
-        context_pop();
-    }
+    lane *lane;
+    cupric_status status = job->carrier->acquire(job->carrier, is_caller, &lane);
     /* A worker that could not get a lane just leaves its share to the others. */
     if (is_caller)
         stop_if_failed(job, status);
+    if (lane) {
+        stop_if_failed(job, job->request->is_write ? write_through(job, lane) : read_through(job, lane));
+        stop_if_failed(job, job->carrier->release(lane));
+    }
 }
 
-/* Sets the piece size and gives the number of threads. Writes take one: they then fail like one pwrite, with
- * nothing written beyond the failure, and most file systems let only one buffered writer in at a time anyway.
- */
-static unsigned plan(job *job) {
-    size_t size = job->request->size;
-    size_t threads = job->request->is_write ? 1 : min_size(thread_usable_cores(), MAX_READERS);
-    size_t even_share = round_up(size / (SLOTS_PER_LANE * threads), DIRECT_BLOCK);
-    job->piece_size = min_size(max_size(even_share, MIN_PIECE), SLOT_SIZE);
-    job->skew = (size_t)job->request->offset % DIRECT_BLOCK;
-    return (unsigned)min_size(threads, max_size(size / job->piece_size, 1));
+static const engine_limits *limits_of(const transfer *request) {
+    static const engine_limits defaults = {ENGINE_THREADS, ENGINE_THREAD_SHARE, ENGINE_PIECE_LIMIT,
+                                           ENGINE_PINNED_LIMIT};
+    return request->limits.threads ? &request->limits : &defaults;
 }
 
-static cupric_status run(const transfer *request, size_t *done) {
+/* Writes take one: they then fail like one pwrite, with nothing written beyond the failure, and most file
+ * systems let only one buffered writer in at a time anyway. Callbacks take one so that they run in order. */
+unsigned engine_threads_for(const transfer *request) {
+    const engine_limits *limits = limits_of(request);
+    size_t shares = request->size / limits->thread_share;
+    if (request->is_write || request->file.read || shares < 2)
+        return 1;
+    return (unsigned)min_size(min_size(thread_usable_cores(), limits->threads), shares);
+}
+
+static size_t piece_size_for(const job *job, unsigned threads) {
+    const engine_limits *limits = limits_of(job->request);
+    size_t even_share = job->request->size / ((size_t)SLOTS_PER_LANE * threads);
+    size_t least = min_size(limits->thread_share, MIN_PIECE);
+    size_t most = min_size(job->carrier ? job->carrier->piece_limit : HOST_PIECE, limits->piece_limit);
+    return min_size(round_up(max_size(even_share, least), DIRECT_BLOCK), most - most % DIRECT_BLOCK);
+}
+
+static cupric_status run_job(const transfer *request, carrier *carrier, size_t *done) {
+    job job = {.request = request,
+               .address = request->base + request->base_offset,
+               .carrier = carrier,
+               .skew = (size_t)request->offset % DIRECT_BLOCK,
+               .lock = PTHREAD_MUTEX_INITIALIZER,
+               .end = request->size};
+    TRY(descriptor_inspect(&request->file, request->is_write, &job.file));
+    unsigned threads = engine_threads_for(request);
+    job.piece_size = piece_size_for(&job, threads);
+    pool_run(threads, carrier ? move_through_lane : move_in_place, &job);
+
+    pthread_mutex_destroy(&job.lock);
+    *done = job.end;
+    if (job.status != CUPRIC_OK)
+        error_restore(job.error);
+    return job.status;
+}
+
+static cupric_status run_with_driver(const transfer *request, const memory_place *place, size_t *done) {
+    lane_carrier carrier = lane_carrier_for(place->context, limits_of(request)->pinned_limit);
+    if (!place->context)
+        TRY(call_cuDevicePrimaryCtxRetain(&carrier.context, place->device));
+    cupric_status status = run_job(request, &carrier.base, done);
+    if (!place->context)
+        call_cuDevicePrimaryCtxRelease(place->device);
+    return status;
+}
+
+static cupric_status run(const transfer *request, const memory_place *place, carrier *carrier, size_t *done) {
     size_t extent;
     *done = 0;
     if (request->offset < 0)
@@ -161,29 +195,17 @@ static cupric_status run(const transfer *request, size_t *done) {
                     request->size);
     if (request->size == 0)
         return CUPRIC_OK;
-
-    job job = {.request = request, .lock = PTHREAD_MUTEX_INITIALIZER, .end = request->size};
-    memory_place place;
-    TRY(descriptor_inspect(request->fd, &job.file));
-    TRY(memory_locate(request->base, extent, &place));
-    TRY(memory_retain_context(&place));
-    job.address = request->base + request->base_offset;
-    job.context = place.context;
-    pool_run(plan(&job), place.is_device ? move_through_lane : move_in_place, &job);
-    memory_release_context(&place);
-
-    pthread_mutex_destroy(&job.lock);
-    *done = job.end;
-    if (job.status != CUPRIC_OK)
-        error_restore(job.error);
-    return job.status;
+    TRY(memory_check_extent(place, request->base, extent));
+    if (!place->is_device)
+        return run_job(request, NULL, done);
+    return carrier ? run_job(request, carrier, done) : run_with_driver(request, place, done);
 }
 
 /* Workers use the job on this thread's stack, so the thread must not be cancelled under them. */
-cupric_status engine_run(const transfer *request, size_t *done) {
+cupric_status engine_run(const transfer *request, const memory_place *place, carrier *carrier, size_t *done) {
     int before;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-    cupric_status status = run(request, done);
+    cupric_status status = run(request, place, carrier, done);
     pthread_setcancelstate(before, NULL);
     return status;
 }

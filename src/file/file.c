@@ -84,8 +84,14 @@ cupric_status cupric_file_resize(cupric_file *file, uint64_t size) {
 
 static cupric_status run(cupric_file *file, bool is_write, const void *memory, size_t size, uint64_t offset,
                          size_t *count) {
-    cupric_status status =
-        engine_run(&(transfer){file->fd, is_write, (uintptr_t)memory, 0, size, (off_t)offset}, count);
+    const transfer request = {.file.fd = file->fd,
+                              .is_write = is_write,
+                              .base = (uintptr_t)memory,
+                              .size = size,
+                              .offset = (off_t)offset};
+    memory_place place;
+    memory_locate(request.base, &place);
+    cupric_status status = engine_run(&request, &place, NULL, count);
     if (status != CUPRIC_OK)
         error_record(cupric_error_code(), "%s: %s", file->path, cupric_error_message());
     return status;

@@ -1,85 +1,66 @@
 #include "file/lane.h"
 
+#include "base/util.h"
+#include "file/pinned.h"
 #include "loader/context.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
+/* Half and twice this were both slower in bench/read.c. */
+#define SLOT_SIZE (2 * MIB)
 #define LANE_SIZE (SLOTS_PER_LANE * SLOT_SIZE)
-#define PINNED_LIMIT (128 * MIB)
-#define HUGE_PAGE (2 * MIB)
+
+typedef struct stream_lane {
+    lane base;
+    struct stream_lane *next;
+    CUcontext context;
+    CUstream stream;
+    CUevent copied[SLOTS_PER_LANE];
+    char *memory;
+} stream_lane;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
-static lane *idle;
+static stream_lane *idle;
 static size_t lane_count; /* idle, busy or being made */
 
-/* The slots are our own mapping, registered with the driver, so they outlast their context. Destroying the
- * context unregisters them, which tells us that the lane's handles are dead without having to use one. */
-static bool is_alive(const lane *lane) {
-    unsigned type = 0;
-    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    void *answer = &type;
-    return call_cuPointerGetAttributes(1, &asked, &answer, (uintptr_t)lane->slots) == CUPRIC_OK &&
-           type == CU_MEMORYTYPE_HOST;
-}
-
-static void destroy_driver_objects(lane *lane) {
+static void destroy_driver_objects(stream_lane *lane) {
     for (size_t i = 0; i < SLOTS_PER_LANE; i++)
         if (lane->copied[i])
             call_cuEventDestroy(lane->copied[i]);
     if (lane->stream)
         call_cuStreamDestroy(lane->stream);
-    call_cuMemHostUnregister(lane->slots);
+    call_cuMemHostUnregister(lane->memory);
 }
 
-static void destroy(lane *lane) {
-    if (lane->slots) {
-        if (is_alive(lane))
+static void destroy(stream_lane *lane) {
+    if (lane->memory) {
+        if (pinned_is_registered(lane->memory))
             CLEAN_UP_IN(lane->context, destroy_driver_objects(lane));
-        munmap(lane->slots, LANE_SIZE);
+        pinned_unmap(lane->memory, LANE_SIZE);
     }
     free(lane);
 }
 
-/* Huge pages are quicker to pin and to copy into, but need an aligned mapping. */
-static cupric_status map_slots(char **slots) {
-    char *mapped =
-        mmap(NULL, LANE_SIZE + HUGE_PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (mapped == MAP_FAILED)
-        return FAIL_SYSTEM(errno, "cannot map staging memory");
-    size_t lead = round_up((uintptr_t)mapped, HUGE_PAGE) - (uintptr_t)mapped;
-    *slots = mapped + lead;
-    if (lead)
-        munmap(mapped, lead);
-    munmap(*slots + LANE_SIZE, HUGE_PAGE - lead);
-    madvise(*slots, LANE_SIZE, MADV_HUGEPAGE);
-    madvise(*slots, LANE_SIZE, MADV_DONTFORK);
-    /* Fault the pages in here, in parallel with other workers, and not under the driver's lock. */
-    for (size_t at = 0; at < LANE_SIZE; at += 4 * KIB)
-        (*slots)[at] = 0;
-    return CUPRIC_OK;
-}
-
-static cupric_status set_up(lane *lane) {
-    TRY(map_slots(&lane->slots));
-    TRY(call_cuMemHostRegister(lane->slots, LANE_SIZE, 0));
+static cupric_status set_up(stream_lane *lane) {
+    TRY(pinned_create(LANE_SIZE, 0, &lane->memory));
     TRY(call_cuStreamCreate(&lane->stream, CU_STREAM_NON_BLOCKING));
-    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
+    for (size_t i = 0; i < SLOTS_PER_LANE; i++) {
+        lane->base.slots[i] = lane->memory + i * SLOT_SIZE;
         TRY(call_cuEventCreate(&lane->copied[i], CU_EVENT_DISABLE_TIMING));
+    }
     return CUPRIC_OK;
 }
 
 static cupric_status create(CUcontext context, lane **created) {
-    lane *made = calloc(1, sizeof *made);
+    stream_lane *made = calloc(1, sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
     made->context = context;
     cupric_status status = set_up(made);
     if (status == CUPRIC_OK)
-        *created = made;
+        *created = &made->base;
     else
         destroy(made);
     return status;
@@ -96,19 +77,25 @@ static void watch_fork(void) {
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 
-static void forget_one(void) {
+static void enter(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_fork);
     pthread_mutex_lock(&lock);
+}
+
+static void forget_one(void) {
+    enter();
     lane_count--;
     pthread_cond_signal(&released);
     pthread_mutex_unlock(&lock);
 }
 
 /* Takes a place among the lanes: an idle one of this context, else an empty place, else another context's. */
-static bool take_place(CUcontext context, lane **occupant) {
-    lane **link = &idle;
-    while (*link && (*link)->context != context)
+static bool take_place(const lane_carrier *carrier, stream_lane **occupant) {
+    stream_lane **link = &idle;
+    while (*link && (*link)->context != carrier->context)
         link = &(*link)->next;
-    if (!*link && lane_count < PINNED_LIMIT / LANE_SIZE) {
+    if (!*link && lane_count < max_size(carrier->pinned_limit / LANE_SIZE, 1)) {
         lane_count++;
         return true;
     }
@@ -119,45 +106,70 @@ static bool take_place(CUcontext context, lane **occupant) {
     return *occupant != NULL;
 }
 
-cupric_status lane_acquire(CUcontext context, bool may_wait, lane **acquired) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, watch_fork);
-
-    lane *occupant = *acquired = NULL;
+static cupric_status take_lane(const lane_carrier *carrier, bool may_wait, lane **taken) {
+    stream_lane *occupant = NULL;
     bool has_place;
-    pthread_mutex_lock(&lock);
-    while (!(has_place = take_place(context, &occupant)) && may_wait)
+    enter();
+    while (!(has_place = take_place(carrier, &occupant)) && may_wait)
         pthread_cond_wait(&released, &lock);
     pthread_mutex_unlock(&lock);
     if (!has_place)
         return CUPRIC_OK;
 
-    if (occupant && occupant->context == context && is_alive(occupant)) {
-        *acquired = occupant;
+    if (occupant && occupant->context == carrier->context && pinned_is_registered(occupant->memory)) {
+        *taken = &occupant->base;
         return CUPRIC_OK;
     }
     if (occupant)
         destroy(occupant);
-    cupric_status status = create(context, acquired);
+    cupric_status status = create(carrier->context, taken);
     if (status != CUPRIC_OK)
         forget_one();
     return status;
 }
 
-void lane_release(lane *lane) {
-    pthread_mutex_lock(&lock);
+/* The context is current for as long as the thread has the lane. */
+static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
+    const lane_carrier *carrier = (lane_carrier *)base;
+    *acquired = NULL;
+    TRY(call_cuCtxPushCurrent(carrier->context));
+    cupric_status status = take_lane(carrier, may_wait, acquired);
+    return *acquired ? status : context_pop_after(status);
+}
+
+static cupric_status copy(lane *base, size_t slot, bool is_to_device, uintptr_t device, char *staged,
+                          size_t size) {
+    const stream_lane *lane = (stream_lane *)base;
+    TRY(is_to_device ? call_cuMemcpyHtoDAsync(device, staged, size, lane->stream)
+                     : call_cuMemcpyDtoHAsync(staged, device, size, lane->stream));
+    return call_cuEventRecord(lane->copied[slot], lane->stream);
+}
+
+static cupric_status wait_for_slot(lane *base, size_t slot) {
+    return call_cuEventSynchronize(((stream_lane *)base)->copied[slot]);
+}
+
+static cupric_status release(lane *base) {
+    stream_lane *lane = (stream_lane *)base;
+    cupric_status status = call_cuStreamSynchronize(lane->stream);
+    enter();
     lane->next = idle;
     idle = lane;
     pthread_cond_signal(&released);
     pthread_mutex_unlock(&lock);
+    return context_pop_after(status);
+}
+
+lane_carrier lane_carrier_for(CUcontext context, size_t pinned_limit) {
+    return (lane_carrier){{SLOT_SIZE, 1, acquire, copy, wait_for_slot, release}, context, pinned_limit};
 }
 
 void lane_trim(void) {
-    pthread_mutex_lock(&lock);
-    lane *next = idle;
+    enter();
+    stream_lane *next = idle;
     idle = NULL;
     pthread_mutex_unlock(&lock);
-    for (lane *lane; (lane = next);) {
+    for (stream_lane *lane; (lane = next);) {
         next = lane->next;
         destroy(lane);
         forget_one();

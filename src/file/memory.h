@@ -7,19 +7,20 @@
 #include <cupric/status.h>
 
 typedef struct {
-    bool is_device;    /* managed memory counts as device memory */
-    CUcontext context; /* null for pooled and mapped memory, which belong to a device */
+    bool is_device; /* managed memory counts as device memory */
+    bool is_managed, is_pinned;
+    size_t available; /* from the address to the end of its device or pinned allocation */
     CUdevice device;
-    bool overruns_pinned; /* harmless if the pinned range is part of a larger host allocation */
-    bool holds_primary;
+    /* Pooled and mapped memory belong to a device. They get the calling thread's context if that is on the
+     * same one, and otherwise null. */
+    CUcontext context;
 } memory_place;
 
-/* Fails with CUPRIC_OUT_OF_RANGE if the range begins in device memory and runs past its allocation.
- * Never loads a driver. */
-cupric_status memory_locate(uintptr_t address, size_t size, memory_place *place);
+/* Never loads a driver. */
+void memory_locate(uintptr_t address, memory_place *place);
 
-/* Gives device memory a context if it has none. Pair with memory_release_context. */
-cupric_status memory_retain_context(memory_place *place);
-void memory_release_context(memory_place *place);
+/* Fails with CUPRIC_OUT_OF_RANGE if `size` bytes run past a device allocation. Running past a pinned range is
+ * harmless when that is part of a larger host allocation. */
+cupric_status memory_check_extent(const memory_place *place, uintptr_t address, size_t size);
 
 #endif

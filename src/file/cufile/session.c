@@ -1,0 +1,176 @@
+#include "file/cufile/session.h"
+
+#include "file/cufile/batch.h"
+#include "file/cufile/registry.h"
+#include "file/cufile/stats.h"
+#include "file/lane.h"
+#include "file/station.h"
+
+#include <pthread.h>
+#include <time.h>
+
+#define COMPATIBLE_VERSION 1170
+#define NANOSECONDS UINT64_C(1000000000)
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t changed;
+static _Thread_local int cancel_state;
+
+static long use_count;
+static size_t transfers_running;
+static settings staged, in_force;
+
+/* The lock */
+
+static void create_condition(void) {
+    pthread_condattr_t attributes;
+    pthread_condattr_init(&attributes);
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+    pthread_cond_init(&changed, &attributes);
+    pthread_condattr_destroy(&attributes);
+}
+
+static void reset_in_child(void) {
+    create_condition();
+    batch_reset_in_child();
+    transfers_running = 0;
+    session_unlock();
+}
+
+static void set_up(void) {
+    create_condition();
+    settings_reset(&staged);
+    pthread_atfork(session_lock, session_unlock, reset_in_child);
+}
+
+void session_lock(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, set_up);
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_mutex_lock(&lock);
+}
+
+void session_unlock(void) {
+    pthread_mutex_unlock(&lock);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+uint64_t session_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NANOSECONDS + (uint64_t)now.tv_nsec;
+}
+
+bool session_wait(uint64_t deadline) {
+    const struct timespec until = {(time_t)(deadline / NANOSECONDS), (long)(deadline % NANOSECONDS)};
+    return session_now() < deadline && pthread_cond_timedwait(&changed, &lock, &until) == 0;
+}
+
+void session_wake(void) {
+    pthread_cond_broadcast(&changed);
+}
+
+/* State */
+
+bool session_is_open(void) {
+    return use_count > 0;
+}
+
+CUfileError_t session_require_open(void) {
+    return use_count ? SUCCESS : REFUSE(CU_FILE_DRIVER_NOT_INITIALIZED, "the cuFile driver is not open");
+}
+
+settings *session_settings(void) {
+    return use_count ? &in_force : &staged;
+}
+
+void session_begin_transfer(void) {
+    transfers_running++;
+}
+
+void session_end_transfer(void) {
+    transfers_running--;
+}
+
+/* Opening and closing */
+
+static void start_log(const settings *values) {
+    log_level level;
+    log_level_named(values->strings[CUFILE_PARAM_LOGGING_LEVEL], &level);
+    log_configure(values->strings[CUFILE_PARAM_ENV_LOGFILE_PATH], values->strings[CUFILE_PARAM_LOG_DIR],
+                  level);
+}
+
+/* Every source is read even after a failure, since any may name the log that should tell of it. */
+static CUfileError_t open_first(void) {
+    settings_reset(&in_force);
+    bool is_valid = settings_read_file(&in_force) == CUPRIC_OK;
+    is_valid &= settings_read_environment(&in_force) == CUPRIC_OK;
+    settings_overlay(&in_force, &staged);
+    start_log(&in_force);
+    if (!is_valid) {
+        CUfileError_t refusal = PASS_ON(CU_FILE_DRIVER_INVALID_PROPS);
+        log_configure("", "", LEVEL_ERROR);
+        return refusal;
+    }
+    settings_reset(&staged);
+    stats_begin_session();
+    use_count = 1;
+    log_line(LEVEL_INFO, "the driver is open");
+    return SUCCESS;
+}
+
+CUfileError_t session_open_implicitly(void) {
+    return use_count ? SUCCESS : open_first();
+}
+
+static CUfileError_t add_use(void) {
+    if (use_count == 0)
+        return open_first();
+    use_count++;
+    return SUCCESS;
+}
+
+static CUfileError_t remove_use(bool *was_last) {
+    TRY_CUFILE(session_require_open());
+    if (use_count == 1 && transfers_running)
+        return REFUSE(CU_FILE_DRIVER_CLOSING, "the cuFile driver stays open: a read or write is running");
+    if ((*was_last = --use_count == 0)) {
+        registry_clear();
+        log_line(LEVEL_INFO, "the driver is closed");
+        log_configure("", "", LEVEL_ERROR);
+    }
+    return SUCCESS;
+}
+
+CUfileError_t cupric__cuFileDriverOpen(void) {
+    return LOCKED(add_use());
+}
+
+CUfileError_t cupric__cuFileDriverClose_v2(void) {
+    bool was_last = false;
+    TRY_CUFILE(LOCKED(remove_use(&was_last)));
+    if (was_last) {
+        lane_trim();
+        station_trim();
+    }
+    return SUCCESS;
+}
+
+CUfileError_t cupric__cuFileDriverClose(void) {
+    return cupric__cuFileDriverClose_v2();
+}
+
+long cupric__cuFileUseCount(void) {
+    session_lock();
+    long count = use_count;
+    session_unlock();
+    return count;
+}
+
+CUfileError_t cupric__cuFileGetVersion(int *version) {
+    if (!version)
+        return REFUSE_NULL(version);
+    *version = COMPATIBLE_VERSION;
+    return SUCCESS;
+}

@@ -1,0 +1,217 @@
+/* Stream-ordered reads and writes. */
+#include "file/cufile/io.h"
+#include "file/cufile/registry.h"
+#include "file/cufile/session.h"
+#include "file/relay.h"
+#include "loader/context.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    io_request request; /* holds the arguments' values at submission until they are bound */
+    const size_t *size;
+    const off_t *file_offset, *base_offset;
+    ssize_t *result;
+    unsigned fixed; /* the stream's flags */
+} stream_request;
+
+/* At the request's place in the stream */
+
+static void run(void *argument, carrier *carrier) {
+    stream_request *self = argument;
+    transfer *transfer = &self->request.transfer;
+    size_t bound = transfer->size;
+    if (!(self->fixed & CU_FILE_STREAM_FIXED_FILE_SIZE))
+        transfer->size = *self->size;
+    if (!(self->fixed & CU_FILE_STREAM_FIXED_FILE_OFFSET))
+        transfer->offset = *self->file_offset;
+    if (!(self->fixed & CU_FILE_STREAM_FIXED_BUF_OFFSET))
+        transfer->base_offset = (size_t)*self->base_offset;
+    if (transfer->size > bound)
+        self->request.failure =
+            FAULT(CU_FILE_INVALID_VALUE, "the size has grown from %zu to %zu since submission", bound,
+                  transfer->size);
+    else
+        io_run(&self->request, carrier);
+}
+
+static ssize_t outcome_of(const io_request *request) {
+    if (request->failure == CU_FILE_INVALID_MAPPING_RANGE ||
+        request->failure == CU_FILE_CUDA_POINTER_RANGE_ERROR)
+        return -CU_FILE_INVALID_MAPPING_SIZE;
+    if (request->failure)
+        return request->failure > CUFILEOP_BASE_ERR ? -request->failure : -1;
+    return (ssize_t)request->done;
+}
+
+static void retire(stream_request *self) {
+    session_lock();
+    io_retire(&self->request);
+    session_unlock();
+}
+
+static void finish(void *argument, cupric_status status) {
+    stream_request *self = argument;
+    if (status != CUPRIC_OK)
+        self->request.failure = (int)result_of(status).err;
+    retire(self);
+    *self->result = outcome_of(&self->request);
+    free(self);
+}
+
+/* Submitting */
+
+static CUfileError_t refuse_if_capturing(CUstream stream) {
+    CUstreamCaptureStatus capture;
+    TRY_CUFILE(result_of(call_cuStreamIsCapturing(stream, &capture)));
+    if (capture != CU_STREAM_CAPTURE_STATUS_NONE)
+        return REFUSE(CU_FILE_ASYNC_NOT_SUPPORTED, "file I/O cannot be captured into a graph");
+    return SUCCESS;
+}
+
+/* Pair with context_pop. */
+static CUfileError_t enter_context_of(CUstream stream, CUcontext *context) {
+    if (!loader_driver_is_present())
+        return REFUSE(CU_FILE_INVALID_VALUE, "%p is no stream: the process has no CUDA driver",
+                      (void *)stream);
+    TRY_CUFILE(result_of(call_cuStreamGetCtx(stream, context)));
+    return result_of(call_cuCtxPushCurrent(*context));
+}
+
+/* A kernel in the current context does the copying, and a fault in it would end the whole context. */
+static bool is_within_reach(const io_request *request, CUcontext context) {
+    const memory_place *place = &request->place;
+    CUdevice device;
+    CUdeviceptr mapped;
+    if (!place->is_device || place->is_managed || place->context == context)
+        return true;
+    return call_cuCtxGetDevice(&device) == CUPRIC_OK && device != place->device &&
+           call_cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, request->transfer.base) ==
+               CUPRIC_OK;
+}
+
+static CUfileError_t queue_in(CUcontext context, CUstream stream, stream_request *self) {
+    io_request *request = &self->request;
+    TRY_CUFILE(refuse_if_capturing(stream));
+    memory_locate(request->transfer.base, &request->place);
+    if (!is_within_reach(request, context))
+        return REFUSE(CU_FILE_CUDA_CONTEXT_MISMATCH, "the buffer belongs to another context than the stream");
+    unsigned threads = request->place.is_device ? engine_threads_for(&request->transfer) : 1;
+    return result_of(relay_queue(context, stream, &(relay_work){run, finish, self, threads}));
+}
+
+/* After a success the stream owns the request. */
+static CUfileError_t queue(CUstream stream, stream_request *self) {
+    CUcontext context;
+    TRY_CUFILE(enter_context_of(stream, &context));
+    CUfileError_t result = queue_in(context, stream, self);
+    context_pop();
+    return result;
+}
+
+/* Without a context there is no default stream, and so nothing to wait for. */
+static CUfileError_t wait_for(CUstream stream) {
+    CUcontext context = NULL;
+    if (!stream && (!loader_driver_is_present() || call_cuCtxGetCurrent(&context) != CUPRIC_OK || !context))
+        return SUCCESS;
+    TRY_CUFILE(enter_context_of(stream, &context));
+    CUfileError_t result = refuse_if_capturing(stream);
+    if (succeeded(result))
+        result = result_of(call_cuStreamSynchronize(stream));
+    context_pop();
+    return result;
+}
+
+/* cuFile defines the null stream as asking for a blocking transfer. */
+static CUfileError_t run_now(stream_request *self) {
+    TRY_CUFILE(wait_for(NULL));
+    memory_locate(self->request.transfer.base, &self->request.place);
+    run(self, NULL);
+    finish(self, CUPRIC_OK);
+    return SUCCESS;
+}
+
+static CUfileError_t check_pointers(CUfileHandle_t fh, const stream_request *given) {
+    const struct {
+        const void *address;
+        const char *name;
+    } slots[] = {{given->size, "size"},
+                 {given->file_offset, "file offset"},
+                 {given->base_offset, "buffer offset"},
+                 {given->result, "result"}};
+    if (!fh || !given->request.transfer.base)
+        return REFUSE(CU_FILE_INVALID_VALUE, "the %s is null", fh ? "buffer" : "file handle");
+    for (size_t i = 0; i < COUNT_OF(slots); i++) {
+        memory_place place;
+        memory_locate((uintptr_t)slots[i].address, &place);
+        if (!slots[i].address || (place.is_device && !place.is_managed))
+            return REFUSE(CU_FILE_INVALID_VALUE, "the pointer to the %s is %s", slots[i].name,
+                          slots[i].address ? "to device memory, not host memory" : "null");
+    }
+    return SUCCESS;
+}
+
+static CUfileError_t admit(CUfileHandle_t fh, CUstream stream, stream_request *self) {
+    transfer *transfer = &self->request.transfer;
+    self->fixed = registry_stream_flags(stream);
+    transfer->size = *self->size;
+    /* The others may be for earlier work in the stream to write, so they are not even looked at. */
+    if (self->fixed & CU_FILE_STREAM_FIXED_FILE_OFFSET)
+        transfer->offset = *self->file_offset;
+    if (self->fixed & CU_FILE_STREAM_FIXED_BUF_OFFSET)
+        transfer->base_offset = (size_t)*self->base_offset;
+    return (CUfileError_t){(CUfileOpError)io_admit(&self->request, fh), CUDA_SUCCESS};
+}
+
+static CUfileError_t submit(CUfileHandle_t fh, CUstream stream, stream_request given) {
+    TRY_CUFILE(LOCKED(session_open_implicitly()));
+    TRY_CUFILE(check_pointers(fh, &given));
+    TRY_CUFILE(LOCKED(admit(fh, stream, &given)));
+    stream_request *self = malloc(sizeof *self);
+    if (self)
+        *self = given;
+    CUfileError_t result = !self ? result_of(FAIL_NO_MEMORY()) : stream ? queue(stream, self) : run_now(self);
+    if (!succeeded(result)) {
+        given.request.failure = (int)result.err;
+        retire(&given);
+        free(self);
+    }
+    return result;
+}
+
+CUfileError_t cupric__cuFileReadAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p,
+                                      off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_read_p,
+                                      CUstream stream) {
+    io_request request = io_describe(false, bufPtr_base, 0, 0, 0);
+    return submit(fh, stream,
+                  (stream_request){request, size_p, file_offset_p, bufPtr_offset_p, bytes_read_p, 0});
+}
+
+CUfileError_t cupric__cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, size_t *size_p,
+                                       off_t *file_offset_p, off_t *bufPtr_offset_p, ssize_t *bytes_written_p,
+                                       CUstream stream) {
+    io_request request = io_describe(true, bufPtr_base, 0, 0, 0);
+    return submit(fh, stream,
+                  (stream_request){request, size_p, file_offset_p, bufPtr_offset_p, bytes_written_p, 0});
+}
+
+/* Registering */
+
+static CUfileError_t prepare(CUstream stream) {
+    CUcontext context;
+    TRY_CUFILE(enter_context_of(stream, &context));
+    return result_of(context_pop_after(relay_prepare(context)));
+}
+
+CUfileError_t cupric__cuFileStreamRegister(CUstream stream, unsigned flags) {
+    TRY_CUFILE(wait_for(stream));
+    if (stream)
+        TRY_CUFILE(prepare(stream));
+    return LOCKED(registry_add_stream(stream, flags));
+}
+
+/* The registration goes even if the stream has failed. */
+CUfileError_t cupric__cuFileStreamDeregister(CUstream stream) {
+    TRY_CUFILE(LOCKED(registry_remove_stream(stream)));
+    return wait_for(stream);
+}

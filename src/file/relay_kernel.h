@@ -1,0 +1,25 @@
+/* The kernel that holds a stream while its transfer runs, and makes the copies that host threads ask for. */
+#ifndef CUPRIC_FILE_RELAY_KERNEL_H
+#define CUPRIC_FILE_RELAY_KERNEL_H
+
+#include "file/carrier.h"
+
+#include <stdatomic.h>
+
+#define RELAY_THREADS 256
+#define RELAY_VECTOR 16
+#define RELAY_STOP UINT32_MAX
+
+/* Each block of the kernel serves one of these, in pinned memory. */
+typedef struct {
+    _Atomic uint32_t posted; /* by the host: the number of orders so far, or RELAY_STOP */
+    _Atomic uint32_t served; /* by the block: 0 until it runs, then one more than the orders finished */
+    _Alignas(16) struct relay_order {
+        uint64_t to, from, size; /* the addresses are equal modulo RELAY_VECTOR, and the size is not 0 */
+    } orders[SLOTS_PER_LANE];    /* used in turn */
+} relay_channel;
+
+/* The PTX of `relay(relay_channel *channels)`. */
+extern const char relay_ptx[];
+
+#endif
