@@ -14,12 +14,20 @@
 CUFILE_FUNCTIONS(DECLARE)
 #undef DECLARE
 
-#define CHECK_CUFILE(call, code) CHECK_EQUAL((call).err, code)
+#define CHECK_CUFILE(call, code) \
+    do { \
+        int code_ = (int)(call).err; \
+        if (code_ != (int)(code)) \
+            FAIL_TEST("%s gives %d, not %s; last error: %s", #call, code_, #code, cupric_error_message()); \
+    } while (0)
 #define CHECK_IO_FAILS(call, code) \
     do {                           \
         CHECK_EQUAL(call, -1);     \
         CHECK_EQUAL(errno, code);  \
     } while (0)
+
+/* In main. A program runs all of its cases, or the one that its argument names. */
+#define CASE(name) (argc < 2 || strcmp(argv[1], #name) == 0 ? name() : (void)0)
 
 static inline void fill_random(char *bytes, size_t size, unsigned *seed) {
     uint64_t state = (uint64_t)rand_r(seed) << 1 | 1;
@@ -67,6 +75,60 @@ static inline void *allocate_on_device(size_t size) {
     CUdeviceptr address;
     CHECK_OK(call_cuMemAlloc(&address, size));
     return (void *)address;
+}
+
+static inline void *allocate_pinned(size_t size) {
+    void *address;
+    CHECK_OK(call_cuMemAllocHost(&address, size));
+    return memset(address, 0, size);
+}
+
+static inline CUstream create_stream(void) {
+    CUstream stream;
+    CHECK_OK(call_cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING));
+    return stream;
+}
+
+/* The arguments and the result of a stream-ordered transfer. */
+typedef struct {
+    size_t size;
+    off_t offset, base_offset;
+    ssize_t result;
+} late_arguments;
+
+#define NO_RESULT (-999)
+
+static inline CUfileError_t try_queue(CUfileOpcode_t opcode, CUfileHandle_t handle, void *memory,
+                                      late_arguments *late, CUstream stream) {
+    late->result = NO_RESULT;
+    return (opcode == CUFILE_READ ? cuFileReadAsync : cuFileWriteAsync)(
+        handle, memory, &late->size, &late->offset, &late->base_offset, &late->result, stream);
+}
+
+#define QUEUE(...) CHECK_CUFILE(try_queue(__VA_ARGS__), CU_FILE_SUCCESS)
+
+static inline CUfileIOParams_t batch_entry(CUfileOpcode_t opcode, CUfileHandle_t handle, void *memory,
+                                           size_t size, off_t offset, off_t base_offset, size_t cookie) {
+    return (CUfileIOParams_t){
+        CUFILE_BATCH, {{memory, offset, base_offset, size}}, handle, opcode, (void *)cookie};
+}
+
+static inline CUfileBatchHandle_t create_batch(unsigned capacity) {
+    CUfileBatchHandle_t batch;
+    CHECK_CUFILE(cuFileBatchIOSetUp(&batch, capacity), CU_FILE_SUCCESS);
+    return batch;
+}
+
+/* Submits one entry and waits for it. */
+static inline CUfileIOEvents_t run_in_batch(CUfileIOParams_t entry) {
+    CUfileBatchHandle_t batch = create_batch(1);
+    CUfileIOEvents_t event;
+    unsigned count = 1;
+    CHECK_CUFILE(cuFileBatchIOSubmit(batch, 1, &entry, 0), CU_FILE_SUCCESS);
+    CHECK_CUFILE(cuFileBatchIOGetStatus(batch, 1, &count, &event, NULL), CU_FILE_SUCCESS);
+    CHECK_EQUAL(count, 1);
+    cuFileBatchIODestroy(batch);
+    return event;
 }
 
 /* Between any two kinds of memory; finished on return. */
