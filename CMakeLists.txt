@@ -33,7 +33,7 @@ file(GLOB descriptions CONFIGURE_DEPENDS api/*.api)
 file(GLOB generator CONFIGURE_DEPENDS tools/*.py)
 list(TRANSFORM descriptions REPLACE ".*/(.*)\\.api" "${generated}/\\1_api.h" OUTPUT_VARIABLE generated_headers)
 add_custom_command(
-  OUTPUT ${generated_headers} ${generated}/python_tables.c
+  OUTPUT ${generated_headers} ${generated}/cufile_declarations.h ${generated}/python_tables.c
   COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py ${generated}
   DEPENDS ${descriptions} ${generator}
   COMMENT "Generating from api/"
@@ -79,7 +79,9 @@ install(EXPORT cupric NAMESPACE cupric:: FILE cupricConfig.cmake DESTINATION ${C
 
 add_library(cufile SHARED src/shim/libcufile.c)
 target_link_libraries(cufile PRIVATE cupric cupric_settings)
-cupric_shared_library(cufile)
+target_include_directories(cufile INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/cupric/compat>)
+cupric_shared_library(cufile EXPORT cupric)
+install(FILES ${generated}/cufile_declarations.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cupric/compat)
 
 add_subdirectory(src/cpu)
 

@@ -2,7 +2,7 @@
 
 import re
 
-from declaration import Declaration, parameter_list
+from declaration import Declaration, join, parameter_list
 from description import Enum, Function, Library, Record, Typedef
 
 NOTICE = "/* Generated from api/. Do not edit. */"
@@ -40,13 +40,9 @@ def _symbol_rows(function: Function) -> list[str]:
     return [f"LEGACY({legacy}, {rest})"] + ([f"PER_THREAD({symbol}, {rest})"] if symbol != legacy else [])
 
 
-def header(library: Library) -> str:
-    upper = library.name.upper()
+def _constants_and_types(library: Library) -> list[str]:
     records = {item.name: item for item in library.types if isinstance(item, Record)}
-    lines = [NOTICE, f"#ifndef CUPRIC_GENERATED_{upper}_API_H", f"#define CUPRIC_GENERATED_{upper}_API_H"]
-    lines += [f"#include <{name}.h>" for name in ("stdbool", "stddef", "stdint", "sys/types", "time")]
-    if "uses" in library.notes:
-        lines.append(f'#include "generated/{library.notes["uses"]}_api.h"')
+    lines = []
     for constant in library.constants:
         lines.append(
             f"#define {constant.name} ({f'({constant.cast})' if constant.cast else ''}{constant.value})"
@@ -62,7 +58,25 @@ def header(library: Library) -> str:
             lines.append(_macro(f"{item.name}_VALUES(X)", [f"X({name})" for name in item.values]))
         else:
             lines.append(f"{item.keyword} {item.name} {_record_body(item, records)};")
+    return lines
 
+
+def declarations(library: Library) -> str:
+    """The body of a header for other people's programs."""
+    prototypes = [
+        f"{join(function.result.type, function.name)}({parameter_list(function.parameters)});"
+        for function in library.functions
+    ]
+    return "\n".join([NOTICE, *_constants_and_types(library), *prototypes, ""])
+
+
+def header(library: Library) -> str:
+    upper = library.name.upper()
+    lines = [NOTICE, f"#ifndef CUPRIC_GENERATED_{upper}_API_H", f"#define CUPRIC_GENERATED_{upper}_API_H"]
+    lines += [f"#include <{name}.h>" for name in ("stdbool", "stddef", "stdint", "sys/types", "time")]
+    if "uses" in library.notes:
+        lines.append(f'#include "generated/{library.notes["uses"]}_api.h"')
+    lines += _constants_and_types(library)
     for function in library.functions:
         pointer = Declaration(function.result.type, f"PFN_{function.name}", parameters=function.parameters)
         lines.append(f"typedef {pointer.as_c()};")

@@ -18,16 +18,20 @@ from typing import Any, ClassVar, Final, final, overload, type_check_only
 from _typeshed import MaybeNone
 from typing_extensions import Self
 
-from cupric._native import AddressedStruct, Enum, Handle, Member, Scalar, Struct
+from cupric._native import AddressedStruct, Enum, Handle, Member, Scalar, Struct, StructArray
 from cupric._native import _Address, _AnyScalar, _Bytes, _Integer, _Items, _KernelParams, _Memory
 from cupric._native import _Number, _RawAddress, _Real"""
 
 # Wrappers whose one output is not what its parameter suggests.
 _WRAPPER_OUTPUTS = {
+    "get_parameter_string": "str",
     "get_pointer_attributes": "list[Any]",
     "get_range_attributes": "list[Any]",
     "get_supported_archs": "list[int]",
 }
+
+# Of the exception of a library whose status has a CUDA code beside it.
+_PAIR_MEMBERS = ["cuda_error: int", "def __init__(self, status: int, cu_err: int | None = None) -> None: ..."]
 
 
 def _written_out(skeleton: Path) -> dict[str, str]:
@@ -72,7 +76,8 @@ class Stub:
             return {constant.name: f"{constant.name}: Final[int]" for constant in self._library.constants}
         error = self._library.notes["error"]
         is_pair = isinstance(self._rules.root(self._library.notes["status"]), Record)
-        return {error: _class(error, "Exception", ["status: int", *["cuda_error: int"] * is_pair])}
+        dtypes = {name: f"{name}: Any" for name in self._rules.exported_dtypes(self._library)}
+        return {error: _class(error, "Exception", ["status: int", *_PAIR_MEMBERS * is_pair])} | dtypes
 
     # Types
 
@@ -106,6 +111,9 @@ class Stub:
 
     def _record(self, name: str, record: Record) -> str:
         members = {field.name: self._types.member(field) for field in self._rules.members(record)}
+        is_array = "array" in record.notes
+        for field in self._rules.members(record) if raises(self._library) else []:
+            members[field.name] = self._types.addressed_member(field, is_array)
         # Inside the class, a member called `bytes` hides the built-in type.
         for hidden in sorted(members.keys() & vars(builtins).keys()):
             for member, (read, written) in members.items():
@@ -113,9 +121,11 @@ class Stub:
         address = "_ptr: _RawAddress = 0"
         keywords = [f"{member}: {written} = ..." for member, (_, written) in members.items()]
         leading = ["*", address] if raises(self._library) else [address, *["*"] * bool(keywords)]
+        leading[:0] = ["size: int = 1"] * is_array
         body = [f"def __new__({', '.join(['cls', *leading, *keywords])}) -> Self: ..."]
         body += [f"{member}: Member[{read}, {written}]" for member, (read, written) in members.items()]
-        return _class(name, "AddressedStruct" if raises(self._library) else "Struct", body)
+        base = "StructArray" if is_array else "AddressedStruct" if raises(self._library) else "Struct"
+        return _class(name, base, body)
 
     # Functions
 

@@ -136,6 +136,7 @@ class Tables:
         if isinstance(item, Record):
             rows = [self._member(member, name) for member in self._rules.members(item)]
             row |= {"members": self._array("api_field", rows), "count": len(rows)}
+            row |= {"is_array": 1} if "array" in item.notes else {}
         return row | {"kind": "TYPE_RECORD"}
 
     # Members and parameters
@@ -229,6 +230,8 @@ class Tables:
             for name in binding.names
         }
         exports |= {name: {"type": self._type(c)} for name, c in self._rules.exported_types(library).items()}
+        for name, c_name in self._rules.exported_dtypes(library).items():
+            exports[name] = {"type": self._type(c_name), "is_dtype": 1}
         row: Row = {"name": f'"cupric.bindings.{library.name}"'}
         if raises(library):
             exports[library.notes["error"]] = {"is_error": 1}

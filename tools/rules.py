@@ -122,6 +122,14 @@ class Rules:
             n: n for n in library.shared
         }
 
+    def exported_dtypes(self, library: Library) -> dict[str, str]:
+        """C names of structs, by the Python name of their NumPy dtype."""
+        return {
+            f"{_snake_case(name)}_dtype": c_name
+            for name, c_name in self.exported_types(library).items()
+            if raises(library) and isinstance(self.root(c_name), Record)
+        }
+
     def members(self, record: Record) -> list[Field]:
         library = self.items[record.name][1]
         flattened = list(self._flattened(record, in_union=False))
@@ -165,6 +173,8 @@ class Rules:
         """None for a pointer that needs a role."""
         root = self.root(declaration.base)
         is_pointer = declaration.stars > 0 or declaration.parameters is not None
+        if raises(library) and not is_pointer and isinstance(root, Record):
+            return root.name
         if raises(library) and not is_pointer and isinstance(root, (Enum, Typedef)):
             return "int" if isinstance(root, Enum) else "RAW_ADDRESS"
         if not is_pointer:
@@ -233,7 +243,8 @@ class Rules:
         if parameter.dimensions:
             raise DescriptionError(f"write the array {parameter.name} as a pointer, with padded or count")
         field = self._field(parameter, function.parameters, library)
-        field.name = _BUILTIN_NAMES.get(field.name, field.name)
+        if "python" not in parameter.notes:
+            field.name = _BUILTIN_NAMES.get(field.name, field.name)
         if field.role == "POINTER":
             if not isinstance(self.root(parameter.base), (Record, Typedef)):
                 raise DescriptionError(f"{parameter.name} needs a role: out or count")

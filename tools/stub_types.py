@@ -96,6 +96,14 @@ class Annotations:
             return "bytes", _union("_Bytes", self._items(field))
         return f"list[{self.given(field.type)}]", _union(self._items(field), "None" * (field.role == "LIST"))
 
+    def addressed_member(self, field: Field, is_in_array: bool) -> tuple[str, str]:
+        """Any stands for a NumPy array, which a member of several structs is."""
+        is_struct = self._rules.root(field.type) is not None
+        if field.role == "FIXED_ARRAY":
+            return self.given(field.type) if is_struct else "Any", "Any"
+        read, written = self.member(field)
+        return (_union(read, "Any"), _union(written, "_Array", "list[int]")) if is_in_array else (read, written)
+
     def _first_base(self, name: str) -> str:
         return self._first_base(base) if (base := self._rules.base(name)) else name
 

@@ -41,6 +41,21 @@ def _environment(use_cpu: bool) -> dict[str, str]:
     if use_cpu:
         _use_cpu(environment)
     _prepend(environment, "PYTHONPATH", _PACKAGE / "_boot")
+    if not _prefers_vendor_cufile(environment):
+        _preload_cufile(environment)
+    return environment
+
+
+def _prefers_vendor_cufile(environment: dict[str, str]) -> bool:
+    from cupric import _native
+
+    try:
+        return _native.prefers_vendor_cufile(environment.get("CUPRIC_DEVICE") == "cpu")
+    except ValueError as error:
+        sys.exit(f"cupric: {error}")
+
+
+def _preload_cufile(environment: dict[str, str]) -> None:
     # Clients find a libcufile that is already loaded before any other, wheels included.
     library = _PLACES["cufile"]
     if " " in str(library):  # LD_PRELOAD splits at spaces, but LD_LIBRARY_PATH does not
@@ -48,7 +63,6 @@ def _environment(use_cpu: bool) -> dict[str, str]:
         _prepend(environment, "LD_PRELOAD", library.name)
     else:
         _prepend(environment, "LD_PRELOAD", library)
-    return environment
 
 
 def _run(command: list[str], use_cpu: bool) -> NoReturn:

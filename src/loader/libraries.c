@@ -5,6 +5,7 @@
 #include "base/util.h"
 #include "loader/catalogue.h"
 #include "loader/search.h"
+#include "loader/vendor_cufile.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -21,7 +22,7 @@ typedef struct {
     driver_lookup lookup; /* a driver's own way to find functions */
     void *(*runtime_lookup)(const char *name, bool has_per_thread_stream); /* the CPU device's */
     const char *prefix; /* what the exports have before the vendor's names */
-    bool is_cpu_device, has_per_thread_stream;
+    bool is_cpu_device, is_vendor_cufile, has_per_thread_stream;
     const char *path;
 } loaded_library;
 
@@ -57,6 +58,8 @@ static any_function find_in(const loaded_library *library, const char *name, int
         return (any_function)library->runtime_lookup(name, library->has_per_thread_stream);
     static const char *const suffixes[] = {"_ptsz", "_ptds", ""};
     void *address = NULL;
+    if (library->is_vendor_cufile)
+        return vendor_cufile_find(name, &address) == CUPRIC_OK ? (any_function)address : NULL;
     for (size_t i = library->has_per_thread_stream ? 0 : COUNT_OF(suffixes) - 1;
          !address && i < COUNT_OF(suffixes); i++) {
         char exported[128];
@@ -129,6 +132,30 @@ static cupric_status open_runtime(loaded_library *library) {
     return CUPRIC_OK;
 }
 
+static cupric_status open_vendor_cufile(loaded_library *library) {
+    void *address;
+    TRY(vendor_cufile_find("cuFileDriverOpen", &address));
+    if (!address)
+        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "the libcufile that was found has no cuFileDriverOpen");
+    /* dlopen has no name for the program itself, which may be linked to the static library. */
+    if (!(library->handle = library_around(address)))
+        library->handle = dlopen(NULL, RTLD_LAZY);
+    library->is_vendor_cufile = true;
+    return CUPRIC_OK;
+}
+
+static cupric_status open_cufile(loaded_library *library) {
+    cufile_choice choice;
+    TRY(cupric__cufile_choice(strcmp(device_choice(), "cpu") == 0, &choice));
+    if (choice == CHOICE_VENDOR)
+        return open_vendor_cufile(library);
+    if (choice == CHOICE_VENDOR_IF_FOUND && open_vendor_cufile(library) == CUPRIC_OK)
+        return CUPRIC_OK;
+    /* Our own engine, never by the name libcufile: NVIDIA's may have been loaded under it. */
+    library->prefix = "cupric__";
+    return search_beside_cupric("libcupric.so.0", &library->handle);
+}
+
 static cupric_status open_library(cupric_library which, loaded_library *library) {
     library->prefix = "";
     switch (which) {
@@ -145,9 +172,7 @@ static cupric_status open_library(cupric_library which, loaded_library *library)
     case CUPRIC_LIBRARY_NVVM:
         return search_library("nvvm", &library->handle);
     default:
-        /* Our own engine, never by the name libcufile: NVIDIA's may have been loaded under it. */
-        library->prefix = "cupric__";
-        return search_beside_cupric("libcupric.so.0", &library->handle);
+        return open_cufile(library);
     }
 }
 
@@ -188,6 +213,11 @@ bool library_uses_cpu_device(void) {
     if (!driver && (strcmp(device_choice(), "gpu") == 0 || load(CUPRIC_LIBRARY_DRIVER, &driver) != CUPRIC_OK))
         return false;
     return driver->is_cpu_device;
+}
+
+bool cupric__cufile_is_builtin(void) {
+    const loaded_library *library;
+    return load(CUPRIC_LIBRARY_CUFILE, &library) == CUPRIC_OK && !library->is_vendor_cufile;
 }
 
 bool loader_driver_is_present(void) {

@@ -76,6 +76,10 @@ static bool try_open(search *search, const char *folder, const char *file) {
         note_refusal(search, folder ? path : file);
         return false;
     }
+    if (search->is_unwanted && search->is_unwanted(found->handle)) {
+        search_note_miss(search, folder ? path : file, "it is Cupric's own");
+        return false;
+    }
     /* The file itself is usually a link, from the name that programs know to a longer version number. */
     if (!folder || !realpath(folder, resolved) || !search_join(found->path, resolved, file))
         describe(found);
@@ -89,6 +93,8 @@ static bool try_process(search *search) {
             dlerror(); /* or the program's next call of it would report our miss */
             continue;
         }
+        if (search->is_unwanted && search->is_unwanted(found->handle))
+            continue;
         const origin *ours = origin_of(found->handle);
         found->is_foreign = !ours;
         found->via = ours ? ours->via : VIA_PROCESS;
@@ -141,9 +147,10 @@ static cupric_status load_dependencies(const search *search, bool is_loaded) {
 }
 
 static cupric_status load(const catalogue_item *item, const char *const *files, const char *const *sites,
-                          int scope, search_result *found) {
+                          int scope, bool (*is_unwanted)(void *handle), search_result *found) {
     *found = (search_result){0};
     search search = {.item = item, .files = files, .sites = sites, .attempt = try_open, .found = found};
+    search.is_unwanted = is_unwanted;
     search.open_flags = RTLD_NOW | scope | (item->prefers_own_symbols ? RTLD_DEEPBIND : 0);
     const char *chosen = search_variable(item->variable);
     bool is_loaded = !chosen && try_process(&search);
@@ -162,15 +169,19 @@ static cupric_status load(const catalogue_item *item, const char *const *files, 
 cupric_status cupric__search_load(const char *name, const char *const *sites, search_result *found) {
     const catalogue_item *item;
     TRY(catalogue_find(ITEM_LIBRARY, name, &item));
-    return load(item, item->files, sites, RTLD_GLOBAL, found);
+    return load(item, item->files, sites, RTLD_GLOBAL, NULL, found);
 }
 
 cupric_status search_library(const char *name, void **handle) {
+    return search_other_library(name, NULL, 0, handle);
+}
+
+cupric_status search_other_library(const char *name, bool (*is_unwanted)(void *handle), int flags, void **handle) {
     const catalogue_item *item;
     TRY(catalogue_find(ITEM_LIBRARY, name, &item));
     const char *const newest[] = {item->files[0], NULL};
     search_result found;
-    TRY(load(item, item->binds_newest_only ? newest : item->files, NULL, RTLD_LOCAL, &found));
+    TRY(load(item, item->binds_newest_only ? newest : item->files, NULL, RTLD_LOCAL | flags, is_unwanted, &found));
     *handle = found.handle;
     return CUPRIC_OK;
 }
@@ -197,11 +208,30 @@ static void watch_fork(void) {
     pthread_atfork(begin_scan, end_scan, end_scan);
 }
 
-bool search_is_mapped(const char *prefix) {
+static bool scan(int (*matches)(struct dl_phdr_info *, size_t, void *), void *argument) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_fork);
     begin_scan();
-    bool is_mapped = dl_iterate_phdr(has_prefix, (void *)prefix) != 0;
+    bool is_found = dl_iterate_phdr(matches, argument) != 0;
     end_scan();
-    return is_mapped;
+    return is_found;
+}
+
+bool search_is_mapped(const char *prefix) {
+    return scan(has_prefix, (void *)prefix);
+}
+
+typedef struct {
+    size_t to_skip;
+    char *path;
+} path_request;
+
+static int copy_path(struct dl_phdr_info *info, size_t size, void *argument) {
+    (void)size;
+    path_request *request = argument;
+    return request->to_skip-- == 0 && snprintf(request->path, PATH_MAX, "%s", info->dlpi_name) >= 0;
+}
+
+bool search_mapped_path(size_t index, char path[PATH_MAX]) {
+    return scan(copy_path, &(path_request){index, path});
 }

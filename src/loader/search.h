@@ -16,6 +16,9 @@ typedef struct {
 /* Gives a dlopen handle for a library of the catalogue, in a release that api/ describes. */
 cupric_status search_library(const char *name, void **handle);
 
+/* The same, passing over each library for which `is_unwanted` holds. `flags` are added to dlopen's. */
+cupric_status search_other_library(const char *name, bool (*is_unwanted)(void *handle), int flags, void **handle);
+
 /* In these two, `sites` lists the folders that may hold wheels and ends with a null. If it is null itself,
  * they are the process's own: see cupric_library_add_site. */
 
@@ -32,5 +35,8 @@ cupric_status search_beside_cupric(const char *name, void **handle);
 
 /* Whether a library whose file name begins with `prefix` is in the process. Touches no file. */
 bool search_is_mapped(const char *prefix);
+
+/* The path of each library in the process, in the order of loading; false past the last. */
+bool search_mapped_path(size_t index, char path[PATH_MAX]);
 
 #endif

@@ -24,6 +24,7 @@ struct search {
     /* Fills in `found` or notes the miss. With no folder, the file is on the system's library path. */
     bool (*attempt)(search *search, const char *folder, const char *file);
     int open_flags;
+    bool (*is_unwanted)(void *handle); /* may be null */
     search_result *found;
 
     const char *via; /* the kind of place being tried */

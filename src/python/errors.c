@@ -14,7 +14,10 @@ int errors_set_up(PyObject *module, module_state *state) {
                       "NVRTC failed; the message holds its log.", state->cuda_error, &state->nvrtc_error) ||
         add_exception(module, "cupric.bindings._internal.utils.FunctionNotFoundError",
                       "The library that was loaded lacks this function.", PyExc_RuntimeError,
-                      &state->function_not_found))
+                      &state->function_not_found) ||
+        add_exception(module, "cupric.bindings._internal.utils.NotSupportedError",
+                      "The library that was loaded is one that the bindings cannot use.", PyExc_RuntimeError,
+                      &state->not_supported))
         return -1;
     return 0;
 }

@@ -11,10 +11,12 @@
 /* clang-format off */
 #define STATE_TYPES(X) \
     X(class_meta) X(enum_meta) X(enum_base) X(word_base) X(record_base) X(addressed_base) X(member) X(binding) \
+    X(array_base) \
     X(device) X(stream) X(buffer) X(program) X(object_code) X(kernel) X(launch_config)
 
 #define STATE_OBJECTS(X) \
     X(cuda_error) X(nvrtc_error) X(function_not_found) X(library_not_found) X(default_stream) \
+    X(not_supported) \
     X(module_errors)  /* a bindings module's name to its exception */ \
     X(handle_kinds)   /* see bindings/guard.c */ \
     X(handle_users)   \
@@ -31,7 +33,7 @@ typedef struct {
     STATE_OBJECTS(OBJECT_FIELD)
     struct built_type {
         PyTypeObject *cls;
-        PyObject *members; /* of an enum, by value */
+        PyObject *members; /* of an enum, by value; of a struct, as a NumPy dtype */
     } * built;             /* one for each row of api_types, filled on first use */
 } module_state;
 #undef TYPE_FIELD

@@ -130,7 +130,7 @@ MISTAKES = {
     "nvrtc.nvrtcCompileProgram(nvrtc.nvrtcProgram(), 1, ['-G'])": "list-item",
     "nvjitlink.create(1, '-O3')": "arg-type",
     "nvjitlink.add_file(0, 1, b'a.cubin')": "arg-type",
-    "cufile.Descr(1)": "call-arg",
+    "cufile.OpCounter(1)": "call-arg",
     "utils.get_cuda_native_handle(CUdevice())": "arg-type",
     "core.Device().allocate(16, stream=CUstream())": "arg-type",
     "core.LaunchConfig(grid=1.5, block=1)": "arg-type",

@@ -1,5 +1,9 @@
-"""The cuFile API, on Cupric's file engine. Pointers are integers, and failures raise cuFileError."""
+"""The cuFile API, on the library that CUPRIC_CUFILE chooses.
 
+Pointers are integers, and failures raise cuFileError.
+"""
+
+from cupric._native import op_status_error as op_status_error
 from cupric.bindings._internal import lazy as _lazy
 
 _lazy.populate(globals())

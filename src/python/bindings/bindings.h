@@ -52,7 +52,9 @@ typedef struct cell {
     struct cell *owner; /* whose storage this is a view of */
     PyObject *kept;     /* see kept.h */
     void *allocation;
-    size_t count;   /* of items at `data`: more than one only behind a list member */
+    PyObject *lender; /* what keeps somebody else's storage valid */
+    bool is_read_only;
+    size_t count;   /* of items at `data`: one, except in an array or behind a list member */
     bool is_filled; /* C code may have written this storage, so its pointers may be to memory that is not ours
                      */
     bool in_union;  /* this is a view of one arm, and may hold another's bytes */
@@ -68,7 +70,10 @@ cell *as_cell(PyObject *object);
 cell *cell_create(PyTypeObject *cls, size_t count);
 
 /* For the constructors: zeroed storage, or a view of `address` (borrowed, may be null) if that is nonzero. */
-cell *cell_construct(PyTypeObject *cls, PyObject *address);
+cell *cell_construct(PyTypeObject *cls, PyObject *address, size_t count);
+
+/* A view of storage that is no cell's. `lender` may be null. */
+cell *cell_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender);
 
 PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union);
 
@@ -87,6 +92,41 @@ PyObject *cell_address(PyObject *self, PyObject *unused);
 /* record.c */
 
 int record_set_up(PyObject *module, module_state *state);
+
+/* addressed.c: the structs of the modules whose functions take every pointer as an integer. */
+
+int addressed_set_up(PyObject *module, module_state *state);
+
+/* Whether a member holds several values, and so goes through these two and not through member.c. */
+static inline bool is_column(const cell *record, const api_field *member) {
+    return record->type->module->error && (record->count != 1 || member->role == ROLE_FIXED_ARRAY);
+}
+
+PyObject *column_read(cell *record, const api_field *member);
+int column_write(cell *record, const api_field *member, PyObject *value);
+
+int cell_check_writable(cell *record);
+
+/* layout.c */
+
+/* NumPy's attribute of that name. Imports it. */
+PyObject *numpy_get(const char *name);
+
+/* Lent. */
+PyObject *layout_dtype(module_state *state, const api_type *record);
+
+/* The struct in the notation of the buffer protocol, where a union is its last arm. The caller frees it. */
+char *layout_format(const api_type *record);
+
+/* cufile.c */
+
+extern PyMethodDef cufile_functions[];
+
+/* Gives the class cuFileError its constructor. */
+int cufile_complete_error(PyObject *cls);
+
+/* For the failure of the thread's latest call. */
+PyObject *cufile_failure_message(int code, int cuda_code);
 
 /* member.c */
 

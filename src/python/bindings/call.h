@@ -42,6 +42,9 @@ static inline int call_invoke(api_call *call) {
 /* Makes the call and shapes its result, as for a function with no wrapper. */
 PyObject *call_finish(api_call *call);
 
+/* The second half of that. */
+PyObject *call_result(api_call *call);
+
 static inline bool call_succeeded(const api_call *call) {
     return !call->function->has_status || call->result.bits == 0;
 }

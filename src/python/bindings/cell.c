@@ -26,8 +26,8 @@ cell *cell_create(PyTypeObject *cls, size_t count) {
         return NULL;
     made->count = count;
     made->data = (char *)&made->word;
-    if (count * made->type->size > sizeof made->word) {
-        if (!(made->allocation = PyMem_Calloc(1, count * made->type->size + made->type->alignment - 1))) {
+    if (count > 1 || made->type->size > sizeof made->word) {
+        if (count > PY_SSIZE_T_MAX / (made->type->size + 1) || !(made->allocation = PyMem_Calloc(1, count * made->type->size + made->type->alignment - 1))) {
             Py_DECREF(made);
             return (cell *)PyErr_NoMemory();
         }
@@ -36,16 +36,22 @@ cell *cell_create(PyTypeObject *cls, size_t count) {
     return made;
 }
 
-cell *cell_construct(PyTypeObject *cls, PyObject *address) {
-    void *data = NULL;
-    if (address && convert_raw_address(address, &data, &(place){cls->tp_name, "_ptr", PLACE_ARGUMENT, -1}))
-        return NULL;
-    cell *made = data ? allocate(cls) : cell_create(cls, 1);
-    if (made && data) {
+cell *cell_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender) {
+    cell *made = allocate(cls);
+    if (made) {
         made->data = data;
+        made->count = count;
+        made->lender = Py_XNewRef(lender);
         made->is_filled = true;
     }
     return made;
+}
+
+cell *cell_construct(PyTypeObject *cls, PyObject *address, size_t count) {
+    void *data = NULL;
+    if (address && convert_raw_address(address, &data, &(place){cls->tp_name, "_ptr", PLACE_ARGUMENT, -1}))
+        return NULL;
+    return data ? cell_borrow(cls, data, count, NULL) : cell_create(cls, count);
 }
 
 PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union) {
@@ -59,12 +65,13 @@ PyObject *cell_view(module_state *state, const api_type *type, cell *parent, cha
     return (PyObject *)view;
 }
 
-/* There is no tp_clear: `owner` must outlive `data`, and every cycle runs through `kept`, a dict, which has
- * one. */
+/* There is no tp_clear: `owner` must outlive `data`, and every cycle runs through `kept` or `lender` to
+ * something that has one. */
 int cell_traverse(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
     Py_VISIT(((cell *)self)->owner);
     Py_VISIT(((cell *)self)->kept);
+    Py_VISIT(((cell *)self)->lender);
     return 0;
 }
 
@@ -72,6 +79,7 @@ void cell_dealloc(PyObject *self) {
     PyObject_GC_UnTrack(self);
     Py_XDECREF(((cell *)self)->owner);
     Py_XDECREF(((cell *)self)->kept);
+    Py_XDECREF(((cell *)self)->lender);
     PyMem_Free(((cell *)self)->allocation);
     free_instance(self);
 }
@@ -86,7 +94,7 @@ static PyObject *word_new(PyTypeObject *cls, PyObject *args, PyObject *keywords)
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OO", (char *[]){"init_value", "_ptr", NULL}, &value,
                                      &address))
         return NULL;
-    cell *made = cell_construct(cls, address);
+    cell *made = cell_construct(cls, address, 1);
     if (made && value && made->data == (char *)&made->word) {
         /* Building one kind of handle from another is how a program asks for a cast. */
         const place where = {cls->tp_name, "init_value", PLACE_ARGUMENT, -1};

@@ -31,6 +31,8 @@ static PyTypeObject *base_for(module_state *state, const api_type *type) {
         return class_for(state, type->base);
     if (type->kind == TYPE_ENUM)
         return state->enum_base;
+    if (type->is_array)
+        return state->array_base;
     if (type->kind == TYPE_RECORD)
         return type->module->error ? state->addressed_base : state->record_base;
     return state->word_base;
@@ -40,7 +42,7 @@ static PyObject *parameters_of(const api_type *type) {
     if (type->kind != TYPE_RECORD)
         return PyUnicode_FromString(type->kind == TYPE_ENUM ? "value" : "init_value=0, _ptr=0");
     const api_type *root = type_root(type);
-    PyObject *text = PyUnicode_FromString(type->module->error ? "*, _ptr=0"
+    PyObject *text = PyUnicode_FromString(type->is_array ? "size=1, *, _ptr=0" : type->module->error ? "*, _ptr=0"
                                           : root->count       ? "_ptr=0, *"
                                                               : "_ptr=0");
     for (uint32_t i = 0; text && i < root->count; i++)
@@ -51,6 +53,8 @@ static PyObject *parameters_of(const api_type *type) {
 static const char *summary_of(const api_type *type) {
     if (type->kind == TYPE_ENUM)
         return "A C enum. Calling it gives the member with that value.";
+    if (type->is_array)
+        return "`size` C structs side by side, zeroed. A member of several is a NumPy array.";
     if (type->kind == TYPE_RECORD)
         return "A C struct or union: zeroed, or a view of the address `_ptr`. Keywords set its members.";
     return "A C handle or number: `init_value`, or a view of the one stored at the address `_ptr`.";
@@ -106,6 +110,8 @@ PyTypeObject *class_for(module_state *state, const api_type *type) {
         return failed ? NULL : built->cls;
     }
     cls->tp_flags |= Py_TPFLAGS_IMMUTABLETYPE;
-    *built = (struct built_type){cls, members};
+    built->cls = cls;
+    if (members)
+        built->members = members;
     return cls;
 }

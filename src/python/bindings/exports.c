@@ -25,6 +25,8 @@ PyObject *error_for(module_state *state, const api_module *module) {
     PyObject *key = PyUnicode_FromString(module->name);
     PyObject *made =
         key ? PyErr_NewExceptionWithDoc(name, "A call failed; `status` is its code.", NULL, NULL) : NULL;
+    if (made && module->status_has_cuda_code && cufile_complete_error(made))
+        Py_CLEAR(made);
     error = made ? PyDict_SetDefault(state->module_errors, key, made) : NULL;
     Py_XDECREF(made);
     Py_XDECREF(key);
@@ -70,6 +72,8 @@ static PyObject *build(PyObject *self, PyObject *args) {
         return function_create(state, export->function);
     if (export->is_error)
         return Py_XNewRef(error_for(state, module));
+    if (export->is_dtype)
+        return Py_XNewRef(layout_dtype(state, export->type));
     if (export->type)
         return Py_XNewRef((PyObject *)class_for(state, export->type));
     return PyLong_FromLongLong(export->value);
@@ -100,7 +104,8 @@ int bindings_set_up(PyObject *module, module_state *state) {
         return -1;
     if (!(state->type_code_name = PyUnicode_InternFromString("_type_")) || class_set_up(module, state) ||
         enum_set_up(module, state) || cell_set_up(module, state) || record_set_up(module, state) ||
-        member_set_up(module, state) || function_set_up(module, state))
+        addressed_set_up(module, state) || member_set_up(module, state) || function_set_up(module, state) ||
+        PyModule_AddFunctions(module, cufile_functions))
         return -1;
     return PyModule_AddFunctions(module, functions) ? -1 : PyModule_AddFunctions(module, utils_functions);
 }

@@ -55,6 +55,8 @@ static PyObject *read_list(module_state *state, cell *record, const api_field *f
 PyObject *member_read(module_state *state, cell *record, const api_field *field, bool is_for_repr) {
     char *data = record->data + field->offset;
     bool in_union = record->in_union || field->in_union;
+    if (is_column(record, field))
+        return column_read(record, field);
     if (field->role == ROLE_LIST)
         return is_for_repr && in_union && field->is_filled ? PyList_New(0)
                                                            : read_list(state, record, field, in_union);
@@ -192,6 +194,10 @@ static int write_member(module_state *state, cell *record, const api_field *fiel
     write.entries = NULL;
     if (!value)
         return fail_at(&write.where, PyExc_AttributeError, "cannot be deleted");
+    if (cell_check_writable(record))
+        return -1;
+    if (is_column(record, field))
+        return column_write(record, field, value);
     holder brief;
     holder_start(&brief, state, false);
     holder_start(&write.held, state, true);

@@ -1,18 +1,35 @@
 /* Structs and unions. */
 #include "python/bindings/bindings.h"
 
+static int convert_count(PyTypeObject *cls, PyObject *size, size_t *count) {
+    Py_ssize_t given = size ? PyNumber_AsSsize_t(size, PyExc_OverflowError) : 1;
+    if (given < 0 && !PyErr_Occurred())
+        PyErr_Format(PyExc_ValueError, "%s() argument 'size' must not be negative", cls->tp_name);
+    *count = (size_t)given;
+    return given < 0 ? -1 : 0;
+}
+
+static bool is_named(PyObject *name, const char *text) {
+    return PyUnicode_CompareWithASCIIString(name, text) == 0;
+}
+
 static PyObject *record_new(PyTypeObject *cls, PyObject *args, PyObject *keywords) {
     if (keywords && !PyArg_ValidateKeywordArguments(keywords))
         return NULL;
-    PyObject *address = keywords ? PyDict_GetItemString(keywords, "_ptr") : NULL;
     const bound_class *bound = class_binding(cls);
-    /* NVIDIA's cuFile structs take an array length here, which must not be mistaken for an address. */
-    Py_ssize_t positional = !address && bound && !bound->type->module->error ? 1 : 0;
-    if (!PyArg_UnpackTuple(args, cls->tp_name, 0, positional, &address))
+    bool is_array = bound && bound->type->is_array;
+    PyObject *address = keywords ? PyDict_GetItemString(keywords, "_ptr") : NULL;
+    PyObject *size = keywords && is_array ? PyDict_GetItemString(keywords, "size") : NULL;
+    /* Some of cuFile's structs take a length here, so none of them takes an address. */
+    PyObject **first = is_array ? &size : &address;
+    Py_ssize_t positional = !*first && bound && (is_array || !bound->type->module->error);
+    size_t count;
+    if (!PyArg_UnpackTuple(args, cls->tp_name, 0, positional, first) || convert_count(cls, size, &count))
         return NULL;
-    PyObject *made = (PyObject *)cell_construct(cls, address), *name, *value;
+    PyObject *made = (PyObject *)cell_construct(cls, address, count), *name, *value;
     for (Py_ssize_t at = 0; made && keywords && PyDict_Next(keywords, &at, &name, &value);)
-        if (PyUnicode_CompareWithASCIIString(name, "_ptr") != 0 && PyObject_SetAttr(made, name, value) < 0)
+        if (!is_named(name, "_ptr") && !(is_array && is_named(name, "size")) &&
+            PyObject_SetAttr(made, name, value) < 0)
             Py_CLEAR(made);
     return made;
 }
@@ -57,15 +74,6 @@ static PyObject *record_repr(PyObject *self) {
     return text;
 }
 
-static PyObject *record_int(PyObject *self) {
-    return cell_address(self, NULL);
-}
-
-static PyObject *get_ptr(PyObject *self, void *unused) {
-    (void)unused;
-    return cell_address(self, NULL);
-}
-
 int record_set_up(PyObject *module, module_state *state) {
     static PyMethodDef methods[] = {
         {"getPtr", cell_address, METH_NOARGS, "getPtr($self)\n--\n\nThe struct's address."}, {0}};
@@ -73,18 +81,5 @@ int record_set_up(PyObject *module, module_state *state) {
                                   {Py_tp_traverse, cell_traverse}, {Py_tp_methods, methods},
                                   {Py_tp_repr, record_repr},       {0}};
     static PyType_Spec record = {"cupric._native.Struct", sizeof(cell), 0, CELL_FLAGS, slots};
-
-    /* For the modules whose functions take every pointer as an integer. */
-    static PyGetSetDef getters[] = {{.name = "ptr", .get = get_ptr, .doc = "The struct's address."}, {0}};
-    static PyType_Slot addressed_slots[] = {{Py_tp_getset, getters},
-                                            {Py_nb_int, record_int},
-                                            {Py_tp_dealloc, cell_dealloc},
-                                            {Py_tp_traverse, cell_traverse},
-                                            {0}};
-    static PyType_Spec addressed = {"cupric._native.AddressedStruct", sizeof(cell), 0, CELL_FLAGS,
-                                    addressed_slots};
-
-    if (state_add_type(module, &record, NULL, &state->record_base))
-        return -1;
-    return state_add_type(module, &addressed, state->record_base, &state->addressed_base);
+    return state_add_type(module, &record, NULL, &state->record_base);
 }

@@ -121,16 +121,14 @@ static const char *status_name(const api_module *module, int code) {
     for (uint32_t i = 0; i < module->status->count; i++)
         if (module->status->enumerators[i].value == code)
             return module->status->enumerators[i].name;
-    return module->status_has_cuda_code ? "SYSTEM_ERROR" : "UNKNOWN";
+    return "UNKNOWN";
 }
 
 static PyObject *raise_failure(api_call *call, int code, int cuda_code) {
     const api_module *module = call->function->module;
-    const char *name = status_name(module, code);
-    /* Our own file engine says what went wrong. */
     PyObject *message = module->status_has_cuda_code
-                            ? PyUnicode_FromFormat("%s (%d): %s", name, code, cupric_error_message())
-                            : PyUnicode_FromFormat("%s (%d)", name, code);
+                            ? cufile_failure_message(code, cuda_code)
+                            : PyUnicode_FromFormat("%s (%d)", status_name(module, code), code);
     PyObject *cls = message ? error_for(call->held.state, module) : NULL;
     PyObject *error = cls ? PyObject_CallOneArg(cls, message) : NULL;
     PyObject *fields = !error ? NULL
@@ -146,8 +144,10 @@ static PyObject *raise_failure(api_call *call, int code, int cuda_code) {
 }
 
 PyObject *call_finish(api_call *call) {
-    if (call_succeeded(call) && call_invoke(call))
-        return NULL;
+    return call_succeeded(call) && call_invoke(call) ? NULL : call_result(call);
+}
+
+PyObject *call_result(api_call *call) {
     if (call->function->module->error && !call_succeeded(call))
         return raise_failure(call, (int)call->result.bits, (int)(call->result.bits >> 32));
     if (call->function->has_errno && (int64_t)call->result.bits == -1)

@@ -61,7 +61,7 @@ typedef struct api_type {
     };
     uint32_t count, size, alignment;
     type_kind kind;
-    bool is_signed, is_stream;
+    bool is_signed, is_stream, is_array;
 } api_type;
 
 typedef enum {
@@ -127,13 +127,13 @@ typedef struct api_function {
     bool has_keeper; /* an output keeps the inputs alive */
 } api_function;
 
-/* A function, a type, the module's exception, or else a constant. */
+/* A function, a type or its dtype, the module's exception, or else a constant. */
 typedef struct {
     const char *name;
     const api_function *function;
     const api_type *type;
     int64_t value;
-    bool is_error;
+    bool is_error, is_dtype;
 } api_export;
 
 typedef struct api_module {

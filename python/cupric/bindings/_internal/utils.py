@@ -1,5 +1,5 @@
 """Exceptions, under the name where programs look for them."""
 
-from cupric._native import FunctionNotFoundError
+from cupric._native import FunctionNotFoundError, NotSupportedError
 
-__all__ = ["FunctionNotFoundError"]
+__all__ = ["FunctionNotFoundError", "NotSupportedError"]

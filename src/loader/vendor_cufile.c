@@ -1,0 +1,65 @@
+#include "loader/vendor_cufile.h"
+
+#include "loader/search_places.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <unistd.h>
+
+cupric_status cupric__cufile_choice(bool on_cpu_device, cufile_choice *choice) {
+    const char *text = search_variable("CUPRIC_CUFILE");
+    *choice = CHOICE_BUILTIN;
+    if (!text || strcmp(text, "auto") == 0) {
+        if (!on_cpu_device && access("/proc/driver/nvidia-fs", F_OK) == 0)
+            *choice = CHOICE_VENDOR_IF_FOUND;
+    } else if (strcmp(text, "vendor") == 0) {
+        *choice = CHOICE_VENDOR;
+    } else if (strcmp(text, "builtin") != 0) {
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "CUPRIC_CUFILE is \"%s\"; it must be auto, builtin or vendor", text);
+    }
+    return CUPRIC_OK;
+}
+
+void *library_around(const void *address) {
+    Dl_info about;
+    void *handle = dladdr(address, &about) ? dlopen(about.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+    dlerror();
+    return handle;
+}
+
+/* Our stand-in needs libcupric, so dlsym finds the engine through it. */
+static bool is_stand_in(void *handle) {
+    return handle && dlsym(handle, "cupric__cuFileDriverOpen");
+}
+
+static bool is_ours(const void *address) {
+    return address && is_stand_in(library_around(address));
+}
+
+/* Our stand-in hides the symbols of whatever was loaded after it. */
+static void *find_hidden(const char *name) {
+    char path[PATH_MAX];
+    for (size_t i = 0; search_mapped_path(i, path); i++) {
+        void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD), *address = handle ? dlsym(handle, name) : NULL;
+        if (address && !is_ours(address))
+            return address;
+        if (handle)
+            dlclose(handle);
+    }
+    return NULL;
+}
+
+cupric_status vendor_cufile_find(const char *name, void **address) {
+    *address = dlsym(RTLD_DEFAULT, name);
+    bool is_hidden = is_ours(*address);
+    if (is_hidden)
+        *address = find_hidden(name);
+    void *handle = NULL;
+    /* NVIDIA's library calls its own exports, which must not lead to ours. */
+    cupric_status status =
+        *address ? CUPRIC_OK : search_other_library("cufile", is_stand_in, is_hidden ? RTLD_DEEPBIND : 0, &handle);
+    if (handle)
+        *address = dlsym(handle, name);
+    dlerror(); /* or the program's next call of it would report our misses */
+    return status;
+}

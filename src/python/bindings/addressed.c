@@ -1,0 +1,289 @@
+/* Structs that programs pass by `.ptr`, and arrays of them. NumPy is imported only for what gives or takes
+ * one of its arrays. */
+#include "python/bindings/convert.h"
+
+static size_t bytes_in(const cell *self) {
+    return self->count * self->type->size;
+}
+
+static module_state *state_for(const cell *self) {
+    return class_binding(Py_TYPE(self))->state;
+}
+
+int cell_check_writable(cell *record) {
+    if (!cell_root(record)->is_read_only)
+        return 0;
+    return PyErr_Format(PyExc_ValueError, "this %s is a view of read-only memory", record->type->name), -1;
+}
+
+static PyObject *view_of(cell *parent, const api_type *type, char *data, size_t count) {
+    PyObject *view = cell_view(state_for(parent), type, parent, data, false);
+    if (view)
+        ((cell *)view)->count = count;
+    return view;
+}
+
+/* Through NumPy */
+
+/* A record array over the same storage. */
+static PyObject *as_numpy(cell *self) {
+    PyObject *dtype = layout_dtype(state_for(self), self->type);
+    PyObject *construct = dtype ? numpy_get("frombuffer") : NULL;
+    PyObject *plain = construct ? PyObject_CallFunctionObjArgs(construct, self, dtype, NULL) : NULL;
+    PyObject *records = plain ? PyObject_CallMethod(plain, "view", "N", numpy_get("recarray")) : NULL;
+    Py_XDECREF(plain);
+    Py_XDECREF(construct);
+    return records;
+}
+
+/* Steals `key`, which may be null after an exception. */
+static PyObject *numpy_item(cell *self, PyObject *key) {
+    PyObject *records = key ? as_numpy(self) : NULL;
+    PyObject *item = records ? PyObject_GetItem(records, key) : NULL;
+    Py_XDECREF(records);
+    Py_XDECREF(key);
+    return item;
+}
+
+static int assign_item(PyObject *self, PyObject *key, PyObject *value) {
+    if (!value)
+        return PyErr_Format(PyExc_TypeError, "%s has a fixed length", Py_TYPE(self)->tp_name), -1;
+    cell *given = as_cell(value);
+    bool is_struct = given && given->type->kind == TYPE_RECORD && given->type->module->error;
+    PyObject *source = is_struct ? as_numpy(given) : Py_NewRef(value);
+    PyObject *records = source ? as_numpy((cell *)self) : NULL;
+    int result = records ? PyObject_SetItem(records, key, source) : -1;
+    Py_XDECREF(records);
+    Py_XDECREF(source);
+    return result;
+}
+
+PyObject *column_read(cell *record, const api_field *member) {
+    if (record->count == 1 && member->type->is_array)
+        return view_of(record, member->type, record->data + member->offset, member->length);
+    PyObject *column = numpy_item(record, PyUnicode_FromString(member->name));
+    if (column && !record->type->is_array)
+        Py_SETREF(column, PySequence_GetItem(column, 0));
+    return column;
+}
+
+int column_write(cell *record, const api_field *member, PyObject *value) {
+    PyObject *key = PyUnicode_FromString(member->name);
+    int result = key ? assign_item((PyObject *)record, key, value) : -1;
+    Py_XDECREF(key);
+    return result;
+}
+
+/* Views of other people's memory */
+
+static const bound_class *binding_of(PyObject *cls) {
+    const bound_class *bound = class_binding((PyTypeObject *)cls);
+    return bound ? bound : (bound_class *)PyErr_Format(PyExc_TypeError, "%R stands for no C type", cls);
+}
+
+static PyObject *view_buffer(PyObject *cls, const api_type *type, PyObject *exporter) {
+    PyObject *lender = PyMemoryView_FromObject(exporter);
+    if (!lender)
+        return NULL;
+    const Py_buffer *buffer = PyMemoryView_GET_BUFFER(lender);
+    size_t length = (size_t)buffer->len, count = length / type->size;
+    const place where = {type->name, "buffer", PLACE_ARGUMENT, -1};
+    cell *made = NULL;
+    if (!PyBuffer_IsContiguous(buffer, 'C'))
+        raise_at(&where, PyExc_ValueError, "must be contiguous");
+    else if (length % type->size || (count != 1 && !type->is_array))
+        raise_at(&where, PyExc_ValueError, "has %zu bytes, not %s%u", length,
+                 type->is_array ? "a multiple of " : "", type->size);
+    else if ((buffer->readonly || check_writable(exporter, buffer, &where) == 0) &&
+             (made = cell_borrow((PyTypeObject *)cls, buffer->buf, count, lender)))
+        made->is_read_only = buffer->readonly;
+    Py_DECREF(lender);
+    return (PyObject *)made;
+}
+
+static PyObject *from_buffer(PyObject *cls, PyObject *args, PyObject *keywords) {
+    PyObject *buffer;
+    const bound_class *bound = binding_of(cls);
+    if (!bound || !PyArg_ParseTupleAndKeywords(args, keywords, "O:from_buffer", (char *[]){"buffer", NULL}, &buffer))
+        return NULL;
+    return view_buffer(cls, bound->type, buffer);
+}
+
+/* 1 if `data` is a NumPy array of the class's structs, and 0 if it is one of something else. */
+static int holds_structs(const bound_class *bound, PyObject *data) {
+    PyObject *expected = layout_dtype(bound->state, bound->type);
+    PyObject *array_class = expected ? numpy_get("ndarray") : NULL;
+    int is_array = array_class ? PyObject_IsInstance(data, array_class) : -1;
+    Py_XDECREF(array_class);
+    if (is_array == 0)
+        PyErr_Format(PyExc_TypeError, "data must be a NumPy array or a %s, not %s", bound->type->name,
+                     Py_TYPE(data)->tp_name);
+    PyObject *dtype = is_array > 0 ? PyObject_GetAttrString(data, "dtype") : NULL;
+    int is_equal = dtype ? PyObject_RichCompareBool(dtype, expected, Py_EQ) : -1;
+    Py_XDECREF(dtype);
+    return is_equal;
+}
+
+/* NumPy exports no buffer of a dtype with a union in it, so this asks for the bytes. */
+static PyObject *view_array(PyObject *cls, const bound_class *bound, PyObject *data) {
+    int holds = holds_structs(bound, data);
+    if (holds <= 0)
+        return holds ? NULL : PyErr_Format(PyExc_ValueError, "data must have the dtype of %s", bound->type->name);
+    PyObject *bytes = PyObject_CallMethod(data, "view", "s", "B");
+    PyObject *made = bytes ? view_buffer(cls, bound->type, bytes) : NULL;
+    Py_XDECREF(bytes);
+    return made;
+}
+
+static PyObject *from_data(PyObject *cls, PyObject *args, PyObject *keywords) {
+    PyObject *data;
+    const bound_class *bound = binding_of(cls);
+    if (!bound || !PyArg_ParseTupleAndKeywords(args, keywords, "O:from_data", (char *[]){"data", NULL}, &data))
+        return NULL;
+    return PyObject_TypeCheck(data, (PyTypeObject *)cls) ? Py_NewRef(data) : view_array(cls, bound, data);
+}
+
+static PyObject *view_address(PyObject *cls, PyObject *address, Py_ssize_t count, int is_read_only, PyObject *owner) {
+    void *data;
+    const bound_class *bound = binding_of(cls);
+    if (!bound || convert_raw_address(address, &data, &(place){"from_ptr", "ptr", PLACE_ARGUMENT, -1}))
+        return NULL;
+    if (!data)
+        return PyErr_Format(PyExc_ValueError, "from_ptr() argument 'ptr' must not be null");
+    if ((size_t)count > PY_SSIZE_T_MAX / bound->type->size)
+        return PyErr_Format(PyExc_ValueError, "from_ptr() argument 'size' cannot be %zd", count);
+    cell *made = cell_borrow((PyTypeObject *)cls, data, (size_t)count, owner);
+    if (made)
+        made->is_read_only = is_read_only;
+    return (PyObject *)made;
+}
+
+static PyObject *one_from_ptr(PyObject *cls, PyObject *args, PyObject *keywords) {
+    PyObject *address, *owner = NULL;
+    int is_read_only = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|pO:from_ptr", (char *[]){"ptr", "readonly", "owner", NULL},
+                                     &address, &is_read_only, &owner))
+        return NULL;
+    return view_address(cls, address, 1, is_read_only, owner);
+}
+
+static PyObject *array_from_ptr(PyObject *cls, PyObject *args, PyObject *keywords) {
+    PyObject *address, *owner = NULL;
+    Py_ssize_t count = 1;
+    int is_read_only = 0;
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|npO:from_ptr", (char *[]){"ptr", "size", "readonly", "owner", NULL},
+                                     &address, &count, &is_read_only, &owner))
+        return NULL;
+    return view_address(cls, address, count, is_read_only, owner);
+}
+
+/* Any struct */
+
+static PyObject *get_ptr(PyObject *self, void *unused) {
+    (void)unused;
+    return cell_address(self, NULL);
+}
+
+static PyObject *as_int(PyObject *self) {
+    if (((cell *)self)->count != 1)
+        return PyErr_Format(PyExc_TypeError, "%zu structs are not one address; use .ptr", ((cell *)self)->count);
+    return cell_address(self, NULL);
+}
+
+static PyObject *compare(PyObject *self, PyObject *other, int operation) {
+    const cell *ours = (cell *)self, *theirs = as_cell(other);
+    if ((operation != Py_EQ && operation != Py_NE) || !theirs || theirs->type != ours->type)
+        Py_RETURN_NOTIMPLEMENTED;
+    bool is_equal = ours->count == theirs->count && memcmp(ours->data, theirs->data, bytes_in(ours)) == 0;
+    return PyBool_FromLong(is_equal == (operation == Py_EQ));
+}
+
+/* One struct is bytes. An array is structs to whoever asks for a format. */
+static int get_buffer(PyObject *object, Py_buffer *buffer, int flags) {
+    cell *self = (cell *)object;
+    if (PyBuffer_FillInfo(buffer, object, self->data, (Py_ssize_t)bytes_in(self), cell_root(self)->is_read_only, flags))
+        return -1;
+    if (!self->type->is_array || !buffer->format || !buffer->shape)
+        return 0;
+    if (!(buffer->internal = buffer->format = layout_format(self->type))) {
+        Py_CLEAR(buffer->obj);
+        return -1;
+    }
+    buffer->itemsize = self->type->size; /* which is also where `strides` points */
+    buffer->shape = (Py_ssize_t *)&self->count;
+    return 0;
+}
+
+static void release_buffer(PyObject *self, Py_buffer *buffer) {
+    (void)self;
+    free(buffer->internal);
+}
+
+/* Arrays */
+
+static Py_ssize_t length_of(PyObject *self) {
+    return (Py_ssize_t)((cell *)self)->count;
+}
+
+static PyObject *items_from(cell *self, Py_ssize_t first, Py_ssize_t count) {
+    return view_of(self, self->type, self->data + first * self->type->size, (size_t)count);
+}
+
+static PyObject *item_at(PyObject *self, Py_ssize_t index) {
+    if (index < 0 || index >= length_of(self))
+        return PyErr_Format(PyExc_IndexError, "this %s has %zd items", Py_TYPE(self)->tp_name, length_of(self));
+    return items_from((cell *)self, index, 1);
+}
+
+static PyObject *items_in(PyObject *self, PyObject *slice) {
+    Py_ssize_t start, stop, step;
+    if (PySlice_Unpack(slice, &start, &stop, &step) < 0)
+        return NULL;
+    Py_ssize_t count = PySlice_AdjustIndices(length_of(self), &start, &stop, step);
+    if (step != 1 && count > 1)
+        return PyErr_Format(PyExc_ValueError, "a slice with a step is no C array; slice a member instead");
+    return items_from((cell *)self, count ? start : 0, count);
+}
+
+static PyObject *subscript(PyObject *self, PyObject *key) {
+    if (PySlice_Check(key))
+        return items_in(self, key);
+    if (PyIndex_Check(key) && !PySequence_Check(key)) {
+        Py_ssize_t index = PyNumber_AsSsize_t(key, PyExc_IndexError);
+        return PyErr_Occurred() ? NULL : item_at(self, index < 0 ? index + length_of(self) : index);
+    }
+    PyObject *chosen = numpy_item((cell *)self, Py_NewRef(key));
+    if (chosen && !PyUnicode_Check(key))
+        Py_SETREF(chosen, view_array((PyObject *)Py_TYPE(self), class_binding(Py_TYPE(self)), chosen));
+    return chosen;
+}
+
+#define CONSTRUCTOR(name, function, doc) {name, METHOD(function), METH_CLASS | METH_VARARGS | METH_KEYWORDS, name doc}
+
+int addressed_set_up(PyObject *module, module_state *state) {
+    static PyGetSetDef getters[] = {{.name = "ptr", .get = get_ptr, .doc = "The struct's address."}, {0}};
+    static PyMethodDef methods[] = {
+        CONSTRUCTOR("from_buffer", from_buffer, "($type, buffer)\n--\n\nA view of a buffer of the right size."),
+        CONSTRUCTOR("from_data", from_data, "($type, data)\n--\n\nA view of a NumPy array of the struct's dtype."),
+        CONSTRUCTOR("from_ptr", one_from_ptr, "($type, ptr, readonly=False, owner=None)\n--\n\nA view of an address, which keeps `owner` alive."),
+        {0}};
+    static PyType_Slot slots[] = {{Py_tp_getset, getters},         {Py_tp_methods, methods},
+                                  {Py_nb_int, as_int},             {Py_tp_richcompare, compare},
+                                  {Py_bf_getbuffer, get_buffer},   {Py_bf_releasebuffer, release_buffer},
+                                  {Py_mp_ass_subscript, assign_item}, {Py_tp_dealloc, cell_dealloc},
+                                  {Py_tp_traverse, cell_traverse}, {0}};
+    static PyType_Spec one = {"cupric._native.AddressedStruct", sizeof(cell), 0, CELL_FLAGS, slots};
+
+    static PyMethodDef array_methods[] = {
+        CONSTRUCTOR("from_ptr", array_from_ptr, "($type, ptr, size=1, readonly=False, owner=None)\n--\n\nA view of `size` structs at an address, which keeps `owner` alive."),
+        {0}};
+    static PyType_Slot array_slots[] = {{Py_tp_methods, array_methods}, {Py_sq_length, length_of},
+                                        {Py_sq_item, item_at},          {Py_mp_subscript, subscript},
+                                        {Py_tp_iter, PySeqIter_New},
+                                        {Py_tp_dealloc, cell_dealloc},  {Py_tp_traverse, cell_traverse}, {0}};
+    static PyType_Spec array = {"cupric._native.StructArray", sizeof(cell), 0, CELL_FLAGS, array_slots};
+
+    if (state_add_type(module, &one, state->record_base, &state->addressed_base))
+        return -1;
+    return state_add_type(module, &array, state->addressed_base, &state->array_base);
+}
