@@ -1,7 +1,7 @@
 # make demo [FILE=path]   count a file's bytes, on the GPU if there is one
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
-# make bench              one cached read beside the speed of the bus
+# make bench              one cached read beside the speed of the bus, and many small files beside pread
 # make clean              remove build/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
@@ -67,6 +67,7 @@ test: install
 
 bench: install
 	@$(BUILD)/bin/bench_read $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
+	@$(BUILD)/bin/bench_small_files $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
 
 clean:
 	rm -rf build .venv

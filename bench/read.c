@@ -5,44 +5,15 @@
  * LIBCUFILE is any implementation's file. SCRATCH_FILE must not exist, and is removed. Every byte is checked.
  */
 #include "base/util.h"
+#include "bench.h"
 #include "loader/calls.h"
 
 #include <cupric/cupric.h>
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
-#define RUNS 7
 #define WINDOW (64 * MIB)
-
-static void need(bool holds, const char *what) {
-    if (!holds) {
-        fprintf(stderr, "bench_read: %s\n", what);
-        exit(1);
-    }
-}
-
-static void check(cupric_status status) {
-    need(status == CUPRIC_OK, cupric_error_message());
-}
-
-static double now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
-static int compare(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
-static double median(double seconds[RUNS]) {
-    qsort(seconds, RUNS, sizeof *seconds, compare);
-    return seconds[RUNS / 2];
-}
 
 static uint64_t word_at(size_t index) {
     return index * UINT64_C(0xD1342543DE82EF95) + 1;

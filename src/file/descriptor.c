@@ -8,6 +8,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,9 +44,26 @@ static cupric_status read_step(int fd, char *memory, size_t size, off_t offset, 
     return CUPRIC_OK;
 }
 
+/* Reaching the file-size limit also raises SIGXFSZ, which by default would end the process. */
+static ssize_t pwrite_without_signal(int fd, const char *memory, size_t size, off_t offset) {
+    sigset_t too_large, before;
+    sigemptyset(&too_large);
+    sigaddset(&too_large, SIGXFSZ);
+    pthread_sigmask(SIG_BLOCK, &too_large, &before);
+    ssize_t count = pwrite(fd, memory, size, offset);
+    int code = errno;
+    if (!sigismember(&before, SIGXFSZ)) {
+        if (count < 0 && code == EFBIG)
+            sigtimedwait(&too_large, NULL, &(struct timespec){0});
+        pthread_sigmask(SIG_UNBLOCK, &too_large, NULL);
+    }
+    errno = code;
+    return count;
+}
+
 static cupric_status write_step(int fd, const char *memory, size_t size, off_t offset, size_t *moved) {
     ssize_t count;
-    while ((count = pwrite(fd, memory, size, offset)) <= 0)
+    while ((count = pwrite_without_signal(fd, memory, size, offset)) <= 0)
         if (count == 0 || errno != EINTR)
             return FAIL_SYSTEM(count ? errno : EIO, "cannot write at offset %lld", (long long)offset);
     *moved = (size_t)count;

@@ -90,11 +90,14 @@ static void file_system_errors(void) {
     CHECK_IO_FAILS(cuFileWrite(register_file(reopen(fd, O_RDONLY | O_DIRECT)), memory, 1, 0, 0), EBADF);
     CHECK_EQUAL(lseek(fd, 0, SEEK_END), 1);
 
-    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGXFSZ, SIG_DFL);
     CHECK_EQUAL(setrlimit(RLIMIT_FSIZE, &(struct rlimit){3 * MIB, 3 * MIB}), 0);
     CUfileHandle_t handle = register_file(fd);
     CHECK_IO_FAILS(cuFileWrite(handle, memory, 8 * MIB, 0, 0), EFBIG);
     CHECK_EQUAL(cuFileRead(handle, memory, 8 * MIB, 0, 0), 3 * MIB);
+    CHECK_IO_FAILS(cuFileWrite(register_file(reopen(fd, O_WRONLY | O_DIRECT)), memory, 9, 3 * MIB + 1, 0), EFBIG);
+    sigset_t mask;
+    CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGXFSZ));
 }
 
 int main(void) {

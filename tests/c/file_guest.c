@@ -64,18 +64,6 @@ static size_t thread_count(void) {
     return tasks.st_nlink - 2;
 }
 
-static bool has_one_core(void) {
-    cpu_set_t cores;
-    char quota[64] = "";
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "r");
-    char *rest = file ? fgets(quota, sizeof quota, file) : NULL;
-    long time = rest ? strtol(quota, &rest, 10) : 0;
-    if (file)
-        fclose(file);
-    CHECK_EQUAL(sched_getaffinity(0, sizeof cores, &cores), 0);
-    return CPU_COUNT(&cores) == 1 || (time > 0 && time <= strtol(rest, NULL, 10));
-}
-
 static void workers_start_once(void) {
     size_t before = thread_count();
     read_a_little();

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <unistd.h>
 
 #define DECLARE(result, name, version, parameters, arguments, library) result name parameters;
@@ -42,9 +43,10 @@ static inline char *random_bytes(size_t size, unsigned seed) {
     return bytes;
 }
 
-/* A nameless file in the working directory. */
-static inline int scratch_file(const char *contents, size_t size) {
-    char path[] = "cupric-test-XXXXXX";
+/* A nameless file. */
+static inline int scratch_file_in(const char *folder, const char *contents, size_t size) {
+    char path[256];
+    snprintf(path, sizeof path, "%s/cupric-test-XXXXXX", folder);
     int fd = mkstemp(path);
     CHECK(fd >= 0);
     unlink(path);
@@ -52,10 +54,18 @@ static inline int scratch_file(const char *contents, size_t size) {
     return fd;
 }
 
-static inline int reopen(int fd, int flags) {
+static inline int scratch_file(const char *contents, size_t size) {
+    return scratch_file_in(".", contents, size);
+}
+
+static inline int try_reopen(int fd, int flags) {
     char path[64];
     snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    int again = open(path, flags);
+    return open(path, flags);
+}
+
+static inline int reopen(int fd, int flags) {
+    int again = try_reopen(fd, flags);
     CHECK(again >= 0);
     return again;
 }
@@ -68,6 +78,13 @@ static inline CUfileError_t try_register(int fd, CUfileHandle_t *handle) {
 static inline CUfileHandle_t register_file(int fd) {
     CUfileHandle_t handle;
     CHECK_CUFILE(try_register(fd, &handle), CU_FILE_SUCCESS);
+    return handle;
+}
+
+static inline CUfileHandle_t register_callbacks(void *object, const CUfileFSOps_t *callbacks) {
+    CUfileHandle_t handle;
+    CUfileDescr_t file = {CU_FILE_HANDLE_TYPE_USERSPACE_FS, {.handle = object}, callbacks};
+    CHECK_CUFILE(cuFileHandleRegister(&handle, &file), CU_FILE_SUCCESS);
     return handle;
 }
 
@@ -130,6 +147,41 @@ static inline CUfileIOEvents_t run_in_batch(CUfileIOParams_t entry) {
     cuFileBatchIODestroy(batch);
     return event;
 }
+
+static inline bool has_one_core(void) {
+    cpu_set_t cores;
+    char quota[64] = "";
+    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "r");
+    char *rest = file ? fgets(quota, sizeof quota, file) : NULL;
+    long time = rest ? strtol(quota, &rest, 10) : 0;
+    if (file)
+        fclose(file);
+    CHECK_EQUAL(sched_getaffinity(0, sizeof cores, &cores), 0);
+    return CPU_COUNT(&cores) == 1 || (time > 0 && time <= strtol(rest, NULL, 10));
+}
+
+typedef enum { BLOCKING, IN_BATCH, IN_STREAM, WAY_COUNT } io_way;
+
+/* Gives the count, or a negated code. A stream has no errno to give, so a system error is -1 there. */
+static inline ssize_t transfer_by(io_way way, CUfileOpcode_t opcode, CUfileHandle_t handle, void *memory,
+                                  size_t size, off_t offset, off_t base_offset) {
+    if (way == IN_BATCH) {
+        CUfileIOEvents_t event = run_in_batch(batch_entry(opcode, handle, memory, size, offset, base_offset, 0));
+        CHECK_EQUAL(event.status, (ssize_t)event.ret < 0 ? CUFILE_FAILED : CUFILE_COMPLETE);
+        return (ssize_t)event.ret;
+    }
+    if (way == IN_STREAM) {
+        late_arguments late = {size, offset, base_offset, 0};
+        QUEUE(opcode, handle, memory, &late, CU_STREAM_PER_THREAD);
+        CHECK_OK(call_cuStreamSynchronize(CU_STREAM_PER_THREAD));
+        return late.result;
+    }
+    ssize_t count = opcode == CUFILE_READ ? cuFileRead(handle, memory, size, offset, base_offset)
+                                          : cuFileWrite(handle, memory, size, offset, base_offset);
+    return count == -1 ? -errno : count;
+}
+
+#define SYSTEM_FAILURE(way, code) ((way) == IN_STREAM ? -1 : -(code))
 
 /* Between any two kinds of memory; finished on return. */
 static inline void copy_memory(void *to, const void *from, size_t size) {

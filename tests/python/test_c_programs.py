@@ -20,5 +20,11 @@ def test_read_benchmark_checks_its_bytes_and_cleans_up(programs, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_small_files_benchmark_checks_its_bytes_and_cleans_up(programs, tmp_path):
+    library = programs.parent / "lib/libcufile.so.0"
+    assert output_of([programs / "bench_small_files", library, tmp_path / "scratch", 50]).count("times") == 2
+    assert not list(tmp_path.iterdir())
+
+
 def test_library_loaded_by_a_relative_path(programs):
     output_of([programs / "file_public"], cwd=programs, LD_PRELOAD="../lib/libcupric.so.0")

@@ -198,6 +198,12 @@ static PyObject *compare(PyObject *self, PyObject *other, int operation) {
     return PyBool_FromLong(is_equal == (operation == Py_EQ));
 }
 
+static PyObject *reduce(PyObject *self, PyObject *unused) {
+    (void)unused;
+    return Py_BuildValue("N(N)", PyObject_GetAttrString((PyObject *)Py_TYPE(self), "from_buffer"),
+                         PyByteArray_FromStringAndSize(((cell *)self)->data, (Py_ssize_t)bytes_in((cell *)self)));
+}
+
 /* One struct is bytes. An array is structs to whoever asks for a format. */
 static int get_buffer(PyObject *object, Py_buffer *buffer, int flags) {
     cell *self = (cell *)object;
@@ -263,6 +269,7 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
 int addressed_set_up(PyObject *module, module_state *state) {
     static PyGetSetDef getters[] = {{.name = "ptr", .get = get_ptr, .doc = "The struct's address."}, {0}};
     static PyMethodDef methods[] = {
+        {"__reduce__", reduce, METH_NOARGS, "__reduce__($self)\n--\n\nA copy has the same bytes in storage of its own."},
         CONSTRUCTOR("from_buffer", from_buffer, "($type, buffer)\n--\n\nA view of a buffer of the right size."),
         CONSTRUCTOR("from_data", from_data, "($type, data)\n--\n\nA view of a NumPy array of the struct's dtype."),
         CONSTRUCTOR("from_ptr", one_from_ptr, "($type, ptr, readonly=False, owner=None)\n--\n\nA view of an address, which keeps `owner` alive."),
