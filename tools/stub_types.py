@@ -102,7 +102,9 @@ class Annotations:
         if field.role == "FIXED_ARRAY":
             return self.given(field.type) if is_struct else "Any", "Any"
         read, written = self.member(field)
-        return (_union(read, "Any"), _union(written, "_Array", "list[int]")) if is_in_array else (read, written)
+        return (
+            (_union(read, "Any"), _union(written, "_Array", "list[int]")) if is_in_array else (read, written)
+        )
 
     def _first_base(self, name: str) -> str:
         return self._first_base(base) if (base := self._rules.base(name)) else name

@@ -1,8 +1,8 @@
 /* Finding NVIDIA's libraries. Each is loaded on first use and stays loaded.
  *
  * CUPRIC_DEVICE chooses the driver: `gpu` (the default) is NVIDIA's, `cpu` is the CPU device, and `auto` is
- * the CPU device when there is no usable GPU. CUPRIC_CUFILE chooses the cuFile library of the Python bindings.
- * A failed search is not remembered. All of this is thread-safe.
+ * the CPU device when there is no usable GPU. CUPRIC_CUFILE chooses the cuFile library of the Python
+ * bindings. A failed search is not remembered. All of this is thread-safe.
  */
 #ifndef CUPRIC_LOADER_H
 #define CUPRIC_LOADER_H

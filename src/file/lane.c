@@ -2,7 +2,7 @@
 
 #include "base/util.h"
 #include "file/pinned.h"
-#include "loader/context.h"
+#include "file/visit.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -18,6 +18,7 @@ typedef struct stream_lane {
     CUstream stream;
     CUevent copied[SLOTS_PER_LANE];
     char *memory;
+    CUstreamCaptureMode holders_mode;
 } stream_lane;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -132,9 +133,13 @@ static cupric_status take_lane(const lane_carrier *carrier, bool may_wait, lane 
 static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
     const lane_carrier *carrier = (lane_carrier *)base;
     *acquired = NULL;
-    TRY(call_cuCtxPushCurrent(carrier->context));
+    CUstreamCaptureMode mode;
+    TRY(visit_begin(carrier->context, &mode));
     cupric_status status = take_lane(carrier, may_wait, acquired);
-    return *acquired ? status : context_pop_after(status);
+    if (!*acquired)
+        return visit_end(mode, status);
+    ((stream_lane *)*acquired)->holders_mode = mode;
+    return CUPRIC_OK;
 }
 
 static cupric_status copy(lane *base, size_t slot, bool is_to_device, uintptr_t device, char *staged,
@@ -151,13 +156,13 @@ static cupric_status wait_for_slot(lane *base, size_t slot) {
 
 static cupric_status release(lane *base) {
     stream_lane *lane = (stream_lane *)base;
-    cupric_status status = call_cuStreamSynchronize(lane->stream);
+    cupric_status status = visit_end(lane->holders_mode, call_cuStreamSynchronize(lane->stream));
     enter();
     lane->next = idle;
     idle = lane;
     pthread_cond_signal(&released);
     pthread_mutex_unlock(&lock);
-    return context_pop_after(status);
+    return status;
 }
 
 lane_carrier lane_carrier_for(CUcontext context, size_t pinned_limit) {

@@ -2,7 +2,7 @@
 
 #include "base/thread.h"
 #include "file/pinned.h"
-#include "loader/context.h"
+#include "file/visit.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -202,12 +202,18 @@ static void lock_list(void) {
     pthread_mutex_lock(&list_lock);
 }
 
+static cupric_status visit_and_create(CUcontext context, station **created) {
+    CUstreamCaptureMode mode;
+    TRY(visit_begin(context, &mode));
+    return visit_end(mode, create(context, created));
+}
+
 cupric_status station_retain(CUcontext context, station **retained) {
     lock_list();
     station *found = stations;
     while (found && (found->context != context || !pinned_is_registered(found->memory)))
         found = found->next;
-    cupric_status status = found ? CUPRIC_OK : create(context, &found);
+    cupric_status status = found ? CUPRIC_OK : visit_and_create(context, &found);
     if (status == CUPRIC_OK)
         (*retained = found)->users++;
     pthread_mutex_unlock(&list_lock);

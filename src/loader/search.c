@@ -176,12 +176,14 @@ cupric_status search_library(const char *name, void **handle) {
     return search_other_library(name, NULL, 0, handle);
 }
 
-cupric_status search_other_library(const char *name, bool (*is_unwanted)(void *handle), int flags, void **handle) {
+cupric_status search_other_library(const char *name, bool (*is_unwanted)(void *handle), int flags,
+                                   void **handle) {
     const catalogue_item *item;
     TRY(catalogue_find(ITEM_LIBRARY, name, &item));
     const char *const newest[] = {item->files[0], NULL};
     search_result found;
-    TRY(load(item, item->binds_newest_only ? newest : item->files, NULL, RTLD_LOCAL | flags, is_unwanted, &found));
+    TRY(load(item, item->binds_newest_only ? newest : item->files, NULL, RTLD_LOCAL | flags, is_unwanted,
+             &found));
     *handle = found.handle;
     return CUPRIC_OK;
 }

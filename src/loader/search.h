@@ -17,7 +17,8 @@ typedef struct {
 cupric_status search_library(const char *name, void **handle);
 
 /* The same, passing over each library for which `is_unwanted` holds. `flags` are added to dlopen's. */
-cupric_status search_other_library(const char *name, bool (*is_unwanted)(void *handle), int flags, void **handle);
+cupric_status search_other_library(const char *name, bool (*is_unwanted)(void *handle), int flags,
+                                   void **handle);
 
 /* In these two, `sites` lists the folders that may hold wheels and ends with a null. If it is null itself,
  * they are the process's own: see cupric_library_add_site. */

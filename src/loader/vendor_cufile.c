@@ -15,7 +15,8 @@ cupric_status cupric__cufile_choice(bool on_cpu_device, cufile_choice *choice) {
     } else if (strcmp(text, "vendor") == 0) {
         *choice = CHOICE_VENDOR;
     } else if (strcmp(text, "builtin") != 0) {
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "CUPRIC_CUFILE is \"%s\"; it must be auto, builtin or vendor", text);
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "CUPRIC_CUFILE is \"%s\"; it must be auto, builtin or vendor",
+                    text);
     }
     return CUPRIC_OK;
 }
@@ -57,7 +58,8 @@ cupric_status vendor_cufile_find(const char *name, void **address) {
     void *handle = NULL;
     /* NVIDIA's library calls its own exports, which must not lead to ours. */
     cupric_status status =
-        *address ? CUPRIC_OK : search_other_library("cufile", is_stand_in, is_hidden ? RTLD_DEEPBIND : 0, &handle);
+        *address ? CUPRIC_OK
+                 : search_other_library("cufile", is_stand_in, is_hidden ? RTLD_DEEPBIND : 0, &handle);
     if (handle)
         *address = dlsym(handle, name);
     dlerror(); /* or the program's next call of it would report our misses */

@@ -17,7 +17,8 @@ static CUfileIOEvents_t events[ENTRIES];
 static sem_t started, permits;
 static atomic_int reads_finished;
 
-static ssize_t held_read(const void *object, char *to, size_t size, loff_t offset, const cufileRDMAInfo_t *rdma) {
+static ssize_t held_read(const void *object, char *to, size_t size, loff_t offset,
+                         const cufileRDMAInfo_t *rdma) {
     (void)object, (void)rdma;
     sem_post(&started);
     sem_wait(&permits);
@@ -98,7 +99,8 @@ static void cancel_spares_what_runs(void) {
     for (unsigned i = 0; i < ENTRIES; i++) {
         size_t at = (size_t)events[i].cookie * PART;
         bool is_complete = events[i].status == CUFILE_COMPLETE;
-        CHECK(is_complete ? events[i].ret == PART : events[i].status == CUFILE_CANCELED && events[i].ret == 0);
+        CHECK(is_complete ? events[i].ret == PART
+                          : events[i].status == CUFILE_CANCELED && events[i].ret == 0);
         check_memory(memory + at, is_complete ? contents + at : zeros, PART);
         completed += is_complete;
     }
@@ -146,7 +148,8 @@ static void entries_end_independently(void) {
     char *expected = random_bytes(end, 2);
     copy_memory(memory, expected, end);
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
-        entries[i] = batch_entry(CUFILE_READ, cases[i].file, memory, PART, cases[i].offset, cases[i].base_offset, i);
+        entries[i] =
+            batch_entry(CUFILE_READ, cases[i].file, memory, PART, cases[i].offset, cases[i].base_offset, i);
         if (cases[i].outcome > 0)
             memcpy(expected + cases[i].base_offset, contents + cases[i].offset, cases[i].outcome);
     }
@@ -170,7 +173,8 @@ static void one_bad_entry_refuses_all(void) {
     batch = create_batch(2);
     for (int flaw = 0; flaw < 4; flaw++) {
         entries[0] = batch_entry(CUFILE_READ, handle, memory, 1, 0, 0, 0);
-        entries[1] = batch_entry(flaw == 0 ? 9 : CUFILE_READ, flaw == 1 ? memory : handle, flaw == 2 ? NULL : memory, 1, 0, 0, 0);
+        entries[1] = batch_entry(flaw == 0 ? 9 : CUFILE_READ, flaw == 1 ? memory : handle,
+                                 flaw == 2 ? NULL : memory, 1, 0, 0, 0);
         entries[1].mode = flaw == 3 ? 0 : CUFILE_BATCH;
         CHECK_CUFILE(cuFileBatchIOSubmit(batch, 2, entries, 0), CU_FILE_INTERNAL_BATCH_SUBMIT_ERROR);
         CHECK_CONTAINS(cupric_error_message(), "entry 1");

@@ -15,7 +15,8 @@ static size_t portion(size_t size, loff_t offset) {
     return (size_t)offset >= SIZE ? 0 : min_size(min_size(size, 300001), SIZE - offset);
 }
 
-static ssize_t read_store(const void *object, char *to, size_t size, loff_t offset, const cufileRDMAInfo_t *rdma) {
+static ssize_t read_store(const void *object, char *to, size_t size, loff_t offset,
+                          const cufileRDMAInfo_t *rdma) {
     CHECK(object == &store && rdma && rdma->desc_len == 0);
     if (portion(size, offset))
         memcpy(to, store.bytes + offset, portion(size, offset));
@@ -23,7 +24,8 @@ static ssize_t read_store(const void *object, char *to, size_t size, loff_t offs
     return store.answer ? store.answer : (ssize_t)portion(size, offset);
 }
 
-static ssize_t write_store(const void *object, const char *from, size_t size, loff_t offset, const cufileRDMAInfo_t *rdma) {
+static ssize_t write_store(const void *object, const char *from, size_t size, loff_t offset,
+                           const cufileRDMAInfo_t *rdma) {
     (void)object, (void)rdma;
     if (portion(size, offset))
         memcpy(store.bytes + offset, from, portion(size, offset));
@@ -73,7 +75,8 @@ int main(void) {
     static char host[SIZE];
     use_first_device();
     char *device = allocate_on_device(SIZE);
-    CUfileHandle_t handle = register_callbacks(&store, &(CUfileFSOps_t){.read = read_store, .write = write_store});
+    CUfileHandle_t handle =
+        register_callbacks(&store, &(CUfileFSOps_t){.read = read_store, .write = write_store});
     for (io_way way = 0; way < WAY_COUNT; way++) {
         round_trip(handle, way, device);
         round_trip(handle, way, host);

@@ -95,7 +95,8 @@ static void file_system_errors(void) {
     CUfileHandle_t handle = register_file(fd);
     CHECK_IO_FAILS(cuFileWrite(handle, memory, 8 * MIB, 0, 0), EFBIG);
     CHECK_EQUAL(cuFileRead(handle, memory, 8 * MIB, 0, 0), 3 * MIB);
-    CHECK_IO_FAILS(cuFileWrite(register_file(reopen(fd, O_WRONLY | O_DIRECT)), memory, 9, 3 * MIB + 1, 0), EFBIG);
+    CHECK_IO_FAILS(cuFileWrite(register_file(reopen(fd, O_WRONLY | O_DIRECT)), memory, 9, 3 * MIB + 1, 0),
+                   EFBIG);
     sigset_t mask;
     CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGXFSZ));
 }

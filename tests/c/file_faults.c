@@ -1,5 +1,5 @@
-/* A failing disk or a changing file gives the right error or a true count. This program's own pread and pwrite
- * stand between the engine and the kernel. */
+/* A failing disk or a changing file gives the right error or a true count. This program's own pread and
+ * pwrite stand between the engine and the kernel. */
 #include "file_support.h"
 #include "threads.h"
 
@@ -69,7 +69,8 @@ static void write_stripes(int index) {
     CUfileHandle_t handle = register_file(reopen(shared_fd, O_WRONLY | O_DIRECT));
     for (off_t at = index * STRIPE; at < STRIPES * STRIPE; at += WRITERS * STRIPE)
         CHECK_EQUAL(index == WRITERS - 1 ? pwrite(shared_fd, contents + at, STRIPE, at)
-                                         : cuFileWrite(handle, contents, STRIPE, at, at), STRIPE);
+                                         : cuFileWrite(handle, contents, STRIPE, at, at),
+                    STRIPE);
 }
 
 static void unaligned_writers_side_by_side(void) {

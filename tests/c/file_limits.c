@@ -35,7 +35,9 @@ static void open_with(int parameter, size_t value) {
     if (parameter >= 0)
         CHECK_CUFILE(cuFileSetParameterSizeT(parameter, value), CU_FILE_SUCCESS);
     handle = register_file(fd);
-    most_inside = 0, longest = 0, pause_us = 10000;
+    most_inside = 0;
+    longest = 0;
+    pause_us = 10000;
 }
 
 static int threads_of_a_read(void) {
@@ -86,7 +88,8 @@ static size_t marked_bytes(void) {
     for (char line[512]; fgets(line, sizeof line, file);) {
         if (strncmp(line, "Size:", 5) == 0)
             size = strtoul(line + 5, NULL, 10) * KIB;
-        if (strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " dc") && (strstr(line, " hg") || !has_huge_pages))
+        if (strncmp(line, "VmFlags:", 8) == 0 && strstr(line, " dc") &&
+            (strstr(line, " hg") || !has_huge_pages))
             total += size;
     }
     fclose(file);
@@ -95,7 +98,8 @@ static size_t marked_bytes(void) {
 
 static void read_in_two_ways(int index) {
     use_first_device();
-    CHECK_EQUAL(transfer_by(index % 8 ? BLOCKING : IN_STREAM, CUFILE_READ, handle, memory, 100, 0, 100 * index), 100);
+    CHECK_EQUAL(
+        transfer_by(index % 8 ? BLOCKING : IN_STREAM, CUFILE_READ, handle, memory, 100, 0, 100 * index), 100);
 }
 
 static void read_blocking(int index) {
@@ -122,10 +126,12 @@ static void beyond_4_gib_in_one_call(void) {
     const size_t window = 16 * MIB, repeated = (size_t)4 << 30, size = repeated + 12345;
     int sparse = memfd_create("sparse", 0), backing = memfd_create("window", 0);
     CHECK(ftruncate(backing, window) == 0 && pwrite(sparse, "end", 3, size - 3) == 3);
-    char *buffer = mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    char *buffer =
+        mmap(NULL, size + 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     CHECK(buffer != MAP_FAILED);
     for (size_t at = 0; at < repeated; at += window)
-        CHECK(mmap(buffer + at, window, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE, backing, 0) != MAP_FAILED);
+        CHECK(mmap(buffer + at, window, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED | MAP_POPULATE,
+                   backing, 0) != MAP_FAILED);
     open_with(-1, 0);
     pause_us = 0;
     CHECK_EQUAL(cuFileRead(register_file(sparse), buffer, size + 1, 0, 0), size);

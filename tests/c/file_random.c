@@ -1,6 +1,6 @@
-/* Random transfers agree with pread and pwrite on a twin of the file, including every byte around them: by each
- * kind of call, memory and descriptor, on the working directory's file system and on tmpfs, and again as a
- * user who may only read the file. An argument is the seed. */
+/* Random transfers agree with pread and pwrite on a twin of the file, including every byte around them: by
+ * each kind of call, memory and descriptor, on the working directory's file system and on tmpfs, and again as
+ * a user who may only read the file. An argument is the seed. */
 #include "file_support.h"
 
 #include <grp.h>
@@ -40,7 +40,8 @@ static void compare_files(file_pair files) {
     CHECK(size >= 0 && memcmp(ours, theirs, size) == 0);
 }
 
-static void transfer_once(file_pair files, CUfileOpcode_t opcode, CUfileHandle_t handle, bool may_write, char *memory) {
+static void transfer_once(file_pair files, CUfileOpcode_t opcode, CUfileHandle_t handle, bool may_write,
+                          char *memory) {
     size_t size = pick(SPAN), offset = pick(SPAN - size), base_offset = pick(SPAN - size);
     io_way way = rand_r(&seed) % WAY_COUNT;
     memcpy(model + base_offset, noise + pick(SPAN - size), size);
@@ -66,7 +67,8 @@ static void exercise(file_pair files, char *memory, int flags, bool may_write) {
     copy_memory(memory, model, SPAN);
     for (int round = 0; round < (may_write ? 24 : 12); round++) {
         bool is_write = one_in(3);
-        transfer_once(files, is_write ? CUFILE_WRITE : CUFILE_READ, is_write ? writer : reader, may_write, memory);
+        transfer_once(files, is_write ? CUFILE_WRITE : CUFILE_READ, is_write ? writer : reader, may_write,
+                      memory);
     }
     CHECK(lseek(read_fd, 0, SEEK_CUR) == 0 && lseek(write_fd, 0, SEEK_CUR) == 0);
     CHECK_EQUAL(fcntl(write_fd, F_GETFL), write_flags);
@@ -103,8 +105,10 @@ int main(int argc, char **argv) {
     CHECK_OK(call_cuMemAllocManaged(&managed, SPAN, CU_MEM_ATTACH_GLOBAL));
     CHECK_OK(cupric_device_sync(device));
     static _Alignas(4096) char plain[SPAN];
-    memcpy(kinds, (void *[]){allocate_on_device(SPAN), allocate_on_device(SPAN), cupric_buffer_address(pooled),
-                      (void *)managed, allocate_pinned(SPAN), plain}, sizeof kinds);
+    memcpy(kinds,
+           (void *[]){allocate_on_device(SPAN), allocate_on_device(SPAN), cupric_buffer_address(pooled),
+                      (void *)managed, allocate_pinned(SPAN), plain},
+           sizeof kinds);
     CHECK_CUFILE(cuFileBufRegister(kinds[0], SPAN, 0), CU_FILE_SUCCESS);
 
     const char *folders[] = {".", "/dev/shm"};

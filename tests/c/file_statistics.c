@@ -73,7 +73,8 @@ static void transfers(void) {
     CUuuid uuid;
     CHECK_OK(call_cuDeviceGetUuid(&uuid, 0));
     CHECK(all.num_gpus >= 1 && memcmp(gpu->uuid, &uuid, sizeof uuid) == 0);
-    CHECK(gpu->n_total_reads == 3 && gpu->n_posix_reads == 3 && gpu->n_reads_err == 1 && gpu->n_nvfs_reads == 0);
+    CHECK(gpu->n_total_reads == 3 && gpu->n_posix_reads == 3 && gpu->n_reads_err == 1 &&
+          gpu->n_nvfs_reads == 0);
     CHECK_EQUAL(gpu->n_unaligned_reads, (uintptr_t)memory % 4096 ? 3 : 1);
     CHECK(gpu->read_bytes == 4096 + 8192 + 8191 && gpu->writes_bytes == SIZE && gpu->n_total_writes == 1);
 }

@@ -119,7 +119,8 @@ static void failures_arrive_in_the_result(void) {
     CHECK_CUFILE(try_queue(CUFILE_READ, NULL, memory, &grown, stream), CU_FILE_INVALID_VALUE);
     CHECK_CUFILE(try_queue(CUFILE_READ, handle, NULL, &grown, stream), CU_FILE_INVALID_VALUE);
     CHECK_CUFILE(try_queue(CUFILE_READ, &grown, memory, &grown, stream), CU_FILE_HANDLE_NOT_REGISTERED);
-    CHECK_CUFILE(cuFileReadAsync(handle, memory, (size_t *)memory, &grown.offset, &grown.base_offset, &grown.result, stream),
+    CHECK_CUFILE(cuFileReadAsync(handle, memory, (size_t *)memory, &grown.offset, &grown.base_offset,
+                                 &grown.result, stream),
                  CU_FILE_INVALID_VALUE);
     CHECK_CONTAINS(cupric_error_message(), "size is to device memory");
 }
@@ -229,6 +230,24 @@ static void contexts_come_and_go(void) {
     }
 }
 
+/* A blocking transfer is no part of the capture, so it must not spoil it, even when it is the first. */
+static void capture_refuses_only_its_own_stream(void) {
+    char *memory = fresh_memory();
+    late_arguments late = {SIZE, 0, 0, 0};
+    CUstream other = create_stream();
+    CUgraph graph;
+    CHECK_OK(call_cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
+    CHECK_CUFILE(try_queue(CUFILE_READ, handle, memory, &late, stream), CU_FILE_ASYNC_NOT_SUPPORTED);
+    CHECK_EQUAL(cuFileRead(handle, memory, SIZE, 0, 0), SIZE);
+    QUEUE(CUFILE_READ, handle, memory, &late, other);
+    CHECK_OK(call_cuStreamEndCapture(stream, &graph));
+    CHECK_OK(call_cuStreamSynchronize(other));
+    CHECK_EQUAL(late.result, SIZE);
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    CHECK(call_cuThreadExchangeStreamCaptureMode(&mode) == CUPRIC_OK &&
+          mode == CU_STREAM_CAPTURE_MODE_GLOBAL);
+}
+
 int main(int argc, char **argv) {
     alarm(120);
     use_first_device();
@@ -247,6 +266,7 @@ int main(int argc, char **argv) {
     CASE(a_waiting_stream_holds_nothing);
     CASE(streams_wait_on_each_other);
     CASE(many_streams_at_once);
+    CASE(capture_refuses_only_its_own_stream);
     CASE(contexts_come_and_go);
     CHECK_CUFILE(cuFileDriverClose(), CU_FILE_SUCCESS);
 }

@@ -6,8 +6,10 @@
 #define PAIRS 1000
 
 static const char source[] =
-    "__device__ unsigned word(unsigned at, unsigned round) { return at * 2654435761u + round * 40503u + 1; }\n"
-    "#define EACH(at) for (unsigned at = blockIdx.x * blockDim.x + threadIdx.x; at < count; at += gridDim.x * blockDim.x)\n"
+    "__device__ unsigned word(unsigned at, unsigned round) { return at * 2654435761u + round * 40503u + 1; "
+    "}\n"
+    "#define EACH(at) for (unsigned at = blockIdx.x * blockDim.x + threadIdx.x; at < count; at += gridDim.x "
+    "* blockDim.x)\n"
     "extern \"C\" __global__ void fill(unsigned *words, unsigned count, unsigned round) {\n"
     "    EACH(at) words[at] = word(at, round);\n"
     "}\n"

@@ -15,10 +15,10 @@
 CUFILE_FUNCTIONS(DECLARE)
 #undef DECLARE
 
-#define CHECK_CUFILE(call, code) \
-    do { \
-        int code_ = (int)(call).err; \
-        if (code_ != (int)(code)) \
+#define CHECK_CUFILE(call, code)                                                                           \
+    do {                                                                                                   \
+        int code_ = (int)(call).err;                                                                       \
+        if (code_ != (int)(code))                                                                          \
             FAIL_TEST("%s gives %d, not %s; last error: %s", #call, code_, #code, cupric_error_message()); \
     } while (0)
 #define CHECK_IO_FAILS(call, code) \
@@ -97,7 +97,8 @@ static inline void *allocate_on_device(size_t size) {
 static inline void *allocate_pinned(size_t size) {
     void *address;
     CHECK_OK(call_cuMemAllocHost(&address, size));
-    return memset(address, 0, size);
+    memset(address, 0, size);
+    return address;
 }
 
 static inline CUstream create_stream(void) {
@@ -166,7 +167,8 @@ typedef enum { BLOCKING, IN_BATCH, IN_STREAM, WAY_COUNT } io_way;
 static inline ssize_t transfer_by(io_way way, CUfileOpcode_t opcode, CUfileHandle_t handle, void *memory,
                                   size_t size, off_t offset, off_t base_offset) {
     if (way == IN_BATCH) {
-        CUfileIOEvents_t event = run_in_batch(batch_entry(opcode, handle, memory, size, offset, base_offset, 0));
+        CUfileIOEvents_t event =
+            run_in_batch(batch_entry(opcode, handle, memory, size, offset, base_offset, 0));
         CHECK_EQUAL(event.status, (ssize_t)event.ret < 0 ? CUFILE_FAILED : CUFILE_COMPLETE);
         return (ssize_t)event.ret;
     }

@@ -20,7 +20,7 @@ RULES = Rules(description.read_all(description.API_FOLDER))
 LIBRARIES = {library.name: library for library in RULES.libraries}
 LOOKUP_FLAGS = RULES.root("CUdriverProcAddress_flags").values
 
-# Cupric implements cuFile itself, so no other library can be put in its place.
+# cuFile has tests of its own, since Cupric implements that library too.
 MODULES = [name for name in LIBRARIES if name != "cufile"]
 
 

@@ -22,6 +22,36 @@ def test_each_header_compiles_alone(language, standard):
     output_of(["cc", "-x", language, *flags, "-I", PACKAGE / "include", *HEADERS])
 
 
+CUFILE_PROGRAM = """
+    #include <cufile.h>
+    #include <stdio.h>
+    int main(void) {
+        CUfileError_t closed = cuFileDriverClose();
+        printf("%d %d %zu %s", IS_CUFILE_ERR(closed.err), IS_CUDA_ERR(closed), sizeof(CUfileStatsLevel3_t),
+               CUFILE_ERRSTR(closed.err));
+        return CU_FILE_CUDA_ERR(closed) != CUDA_SUCCESS;
+    }
+"""
+CUFILE_OUTPUT = "1 0 5000 the cuFile driver is not open"
+
+
+@pytest.mark.parametrize(("language", "standard"), [("c", "c11"), ("c++", "c++11")])
+def test_cufile_header_needs_no_toolkit(language, standard, tmp_path):
+    (tmp_path / "program").write_text(CUFILE_PROGRAM)
+    flags = [
+        f"-std={standard}",
+        "-Wall",
+        "-Wextra",
+        "-pedantic",
+        "-Werror",
+        "-I",
+        PACKAGE / "include/cupric/compat",
+    ]
+    library = [f"-L{PACKAGE}/lib", "-l:libcufile.so.0", f"-Wl,-rpath,{PACKAGE}/lib"]
+    output_of(["cc", "-x", language, *flags, "program", *library], cwd=tmp_path)
+    assert output_of([tmp_path / "a.out"]) == CUFILE_OUTPUT
+
+
 def test_exports_are_what_the_headers_declare():
     declared = {
         name for path in HEADERS for name in re.findall(r"^CUPRIC_API [^(]*?(\w+)\(", path.read_text(), re.M)
@@ -49,9 +79,13 @@ def build_and_run_example(folder, *options):
         find_package(cupric REQUIRED)
         add_executable(histogram "{ROOT}/examples/histogram.c")
         target_link_libraries(histogram cupric::cupric)
+        add_executable(files files.c)
+        target_link_libraries(files cupric::cufile)
     """)
+    (folder / "files.c").write_text(CUFILE_PROGRAM)
     output_of(["cmake", "-S", ".", "-B", "outside", *options], cwd=folder)
     output_of(["cmake", "--build", "outside"], cwd=folder)
+    assert output_of([folder / "outside/files"]) == CUFILE_OUTPUT
     (folder / "file").write_bytes(b"abc")
     assert re.search(r"^60-6f #+ 3$", output_of([folder / "outside/histogram", folder / "file"]), re.M)
 

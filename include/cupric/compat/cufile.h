@@ -36,8 +36,8 @@ extern "C" {
 #define cuFileDriverClose cuFileDriverClose_v2
 
 /* For a code, or its negation. */
-#define IS_CUFILE_ERR(code) (abs(code) > CUFILEOP_BASE_ERR)
-#define CUFILE_ERRSTR(code) cufileop_status_error((CUfileOpError)abs(code))
+#define IS_CUFILE_ERR(code) (abs((int)(code)) > CUFILEOP_BASE_ERR)
+#define CUFILE_ERRSTR(code) cufileop_status_error((CUfileOpError)abs((int)(code)))
 
 /* For a CUfileError_t. */
 #define IS_CUDA_ERR(result) ((result).err == CU_FILE_CUDA_DRIVER_ERROR)

@@ -104,7 +104,8 @@ static PyObject *view_buffer(PyObject *cls, const api_type *type, PyObject *expo
 static PyObject *from_buffer(PyObject *cls, PyObject *args, PyObject *keywords) {
     PyObject *buffer;
     const bound_class *bound = binding_of(cls);
-    if (!bound || !PyArg_ParseTupleAndKeywords(args, keywords, "O:from_buffer", (char *[]){"buffer", NULL}, &buffer))
+    if (!bound ||
+        !PyArg_ParseTupleAndKeywords(args, keywords, "O:from_buffer", (char *[]){"buffer", NULL}, &buffer))
         return NULL;
     return view_buffer(cls, bound->type, buffer);
 }
@@ -128,7 +129,8 @@ static int holds_structs(const bound_class *bound, PyObject *data) {
 static PyObject *view_array(PyObject *cls, const bound_class *bound, PyObject *data) {
     int holds = holds_structs(bound, data);
     if (holds <= 0)
-        return holds ? NULL : PyErr_Format(PyExc_ValueError, "data must have the dtype of %s", bound->type->name);
+        return holds ? NULL
+                     : PyErr_Format(PyExc_ValueError, "data must have the dtype of %s", bound->type->name);
     PyObject *bytes = PyObject_CallMethod(data, "view", "s", "B");
     PyObject *made = bytes ? view_buffer(cls, bound->type, bytes) : NULL;
     Py_XDECREF(bytes);
@@ -138,12 +140,14 @@ static PyObject *view_array(PyObject *cls, const bound_class *bound, PyObject *d
 static PyObject *from_data(PyObject *cls, PyObject *args, PyObject *keywords) {
     PyObject *data;
     const bound_class *bound = binding_of(cls);
-    if (!bound || !PyArg_ParseTupleAndKeywords(args, keywords, "O:from_data", (char *[]){"data", NULL}, &data))
+    if (!bound ||
+        !PyArg_ParseTupleAndKeywords(args, keywords, "O:from_data", (char *[]){"data", NULL}, &data))
         return NULL;
     return PyObject_TypeCheck(data, (PyTypeObject *)cls) ? Py_NewRef(data) : view_array(cls, bound, data);
 }
 
-static PyObject *view_address(PyObject *cls, PyObject *address, Py_ssize_t count, int is_read_only, PyObject *owner) {
+static PyObject *view_address(PyObject *cls, PyObject *address, Py_ssize_t count, int is_read_only,
+                              PyObject *owner) {
     void *data;
     const bound_class *bound = binding_of(cls);
     if (!bound || convert_raw_address(address, &data, &(place){"from_ptr", "ptr", PLACE_ARGUMENT, -1}))
@@ -161,8 +165,9 @@ static PyObject *view_address(PyObject *cls, PyObject *address, Py_ssize_t count
 static PyObject *one_from_ptr(PyObject *cls, PyObject *args, PyObject *keywords) {
     PyObject *address, *owner = NULL;
     int is_read_only = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|pO:from_ptr", (char *[]){"ptr", "readonly", "owner", NULL},
-                                     &address, &is_read_only, &owner))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|pO:from_ptr",
+                                     (char *[]){"ptr", "readonly", "owner", NULL}, &address, &is_read_only,
+                                     &owner))
         return NULL;
     return view_address(cls, address, 1, is_read_only, owner);
 }
@@ -171,8 +176,9 @@ static PyObject *array_from_ptr(PyObject *cls, PyObject *args, PyObject *keyword
     PyObject *address, *owner = NULL;
     Py_ssize_t count = 1;
     int is_read_only = 0;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|npO:from_ptr", (char *[]){"ptr", "size", "readonly", "owner", NULL},
-                                     &address, &count, &is_read_only, &owner))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O|npO:from_ptr",
+                                     (char *[]){"ptr", "size", "readonly", "owner", NULL}, &address, &count,
+                                     &is_read_only, &owner))
         return NULL;
     return view_address(cls, address, count, is_read_only, owner);
 }
@@ -186,7 +192,8 @@ static PyObject *get_ptr(PyObject *self, void *unused) {
 
 static PyObject *as_int(PyObject *self) {
     if (((cell *)self)->count != 1)
-        return PyErr_Format(PyExc_TypeError, "%zu structs are not one address; use .ptr", ((cell *)self)->count);
+        return PyErr_Format(PyExc_TypeError, "%zu structs are not one address; use .ptr",
+                            ((cell *)self)->count);
     return cell_address(self, NULL);
 }
 
@@ -200,14 +207,16 @@ static PyObject *compare(PyObject *self, PyObject *other, int operation) {
 
 static PyObject *reduce(PyObject *self, PyObject *unused) {
     (void)unused;
-    return Py_BuildValue("N(N)", PyObject_GetAttrString((PyObject *)Py_TYPE(self), "from_buffer"),
-                         PyByteArray_FromStringAndSize(((cell *)self)->data, (Py_ssize_t)bytes_in((cell *)self)));
+    return Py_BuildValue(
+        "N(N)", PyObject_GetAttrString((PyObject *)Py_TYPE(self), "from_buffer"),
+        PyByteArray_FromStringAndSize(((cell *)self)->data, (Py_ssize_t)bytes_in((cell *)self)));
 }
 
 /* One struct is bytes. An array is structs to whoever asks for a format. */
 static int get_buffer(PyObject *object, Py_buffer *buffer, int flags) {
     cell *self = (cell *)object;
-    if (PyBuffer_FillInfo(buffer, object, self->data, (Py_ssize_t)bytes_in(self), cell_root(self)->is_read_only, flags))
+    if (PyBuffer_FillInfo(buffer, object, self->data, (Py_ssize_t)bytes_in(self),
+                          cell_root(self)->is_read_only, flags))
         return -1;
     if (!self->type->is_array || !buffer->format || !buffer->shape)
         return 0;
@@ -237,7 +246,8 @@ static PyObject *items_from(cell *self, Py_ssize_t first, Py_ssize_t count) {
 
 static PyObject *item_at(PyObject *self, Py_ssize_t index) {
     if (index < 0 || index >= length_of(self))
-        return PyErr_Format(PyExc_IndexError, "this %s has %zd items", Py_TYPE(self)->tp_name, length_of(self));
+        return PyErr_Format(PyExc_IndexError, "this %s has %zd items", Py_TYPE(self)->tp_name,
+                            length_of(self));
     return items_from((cell *)self, index, 1);
 }
 
@@ -264,30 +274,43 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
     return chosen;
 }
 
-#define CONSTRUCTOR(name, function, doc) {name, METHOD(function), METH_CLASS | METH_VARARGS | METH_KEYWORDS, name doc}
+#define CONSTRUCTOR(name, function, doc) \
+    { name, METHOD(function), METH_CLASS | METH_VARARGS | METH_KEYWORDS, name doc }
 
 int addressed_set_up(PyObject *module, module_state *state) {
     static PyGetSetDef getters[] = {{.name = "ptr", .get = get_ptr, .doc = "The struct's address."}, {0}};
     static PyMethodDef methods[] = {
-        {"__reduce__", reduce, METH_NOARGS, "__reduce__($self)\n--\n\nA copy has the same bytes in storage of its own."},
-        CONSTRUCTOR("from_buffer", from_buffer, "($type, buffer)\n--\n\nA view of a buffer of the right size."),
-        CONSTRUCTOR("from_data", from_data, "($type, data)\n--\n\nA view of a NumPy array of the struct's dtype."),
-        CONSTRUCTOR("from_ptr", one_from_ptr, "($type, ptr, readonly=False, owner=None)\n--\n\nA view of an address, which keeps `owner` alive."),
+        {"__reduce__", reduce, METH_NOARGS,
+         "__reduce__($self)\n--\n\nA copy has the same bytes in storage of its own."},
+        CONSTRUCTOR("from_buffer", from_buffer,
+                    "($type, buffer)\n--\n\nA view of a buffer of the right size."),
+        CONSTRUCTOR("from_data", from_data,
+                    "($type, data)\n--\n\nA view of a NumPy array of the struct's dtype."),
+        CONSTRUCTOR("from_ptr", one_from_ptr,
+                    "($type, ptr, readonly=False, owner=None)\n--\n\nA view of an address, which keeps "
+                    "`owner` alive."),
         {0}};
-    static PyType_Slot slots[] = {{Py_tp_getset, getters},         {Py_tp_methods, methods},
-                                  {Py_nb_int, as_int},             {Py_tp_richcompare, compare},
-                                  {Py_bf_getbuffer, get_buffer},   {Py_bf_releasebuffer, release_buffer},
-                                  {Py_mp_ass_subscript, assign_item}, {Py_tp_dealloc, cell_dealloc},
-                                  {Py_tp_traverse, cell_traverse}, {0}};
+    static PyType_Slot slots[] = {{Py_tp_getset, getters},
+                                  {Py_tp_methods, methods},
+                                  {Py_nb_int, as_int},
+                                  {Py_tp_richcompare, compare},
+                                  {Py_bf_getbuffer, get_buffer},
+                                  {Py_bf_releasebuffer, release_buffer},
+                                  {Py_mp_ass_subscript, assign_item},
+                                  {Py_tp_dealloc, cell_dealloc},
+                                  {Py_tp_traverse, cell_traverse},
+                                  {0}};
     static PyType_Spec one = {"cupric._native.AddressedStruct", sizeof(cell), 0, CELL_FLAGS, slots};
 
     static PyMethodDef array_methods[] = {
-        CONSTRUCTOR("from_ptr", array_from_ptr, "($type, ptr, size=1, readonly=False, owner=None)\n--\n\nA view of `size` structs at an address, which keeps `owner` alive."),
+        CONSTRUCTOR("from_ptr", array_from_ptr,
+                    "($type, ptr, size=1, readonly=False, owner=None)\n--\n\nA view of `size` structs at an "
+                    "address, which keeps `owner` alive."),
         {0}};
-    static PyType_Slot array_slots[] = {{Py_tp_methods, array_methods}, {Py_sq_length, length_of},
-                                        {Py_sq_item, item_at},          {Py_mp_subscript, subscript},
-                                        {Py_tp_iter, PySeqIter_New},
-                                        {Py_tp_dealloc, cell_dealloc},  {Py_tp_traverse, cell_traverse}, {0}};
+    static PyType_Slot array_slots[] = {{Py_tp_methods, array_methods},  {Py_sq_length, length_of},
+                                        {Py_sq_item, item_at},           {Py_mp_subscript, subscript},
+                                        {Py_tp_iter, PySeqIter_New},     {Py_tp_dealloc, cell_dealloc},
+                                        {Py_tp_traverse, cell_traverse}, {0}};
     static PyType_Spec array = {"cupric._native.StructArray", sizeof(cell), 0, CELL_FLAGS, array_slots};
 
     if (state_add_type(module, &one, state->record_base, &state->addressed_base))

@@ -27,7 +27,8 @@ cell *cell_create(PyTypeObject *cls, size_t count) {
     made->count = count;
     made->data = (char *)&made->word;
     if (count > 1 || made->type->size > sizeof made->word) {
-        if (count > PY_SSIZE_T_MAX / (made->type->size + 1) || !(made->allocation = PyMem_Calloc(1, count * made->type->size + made->type->alignment - 1))) {
+        if (count > PY_SSIZE_T_MAX / (made->type->size + 1) ||
+            !(made->allocation = PyMem_Calloc(1, count * made->type->size + made->type->alignment - 1))) {
             Py_DECREF(made);
             return (cell *)PyErr_NoMemory();
         }

@@ -42,9 +42,10 @@ static PyObject *parameters_of(const api_type *type) {
     if (type->kind != TYPE_RECORD)
         return PyUnicode_FromString(type->kind == TYPE_ENUM ? "value" : "init_value=0, _ptr=0");
     const api_type *root = type_root(type);
-    PyObject *text = PyUnicode_FromString(type->is_array ? "size=1, *, _ptr=0" : type->module->error ? "*, _ptr=0"
-                                          : root->count       ? "_ptr=0, *"
-                                                              : "_ptr=0");
+    PyObject *text = PyUnicode_FromString(type->is_array        ? "size=1, *, _ptr=0"
+                                          : type->module->error ? "*, _ptr=0"
+                                          : root->count         ? "_ptr=0, *"
+                                                                : "_ptr=0");
     for (uint32_t i = 0; text && i < root->count; i++)
         Py_SETREF(text, PyUnicode_FromFormat("%U, %s=...", text, root->members[i].name));
     return text;

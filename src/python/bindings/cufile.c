@@ -44,7 +44,8 @@ static PyObject *initialise_error(PyObject *unused, PyObject *args, PyObject *ke
     if (PyUnicode_Check(status))
         Py_RETURN_NONE;
     int code, cuda_code = 0;
-    if (!PyArg_Parse(status, "i", &code) || (cuda_error != Py_None && !PyArg_Parse(cuda_error, "i", &cuda_code)))
+    if (!PyArg_Parse(status, "i", &code) ||
+        (cuda_error != Py_None && !PyArg_Parse(cuda_error, "i", &cuda_code)))
         return NULL;
     PyObject *message = Py_BuildValue("(N)", message_for(code, cuda_code, NULL));
     bool failed = !message || PyObject_SetAttrString(self, "args", message) ||
@@ -120,13 +121,15 @@ PyObject *get_statistics(api_call *call) {
     if (!needs_room(call))
         return call_finish(call);
     enum { FIRST_GPU = offsetof(CUfileStatsLevel3_t, per_gpu_stats) - sizeof(CUfileStatsLevel2_t) };
-    const size_t ours[] = {0, sizeof(CUfileStatsLevel1_t), sizeof(CUfileStatsLevel2_t), sizeof(CUfileStatsLevel3_t)};
+    const size_t ours[] = {0, sizeof(CUfileStatsLevel1_t), sizeof(CUfileStatsLevel2_t),
+                           sizeof(CUfileStatsLevel3_t)};
     size_t level = call->function->symbol - SYMBOL_cuFileGetStatsL1 + 1, theirs[COUNT_OF(ours)] = {0};
     char *room = holder_allocate(&call->held, ROOM, sizeof(uint64_t)), *target = call->words[0].pointer;
     if (!room)
         return NULL;
     for (size_t i = 1; i <= level; i++)
-        if (measure(call, call->function - level + i, room, theirs[i - 1] + ours[i] - ours[i - 1], &theirs[i]))
+        if (measure(call, call->function - level + i, room, theirs[i - 1] + ours[i] - ours[i - 1],
+                    &theirs[i]))
             return NULL;
     if (call_into(call, call->function, room, 0))
         return NULL;
@@ -147,7 +150,8 @@ PyObject *get_statistics(api_call *call) {
 static PyObject *op_status_error(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
     int status;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "i:op_status_error", (char *[]){"status", NULL}, &status))
+    if (!PyArg_ParseTupleAndKeywords(args, keywords, "i:op_status_error", (char *[]){"status", NULL},
+                                     &status))
         return NULL;
     return PyUnicode_FromString(cufileop_status_error((CUfileOpError)status));
 }
@@ -174,9 +178,10 @@ static PyObject *cufile_addresses(PyObject *module, PyObject *unused) {
         any_function function;
         cupric_status status;
         DETACHED(status = cupric__resolve(rows[i].symbol, &function));
-        PyObject *address = status == CUPRIC_OK                 ? PyLong_FromVoidPtr((void *)function)
-                            : status == CUPRIC_SYMBOL_NOT_FOUND ? PyLong_FromLong(0)
-                                                                : raise_status(PyModule_GetState(module), status);
+        PyObject *address = status == CUPRIC_OK ? PyLong_FromVoidPtr((void *)function)
+                            : status == CUPRIC_SYMBOL_NOT_FOUND
+                                ? PyLong_FromLong(0)
+                                : raise_status(PyModule_GetState(module), status);
         if (!address || PyDict_SetItemString(addresses, rows[i].key, address))
             Py_CLEAR(addresses);
         Py_XDECREF(address);
@@ -197,6 +202,7 @@ PyMethodDef cufile_functions[] = {
     {"cufile_addresses", cufile_addresses, METH_NOARGS,
      "cufile_addresses($module)\n--\n\nThe functions behind the cuFile bindings."},
     {"prefers_vendor_cufile", prefers_vendor_cufile, METH_O,
-     "prefers_vendor_cufile($module, on_cpu_device, /)\n--\n\nWhether CUPRIC_CUFILE asks for NVIDIA's library."},
+     "prefers_vendor_cufile($module, on_cpu_device, /)\n--\n\nWhether CUPRIC_CUFILE asks for NVIDIA's "
+     "library."},
     {0},
 };

@@ -28,8 +28,10 @@ static bool append(PyObject *specification, const char *key, PyObject *item) {
 }
 
 static PyObject *create_dtype(module_state *state, const api_type *record) {
-    PyObject *specification = Py_BuildValue("{s[]s[]s[]sI}", "names", "formats", "offsets", "itemsize", record->size);
-    for (const api_field *member = record->members; specification && member < record->members + record->count; member++)
+    PyObject *specification =
+        Py_BuildValue("{s[]s[]s[]sI}", "names", "formats", "offsets", "itemsize", record->size);
+    for (const api_field *member = record->members; specification && member < record->members + record->count;
+         member++)
         if (!append(specification, "names", PyUnicode_FromString(member->name)) ||
             !append(specification, "formats", member_dtype(state, member)) ||
             !append(specification, "offsets", PyLong_FromUnsignedLong(member->offset)))

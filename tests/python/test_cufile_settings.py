@@ -1,0 +1,266 @@
+"""cuFile's parameters, from the API, the environment and cufile.json."""
+
+import codecs
+import ctypes
+import json
+import os
+import re
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+from cuda.bindings import cufile
+from support import CUPRIC, ROOT, output_of, python, run
+
+Size, Bool, String = cufile.SizeTConfigParameter, cufile.BoolConfigParameter, cufile.StringConfigParameter
+FILE = """{
+    "logging": {"level": "INFO", "dir": "/nowhere/caf\u00e9 // \U0001f600"},
+    "properties": {
+        "io_batchsize": 77,
+        "use_poll_mode": true,
+        "posix_pool_slab_size_kb": [8, 64],
+        "posix_pool_slab_count": [2, 3]
+    }
+}
+"""
+
+
+@pytest.fixture(autouse=True)
+def settings_file(tmp_path, monkeypatch):
+    for name in [name for name in os.environ if name.startswith("CUFILE_")]:
+        monkeypatch.delenv(name)
+    path = tmp_path / "cufile.json"
+    path.touch()
+    monkeypatch.setenv("CUFILE_ENV_PATH_JSON", str(path))
+    assert cufile.use_count() == 0
+    yield path
+    monkeypatch.undo()
+    with opened():  # which uses up whatever is staged
+        pass
+
+
+@contextmanager
+def opened():
+    cufile.driver_open()
+    try:
+        yield
+    finally:
+        cufile.driver_close()
+
+
+@contextmanager
+def refused(status, text):
+    with pytest.raises(cufile.cuFileError, match=re.escape(text)) as caught:
+        yield
+    assert caught.value.status == getattr(cufile.OpError, status)
+
+
+def set_string(parameter, text):
+    buffer = ctypes.create_string_buffer(os.fsencode(text))
+    cufile.set_parameter_string(parameter, ctypes.addressof(buffer))
+
+
+def get_slabs(length):
+    arrays = [(ctypes.c_size_t * length)() for _ in range(2)]
+    cufile.get_parameter_posix_pool_slab_array(*map(ctypes.addressof, arrays), length)
+    return [list(array) for array in arrays]
+
+
+def get(parameter):
+    if isinstance(parameter, String):
+        return cufile.get_parameter_string(parameter, 4096)
+    return (cufile.get_parameter_bool if isinstance(parameter, Bool) else cufile.get_parameter_size_t)(
+        parameter
+    )
+
+
+@pytest.mark.parametrize("parameter", Size, ids=lambda parameter: parameter.name)
+def test_sizes_keep_to_their_range(parameter):
+    least, most = cufile.get_parameter_min_max_value(parameter)
+    initial = get(parameter)
+    assert least <= initial <= most
+    for value in {least - 1, most + 1} - {-1, 2**64}:
+        with refused("INVALID_VALUE", f"must be from {least} to {most}, not {value}"):
+            cufile.set_parameter_size_t(parameter, value)
+    for value in (least, most):
+        cufile.set_parameter_size_t(parameter, value)
+        with opened():
+            assert get(parameter) == value
+            with refused("DRIVER_ALREADY_OPEN", "only while the driver is closed"):
+                cufile.set_parameter_size_t(parameter, value)
+        assert get(parameter) == initial
+
+
+def manual_rows():
+    """The manual's tables give each parameter's key, variable and default."""
+    rows = re.findall(
+        r"^\| `(\w+)` \| `([\w.]+)` \| (?:`(\w+)`)? ?\| (.*?) ?\|",
+        (ROOT / "docs/cufile-settings.md").read_text(),
+        re.M,
+    )
+    return {name: rest for name, *rest in rows}
+
+
+@pytest.mark.parametrize("parameter", [*Size, *Bool, *String], ids=lambda parameter: parameter.name)
+def test_each_source_is_as_the_manual_says(parameter, settings_file, monkeypatch, tmp_path):
+    key, variable, default = manual_rows()[parameter.name]
+    initial = get(parameter)
+    assert str(initial).lower() == default.lower()
+    monkeypatch.chdir(tmp_path)
+    other = (
+        "WARN"
+        if isinstance(parameter, String)
+        else not initial
+        if isinstance(parameter, Bool)
+        else initial + 1
+    )
+    if isinstance(parameter, Size) and other > cufile.get_parameter_min_max_value(parameter)[1]:
+        other = initial - 1
+    section, name = key.split(".")
+    settings_file.write_text(json.dumps({section: {name: other}}))
+    with opened():
+        assert get(parameter) == other
+    settings_file.write_text("{}")
+    if variable:
+        monkeypatch.setenv(variable, str(other))
+        with opened():
+            assert get(parameter) == other
+
+
+def test_api_beats_environment_beats_file(settings_file, monkeypatch):
+    settings_file.write_text('{"profile": {"cufile_stats": 1}}')
+    monkeypatch.setenv("CUFILE_STATS_LEVEL", "2")
+    cufile.set_stats_level(0)
+    for expected in (0, 2):
+        with opened():
+            assert cufile.get_stats_level() == expected
+    monkeypatch.setenv("CUFILE_STATS_LEVEL", "high")
+    with refused("DRIVER_INVALID_PROPS", "CUFILE_STATS_LEVEL: profile.cufile_stats must be a whole number"):
+        cufile.driver_open()
+
+
+def test_strings_and_slabs():
+    set_string(String.LOG_DIR, "/nowhere/\udcff")
+    assert get(String.LOG_DIR) == "/nowhere/\udcff"
+    with refused("INVALID_VALUE", "needs 11 bytes, but len is 10"):
+        cufile.get_parameter_string(String.LOG_DIR, len=10)
+    with refused("INVALID_VALUE", 'not "LOUD"'):
+        set_string(String.LOGGING_LEVEL, "LOUD")
+    arrays = [(ctypes.c_size_t * 2)(*values) for values in ([4, 2**30], [9, 8])]
+    cufile.set_parameter_posix_pool_slab_array(*map(ctypes.addressof, arrays), 2)
+    with opened():
+        assert get_slabs(2) == [[4, 2**30], [9, 8]]
+        with refused("INVALID_VALUE", "there are 2 slab sizes"):
+            get_slabs(3)
+
+
+def test_older_setters_and_properties():
+    properties = (ctypes.c_uint32 * 14)()
+    cufile.driver_set_poll_mode(True, 8)
+    cufile.driver_set_max_direct_io_size(256)
+    cufile.driver_set_max_cache_size(4096)
+    cufile.driver_set_max_pinned_mem_size(2**64 - 1)
+    with refused("INVALID_VALUE", "multiple of 4"):
+        cufile.driver_set_max_cache_size(5)
+    with opened():
+        cufile.driver_set_max_cache_size(8192)
+        cufile.driver_get_properties(ctypes.addressof(properties))
+    assert list(properties) == [0, 0, 8, 0, 256, 0, 0, 3, 15, 4096, 1024, 2**32 - 4, 128, 5]
+
+
+def test_calls_that_only_c_has(tmp_path):
+    library = ctypes.CDLL(output_of([*CUPRIC, "path", "cufile"]))
+    sizes, counts, flags = (ctypes.c_size_t * 2)(8, 4), (ctypes.c_size_t * 2)(1, 2), ctypes.c_int(-1)
+    assert library.cuFileSetParameterGpuBounceBufferSlabArray(sizes, counts, 2) == 5022
+    sizes[1] = 16
+    assert library.cuFileSetParameterGpuBounceBufferSlabArray(sizes, counts, 2) == 0
+    assert library.cuFileDriverGetP2PFlags(4, ctypes.byref(flags)) == 5001
+    with opened():
+        assert library.cuFileGetParameterGpuBounceBufferSlabArray(counts, sizes, 2) == 0
+        assert (list(counts), list(sizes)) == ([8, 16], [1, 2])
+        assert library.cuFileDriverSetP2PFlags(4, 2) == 5022
+        assert (library.cuFileDriverGetP2PFlags(4, ctypes.byref(flags)), flags.value) == (0, 0)
+    assert library.cuFileExportPCIeTopology(bytes(tmp_path / "absent/bus.json")) == 5022
+    assert library.cuFileExportPCIeTopology(bytes(tmp_path / "bus.json")) == 0
+    devices = json.loads((tmp_path / "bus.json").read_text())["devices"]
+    assert [device["address"] for device in devices] == sorted(
+        p.name for p in Path("/sys/bus/pci/devices").glob("*")
+    )
+
+
+SAVED = {
+    "plain": FILE.encode(),
+    "comments": ("// mine\n" + FILE.replace("77,", '77, // "x": 1\n/* a\n * b */') + "// end").encode(),
+    "trailing commas": FILE.replace("[2, 3]", "[2, 3,],").replace("}\n}", "},\n}").encode(),
+    "byte-order mark": codecs.BOM_UTF8 + FILE.encode(),
+    "CRLF": FILE.replace("77,", "77, // x").replace("\n", "\r\n").encode(),
+    "CR": FILE.replace("77,", "77, // x").replace("\n", "\r").encode(),
+    "UTF-16": FILE.encode("utf-16"),
+    "UTF-16, big end first": codecs.BOM_UTF16_BE + FILE.encode("utf-16-be"),
+    "escapes": json.dumps(json.loads(FILE)).encode(),
+    "unknown keys": FILE.replace("{", '{"fs": {"io_batchsize": [1e3, {"a": null}]},').encode(),
+    "numbers as tools write them": FILE.replace("77", "77.0").replace("64", '"64"').encode(),
+}
+
+
+@pytest.mark.parametrize("form", SAVED)
+def test_file_as_people_save_it(form, settings_file):
+    settings_file.write_bytes(SAVED[form])
+    with opened():
+        assert (get(Size.PROPERTIES_IO_BATCHSIZE), get(Bool.PROPERTIES_USE_POLL_MODE)) == (77, True)
+        assert (get(String.LOGGING_LEVEL), get(String.LOG_DIR)) == (
+            "INFO",
+            "/nowhere/caf\u00e9 // \U0001f600",
+        )
+        assert get_slabs(2) == [[8, 64], [2, 3]]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("77,", "77", "5:9: expected , or }"),
+        ("77", "777", "4:25: properties.io_batchsize must be from 1 to 256, not 777"),
+        ("77", "7.5", "4:25: properties.io_batchsize must be a whole number"),
+        ("77", "[77]", "4:25: properties.io_batchsize must be a single value"),
+        ("true", "True", "5:26: True is not a number, true, false"),
+        ('"io_batchsize"', "'io_batchsize'", "4:9: ' has no meaning here"),
+        ('"},', "},", "2:41: this string does not end on its line"),
+        ("77,", "77, /* ", "4:29: this comment never ends"),
+        ("/nowhere", r"C:\logs", "2:44: this is no valid escape"),
+        ("[2, 3]", "[2]", "7:34: properties.posix_pool_slab_size_kb has 2 items"),
+        ("}\n}\n", "}\n", "9:1: expected , or }, but the file ends"),
+        ("}\n}\n", "}\n}}", "9:2: expected the end of the file"),
+        ("{\n", '{"a": ' + "[" * 100, "1:70: values are nested more than 64 deep"),
+    ],
+)
+def test_broken_file_fails_the_open(old, new, message, settings_file):
+    settings_file.write_bytes(FILE.replace(old, new, 1).replace("\n", "\r\n").encode())
+    with refused("DRIVER_INVALID_PROPS", f"{settings_file}:{message}"):
+        cufile.driver_open()
+    assert cufile.use_count() == 0
+
+
+def test_named_file_must_exist(settings_file):
+    settings_file.unlink()
+    with refused("DRIVER_INVALID_PROPS", f"CUFILE_ENV_PATH_JSON: {settings_file}: No such file"):
+        cufile.driver_open()
+
+
+def test_log_exists_only_when_asked_for(tmp_path):
+    program = python("""
+        from cupric.bindings import cufile
+        cufile.driver_open()
+        try:
+            cufile.buf_deregister(8)
+        except cufile.cuFileError:
+            pass
+    """)
+    done = run(program, cwd=tmp_path, CUFILE_LOGGING_LEVEL="TRACE")
+    assert (done.returncode, done.stdout, done.stderr, os.listdir(tmp_path)) == (0, "", "", ["cufile.json"])
+    output_of(program, cwd=tmp_path, CUFILE_LOGFILE_PATH="my.log")
+    assert re.fullmatch(
+        r"\S+ \d+ ERROR 5024: no buffer is registered at 0x8\n", (tmp_path / "my.log").read_text()
+    )
+    (tmp_path / "cufile.json").write_text('{"logging": {"dir": ".", "level": "info"}}')
+    output_of(program, cwd=tmp_path)
+    assert re.findall(r" ([A-Z]+) ", (tmp_path / "cufile.log").read_text()) == ["INFO", "ERROR"]
