@@ -17,11 +17,9 @@ PACKAGE = Path(__file__).resolve().parent.parent / "python" / "cupric"
 
 def _c_files(rules: Rules) -> dict[str, str]:
     files = {f"{library.name}_api.h": emit_c.header(library) for library in rules.libraries}
-    files |= {
-        "cufile_declarations.h": emit_c.declarations(library)
-        for library in rules.libraries
-        if library.name == "cufile"
-    }
+    for library in rules.libraries:
+        if library.name == "cufile":
+            files["cufile_declarations.h"] = emit_c.declarations(library)
     return files | {"python_tables.c": Tables(rules).text()}
 
 

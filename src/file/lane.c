@@ -10,6 +10,7 @@
 /* Half and twice this were both slower in bench/read.c. */
 #define SLOT_SIZE (2 * MIB)
 #define LANE_SIZE (SLOTS_PER_LANE * SLOT_SIZE)
+#define NO_SLOT SIZE_MAX
 
 typedef struct stream_lane {
     lane base;
@@ -17,6 +18,7 @@ typedef struct stream_lane {
     CUcontext context;
     CUstream stream;
     CUevent copied[SLOTS_PER_LANE];
+    size_t latest; /* the slot of the last copy, whose event is recorded only when another follows */
     char *memory;
     CUstreamCaptureMode holders_mode;
 } stream_lane;
@@ -138,20 +140,26 @@ static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
     cupric_status status = take_lane(carrier, may_wait, acquired);
     if (!*acquired)
         return visit_end(mode, status);
-    ((stream_lane *)*acquired)->holders_mode = mode;
+    stream_lane *taken = (stream_lane *)*acquired;
+    taken->holders_mode = mode;
+    taken->latest = NO_SLOT;
     return CUPRIC_OK;
 }
 
 static cupric_status copy(lane *base, size_t slot, bool is_to_device, uintptr_t device, char *staged,
                           size_t size) {
-    const stream_lane *lane = (stream_lane *)base;
-    TRY(is_to_device ? call_cuMemcpyHtoDAsync(device, staged, size, lane->stream)
-                     : call_cuMemcpyDtoHAsync(staged, device, size, lane->stream));
-    return call_cuEventRecord(lane->copied[slot], lane->stream);
+    stream_lane *lane = (stream_lane *)base;
+    if (lane->latest != NO_SLOT)
+        TRY(call_cuEventRecord(lane->copied[lane->latest], lane->stream));
+    lane->latest = slot;
+    return is_to_device ? call_cuMemcpyHtoDAsync(device, staged, size, lane->stream)
+                        : call_cuMemcpyDtoHAsync(staged, device, size, lane->stream);
 }
 
 static cupric_status wait_for_slot(lane *base, size_t slot) {
-    return call_cuEventSynchronize(((stream_lane *)base)->copied[slot]);
+    const stream_lane *lane = (stream_lane *)base;
+    return slot == lane->latest ? call_cuStreamSynchronize(lane->stream)
+                                : call_cuEventSynchronize(lane->copied[slot]);
 }
 
 static cupric_status release(lane *base) {

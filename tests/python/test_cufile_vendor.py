@@ -90,8 +90,10 @@ def test_addresses_and_errors(vendor, wheel):
         from cupric.bindings import cufile
         from cupric.bindings._internal import cufile as inner, utils
         library = ctypes.CDLL(PATH)
-        assert inner._inspect_function_pointer("__cuFileRead") == ctypes.cast(library.cuFileRead, ctypes.c_void_p).value
-        assert (inner._inspect_function_pointers()["__cuFileWrite"], len(inner._inspect_function_pointers())) == (0, 43)
+        address = ctypes.cast(library.cuFileRead, ctypes.c_void_p).value
+        assert inner._inspect_function_pointer("__cuFileRead") == address
+        addresses = inner._inspect_function_pointers()
+        assert (addresses["__cuFileWrite"], len(addresses)) == (0, 43)
         assert issubclass(utils.NotSupportedError, RuntimeError)
         pytest.raises(KeyError, inner._inspect_function_pointer, "cuFileRead")
         pytest.raises(utils.FunctionNotFoundError, cufile.stats_start).match("cuFileStatsStart")

@@ -29,6 +29,7 @@ typedef struct {
 typedef struct batch {
     entry_list spare, finished;
     size_t capacity;
+    size_t awaited; /* the fewest finished entries that a sleeping thread waits for */
     uint64_t busy_since;
     entry entries[];
 } batch;
@@ -76,7 +77,10 @@ static void finish(entry *entry, CUfileStatus_t status) {
     session_end_transfer();
     if (unfinished(batch) == 0)
         stats_batch_completed(session_now() - batch->busy_since);
-    session_wake();
+    if (unfinished(batch) == 0 || batch->finished.count >= batch->awaited) {
+        batch->awaited = SIZE_MAX;
+        session_wake();
+    }
 }
 
 static void serve(void *unused) {
@@ -255,8 +259,10 @@ static CUfileError_t collect(CUfileBatchHandle_t handle, unsigned fewest, unsign
                              CUfileIOEvents_t *events, uint64_t deadline) {
     batch *batch;
     for (bool has_time = true;
-         (batch = find(handle)) && has_time && batch->finished.count < fewest && unfinished(batch);)
+         (batch = find(handle)) && has_time && batch->finished.count < fewest && unfinished(batch);) {
+        batch->awaited = min_size(batch->awaited, fewest);
         has_time = session_wait(deadline);
+    }
     if (!batch)
         return refuse_unknown();
     *count = (unsigned)min_size(*count, batch->finished.count);
