@@ -220,8 +220,16 @@ bool cupric__cufile_is_builtin(void) {
     return load(CUPRIC_LIBRARY_CUFILE, &library) == CUPRIC_OK && !library->is_vendor_cufile;
 }
 
+/* Every transfer asks, and a process may have hundreds of libraries, so a miss stands until another loads. */
 bool loader_driver_is_present(void) {
-    return loaded[CUPRIC_LIBRARY_DRIVER] || search_is_mapped("libcuda.so");
+    static atomic_ullong missed_at;
+    if (loaded[CUPRIC_LIBRARY_DRIVER])
+        return true;
+    unsigned long long count = search_load_count();
+    if (count != missed_at && search_is_mapped("libcuda.so"))
+        return true;
+    missed_at = count;
+    return false;
 }
 
 cupric_status cupric_library_path(cupric_library which, const char **path) {

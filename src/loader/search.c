@@ -223,6 +223,18 @@ bool search_is_mapped(const char *prefix) {
     return scan(has_prefix, (void *)prefix);
 }
 
+static int copy_load_count(struct dl_phdr_info *info, size_t size, void *count) {
+    (void)size;
+    *(unsigned long long *)count = info->dlpi_adds;
+    return 1;
+}
+
+unsigned long long search_load_count(void) {
+    unsigned long long count = 0;
+    scan(copy_load_count, &count);
+    return count;
+}
+
 typedef struct {
     size_t to_skip;
     char *path;

@@ -55,7 +55,9 @@ static void finish(void *argument, cupric_status status) {
     if (status != CUPRIC_OK)
         self->request.failure = (int)result_of(status).err;
     retire(self);
-    *self->result = outcome_of(&self->request);
+    /* A wait on a failed stream returns without waiting for us, so the result's storage may be gone. */
+    if (status != CUPRIC_DRIVER_ERROR)
+        *self->result = outcome_of(&self->request);
     free(self);
 }
 
