@@ -123,7 +123,9 @@ PyObject *get_statistics(api_call *call) {
     enum { FIRST_GPU = offsetof(CUfileStatsLevel3_t, per_gpu_stats) - sizeof(CUfileStatsLevel2_t) };
     const size_t ours[] = {0, sizeof(CUfileStatsLevel1_t), sizeof(CUfileStatsLevel2_t),
                            sizeof(CUfileStatsLevel3_t)};
-    size_t level = call->function->symbol - SYMBOL_cuFileGetStatsL1 + 1, theirs[COUNT_OF(ours)] = {0};
+    symbol_id symbol = call->function->symbol;
+    size_t level = symbol == SYMBOL_cuFileGetStatsL1 ? 1 : symbol == SYMBOL_cuFileGetStatsL2 ? 2 : 3;
+    size_t theirs[COUNT_OF(ours)] = {0};
     char *room = holder_allocate(&call->held, ROOM, sizeof(uint64_t)), *target = call->words[0].pointer;
     if (!room)
         return NULL;
