@@ -26,7 +26,7 @@ _NOTES = {
     "record": "python array",
     "typedef": "base like accepts guarded stream",
     "member": "python align count hex text kernel_params written filled as",
-    "function": "python also since links wrapper",
+    "function": "python also since links wrapper instant",
     "parameter": "python out in inout default hidden as by count rows pitch padded optional or_address "
     "written sized_by kernel_params options keeps destroys added was device each needs",
 }

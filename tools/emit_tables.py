@@ -216,6 +216,8 @@ class Tables:
             row |= {"result": self._type(binding.result), "has_errno": int(binding.result == "ssize_t")}
         if old := binding.old_names:
             row |= {"old_names": self._names(old), "old_count": len(old)}
+        if "instant" in function.notes:
+            row["is_instant"] = 1
         if "wrapper" in function.notes:
             row["wrapper"] = function.notes["wrapper"]
         if any("keeps" in field.declaration.notes for field in binding.fields):

@@ -25,8 +25,13 @@ typedef struct {
 
 int class_set_up(PyObject *module, module_state *state);
 
+PyObject *class_new(PyTypeObject *meta, PyObject *args, PyObject *keywords);
+
 /* Null if `cls` stands for no C type. */
-const bound_class *class_binding(PyTypeObject *cls);
+static inline const bound_class *class_binding(PyTypeObject *cls) {
+    const bound_class *bound = (const bound_class *)cls;
+    return Py_TYPE(cls)->tp_new == class_new && bound->type ? bound : NULL;
+}
 
 /* Lent. */
 PyTypeObject *class_for(module_state *state, const api_type *type);
@@ -64,7 +69,13 @@ typedef struct cell {
 int cell_set_up(PyObject *module, module_state *state);
 
 /* Null if `object` is not one. */
-cell *as_cell(PyObject *object);
+static inline cell *as_cell(PyObject *object) {
+    const bound_class *bound = class_binding(Py_TYPE(object));
+    return bound && bound->type->kind != TYPE_ENUM ? (cell *)object : NULL;
+}
+
+/* The class's tp_vectorcall, which spares a call with no arguments the general way. */
+PyObject *cell_call_class(PyObject *cls, PyObject *const *args, size_t flags, PyObject *keywords);
 
 /* With `count` zeroed items of its own. */
 cell *cell_create(PyTypeObject *cls, size_t count);

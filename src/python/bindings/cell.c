@@ -3,11 +3,6 @@
 
 #include "base/util.h"
 
-cell *as_cell(PyObject *object) {
-    const bound_class *bound = class_binding(Py_TYPE(object));
-    return bound && bound->type->kind != TYPE_ENUM ? (cell *)object : NULL;
-}
-
 static cell *allocate(PyTypeObject *cls) {
     const bound_class *bound = class_binding(cls);
     if (!bound)
@@ -55,6 +50,22 @@ cell *cell_construct(PyTypeObject *cls, PyObject *address, size_t count) {
     return data ? cell_borrow(cls, data, count, NULL) : cell_create(cls, count);
 }
 
+PyObject *cell_call_class(PyObject *cls, PyObject *const *args, size_t flags, PyObject *keywords) {
+    Py_ssize_t count = PyVectorcall_NARGS(flags);
+    if (!count && !keywords)
+        return (PyObject *)cell_create((PyTypeObject *)cls, 1);
+    PyObject *positional = PyTuple_New(count), *named = keywords ? PyDict_New() : NULL;
+    bool failed = !positional || (keywords && !named);
+    for (Py_ssize_t i = 0; !failed && i < count; i++)
+        PyTuple_SET_ITEM(positional, i, Py_NewRef(args[i]));
+    for (Py_ssize_t i = 0; !failed && keywords && i < PyTuple_GET_SIZE(keywords); i++)
+        failed = PyDict_SetItem(named, PyTuple_GET_ITEM(keywords, i), args[count + i]);
+    PyObject *made = failed ? NULL : PyType_Type.tp_call(cls, positional, named);
+    Py_XDECREF(named);
+    Py_XDECREF(positional);
+    return made;
+}
+
 PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union) {
     PyTypeObject *cls = class_for(state, type);
     cell *view = cls ? allocate(cls) : NULL;
@@ -81,7 +92,8 @@ void cell_dealloc(PyObject *self) {
     Py_XDECREF(((cell *)self)->owner);
     Py_XDECREF(((cell *)self)->kept);
     Py_XDECREF(((cell *)self)->lender);
-    PyMem_Free(((cell *)self)->allocation);
+    if (((cell *)self)->allocation)
+        PyMem_Free(((cell *)self)->allocation);
     free_instance(self);
 }
 

@@ -2,7 +2,7 @@
 #include "python/bindings/bindings.h"
 
 /* A subclass stands for the same C type as its base. */
-static PyObject *class_new(PyTypeObject *meta, PyObject *args, PyObject *keywords) {
+PyObject *class_new(PyTypeObject *meta, PyObject *args, PyObject *keywords) {
     PyObject *made = PyType_Type.tp_new(meta, args, keywords);
     if (made && Py_TYPE(made)->tp_new == class_new) {
         const bound_class *base = class_binding(((PyTypeObject *)made)->tp_base);
@@ -12,11 +12,6 @@ static PyObject *class_new(PyTypeObject *meta, PyObject *args, PyObject *keyword
         }
     }
     return made;
-}
-
-const bound_class *class_binding(PyTypeObject *cls) {
-    const bound_class *bound = (const bound_class *)cls;
-    return Py_TYPE(cls)->tp_new == class_new && bound->type ? bound : NULL;
 }
 
 int class_set_up(PyObject *module, module_state *state) {
@@ -111,6 +106,11 @@ PyTypeObject *class_for(module_state *state, const api_type *type) {
         return failed ? NULL : built->cls;
     }
     cls->tp_flags |= Py_TPFLAGS_IMMUTABLETYPE;
+    if (type->kind != TYPE_ENUM) {
+        /* It adds nothing to its base, so the interpreter's general steps would find nothing to do. */
+        cls->tp_dealloc = cell_dealloc;
+        cls->tp_vectorcall = cell_call_class;
+    }
     built->cls = cls;
     if (members)
         built->members = members;

@@ -36,7 +36,7 @@ static int store_integer(const api_type *type, PyObject *integer, void *target, 
     }
     if (!fits)
         return fail_at(where, PyExc_OverflowError, "is out of range for %s", type->name);
-    memcpy(target, &value, type->size);
+    copy_word(target, &value, type->size);
     return 0;
 }
 
@@ -68,7 +68,7 @@ static int convert_float(const api_type *type, PyObject *value, void *target, co
     if (wide == -1 && PyErr_Occurred())
         return -1;
     float narrow = (float)wide;
-    memcpy(target, type->size == sizeof narrow ? (void *)&narrow : &wide, type->size);
+    copy_word(target, type->size == sizeof narrow ? (void *)&narrow : &wide, type->size);
     return 0;
 }
 
@@ -89,7 +89,7 @@ static int convert_word(const api_type *type, PyObject *value, void *target, con
     if (given && !may_stand_for(given->type, type))
         return fail_type_at(where, type->name, value);
     if (given && type_root(given->type) == type_root(type))
-        memcpy(target, given->data, type->size);
+        copy_word(target, given->data, type->size);
     else if (value == Py_None)
         memset(target, 0, type->size);
     else
@@ -255,7 +255,7 @@ int convert_in(holder *held, const api_type *type, PyObject *value, void *target
 
 uint64_t load_bits(const api_type *type, const void *source) {
     uint64_t bits = 0;
-    memcpy(&bits, source, type->size);
+    copy_word(&bits, source, type->size);
     uint64_t sign = type->is_signed ? UINT64_C(1) << (8 * type->size - 1) : 0;
     return (bits ^ sign) - sign;
 }
@@ -269,7 +269,7 @@ static PyObject *copy_to_cell(module_state *state, const api_type *type, const v
     PyTypeObject *cls = class_for(state, type);
     cell *made = cls ? cell_create(cls, 1) : NULL;
     if (made) {
-        memcpy(made->data, source, type->size);
+        copy_word(made->data, source, type->size);
         made->is_filled = true;
     }
     return (PyObject *)made;

@@ -1,4 +1,5 @@
 /* The function objects, and matching their arguments to parameters, in today's form or in CUDA 12's. */
+#include "python/bindings/direct.h"
 #include "python/bindings/guard.h"
 
 #include "python/arguments.h"
@@ -6,7 +7,7 @@
 typedef struct {
     PyObject_HEAD
     PyMethodDef method;
-    const api_function *function;
+    direct_plan plan;
 } binding;
 
 static bool is_old_form(const api_function *function, Py_ssize_t nargs, PyObject *keywords) {
@@ -52,7 +53,7 @@ static PyObject *check_and_call(api_call *call) {
 
 static PyObject *call_function(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *keywords) {
     api_call call;
-    call.function = ((binding *)self)->function;
+    call.function = ((binding *)self)->plan.function;
     call.result.bits = 0;
     if (bind(&call, args, nargs, keywords))
         return NULL;
@@ -64,23 +65,36 @@ static PyObject *call_function(PyObject *self, PyObject *const *args, Py_ssize_t
     return result;
 }
 
+static PyObject *call_directly(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *keywords) {
+    direct_plan *plan = &((binding *)self)->plan;
+    PyObject *result;
+    if (!keywords && nargs == plan->function->input_count && direct_call(plan, args, &result))
+        return result;
+    return call_function(self, args, nargs, keywords);
+}
+
 /* A built-in function, which the interpreter calls by its fastest path, bound to its row. */
 PyObject *function_create(module_state *state, const api_function *function) {
     binding *bound = PyObject_New(binding, state->binding);
     if (!bound)
         return NULL;
-    bound->function = function;
-    bound->method =
-        (PyMethodDef){function->name, METHOD(call_function), METH_FASTCALL | METH_KEYWORDS, function->doc};
-    PyObject *module = PyUnicode_FromString(function->module->name);
+    int is_direct = direct_prepare(&bound->plan, state, function);
+    bound->method = (PyMethodDef){function->name, METHOD(is_direct ? call_directly : call_function),
+                                  METH_FASTCALL | METH_KEYWORDS, function->doc};
+    PyObject *module = is_direct < 0 ? NULL : PyUnicode_FromString(function->module->name);
     PyObject *made = module ? PyCFunction_NewEx(&bound->method, (PyObject *)bound, module) : NULL;
     Py_XDECREF(module);
     Py_DECREF(bound);
     return made;
 }
 
+static void binding_dealloc(PyObject *self) {
+    Py_XDECREF(((binding *)self)->plan.success);
+    free_instance(self);
+}
+
 int function_set_up(PyObject *module, module_state *state) {
-    static PyType_Slot slots[] = {{0}};
+    static PyType_Slot slots[] = {{Py_tp_dealloc, binding_dealloc}, {0}};
     static PyType_Spec spec = {"cupric._native.Binding", sizeof(binding), 0, SEALED_FLAGS, slots};
     return state_add_type(module, &spec, NULL, &state->binding);
 }

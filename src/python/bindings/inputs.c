@@ -165,10 +165,9 @@ uint64_t call_number(const api_call *call, int at) {
 }
 
 const api_type *call_selected_type(const api_call *call, int selector, int64_t value) {
-    const api_type *type = parameter_of(call, selector)->type;
-    for (uint32_t i = 0; i < type->count; i++)
-        if (type->enumerators[i].value == value && type->enumerators[i].selects)
-            return type->enumerators[i].selects;
+    const api_enumerator *found = find_selector(parameter_of(call, selector)->type, value);
+    if (found)
+        return found->selects;
     const place where = call_place(call, selector);
     raise_at(&where, PyExc_TypeError, "has the unknown selector %lld", (long long)value);
     return NULL;

@@ -1,11 +1,12 @@
 /* The members of structs and unions. */
-#include "python/bindings/convert.h"
+#include "python/bindings/direct.h"
 #include "python/bindings/kept.h"
 
 typedef struct {
     PyObject_HEAD
     const api_type *record;
     const api_field *field;
+    direct_input plain; /* with a null root unless the member is one word */
 } member;
 
 /* Reading */
@@ -230,8 +231,16 @@ static PyObject *member_get(PyObject *self, PyObject *object, PyObject *cls) {
 }
 
 static int member_set(PyObject *self, PyObject *object, PyObject *value) {
-    cell *record = record_for((member *)self, object);
-    return record ? write_member(state_of(self), record, ((member *)self)->field, value) : -1;
+    const member *own = (member *)self;
+    cell *record = record_for(own, object);
+    uint64_t bits;
+    if (!record)
+        return -1;
+    /* With nothing kept, there is nothing that the new value could stop keeping. */
+    if (!own->plain.root || !value || cell_root(record)->kept || !direct_read(&own->plain, value, &bits))
+        return write_member(state_of(self), record, own->field, value);
+    copy_word(record->data + own->field->offset, &bits, own->field->type->size);
+    return 0;
 }
 
 int member_populate(module_state *state, PyTypeObject *cls, const api_type *record) {
@@ -241,6 +250,10 @@ int member_populate(module_state *state, PyTypeObject *cls, const api_type *reco
             return -1;
         made->record = record;
         made->field = &record->members[i];
+        /* In a module whose failures raise, a struct may be read-only, or several. */
+        bool is_plain =
+            made->field->role == ROLE_VALUE && direct_suits(made->field->type) && !record->module->error;
+        made->plain = is_plain ? direct_input_for(made->field->type) : (direct_input){0};
         int result = PyObject_SetAttrString((PyObject *)cls, made->field->name, (PyObject *)made);
         Py_DECREF(made);
         if (result < 0)

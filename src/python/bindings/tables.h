@@ -124,6 +124,7 @@ typedef struct api_function {
     uint8_t count, input_count, output_count, old_count;
     bool has_status;
     bool has_errno;  /* a result of -1 is a failure, with its code in errno */
+    bool is_instant; /* it can neither block nor wait for a lock, so it keeps the GIL */
     bool has_keeper; /* an output keeps the inputs alive */
 } api_function;
 
@@ -154,6 +155,24 @@ static inline const api_type *type_root(const api_type *type) {
     while (type->base)
         type = type->base;
     return type;
+}
+
+/* The value of an enum that says what type an attribute has. Null if none does. */
+static inline const api_enumerator *find_selector(const api_type *type, int64_t value) {
+    for (uint32_t i = 0; i < type->count; i++)
+        if (type->enumerators[i].value == value && type->enumerators[i].selects)
+            return &type->enumerators[i];
+    return NULL;
+}
+
+/* As memcpy, but without a call for the usual sizes. */
+static inline void copy_word(void *target, const void *source, size_t size) {
+    if (size == sizeof(uint64_t))
+        memcpy(target, source, sizeof(uint64_t));
+    else if (size == sizeof(uint32_t))
+        memcpy(target, source, sizeof(uint32_t));
+    else
+        memcpy(target, source, size);
 }
 
 #endif

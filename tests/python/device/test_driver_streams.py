@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cuda.bindings import driver
-from kit import gives, packed, read, same
+from kit import compiled, gives, packed, read, same
 from support import ok
-from workbench import CALLBACK, CU, on_new_thread
+from workbench import CALLBACK, CU, SOURCE, on_new_thread
 
 LEGACY, PER_THREAD = driver.CU_STREAM_LEGACY, driver.CU_STREAM_PER_THREAD
 
@@ -252,3 +252,29 @@ def test_many_threads(bench, context):
         list(pool.map(fill, range(threads)))
     expected = b"".join(bytes([turn % 251]) * size for turn in range(threads * rounds))
     same(read(slices, len(expected)), expected)
+
+
+@pytest.mark.parametrize("blocked_in", ["free", "copy", "load", "full queue"])
+def test_calls_that_keep_the_gil_wait_for_no_other_thread(bench, context, blocked_in):
+    """The gate's watchdog needs the GIL, so a call that waited here would hang for good."""
+    address, number, image = ok(driver.cuMemAlloc(16)), bench.number(), compiled(SOURCE)
+    blockers = {
+        "free": lambda: driver.cuMemFree(address),
+        "copy": lambda: driver.cuMemcpyDtoH(bytearray(16), address, 16),
+        "load": lambda: driver.cuModuleUnload(ok(driver.cuModuleLoadData(image))),
+        "full queue": lambda: [bench.append(0, number, 0) for _ in range(5000)],
+    }
+    gate = bench.gate(0)
+    with ThreadPoolExecutor(1) as pool:
+        blocked = pool.submit(on_new_thread, blockers[blocked_in], context)
+        time.sleep(0.1)
+        for _ in range(2):
+            same(
+                (ok(driver.cuCtxGetCurrent()), ok(driver.cuCtxGetDevice())),
+                (context, ok(driver.cuDeviceGet(0))),
+            )
+            assert ok(driver.cuDeviceGetCount()) and ok(driver.cuDriverGetVersion())
+            for attribute in driver.CUdevice_attribute:
+                driver.cuDeviceGetAttribute(attribute, 0)
+        gate.open()
+        blocked.result()

@@ -1,0 +1,139 @@
+#include "python/bindings/direct.h"
+
+bool direct_suits(const api_type *type) {
+    return type->kind == TYPE_INTEGER || type->kind == TYPE_ADDRESS || type->kind == TYPE_RAW_ADDRESS ||
+           (type->kind >= TYPE_ENUM && type->kind <= TYPE_HANDLE && type->size <= sizeof(api_word));
+}
+
+direct_input direct_input_for(const api_type *type) {
+    unsigned bits = 8 * type->size - type->is_signed;
+    return (direct_input){.root = type_root(type),
+                          .limit = bits >= 63 ? INT64_MAX : (INT64_C(1) << bits) - 1,
+                          .takes_none = type->kind != TYPE_INTEGER && type->kind != TYPE_ENUM};
+}
+
+static bool is_word(const api_type *type) {
+    return type && type->size <= sizeof(api_word) && type->kind != TYPE_RECORD;
+}
+
+static bool plan_parameters(direct_plan *plan) {
+    const api_function *function = plan->function;
+    int inputs = 0, outputs = 0;
+    for (uint8_t at = 0; at < function->count; at++) {
+        const api_field *parameter = &function->parameters[at];
+        if (parameter->role == ROLE_VALUE && direct_suits(parameter->type)) {
+            plan->inputs[inputs] = direct_input_for(parameter->type);
+            plan->inputs[inputs++].at = at;
+        } else if (parameter->role == ROLE_KERNEL_PARAMS) {
+            plan->kernel_params = inputs;
+            plan->inputs[inputs++] = (direct_input){.limit = INT64_MAX, .at = at, .takes_none = true};
+        } else if (parameter->role == ROLE_OUT ? is_word(parameter->type) && !parameter->length
+                                               : parameter->role == ROLE_OUT_SELECTED) {
+            plan->outputs[outputs++] = at;
+        } else {
+            return false;
+        }
+    }
+    return true;
+}
+
+int direct_prepare(direct_plan *plan, module_state *state, const api_function *function) {
+    *plan = (direct_plan){.function = function, .state = state, .kernel_params = -1};
+    if (function->wrapper || function->guarded || function->has_keeper || !function->has_status ||
+        function->module->error || !plan_parameters(plan))
+        return 0;
+    plan->success = Py_BuildValue("(N)", enum_member(state, function->module->status, 0, true));
+    return plan->success ? 1 : -1;
+}
+
+/* Null if the type is unknown, or larger than a word. */
+static const api_type *output_type(direct_plan *plan, const api_field *output, const api_word *words) {
+    if (output->role == ROLE_OUT)
+        return output->type;
+    int selector = INDEX_OF(output->by);
+    if (!plan->selector || plan->selector->value != (int64_t)words[selector].bits)
+        plan->selector =
+            find_selector(plan->function->parameters[selector].type, (int64_t)words[selector].bits);
+    return plan->selector && is_word(plan->selector->selects) ? plan->selector->selects : NULL;
+}
+
+typedef struct {
+    const api_type *type;
+    api_word value;
+} output;
+
+static PyObject *collect(const direct_plan *plan, int status, const output *outputs) {
+    int count = plan->function->output_count;
+    if (!status && !count)
+        return Py_NewRef(plan->success);
+    PyObject *tuple = PyTuple_New(1 + count);
+    for (int i = 0; tuple && i <= count; i++) {
+        PyObject *item = i == 0   ? status ? convert_out(plan->state, plan->function->module->status, &status)
+                                           : Py_NewRef(PyTuple_GET_ITEM(plan->success, 0))
+                           : status ? Py_NewRef(Py_None)
+                                  : convert_out(plan->state, outputs[i - 1].type, &outputs[i - 1].value);
+        if (item)
+            PyTuple_SET_ITEM(tuple, i, item);
+        else
+            Py_CLEAR(tuple);
+    }
+    return tuple;
+}
+
+static int resolve(direct_plan *plan) {
+    any_function address;
+    cupric_status status;
+    DETACHED(status = cupric__resolve(plan->function->symbol, &address));
+    if (status != CUPRIC_OK)
+        return raise_status(plan->state, status), -1;
+    plan->address = address;
+    return 0;
+}
+
+static PyObject *invoke(direct_plan *plan, const api_word *words, const output *outputs) {
+    const api_function *function = plan->function;
+    api_result result = {0};
+    if (!plan->address && resolve(plan))
+        return NULL;
+    any_function address = plan->address;
+    if (function->is_instant)
+        function->thunk(address, words, &result);
+    else
+        DETACHED(function->thunk(address, words, &result));
+    return collect(plan, (int)result.bits, outputs);
+}
+
+static PyObject *invoke_with_kernel_params(direct_plan *plan, PyObject *value, api_word *words,
+                                           const output *outputs) {
+    int at = plan->inputs[plan->kernel_params].at;
+    const place where = {plan->function->name, plan->function->parameters[at].name, PLACE_ARGUMENT, -1};
+    holder held;
+    holder_start(&held, plan->state, false);
+    PyObject *result =
+        convert_kernel_params(&held, value, &words[at].pointer, &where) ? NULL : invoke(plan, words, outputs);
+    holder_finish(&held);
+    return result;
+}
+
+bool direct_call(direct_plan *plan, PyObject *const *args, PyObject **result) {
+    const api_function *function = plan->function;
+    api_word words[API_MAX_PARAMETERS];
+    output outputs[API_MAX_PARAMETERS];
+    PyObject *kernel_params = NULL;
+    for (int i = 0; i < function->input_count; i++) {
+        if (direct_read(&plan->inputs[i], args[i], &words[plan->inputs[i].at].bits))
+            continue;
+        if (i != plan->kernel_params)
+            return false;
+        kernel_params = args[i];
+    }
+    for (int i = 0; i < function->output_count; i++) {
+        outputs[i] = (output){output_type(plan, &function->parameters[plan->outputs[i]], words), {0}};
+        words[plan->outputs[i]].pointer = &outputs[i].value;
+        if (!outputs[i].type)
+            return false;
+    }
+    *result = kernel_params ? invoke_with_kernel_params(plan, kernel_params, words, outputs)
+                            : invoke(plan, words, outputs);
+    return true;
+}

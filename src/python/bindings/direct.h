@@ -1,0 +1,53 @@
+/* The short way through a call whose arguments and outputs are single words. It takes only plain values, for
+ * which the rules have nothing to check but the range, and leaves everything else to them. */
+#ifndef CUPRIC_PYTHON_BINDINGS_DIRECT_H
+#define CUPRIC_PYTHON_BINDINGS_DIRECT_H
+
+#include "python/bindings/convert.h"
+
+typedef struct {
+    const api_type *root;
+    int64_t limit;
+    uint8_t at; /* the index among the parameters */
+    bool takes_none;
+} direct_input;
+
+/* What is worked out once for a function. */
+typedef struct {
+    const api_function *function;
+    module_state *state;
+    any_function address;           /* null until the first call has been made */
+    PyObject *success;              /* the result of a successful call with no outputs */
+    int kernel_params;              /* the index among the inputs, or -1 */
+    const api_enumerator *selector; /* the latest */
+    uint8_t outputs[API_MAX_PARAMETERS];
+    direct_input inputs[API_MAX_PARAMETERS];
+} direct_plan;
+
+/* 1 if the function has a short way, 0 if not, or -1. The plan owns `success`. */
+int direct_prepare(direct_plan *plan, module_state *state, const api_function *function);
+
+/* Takes all the inputs by position. False, with nothing done, if the call must go the long way. */
+bool direct_call(direct_plan *plan, PyObject *const *args, PyObject **result);
+
+/* Whether values of this type fit the functions below. */
+bool direct_suits(const api_type *type);
+direct_input direct_input_for(const api_type *type);
+
+/* False, with no exception, unless `value` is plain and in range. */
+static inline bool direct_read(const direct_input *input, PyObject *value, uint64_t *bits) {
+    if (PyLong_Check(value)) {
+        int overflow;
+        int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
+        *bits = (uint64_t)number;
+        return number >= 0 && number <= input->limit;
+    }
+    const cell *given = as_cell(value);
+    *bits = 0;
+    if (!given || type_root(given->type) != input->root)
+        return value == Py_None && input->takes_none;
+    copy_word(bits, given->data, input->root->size);
+    return true;
+}
+
+#endif
