@@ -8,6 +8,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
+else:
+    # Importing importlib would take longer than importing the bindings.
+    ModuleSpec = type(__spec__)
 
 # Set by `cupric run`, for the command and its children.
 ACTIVE_VARIABLE = "_CUPRIC_ACTIVE"
@@ -28,6 +31,11 @@ def _our_name(name: str) -> "str | None":
     return _OLD_NAMES.get(name)
 
 
+def _import(name: str) -> "ModuleType":
+    __import__(name)
+    return sys.modules[name]
+
+
 class _Finder:
     def __init__(self) -> None:
         self.serves: bool | None = None  # decided when the first name is asked for
@@ -37,9 +45,6 @@ class _Finder:
     ) -> "ModuleSpec | None":
         if name != "cuda" and not (name.startswith("cuda.") and _our_name(name)):
             return None
-        from importlib.machinery import ModuleSpec
-        from importlib.util import find_spec
-
         if name == "cuda":
             # Other distributions share this namespace, so we stand in only where there is none.
             return self._ask_others(name, path) or ModuleSpec(name, None, is_package=True)
@@ -47,13 +52,13 @@ class _Finder:
             self.serves = not self._sees_nvidia()
         if not self.serves:
             return None
-        if not find_spec("cupric._native"):
+        if not self._find_ours("cupric._native"):
             raise ImportError(
                 f"Cupric was built for another version of Python; install it for {sys.executable}", name=name
             )
         ours = _our_name(name)
         assert ours
-        if not (spec := find_spec(ours)):
+        if not (spec := self._find_ours(ours)):
             # Returning None would let NVIDIA's module of that name in beside ours.
             raise ModuleNotFoundError(f"No module named {name!r}: Cupric does not provide it", name=name)
         is_package = spec.submodule_search_locations is not None
@@ -64,11 +69,14 @@ class _Finder:
 
     def exec_module(self, placeholder: "ModuleType") -> None:
         # An import gives whatever is in sys.modules at its end, so the real module keeps its own spec.
-        from importlib import import_module
-
         ours = _our_name(placeholder.__name__)
         assert ours
-        sys.modules[placeholder.__name__] = import_module(ours)
+        sys.modules[placeholder.__name__] = _import(ours)
+
+    def _find_ours(self, name: str) -> "ModuleSpec | None":
+        if module := sys.modules.get(name):
+            return module.__spec__
+        return self._ask_others(name, getattr(_import(name.rpartition(".")[0]), "__path__", []))
 
     def _ask_others(self, name: str, path: "Sequence[str] | None") -> "ModuleSpec | None":
         for finder in sys.meta_path:

@@ -5,14 +5,12 @@ import sys
 
 
 def _install_cupric(package: str) -> None:
-    from importlib.util import module_from_spec, spec_from_file_location
-
-    # By location, because the folder around the package holds another environment's packages.
-    if "cupric" not in sys.modules:
-        spec = spec_from_file_location("cupric", os.path.join(package, "__init__.py"))
-        assert spec and spec.loader
-        sys.modules["cupric"] = module_from_spec(spec)
-        spec.loader.exec_module(sys.modules["cupric"])
+    # Only for this import, because the folder around the package holds another environment's packages.
+    sys.path.insert(0, os.path.dirname(package))
+    try:
+        __import__("cupric")
+    finally:
+        del sys.path[0]
     sys.modules["cupric._finder"].install()
 
 
