@@ -1,7 +1,7 @@
 # make demo [FILE=path]   count a file's bytes, on the GPU if there is one
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
-# make bench              one cached read beside the speed of the bus, and many small files beside pread
+# make bench [BENCH=args] race Cupric against its peers; BENCH goes to bench/run.py, and many small files beside pread
 # make clean              remove build/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
@@ -56,6 +56,13 @@ build/conformance/requirements.txt: requirements-conformance.txt | .venv/require
 	@mv $(@D)/site/nvidia/cu13/include $(@D)/include
 	@rm -rf $(@D)/site/nvidia*
 	@cp $< $@
+
+bench: build/peers/requirements.txt
+build/peers/requirements.txt: requirements-bench.txt | .venv/requirements-dev.txt
+	@echo "Fetching the peers into $(@D)"
+	@rm -rf $(@D)
+	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
+	@cp $< $@
 endif
 
 demo: install
@@ -66,6 +73,7 @@ test: install
 	@$(RUN_PYTHON) -m pytest --build-dir=$(BUILD) $(PYTEST_FLAGS) $(TESTS)
 
 bench: install
+	@$(RUN_PYTHON) bench/run.py --build=$(BUILD) $(BENCH)
 	@$(BUILD)/bin/bench_read $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
 	@$(BUILD)/bin/bench_small_files $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
 
