@@ -7,7 +7,10 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <time.h>
 #include <unistd.h>
+
+#define LINGER_NANOSECONDS 200000
 
 cupric_status thread_start(const char *name, void *(*run)(void *), void *argument, pthread_t *thread) {
     /* A new thread inherits its creator's mask, so there is no moment when it could take a signal. */
@@ -20,6 +23,31 @@ cupric_status thread_start(const char *name, void *(*run)(void *), void *argumen
         return FAIL_SYSTEM(failure, "cannot start thread %s", name);
     pthread_setname_np(*thread, name);
     return CUPRIC_OK;
+}
+
+static long long nanoseconds(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+bool thread_linger(bool (*has_happened)(void *), void *argument) {
+    for (long long end = 0; !has_happened(argument); sched_yield()) {
+        if (!end)
+            end = nanoseconds() + LINGER_NANOSECONDS;
+        else if (nanoseconds() > end)
+            return false;
+    }
+    return true;
+}
+
+static bool try_lock(void *mutex) {
+    return pthread_mutex_trylock(mutex) == 0;
+}
+
+void thread_lock(pthread_mutex_t *mutex) {
+    if (!thread_linger(try_lock, mutex))
+        pthread_mutex_lock(mutex);
 }
 
 /* A container sees its own cgroup at the root. 0 when there is no quota. */

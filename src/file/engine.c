@@ -146,12 +146,21 @@ unsigned engine_threads_for(const transfer *request) {
     return (unsigned)min_size(min_size(thread_usable_cores(), limits->threads), shares);
 }
 
+static size_t least_piece(const engine_limits *limits) {
+    return min_size(min_size(limits->thread_share, limits->piece_limit), MIN_PIECE);
+}
+
+bool engine_takes_one_piece(const transfer *request) {
+    size_t least = least_piece(limits_of(request)) / DIRECT_BLOCK * DIRECT_BLOCK;
+    return request->size <= least - (size_t)request->offset % DIRECT_BLOCK;
+}
+
 static size_t piece_size_for(const job *job, unsigned threads) {
     const engine_limits *limits = limits_of(job->request);
     size_t even_share = job->request->size / ((size_t)SLOTS_PER_LANE * threads);
-    size_t least = min_size(limits->thread_share, MIN_PIECE);
     size_t most = min_size(job->carrier ? job->carrier->piece_limit : HOST_PIECE, limits->piece_limit);
-    return min_size(round_up(max_size(even_share, least), DIRECT_BLOCK), most - most % DIRECT_BLOCK);
+    return min_size(round_up(max_size(even_share, least_piece(limits)), DIRECT_BLOCK),
+                    most - most % DIRECT_BLOCK);
 }
 
 static cupric_status run_job(const transfer *request, carrier *carrier, size_t *done) {

@@ -31,6 +31,8 @@ typedef struct {
 /* The most threads that the request can use. */
 unsigned engine_threads_for(const transfer *request);
 
+bool engine_takes_one_piece(const transfer *request);
+
 /* Blocks until the bytes have arrived; it is not ordered against any stream. `place` describes the request's
  * base. With a `carrier` this makes no driver call; with null, device memory is copied by the driver.
  *

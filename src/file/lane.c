@@ -1,5 +1,6 @@
 #include "file/lane.h"
 
+#include "base/thread.h"
 #include "base/util.h"
 #include "file/pinned.h"
 #include "file/visit.h"
@@ -7,9 +8,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-/* Half and twice this were both slower in bench/read.c. */
-#define SLOT_SIZE (2 * MIB)
-#define LANE_SIZE (SLOTS_PER_LANE * SLOT_SIZE)
+#define LANE_SIZE (SLOTS_PER_LANE * LANE_SLOT)
 #define NO_SLOT SIZE_MAX
 
 typedef struct stream_lane {
@@ -50,7 +49,7 @@ static cupric_status set_up(stream_lane *lane) {
     TRY(pinned_create(LANE_SIZE, 0, &lane->memory));
     TRY(call_cuStreamCreate(&lane->stream, CU_STREAM_NON_BLOCKING));
     for (size_t i = 0; i < SLOTS_PER_LANE; i++) {
-        lane->base.slots[i] = lane->memory + i * SLOT_SIZE;
+        lane->base.slots[i] = lane->memory + i * LANE_SLOT;
         TRY(call_cuEventCreate(&lane->copied[i], CU_EVENT_DISABLE_TIMING));
     }
     return CUPRIC_OK;
@@ -83,7 +82,7 @@ static void watch_fork(void) {
 static void enter(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_fork);
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
 }
 
 static void forget_one(void) {
@@ -174,7 +173,7 @@ static cupric_status release(lane *base) {
 }
 
 lane_carrier lane_carrier_for(CUcontext context, size_t pinned_limit) {
-    return (lane_carrier){{SLOT_SIZE, 1, acquire, copy, wait_for_slot, release}, context, pinned_limit};
+    return (lane_carrier){{LANE_SLOT, 1, acquire, copy, wait_for_slot, release}, context, pinned_limit};
 }
 
 void lane_trim(void) {

@@ -3,8 +3,12 @@
 #ifndef CUPRIC_FILE_LANE_H
 #define CUPRIC_FILE_LANE_H
 
+#include "base/util.h"
 #include "file/carrier.h"
 #include "generated/driver_api.h"
+
+/* Half and twice this were both slower in bench/read.c. */
+#define LANE_SLOT (2 * MIB)
 
 typedef struct {
     carrier base;

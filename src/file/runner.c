@@ -16,15 +16,19 @@ typedef struct runner {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static runner *idle;
 
+static bool take_work(void *self) {
+    return sem_trywait(&((runner *)self)->has_work) == 0;
+}
+
 static void *serve(void *argument) {
     for (runner *self = argument;;) {
         self->run(self->argument);
-        pthread_mutex_lock(&lock);
+        thread_lock(&lock);
         self->next = idle;
         idle = self;
         pthread_mutex_unlock(&lock);
-        while (sem_wait(&self->has_work) != 0) {
-        }
+        for (bool has_work = thread_linger(take_work, self); !has_work;)
+            has_work = sem_wait(&self->has_work) == 0;
     }
     return NULL;
 }
@@ -57,7 +61,7 @@ cupric_status runner_start(void (*run)(void *), void *argument) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_fork);
 
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
     runner *taken = idle;
     if (taken)
         idle = taken->next;

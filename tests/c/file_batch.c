@@ -166,6 +166,38 @@ static void entries_end_independently(void) {
     free(expected);
 }
 
+/* Small reads share copies where they can: here some follow each other, within an allocation or across two,
+ * and others leave gaps, fall short or fail. */
+static void small_reads_of_every_shape(void) {
+    enum { BLOCK = 4096, PER_BUFFER = 4, END = ENTRIES * PART };
+    char *buffers[ENTRIES / PER_BUFFER], *expected = random_bytes(ENTRIES * BLOCK, 3);
+    ssize_t outcomes[ENTRIES];
+    for (size_t i = 0; i < COUNT_OF(buffers); i++) {
+        buffers[i] = allocate_on_device(PER_BUFFER * BLOCK);
+        copy_memory(buffers[i], expected + i * PER_BUFFER * BLOCK, PER_BUFFER * BLOCK);
+    }
+    for (size_t i = 0; i < ENTRIES; i++) {
+        size_t size = i % 13 == 5 ? i : BLOCK;
+        off_t offset = i % 17 == 3   ? END - 9
+                       : i % 19 == 7 ? -1
+                                     : (off_t)(i * 7 % ENTRIES * BLOCK + (i % 11 == 2));
+        entries[i] = batch_entry(CUFILE_READ, handle, buffers[i / PER_BUFFER], size, offset,
+                                 i % PER_BUFFER * BLOCK, i);
+        outcomes[i] = offset < 0 ? -CU_FILE_INVALID_VALUE : (ssize_t)min_size(size, END - offset);
+        if (outcomes[i] > 0)
+            memcpy(expected + i * BLOCK, contents + offset, outcomes[i]);
+    }
+    CUfileBatchHandle_t batch = create_batch(ENTRIES);
+    CHECK_CUFILE(cuFileBatchIOSubmit(batch, ENTRIES, entries, 0), CU_FILE_SUCCESS);
+    CHECK_EQUAL(collect(batch, ENTRIES, ENTRIES, NULL), ENTRIES);
+    for (size_t i = 0; i < ENTRIES; i++)
+        CHECK_EQUAL(events[i].ret, outcomes[(size_t)events[i].cookie]);
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        check_memory(buffers[i], expected + i * PER_BUFFER * BLOCK, PER_BUFFER * BLOCK);
+    cuFileBatchIODestroy(batch);
+    free(expected);
+}
+
 static void one_bad_entry_refuses_all(void) {
     CUfileBatchHandle_t batch;
     CHECK_CUFILE(cuFileBatchIOSetUp(&batch, 0), CU_FILE_INVALID_VALUE);
@@ -221,6 +253,7 @@ int main(int argc, char **argv) {
     CASE(cancel_spares_what_runs);
     CASE(destroy_drains);
     CASE(entries_end_independently);
+    CASE(small_reads_of_every_shape);
     CASE(one_bad_entry_refuses_all);
     CASE(fork_cancels_only_the_childs_copy);
     submit_all(create_batch(ENTRIES), handle, ENTRIES); /* and exit with that still running */

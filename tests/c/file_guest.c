@@ -75,6 +75,15 @@ static void workers_start_once(void) {
     CHECK_EQUAL(thread_count(), after);
 }
 
+static void idle_workers_sleep(void) {
+    read_into_host();
+    CHECK_EQUAL(transfer_by(IN_BATCH, CUFILE_READ, handle, &(char){0}, 1, 0, 0), 1);
+    usleep(100000);
+    clock_t before = clock();
+    usleep(200000);
+    CHECK(clock() - before < CLOCKS_PER_SEC / 100);
+}
+
 static void sees_parents_lock(void) {
     struct flock probe = {.l_type = F_WRLCK};
     CHECK_EQUAL(fcntl(fd, F_GETLK, &probe), 0);
@@ -115,6 +124,7 @@ int main(void) {
     contents = random_bytes(SIZE, 1);
     handle = register_file(fd = scratch_file(contents, SIZE));
     workers_start_once();
+    idle_workers_sleep();
     direct_read_stops_at_the_end_of_the_file();
     forks_and_cancellation_during_reads();
     CHECK(!dl_iterate_phdr(is_driver, NULL));

@@ -35,6 +35,8 @@ static void check_only_arrived(const char *memory, size_t size, size_t offset, s
 static void submission_does_not_wait(void) {
     char *memory = fresh_memory();
     late_arguments late = {SIZE, 0, 0, 0};
+    CHECK_CUFILE(cuFileStreamRegister(stream, 0), CU_FILE_SUCCESS);
+    CHECK_CUFILE(cuFileStreamDeregister(stream), CU_FILE_SUCCESS);
     close_gate();
     QUEUE(CUFILE_READ, handle, memory, &late, stream);
     usleep(50000);

@@ -7,6 +7,7 @@
 #include "file/cufile/registry.h"
 #include "file/cufile/session.h"
 #include "file/cufile/stats.h"
+#include "file/gather.h"
 #include "file/runner.h"
 
 #include <errno.h>
@@ -83,16 +84,52 @@ static void finish(entry *entry, CUfileStatus_t status) {
     }
 }
 
+static size_t room_for(const entry *entry) {
+    return gather_room_for(&entry->request.transfer, &entry->request.place);
+}
+
+/* One entry, or this server's part of the small reads at the head of the queue. */
+static entry_list take_share(void) {
+    enum { MOST_THAT_END_TOGETHER = 8 };
+    size_t idle = servers - busy_servers,
+           most = min_size((queue.count + idle - 1) / idle, MOST_THAT_END_TOGETHER);
+    size_t used = room_for(queue.first);
+    entry_list share = {0};
+    append(&share, take_first(&queue));
+    while (used && share.count < most && room_for(queue.first) &&
+           queue.first->request.place.context == share.first->request.place.context &&
+           (used += room_for(queue.first)) <= GATHER_ROOM)
+        append(&share, take_first(&queue));
+    return share;
+}
+
+static void run_share(entry *first) {
+    gatherer gatherer;
+    bool gathers =
+        first->next && gather_begin(&gatherer, &first->request.transfer, &first->request.place) == CUPRIC_OK;
+    for (entry *entry = first; entry; entry = entry->next) {
+        io_request *request = &entry->request;
+        io_run(request, gathers ? gather_next(&gatherer, &request->transfer, &request->place) : NULL);
+    }
+    if (gathers && gather_end(&gatherer) != CUPRIC_OK) {
+        log_failure(CU_FILE_CUDA_DRIVER_ERROR);
+        for (entry *entry = first; entry; entry = entry->next)
+            entry->request.failure = CU_FILE_CUDA_DRIVER_ERROR;
+    }
+}
+
 static void serve(void *unused) {
     (void)unused;
     session_lock();
-    for (entry *entry; (entry = take_first(&queue));) {
+    while (queue.count) {
+        entry_list share = take_share();
         busy_servers++;
         session_unlock();
-        io_run(&entry->request, NULL);
+        run_share(share.first);
         session_lock();
         busy_servers--;
-        finish(entry, entry->request.failure ? CUFILE_FAILED : CUFILE_COMPLETE);
+        for (entry *entry; (entry = take_first(&share));)
+            finish(entry, entry->request.failure ? CUFILE_FAILED : CUFILE_COMPLETE);
     }
     servers--;
     session_unlock();

@@ -1,5 +1,6 @@
 #include "file/cufile/session.h"
 
+#include "base/thread.h"
 #include "file/cufile/batch.h"
 #include "file/cufile/registry.h"
 #include "file/cufile/stats.h"
@@ -14,6 +15,7 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
+static atomic_size_t wakes;
 static _Thread_local int cancel_state;
 
 static long use_count;
@@ -47,7 +49,7 @@ void session_lock(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, set_up);
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
-    pthread_mutex_lock(&lock);
+    thread_lock(&lock);
 }
 
 void session_unlock(void) {
@@ -61,12 +63,29 @@ uint64_t session_now(void) {
     return (uint64_t)now.tv_sec * NANOSECONDS + (uint64_t)now.tv_nsec;
 }
 
+typedef struct {
+    size_t wakes;
+    uint64_t deadline;
+} sleeper;
+
+static bool should_wake(void *argument) {
+    const sleeper *self = argument;
+    return wakes != self->wakes || session_now() >= self->deadline;
+}
+
 bool session_wait(uint64_t deadline) {
+    sleeper self = {wakes, deadline};
+    if (should_wake(&self))
+        return false;
+    pthread_mutex_unlock(&lock);
+    thread_linger(should_wake, &self);
+    thread_lock(&lock);
     const struct timespec until = {(time_t)(deadline / NANOSECONDS), (long)(deadline % NANOSECONDS)};
-    return session_now() < deadline && pthread_cond_timedwait(&changed, &lock, &until) == 0;
+    return wakes != self.wakes || pthread_cond_timedwait(&changed, &lock, &until) == 0;
 }
 
 void session_wake(void) {
+    wakes++;
     pthread_cond_broadcast(&changed);
 }
 

@@ -1,0 +1,65 @@
+#include "file/gather.h"
+
+#include "base/error.h"
+
+/* The engine makes one piece of a request that is this small, so it uses only the first slot. */
+size_t gather_room_for(const transfer *request, const memory_place *place) {
+    if (request->is_write || request->file.read || !place->is_device || !place->context ||
+        !engine_takes_one_piece(request))
+        return 0;
+    return round_up((size_t)request->offset % DIRECT_BLOCK + request->size, DIRECT_BLOCK);
+}
+
+static void flush(gatherer *self) {
+    if (self->size && self->status == CUPRIC_OK)
+        self->status = self->lanes.base.copy(self->whole, 0, true, self->device, self->staged, self->size);
+    self->size = 0;
+}
+
+static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
+    (void)may_wait;
+    *acquired = &((gatherer *)base)->part;
+    return CUPRIC_OK;
+}
+
+static cupric_status copy(lane *part, size_t slot, bool is_to_device, uintptr_t device, char *staged,
+                          size_t size) {
+    (void)slot, (void)is_to_device;
+    gatherer *self = (gatherer *)((char *)part - offsetof(gatherer, part));
+    if (device != self->device + self->size || staged != self->staged + self->size)
+        flush(self);
+    if (self->size == 0) {
+        self->device = device;
+        self->staged = staged;
+    }
+    self->size += size;
+    part->slots[0] = (char *)round_up((uintptr_t)staged + size, DIRECT_BLOCK);
+    return CUPRIC_OK;
+}
+
+static cupric_status release(lane *part) {
+    (void)part;
+    return CUPRIC_OK;
+}
+
+cupric_status gather_begin(gatherer *self, const transfer *request, const memory_place *place) {
+    *self = (gatherer){.base = {GATHER_ROOM, 1, acquire, copy, NULL, release},
+                       .lanes = lane_carrier_for(place->context, request->limits.pinned_limit)};
+    TRY(self->lanes.base.acquire(&self->lanes.base, true, &self->whole));
+    self->part = *self->whole;
+    return CUPRIC_OK;
+}
+
+/* A copy must stay inside one allocation, and two of those can be neighbours. */
+carrier *gather_next(gatherer *self, const transfer *request, const memory_place *place) {
+    if (request->base + place->available != self->allocation_end)
+        flush(self);
+    self->allocation_end = request->base + place->available;
+    return &self->base;
+}
+
+cupric_status gather_end(gatherer *self) {
+    flush(self);
+    cupric_status status = self->lanes.base.release(self->whole);
+    return self->status == CUPRIC_OK ? status : self->status;
+}
