@@ -96,6 +96,7 @@ class Header:
                 raise DescriptionError(f"no header defines struct {name}")
             yield match[0]
         text = re.sub(r"__attribute__\s*\(\((?:[^()]|\([^()]*\))*\)\)", _keep_alignment, code[True])
+        text = re.sub(r"\b_Bool\b", "bool", text)  # before C23, <stdbool.h> makes that a macro
         # An inline function counts as its prototype.
         text = re.sub(r"^static (?:__)?inline(?:__)?([^{]*)\{.*?^\}", r"\1;", text, flags=re.S | re.M)
         yield from split_outside_brackets(re.sub(r"\bextern\b", "", text), ";")
