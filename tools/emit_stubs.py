@@ -20,7 +20,7 @@ from typing_extensions import Self
 
 from cupric._native import AddressedStruct, Enum, Handle, Member, Scalar, Struct, StructArray
 from cupric._native import _Address, _AnyScalar, _Bytes, _Integer, _Items, _KernelParams, _Memory
-from cupric._native import _Number, _RawAddress, _Real"""
+from cupric._native import _Array, _Number, _RawAddress, _Real"""
 
 # Wrappers whose one output is not what its parameter suggests.
 _WRAPPER_OUTPUTS = {

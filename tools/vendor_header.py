@@ -162,9 +162,10 @@ class Header:
         self.types.append(record)
 
     def _find_constants(self, prefix: str) -> list[Constant]:
-        """The macros that expand to an integer, perhaps cast to a pointer."""
+        """The macros that expand to an integer, perhaps cast to a pointer or an enum."""
         enumerators = {name for t in self.types if isinstance(t, Enum) for name in t.values}
-        handles = {t.name for t in self.types if isinstance(t, Typedef) and t.kind == "handle"}
+        casts = {t.name for t in self.types if isinstance(t, Typedef) and t.kind == "handle"}
+        casts |= {t.name for t in self.types if isinstance(t, Enum)}
         allowed = enumerators | {t.name for t in self.types} | {"void", "int", "unsigned"}
         probes = "".join(f'{_PROBE} "{name}" {name}\n' for name in self.macros if re.match(prefix, name))
         expanded = _compile(self._include + probes, self._folder, "-E", "-P")
@@ -172,7 +173,7 @@ class Header:
         for name, text in re.findall(rf'{_PROBE} "(\w+)"(.*)', expanded):
             words = set(re.findall(r"\b[A-Za-z_]\w*", text))
             if words <= allowed and (words & enumerators or re.search(r"\b\d", text)):
-                cast = "void *" if "void" in words else "".join(words & handles)
+                cast = "void *" if "void" in words else "".join(words & casts)
                 constants.append(Constant(name, 0, cast))
         return constants
 

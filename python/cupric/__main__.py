@@ -47,8 +47,10 @@ def _environment(use_cpu: bool) -> dict[str, str]:
 
 
 def _prefers_vendor_cufile(environment: dict[str, str]) -> bool:
-    from cupric import _native
-
+    try:
+        from cupric import _native
+    except ImportError:  # built for another Python, which the command will say if it matters
+        return False
     try:
         return _native.prefers_vendor_cufile(environment.get("CUPRIC_DEVICE") == "cpu")
     except ValueError as error:

@@ -117,7 +117,7 @@ def test_imports_need_no_driver():
         import cupric
         cupric.activate()
         import cuda.core
-        from cuda.bindings.cufile import *
+        from cuda.bindings.cufile import Descr, StatsLevel3, read  # its dtypes need NumPy
         from cuda.bindings.driver import *
         from cuda.bindings.nvfatbin import *
         from cuda.bindings.nvjitlink import *
