@@ -1,12 +1,14 @@
 #include "file/relay_kernel.h"
 
+#include "file/visit.h"
+
 _Static_assert(sizeof(relay_channel) == 64 && offsetof(relay_channel, served) == 4 &&
                    offsetof(relay_channel, orders) == 16 && sizeof(struct relay_order) == 24 &&
                    SLOTS_PER_LANE == 2 && RELAY_VECTOR == 16 && RELAY_THREADS * RELAY_VECTOR == 4096,
                "the PTX spells these numbers out");
 
 /* Loads are volatile because the host refills a slot while the kernel runs, behind the back of its caches. */
-const char relay_ptx[] =
+static const char ptx[] =
     ".version 6.0\n"
     ".target sm_60\n"
     ".address_size 64\n"
@@ -108,3 +110,37 @@ const char relay_ptx[] =
     "  add.u32 %served, %served, 1;\n"
     "  bra NEXT;\n"
     "}\n";
+
+/* A library belongs to no context, so one serves for the life of the process. */
+static cupric_status load_library(CUkernel *kernel) {
+    static _Atomic(CUkernel) published;
+    if ((*kernel = published))
+        return CUPRIC_OK;
+    CUlibrary library;
+    CUkernel mine;
+    TRY(call_cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
+    TRY(call_cuLibraryGetKernel(&mine, library, "relay"));
+    if (atomic_compare_exchange_strong(&published, kernel, mine))
+        *kernel = mine;
+    else
+        call_cuLibraryUnload(library);
+    return CUPRIC_OK;
+}
+
+cupric_status relay_kernel_get(CUfunction *function) {
+    CUkernel kernel;
+    TRY(load_library(&kernel));
+    TRY(call_cuKernelGetFunction(function, kernel));
+    return call_cuFuncLoad(*function);
+}
+
+void relay_kernel_preload(void) {
+    static atomic_bool has_failed;
+    CUcontext context;
+    CUstreamCaptureMode mode;
+    CUfunction function;
+    if (has_failed || !loader_driver_is_present() || call_cuCtxGetCurrent(&context) != CUPRIC_OK || !context)
+        return;
+    if (visit_begin(context, &mode) == CUPRIC_OK && visit_end(mode, relay_kernel_get(&function)) != CUPRIC_OK)
+        has_failed = true;
+}

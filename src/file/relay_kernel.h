@@ -3,6 +3,7 @@
 #define CUPRIC_FILE_RELAY_KERNEL_H
 
 #include "file/carrier.h"
+#include "generated/driver_api.h"
 
 #include <stdatomic.h>
 
@@ -19,7 +20,12 @@ typedef struct {
     } orders[SLOTS_PER_LANE];    /* used in turn */
 } relay_channel;
 
-/* The PTX of `relay(relay_channel *channels)`. */
-extern const char relay_ptx[];
+/* `relay(relay_channel *channels)` in the current context. Loading any code into a context waits for all the
+ * work that is queued there, so the first call for each context does. */
+cupric_status relay_kernel_get(CUfunction *function);
+
+/* Makes that first call, if the thread has a context, so that queueing a transfer need not wait. A failure is
+ * left for a transfer to report. */
+void relay_kernel_preload(void);
 
 #endif

@@ -23,7 +23,6 @@ enum { SINGLE_CHANNELS, CHANNEL_ROWS, LANES, STOCK_COUNT };
 struct station {
     station *next;
     CUcontext context;
-    CUmodule module;
     CUfunction kernel;
     char *memory;
     size_t size;
@@ -110,16 +109,10 @@ CUresult station_fault(const station *station) {
 
 /* Lifetime, under `list_lock` */
 
-static void destroy_driver_objects(station *station) {
-    if (station->module)
-        call_cuModuleUnload(station->module);
-    call_cuMemHostUnregister(station->memory);
-}
-
 static void destroy(station *station) {
     if (station->memory) {
         if (pinned_is_registered(station->memory))
-            CLEAN_UP_IN(station->context, destroy_driver_objects(station));
+            CLEAN_UP_IN(station->context, call_cuMemHostUnregister(station->memory));
         pinned_unmap(station->memory, station->size);
     }
     pinned_total -= station->size;
@@ -151,8 +144,7 @@ static size_t affordable_lanes(void) {
 static cupric_status set_up(station *station, size_t lanes) {
     TRY(pinned_create(station->size, CU_MEMHOSTREGISTER_DEVICEMAP, &station->memory));
     TRY(call_cuMemHostGetDevicePointer(&station->mapped, station->memory, 0));
-    TRY(call_cuModuleLoadData(&station->module, relay_ptx));
-    TRY(call_cuModuleGetFunction(&station->kernel, station->module, "relay"));
+    TRY(relay_kernel_get(&station->kernel));
     const size_t single = sizeof(relay_channel), row = STATION_WIDTH * single;
     char *rest = fill(&station->stocks[SINGLE_CHANNELS], station->memory, single, CHANNEL_AREA / single);
     rest = fill(&station->stocks[CHANNEL_ROWS], rest, row, CHANNEL_AREA / row);

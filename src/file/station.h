@@ -21,7 +21,7 @@ typedef struct {
     unsigned count;
 } channel_row;
 
-/* `context` must be current. The first call for a context loads a module and pins memory. */
+/* `context` must be current. The first call for a context pins memory, and needs the kernel. */
 cupric_status station_retain(CUcontext context, station **retained);
 void station_release(station *station);
 

@@ -32,11 +32,10 @@ static void check_only_arrived(const char *memory, size_t size, size_t offset, s
     free(expected);
 }
 
+/* Not even the first, on a stream that is not registered. */
 static void submission_does_not_wait(void) {
     char *memory = fresh_memory();
     late_arguments late = {SIZE, 0, 0, 0};
-    CHECK_CUFILE(cuFileStreamRegister(stream, 0), CU_FILE_SUCCESS);
-    CHECK_CUFILE(cuFileStreamDeregister(stream), CU_FILE_SUCCESS);
     close_gate();
     QUEUE(CUFILE_READ, handle, memory, &late, stream);
     usleep(50000);
@@ -232,6 +231,15 @@ static void contexts_come_and_go(void) {
     }
 }
 
+static void first_submission_after_a_reset(void) {
+    CHECK_OK(call_cuDevicePrimaryCtxReset(0));
+    use_first_device();
+    stream = create_stream();
+    gate = allocate_pinned(sizeof *gate);
+    handle = register_file(scratch_file(contents, SIZE));
+    submission_does_not_wait();
+}
+
 /* A blocking transfer is no part of the capture, so it must not spoil it, even when it is the first. */
 static void capture_refuses_only_its_own_stream(void) {
     char *memory = fresh_memory();
@@ -241,7 +249,7 @@ static void capture_refuses_only_its_own_stream(void) {
     CHECK_OK(call_cuStreamBeginCapture(stream, CU_STREAM_CAPTURE_MODE_GLOBAL));
     CHECK_CUFILE(try_queue(CUFILE_READ, handle, memory, &late, stream), CU_FILE_ASYNC_NOT_SUPPORTED);
     CHECK_EQUAL(cuFileRead(handle, memory, SIZE, 0, 0), SIZE);
-    QUEUE(CUFILE_READ, handle, memory, &late, other);
+    QUEUE(CUFILE_READ, register_file(scratch_file(contents, SIZE)), memory, &late, other);
     CHECK_OK(call_cuStreamEndCapture(stream, &graph));
     CHECK_OK(call_cuStreamSynchronize(other));
     CHECK_EQUAL(late.result, SIZE);
@@ -270,5 +278,6 @@ int main(int argc, char **argv) {
     CASE(many_streams_at_once);
     CASE(capture_refuses_only_its_own_stream);
     CASE(contexts_come_and_go);
+    CASE(first_submission_after_a_reset);
     CHECK_CUFILE(cuFileDriverClose(), CU_FILE_SUCCESS);
 }

@@ -3,6 +3,7 @@
 #include "base/map.h"
 #include "file/cufile/session.h"
 #include "file/cufile/stats.h"
+#include "file/relay_kernel.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -103,7 +104,8 @@ static CUfileError_t add_file(const file_ref *file, CUfileHandle_t *fh) {
 
 /* Registration opens the driver if nobody has, even when it then fails. */
 CUfileError_t cupric__cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr) {
-    TRY_CUFILE(LOCKED(session_open_implicitly()));
+    TRY_CUFILE(session_open_implicitly());
+    relay_kernel_preload();
     file_ref file;
     CUfileError_t result = fh ? describe_file(descr, &file) : REFUSE_NULL(fh);
     session_lock();
@@ -136,7 +138,7 @@ size_t registry_buffer_length(const void *base) {
 }
 
 static CUfileError_t add_buffer(const void *base, const buffer *added, int flags) {
-    TRY_CUFILE(session_open_implicitly());
+    TRY_CUFILE(session_require_open());
     if (!base || added->length == 0)
         return REFUSE(CU_FILE_INVALID_VALUE, "the buffer is null or empty");
     if (flags & ~(CU_FILE_RDMA_REGISTER | CU_FILE_RDMA_RELAXED_ORDERING))
@@ -152,6 +154,8 @@ static CUfileError_t add_buffer(const void *base, const buffer *added, int flags
 }
 
 CUfileError_t cupric__cuFileBufRegister(const void *bufPtr_base, size_t length, int flags) {
+    TRY_CUFILE(session_open_implicitly());
+    relay_kernel_preload();
     buffer added = {.length = length};
     memory_locate((uintptr_t)bufPtr_base, &added.place);
     session_lock();

@@ -140,7 +140,7 @@ static CUfileError_t open_first(void) {
 }
 
 CUfileError_t session_open_implicitly(void) {
-    return use_count ? SUCCESS : open_first();
+    return LOCKED(use_count ? SUCCESS : open_first());
 }
 
 static CUfileError_t add_use(void) {
@@ -163,6 +163,7 @@ static CUfileError_t remove_use(bool *was_last) {
 }
 
 CUfileError_t cupric__cuFileDriverOpen(void) {
+    relay_kernel_preload();
     return LOCKED(add_use());
 }
 

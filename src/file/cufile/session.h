@@ -21,6 +21,9 @@ static inline CUfileError_t session_unlock_after(CUfileError_t result) {
 /* Nanoseconds on the monotonic clock. */
 uint64_t session_now(void);
 
+/* Opens the driver if nobody has. */
+CUfileError_t session_open_implicitly(void);
+
 /* The rest need the lock. */
 
 /* Sleeps without the lock until session_wake, or gives false at the deadline. */
@@ -29,9 +32,6 @@ void session_wake(void);
 
 bool session_is_open(void);
 CUfileError_t session_require_open(void);
-
-/* Opens the driver if nobody has. */
-CUfileError_t session_open_implicitly(void);
 
 /* Those in force while the driver is open, and otherwise those staged for the next open. */
 settings *session_settings(void);

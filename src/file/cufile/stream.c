@@ -166,7 +166,7 @@ static CUfileError_t admit(CUfileHandle_t fh, CUstream stream, stream_request *s
 }
 
 static CUfileError_t submit(CUfileHandle_t fh, CUstream stream, stream_request given) {
-    TRY_CUFILE(LOCKED(session_open_implicitly()));
+    TRY_CUFILE(session_open_implicitly());
     TRY_CUFILE(check_pointers(fh, &given));
     TRY_CUFILE(LOCKED(admit(fh, stream, &given)));
     stream_request *self = malloc(sizeof *self);
