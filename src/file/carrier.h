@@ -15,6 +15,15 @@ typedef struct {
     char *slots[SLOTS_PER_LANE];
 } lane;
 
+typedef struct {
+    size_t slot; /* which must be idle */
+    bool is_to_device;
+    bool is_awaited; /* by `wait`, and not only by `release` */
+    uintptr_t device;
+    char *staged; /* in the slot */
+    size_t size;
+} lane_copy;
+
 typedef struct carrier {
     size_t piece_limit;
     /* A piece's place in its slot must equal its device address modulo this. Slots have room for the shift.
@@ -22,9 +31,7 @@ typedef struct carrier {
     size_t congruence;
     /* When every lane is busy this waits, or with `may_wait` false gives null. */
     cupric_status (*acquire)(struct carrier *, bool may_wait, lane **acquired);
-    /* Starts a copy between the device and `staged`, which lies in the idle `slot`. */
-    cupric_status (*copy)(lane *, size_t slot, bool is_to_device, uintptr_t device, char *staged,
-                          size_t size);
+    cupric_status (*start)(lane *, lane_copy copy);
     cupric_status (*wait)(lane *, size_t slot);
     /* Waits for both slots first. Gives the lane back even if that fails. */
     cupric_status (*release)(lane *);

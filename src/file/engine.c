@@ -76,8 +76,14 @@ static char *staging(const job *job, const lane *lane, size_t slot, piece piece)
 static cupric_status start_copy(job *job, lane *lane, size_t slot, piece piece) {
     if (piece.size == 0)
         return CUPRIC_OK;
-    return job->carrier->copy(lane, slot, !job->request->is_write, job->address + piece.start,
-                              staging(job, lane, slot, piece), piece.size);
+    bool is_write = job->request->is_write;
+    bool is_more_to_claim = job->next_piece * job->piece_size - job->skew < job->request->size;
+    return job->carrier->start(lane, (lane_copy){.slot = slot,
+                                                 .is_to_device = !is_write,
+                                                 .is_awaited = is_write || is_more_to_claim,
+                                                 .device = job->address + piece.start,
+                                                 .staged = staging(job, lane, slot, piece),
+                                                 .size = piece.size});
 }
 
 static cupric_status read_through(job *job, lane *lane) {

@@ -11,9 +11,9 @@ size_t gather_room_for(const transfer *request, const memory_place *place) {
 }
 
 static void flush(gatherer *self) {
-    if (self->size && self->status == CUPRIC_OK)
-        self->status = self->lanes.base.copy(self->whole, 0, true, self->device, self->staged, self->size);
-    self->size = 0;
+    if (self->pending.size && self->status == CUPRIC_OK)
+        self->status = self->lanes.base.start(self->whole, self->pending);
+    self->pending.size = 0;
 }
 
 static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
@@ -22,18 +22,16 @@ static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
     return CUPRIC_OK;
 }
 
-static cupric_status copy(lane *part, size_t slot, bool is_to_device, uintptr_t device, char *staged,
-                          size_t size) {
-    (void)slot, (void)is_to_device;
+static cupric_status start(lane *part, lane_copy copy) {
     gatherer *self = (gatherer *)((char *)part - offsetof(gatherer, part));
-    if (device != self->device + self->size || staged != self->staged + self->size)
+    lane_copy *pending = &self->pending;
+    if (copy.device != pending->device + pending->size || copy.staged != pending->staged + pending->size)
         flush(self);
-    if (self->size == 0) {
-        self->device = device;
-        self->staged = staged;
-    }
-    self->size += size;
-    part->slots[0] = (char *)round_up((uintptr_t)staged + size, DIRECT_BLOCK);
+    if (pending->size)
+        pending->size += copy.size;
+    else
+        *pending = copy;
+    part->slots[0] = (char *)round_up((uintptr_t)copy.staged + copy.size, DIRECT_BLOCK);
     return CUPRIC_OK;
 }
 
@@ -43,7 +41,7 @@ static cupric_status release(lane *part) {
 }
 
 cupric_status gather_begin(gatherer *self, const transfer *request, const memory_place *place) {
-    *self = (gatherer){.base = {GATHER_ROOM, 1, acquire, copy, NULL, release},
+    *self = (gatherer){.base = {GATHER_ROOM, 1, acquire, start, NULL, release},
                        .lanes = lane_carrier_for(place->context, request->limits.pinned_limit)};
     TRY(self->lanes.base.acquire(&self->lanes.base, true, &self->whole));
     self->part = *self->whole;

@@ -11,9 +11,7 @@ typedef struct {
     lane part; /* what the engine sees: the unused rest of the first slot */
     lane_carrier lanes;
     lane *whole;
-    uintptr_t device; /* these three describe the bytes that no copy has been started for */
-    char *staged;
-    size_t size;
+    lane_copy pending; /* not started yet, since the next read may extend it */
     uintptr_t allocation_end;
     cupric_status status;
 } gatherer;

@@ -9,7 +9,6 @@
 #include <stdlib.h>
 
 #define LANE_SIZE (SLOTS_PER_LANE * LANE_SLOT)
-#define NO_SLOT SIZE_MAX
 
 typedef struct stream_lane {
     lane base;
@@ -17,7 +16,6 @@ typedef struct stream_lane {
     CUcontext context;
     CUstream stream;
     CUevent copied[SLOTS_PER_LANE];
-    size_t latest; /* the slot of the last copy, whose event is recorded only when another follows */
     char *memory;
     CUstreamCaptureMode holders_mode;
 } stream_lane;
@@ -139,26 +137,19 @@ static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
     cupric_status status = take_lane(carrier, may_wait, acquired);
     if (!*acquired)
         return visit_end(mode, status);
-    stream_lane *taken = (stream_lane *)*acquired;
-    taken->holders_mode = mode;
-    taken->latest = NO_SLOT;
+    ((stream_lane *)*acquired)->holders_mode = mode;
     return CUPRIC_OK;
 }
 
-static cupric_status copy(lane *base, size_t slot, bool is_to_device, uintptr_t device, char *staged,
-                          size_t size) {
-    stream_lane *lane = (stream_lane *)base;
-    if (lane->latest != NO_SLOT)
-        TRY(call_cuEventRecord(lane->copied[lane->latest], lane->stream));
-    lane->latest = slot;
-    return is_to_device ? call_cuMemcpyHtoDAsync(device, staged, size, lane->stream)
-                        : call_cuMemcpyDtoHAsync(staged, device, size, lane->stream);
+static cupric_status start(lane *base, lane_copy copy) {
+    const stream_lane *lane = (stream_lane *)base;
+    TRY(copy.is_to_device ? call_cuMemcpyHtoDAsync(copy.device, copy.staged, copy.size, lane->stream)
+                          : call_cuMemcpyDtoHAsync(copy.staged, copy.device, copy.size, lane->stream));
+    return copy.is_awaited ? call_cuEventRecord(lane->copied[copy.slot], lane->stream) : CUPRIC_OK;
 }
 
 static cupric_status wait_for_slot(lane *base, size_t slot) {
-    const stream_lane *lane = (stream_lane *)base;
-    return slot == lane->latest ? call_cuStreamSynchronize(lane->stream)
-                                : call_cuEventSynchronize(lane->copied[slot]);
+    return call_cuEventSynchronize(((stream_lane *)base)->copied[slot]);
 }
 
 static cupric_status release(lane *base) {
@@ -173,7 +164,7 @@ static cupric_status release(lane *base) {
 }
 
 lane_carrier lane_carrier_for(CUcontext context, size_t pinned_limit) {
-    return (lane_carrier){{LANE_SLOT, 1, acquire, copy, wait_for_slot, release}, context, pinned_limit};
+    return (lane_carrier){{LANE_SLOT, 1, acquire, start, wait_for_slot, release}, context, pinned_limit};
 }
 
 void lane_trim(void) {

@@ -115,13 +115,13 @@ static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
     return CUPRIC_OK;
 }
 
-static cupric_status copy(lane *base, size_t slot, bool is_to_device, uintptr_t device, char *staged,
-                          size_t size) {
+static cupric_status start(lane *base, lane_copy copy) {
     relay_lane *lane = (relay_lane *)base;
-    CUdeviceptr host = station_device_address(lane->owner->station, staged);
+    CUdeviceptr host = station_device_address(lane->owner->station, copy.staged);
     lane->channel->orders[lane->posted % SLOTS_PER_LANE] =
-        (struct relay_order){is_to_device ? device : host, is_to_device ? host : device, size};
-    lane->last_order[slot] = ++lane->posted;
+        copy.is_to_device ? (struct relay_order){copy.device, host, copy.size}
+                          : (struct relay_order){host, copy.device, copy.size};
+    lane->last_order[copy.slot] = ++lane->posted;
     atomic_store_explicit(&lane->channel->posted, lane->posted, memory_order_release);
     return CUPRIC_OK;
 }
@@ -228,7 +228,7 @@ cupric_status relay_queue(CUcontext context, CUstream stream, const relay_work *
         station_release(station);
         return FAIL_NO_MEMORY();
     }
-    made->base = (carrier){STATION_PIECE, RELAY_VECTOR, acquire, copy, wait_for_slot, release};
+    made->base = (carrier){STATION_PIECE, RELAY_VECTOR, acquire, start, wait_for_slot, release};
     made->work = *work;
     made->station = station;
     made->channels = station_take_channels(station, work->threads);
