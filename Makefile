@@ -2,6 +2,7 @@
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
 # make bench              one cached read beside the speed of the bus
+# make record             on a GPU, record again the results that the CPU device is compared with
 # make clean              remove build/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
@@ -68,8 +69,11 @@ test: install
 bench: install
 	@$(BUILD)/bin/bench_read $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
 
+record: install
+	@$(RUN_PYTHON) tests/python/device/ptx/recording.py
+
 clean:
 	rm -rf build .venv
 
-.PHONY: demo test install bench clean
+.PHONY: demo test install bench record clean
 .DEFAULT_GOAL := install

@@ -2,6 +2,7 @@
 
 #include "cpu/device.h"
 #include "cpu/function_attributes.h"
+#include "cpu/interrupt.h"
 #include "cpu/occupancy.h"
 #include "cpu/region.h"
 
@@ -52,6 +53,10 @@ CUresult function_check_shape(const function *self, const launch_shape *shape) {
     static const uint32_t grid_limits[] = {MAX_GRID_X, MAX_GRID_YZ, MAX_GRID_YZ};
     if (self->code->refusal)
         return CU_UNSUPPORTED("kernel %.300s, %s", self->code->name, self->code->refusal);
+    if (shape->cooperative && self->code->grid_sync_line)
+        return CU_UNSUPPORTED("kernel %.300s, PTX line %u: the CPU device does not support grid "
+                              "synchronisation, which reads `%%envreg1`",
+                              self->code->name, self->code->grid_sync_line);
     uint32_t threads, cluster[3];
     CU_TRY(check_extents("grid", shape->grid, grid_limits));
     CU_TRY(check_block(self, shape, &threads));
@@ -80,9 +85,22 @@ static bool heap_free(void *owner, uint64_t address) {
            found->address == address && object_withdraw(found);
 }
 
+typedef struct {
+    const atomic_bool *abandoned;
+    interrupt_watch interrupts;
+} watcher;
+
+static const char *reason_to_stop(void *argument) {
+    watcher *self = argument;
+    if (*self->abandoned)
+        return "because its context has failed";
+    return interrupt_poll(&self->interrupts) ? "by Ctrl-C" : NULL;
+}
+
 CUresult function_run(const function *self, const launch_shape *shape, unsigned char *parameters,
                       const atomic_bool *abandoned) {
     const object *home = self->base.owner;
+    watcher watch = {.abandoned = abandoned};
     ptx_launch launch = {.program = self->program,
                          .kernel = self->code,
                          .dynamic_shared_bytes = shape->shared_bytes,
@@ -91,12 +109,15 @@ CUresult function_run(const function *self, const launch_shape *shape, unsigned 
                          .memory = &region_memory,
                          .heap = {heap_allocate, heap_free, home->owner},
                          .host_threads = device_cores(),
-                         .abandoned = abandoned};
+                         .poll = reason_to_stop,
+                         .watcher = &watch};
     memcpy(launch.grid, shape->grid, sizeof launch.grid);
     memcpy(launch.block, shape->block, sizeof launch.block);
     /* The attributes may have changed since the launch was checked. It then keeps the cluster that it named.
      */
     if (settle_cluster(self, shape, launch.cluster) != CUDA_SUCCESS)
         memcpy(launch.cluster, shape->cluster, sizeof launch.cluster);
-    return ptx_run(&launch);
+    CUresult result = ptx_run(&launch);
+    interrupt_end(&watch.interrupts);
+    return result;
 }

@@ -38,7 +38,7 @@ static void test_unsupported_statements(void) {
         {"add.ftz.f64 %d, %d, %d;", "`add.ftz.f64`"},
         {"ld.shared::cluster.u32 %r0, [%r1];", "`ld.shared::cluster.u32`"},
         {"ld.v4.u32 {%r0, %r1}, [%d];", "with these operands"},
-        {"mov.u32 %r0, %envreg1;", "`%envreg1`"},
+        {"mov.u32 %r0, %pm0;", "`%pm0`"},
         {".reg .v2 .f32 %pair;", "`.v2`"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

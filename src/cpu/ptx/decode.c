@@ -45,7 +45,7 @@ static CUresult read_operands(decoder *d) {
 }
 
 static bool is_filler(char letter) {
-    return letter == '_' || letter == '0';
+    return letter == '_' || letter == '0' || letter == '1';
 }
 
 static bool fits_opcode(const decoder *d) {
@@ -81,6 +81,15 @@ static CUresult fold_parameter_load(decoder *d) {
     return CUDA_SUCCESS;
 }
 
+static CUresult bind_filler(decoder *d, char letter) {
+    uint16_t row = ROW_SINK;
+    if (letter != '_')
+        CU_TRY(row_for_preset(d->p, (ptx_preset){.kind = PRESET_CONSTANT, .value = letter - '0'}, &row));
+    for (unsigned i = 0; i < d->in.elements; i++)
+        d->in.operand[d->rows_bound++] = row;
+    return CUDA_SUCCESS;
+}
+
 static CUresult decode_operands(decoder *d) {
     CU_TRY(read_operands(d));
     while (!fits_opcode(d)) {
@@ -90,10 +99,7 @@ static CUresult decode_operands(decoder *d) {
     }
     const operand *given = d->operands;
     for (const char *letter = ptx_opcodes[d->in.opcode].operands; *letter; letter++) {
-        if (is_filler(*letter))
-            d->in.operand[d->rows_bound++] = *letter == '_' ? ROW_SINK : ROW_ZERO;
-        else
-            CU_TRY(bind_operand(d, given++, *letter));
+        CU_TRY(is_filler(*letter) ? bind_filler(d, *letter) : bind_operand(d, given++, *letter));
     }
     return fold_parameter_load(d);
 }

@@ -116,6 +116,8 @@ static ptx_worker *worker_create(ptx_grid *grid) {
                 worker->thread_index[2][worker->block_threads] = z;
             }
     worker->shared_bytes = launch->kernel->shared_bytes + launch->dynamic_shared_bytes;
+    if (launch->kernel->uses_reserved_shared)
+        worker->shared_bytes = round_up(worker->shared_bytes, WIDEST_ACCESS) + RESERVED_SCRATCH_BYTES;
     worker->shared = allocate_unset(worker->shared_bytes);
     if (worker->shared)
         return worker;

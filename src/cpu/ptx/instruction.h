@@ -86,7 +86,8 @@ enum {
     X(laneid, false) X(lanemask_eq, false) X(lanemask_lt, false) X(lanemask_le, false) X(lanemask_gt, false) \
     X(lanemask_ge, false) X(ntid, true) X(nctaid, true) X(nwarpid, false) X(smid, false) X(nsmid, false) \
     X(gridid, false) X(dynamic_smem_size, false) X(total_smem_size, false) X(is_explicit_cluster, false) \
-    X(nclusterid, true) X(cluster_nctaid, true) X(cluster_nctarank, false) \
+    X(nclusterid, true) X(cluster_nctaid, true) X(cluster_nctarank, false) X(reserved_smem_offset_1, false) \
+    X(envreg1, false) X(envreg2, false) \
     X(warpid, false) X(tid, true) X(ctaid, true) X(clusterid, true) X(cluster_ctaid, true) X(cluster_ctarank, false)
 /* clang-format on */
 
@@ -140,7 +141,7 @@ typedef struct ptx_warp ptx_warp;
 typedef struct ptx_instruction ptx_instruction;
 typedef ptx_step ptx_handler(ptx_warp *warp, const ptx_instruction *in, uint32_t active);
 
-enum { MAX_ROW_OPERANDS = 5 };
+enum { MAX_ROW_OPERANDS = 8 };
 
 struct ptx_instruction {
     ptx_handler *run;

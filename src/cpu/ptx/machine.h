@@ -18,6 +18,9 @@
 
 enum { MAX_WARPS = PTX_MAX_BLOCK_THREADS / PTX_WARP_SIZE };
 
+/* Shared memory that the driver sets aside for cooperative groups. It follows the kernel's own. */
+enum { RESERVED_SCRATCH_BYTES = 512 };
+
 typedef struct {
     const ptx_launch *launch;
     uint64_t serial;
@@ -75,6 +78,7 @@ struct ptx_worker {
     unsigned char *shared;
     size_t shared_bytes;
     uint32_t live_warps; /* with those that have not started */
+    uint32_t effort;     /* since the last poll */
     bool used_barriers;
     ptx_barrier barriers[BARRIER_COUNT];
     size_t span_count;
@@ -132,6 +136,16 @@ void calls_destroy(struct ptx_calls *calls);
 ptx_step barrier_wait(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_barrier_use use);
 /* Acts on a warp that has exited, or whose lanes have all come to a barrier. False after a fault. */
 bool barrier_after_turn(ptx_warp *warp);
+
+/* mbarrier.c. The operands are a result, and a count, a token or a parity. */
+typedef enum {
+    MBARRIER_INIT,
+    MBARRIER_ARRIVE,
+    MBARRIER_DROP,
+    MBARRIER_TEST,
+    MBARRIER_TEST_PARITY
+} ptx_mbarrier_use;
+ptx_step mbarrier_run(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_mbarrier_use use);
 
 /* gather.c. Lanes that have met at a warp-wide instruction, and the first source of each. */
 typedef struct ptx_meeting {

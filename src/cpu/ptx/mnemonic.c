@@ -32,6 +32,7 @@ static const modifier modifiers[] = {
     {".L1", MOD_CACHE, 0}, {".L1::evict_normal", MOD_CACHE, 0}, {".L1::evict_unchanged", MOD_CACHE, 0},
     {".L1::evict_first", MOD_CACHE, 0}, {".L1::evict_last", MOD_CACHE, 0}, {".L1::no_allocate", MOD_CACHE, 0},
     {".L2", MOD_CACHE, 0}, {".L2::evict_normal", MOD_CACHE, 0}, {".L2::evict_last", MOD_CACHE, 0},
+    {".L2::evict_first", MOD_CACHE, 0}, {".L2::evict_unchanged", MOD_CACHE, 0},
     {".L2::64B", MOD_CACHE, 0}, {".L2::128B", MOD_CACHE, 0}, {".L2::256B", MOD_CACHE, 0}, {".mmio", MOD_CACHE, 0},
     {".eq", MOD_RELATION, IS_EQUAL},             {".equ", MOD_RELATION, IS_UNORDERED | IS_EQUAL},
     {".ne", MOD_RELATION, IS_LESS | IS_GREATER}, {".neu", MOD_RELATION, IS_UNORDERED | IS_LESS | IS_GREATER},
@@ -158,7 +159,7 @@ static bool modifiers_suit_types(const ptx_instruction *in) {
     if (ptx_opcodes[in->opcode].modifiers & MOD_OWN_MODES)
         return true;
     return (!in->flush || in->type == TYPE_f32 || in->result_type == TYPE_f32) &&
-           (!in->saturate || in->result_type == TYPE_f32) &&
+           (!in->saturate || in->result_type == TYPE_f32 || ptx_opcodes[in->opcode].operands[0] == 'D') &&
            in->elements * type_bytes(in->type) <= WIDEST_ACCESS;
 }
 
@@ -170,10 +171,10 @@ static bool has_root(const char *spelling, token root) {
 bool mnemonic_exists(token mnemonic) {
     /* clang-format off */
     static const char *const absent[] = {
-        "alloca", "applypriority", "clusterlaunchcontrol", "createpolicy", "discard", "getctarank", "istypep",
-        "ldmatrix", "mapa", "mbarrier", "mma", "movmatrix", "multimem", "pmevent", "setmaxnreg", "stackrestore",
+        "alloca", "applypriority", "clusterlaunchcontrol", "discard", "getctarank", "istypep",
+        "ldmatrix", "mapa", "mma", "movmatrix", "multimem", "pmevent", "setmaxnreg", "stackrestore",
         "stacksave", "stmatrix", "suld", "suq", "sured", "sust", "tcgen05", "tensormap", "tex", "tld4", "txq",
-        "vabsdiff", "vabsdiff2", "vabsdiff4", "vadd", "vadd2", "vadd4", "vavrg2", "vavrg4", "vmad", "vmax", "vmax2",
+        "vabsdiff", "vadd", "vadd2", "vadd4", "vavrg2", "vavrg4", "vmad", "vmax", "vmax2",
         "vmax4", "vmin", "vmin2", "vmin4", "vset", "vset2", "vset4", "vshl", "vshr", "vsub", "vsub2", "vsub4",
         "wgmma", "wmma"};
     /* clang-format on */

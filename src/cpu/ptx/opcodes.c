@@ -52,6 +52,16 @@ static ptx_step unpack(ptx_warp *warp, const ptx_instruction *in, uint32_t activ
     return STEP_NEXT;
 }
 
+static bool is_constant(const ptx_warp *warp, uint64_t address) {
+    const ptx_launch *launch = warp->worker->launch;
+    const ptx_program *program = launch->program;
+    for (size_t i = 0; program->constant_bytes && i < program->variables.count; i++)
+        if (program->variables.items[i].constant &&
+            address - launch->variable_addresses[i] < program->variables.items[i].size)
+            return true;
+    return false;
+}
+
 static ptx_step fence(void) {
     atomic_thread_fence(memory_order_seq_cst);
     return STEP_NEXT;
@@ -85,15 +95,22 @@ INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t a
     unsigned char *where[PTX_WARP_SIZE];
     if (!access_locate(warp, in, active, ACCESS_ATOMIC, where))
         return STEP_FAULT;
-    uint64_t *old = warp->rows[in->operand[0]];
-    const uint64_t *y = warp->rows[in->operand[1]], *z = warp->rows[in->operand[2]];
     uintptr_t shared_start = (uintptr_t)warp->worker->shared;
     size_t shared_bytes = warp->worker->shared_bytes;
-    FOR_EACH_LANE (lane, active) {
-        bool shared = (uintptr_t)where[lane] - shared_start < shared_bytes;
-        old[lane] = bytes == 2   ? update_16(where[lane], shared, meaning, y[lane], z[lane])
-                    : bytes == 4 ? update_32(where[lane], shared, meaning, y[lane], z[lane])
-                                 : update_64(where[lane], shared, meaning, y[lane], z[lane]);
+    unsigned count = in->elements;
+    ptx_row sources[MAX_ROW_OPERANDS / 2]; /* a vector's results may overwrite its later sources */
+    for (unsigned i = 1; i < count; i++)
+        memcpy(sources[i], warp->rows[in->operand[count + i]], sizeof(ptx_row));
+    for (unsigned i = 0; i < count; i++) {
+        uint64_t *old = warp->rows[in->operand[i]];
+        const uint64_t *y = i ? sources[i] : warp->rows[in->operand[count]], *z = warp->rows[in->operand[2]];
+        FOR_EACH_LANE (lane, active) {
+            unsigned char *place = where[lane] + i * bytes;
+            bool shared = (uintptr_t)place - shared_start < shared_bytes;
+            old[lane] = bytes == 2   ? update_16(place, shared, meaning, y[lane], z[lane])
+                        : bytes == 4 ? update_32(place, shared, meaning, y[lane], z[lane])
+                                     : update_64(place, shared, meaning, y[lane], z[lane]);
+        }
     }
     return STEP_NEXT;
 }
@@ -241,9 +258,13 @@ static void flush_sources(ptx_warp *warp, ptx_instruction *in) {
 static void clamp_result(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
     uint64_t *result = warp->rows[in->operand[0]];
     FOR_EACH_LANE (lane, active) {
+        if (in->result_type == TYPE_f64) {
+            result[lane] = f64_bits(saturated(f64_from_bits(result[lane])));
+            continue;
+        }
         float value = f32_from_bits(result[lane]);
         value = in->flush ? flushed(value) : value;
-        result[lane] = f32_bits(in->saturate ? saturated(value) : value);
+        result[lane] = f32_bits(in->saturate ? (float)saturated(value) : value);
     }
 }
 
@@ -260,7 +281,7 @@ ptx_step run_in_float_mode(ptx_warp *warp, const ptx_instruction *in, uint32_t a
     ptx_step step = opcode->handlers[in->type](warp, &plain, active);
     if (directed)
         fesetround(FE_TONEAREST);
-    if (in->result_type == TYPE_f32 && (in->flush || in->saturate))
+    if (in->saturate || (in->flush && in->result_type == TYPE_f32))
         clamp_result(warp, in, active);
     return step;
 }

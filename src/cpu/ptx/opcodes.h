@@ -1,3 +1,4 @@
+/* clang-format off */
 /* Every instruction that the engine runs: X(name, spelling, types, modifiers, operands, shape, meaning).
  * Anything that matches no row is refused.
  *
@@ -6,28 +7,35 @@
  * modifiers  the classes of modifier that may be present
  * operands   one letter each
  *              results  d of the type    w twice as wide    u 32 bits    p predicate
- *                       T of the mnemonic's first type; I, F, D, S if that is an integer, f32, f64, a small
- * float R as many as the vector modifier says    H two or four parts U, P as u, p, and then perhaps `|` and a
- * predicate sources  v of the type    x twice as wide    n 32 bits    a 64 bits    t of the first type q
- * predicate    N predicate, perhaps after `!`    b barrier number V as many as the vector modifier says    h
- * two or four parts others   r address to read    m address to modify    s shared address    l label j jump
- * table    k mask of lanes    ( what `call` takes fillers  _ no result    0 a source that is zero; neither is
- * written shape      how the meaning is applied, and what it may name LANES    each lane's result, from
- * sources a, b, c of the type, or their raw bits x, y, z, w SLOWLY   the same, for the active lanes only, and
- * with less code TEST     each lane's predicate, from the same MASKS    a whole predicate, from predicates x,
- * y CARRY    a ptx_sum, from the same as LANES and the flag `carry` SMALL    each half's result as a double,
- * from doubles a, b, c ATOMIC   what to store, from a (or x) in memory and sources b, c (or y, z) EACH each
- * lane's result, from the lanes that have `met`, its `lane` and its sources y, z JOINT    one result for all
- * the lanes that have `met` CALL     the next step, from warp, in and active
+ *                       T of the mnemonic's first type; I, F, D, S if that is an integer, f32, f64, a small float
+ *                       R as many as the vector modifier says    H two or four parts
+ *                       U, P as u, p, and then perhaps `|` and a predicate
+ *              sources  v of the type    x twice as wide    n 32 bits    a 64 bits    t of the first type
+ *                       q predicate    N predicate, perhaps after `!`    b barrier number
+ *                       V as many as the vector modifier says    h two or four parts
+ *              others   r address to read    m address to modify    s shared address    l label
+ *                       j jump table    k mask of lanes    ( what `call` takes
+ *              fillers  _ no result    0, 1 a source with that value; none is written
+ * shape      how the meaning is applied, and what it may name
+ *              LANES    each lane's result, from sources a, b, c of the type, or their raw bits x, y, z, w
+ *              SLOWLY   the same, for the active lanes only, and with less code
+ *              TEST     each lane's predicate, from the same
+ *              MASKS    a whole predicate, from predicates x, y
+ *              CARRY    a ptx_sum, from the same as LANES and the flag `carry`
+ *              SMALL    each half's result as a double, from doubles a, b, c
+ *              ATOMIC   what to store, from a (or x) in memory and sources b, c (or y, z)
+ *              EACH     each lane's result, from the lanes that have `met`, its `lane` and its sources y, z
+ *              JOINT    one result for all the lanes that have `met`
+ *              CALL     the next step, from warp, in and active
  *
  * Integer arithmetic that may overflow uses the raw bits, which are unsigned. */
 #ifndef CUPRIC_CPU_PTX_OPCODES_H
 #define CUPRIC_CPU_PTX_OPCODES_H
 
-/* clang-format off */
 #define UNTYPED(Y, ...)      Y(none, __VA_ARGS__)
 #define PRED(Y, ...)         Y(pred, __VA_ARGS__)
 #define B32(Y, ...)          Y(b32, __VA_ARGS__)
+#define B64(Y, ...)          Y(b64, __VA_ARGS__)
 #define U32(Y, ...)          Y(u32, __VA_ARGS__)
 #define U64(Y, ...)          Y(u64, __VA_ARGS__)
 #define F32(Y, ...)          Y(f32, __VA_ARGS__)
@@ -71,8 +79,8 @@
 
 /* `red` is `atom` without the result. */
 #define ATOM_AND_RED(X, name, operation, types, meaning) \
-    X(atom_##name, "atom." operation, types, ATOMIC_ACCESS, "dmv", ATOMIC, meaning) \
-    X(red_##name,  "red." operation,  types, ATOMIC_ACCESS, "_mv", ATOMIC, meaning)
+    X(atom_##name, "atom." operation, types, ATOMIC_ACCESS | MOD_VECTOR, "RmV", ATOMIC, meaning) \
+    X(red_##name,  "red." operation,  types, ATOMIC_ACCESS | MOD_VECTOR, "_mV", ATOMIC, meaning)
 
 /* `bar` is `barrier` with a promise that whole warps come together, which is never relied on. */
 #define BAR_AND_BARRIER(X, name, operation, types, operands, use) \
@@ -88,6 +96,17 @@
 #define MIN_AND_MAX(X, name, suffix, types, modifiers, shape, rules) \
     X(min_##name, "min" suffix, types, modifiers, "dvv", shape, (__typeof__(a))extreme(a, b, (rules))) \
     X(max_##name, "max" suffix, types, modifiers, "dvv", shape, (__typeof__(a))extreme(a, b, (rules) | GREATER))
+
+/* `selectors` has what plain `prmt` would take, for each value of the last source's low two bits. */
+#define PERMUTE(X, mode, selectors) \
+    X(prmt_##mode, "prmt." #mode, B32, 0, "dvvv", SLOWLY, permute_bytes(join(a, b, 32), UINT64_C(selectors) >> 16 * (c & 3)))
+
+#define DIFFERENCES(X, parts) \
+    X(differences##parts, "vabsdiff" #parts ".u32.u32.u32",     UNTYPED, 0, "unnn", SLOWLY, differences(x, y, 32 / (parts), false)) \
+    X(distance##parts,    "vabsdiff" #parts ".u32.u32.u32.add", UNTYPED, 0, "unnn", SLOWLY, z + differences(x, y, 32 / (parts), true))
+
+#define MBARRIER(X, name, spelling, operands, use) \
+    X(mbarrier_##name, spelling, B64, ATOMIC_ACCESS, operands, CALL, mbarrier_run(warp, in, active, MBARRIER_##use))
 
 #define COPY_ASYNC(X, name, spelling) \
     X(name,        spelling, UNTYPED, MOD_CACHE, "srn",  CALL, access_copy(warp, in, active, 2)) \
@@ -115,6 +134,7 @@
     X(mul24_hi,    "mul24.hi",    INTS_32,      0, "dvv",   SLOWLY, product_24(x, y, type) >> 16) \
     X(mad24_lo,    "mad24.lo",    INTS_32,      0, "dvvv",  SLOWLY, product_24(x, y, type) + z) \
     X(mad24_hi,    "mad24.hi",    INTS_32,      0, "dvvv",  SLOWLY, (product_24(x, y, type) >> 16) + z) \
+    X(mad24_sat,   "mad24.hi.sat", S32,         0, "dvvv",  SLOWLY, clamp_integer((int64_t)(int32_t)(product_24(x, y, type) >> 16) + c, TYPE_s64, type)) \
     X(sad,         "sad",         INTS,         0, "dvvv",  SLOWLY, z + (a < b ? y - x : x - y)) \
     X(dp4a,        "dp4a",        INTS_32,      0, "Ivvv",  SLOWLY, z + dot_product(x, y, 8, in)) \
     X(dp2a_lo,     "dp2a.lo",     INTS_32,      0, "Ivvv",  SLOWLY, z + dot_product(x, y, 16, in)) \
@@ -126,6 +146,8 @@
     X(max_pair,    "max",         INT_PAIRS,    0, "dvv",   SLOWLY, extreme_halves(x, y, true, type)) \
     X(min_relu_2,  "min.relu",    S16X2,        0, "dvv",   SLOWLY, extreme_halves(extreme_halves(x, y, false, type), 0, true, type)) \
     X(max_relu_2,  "max.relu",    S16X2,        0, "dvv",   SLOWLY, extreme_halves(extreme_halves(x, y, true, type), 0, true, type)) \
+    DIFFERENCES(X, 2) \
+    DIFFERENCES(X, 4) \
     WITH_CARRY(X, add,    "add", "",    "dvv",  x, y, false) \
     WITH_CARRY(X, sub,    "sub", "",    "dvv",  x, ~y, true) \
     WITH_CARRY(X, mad_lo, "mad", ".lo", "dvvv", x * y, z, false) \
@@ -149,6 +171,12 @@
     X(bfe,         "bfe",         WIDE_INTS,    0, "dvnn",  LANES, extract_field(EXTEND(a), y, z, type)) \
     X(bfi,         "bfi",         WIDE_BITS,    0, "dvvnn", LANES, insert_field(x, y, z, w)) \
     X(prmt,        "prmt",        B32,          0, "dvvv",  LANES, permute_bytes(join(a, b, 32), c)) \
+    PERMUTE(X, f4e,  0x6543543243213210) \
+    PERMUTE(X, b4e,  0x0123701267015670) \
+    PERMUTE(X, rc8,  0x3333222211110000) \
+    PERMUTE(X, ecl,  0x3333322232113210) \
+    PERMUTE(X, ecr,  0x3210221011100000) \
+    PERMUTE(X, rc16, 0x3232101032321010) \
     X(cnot,        "cnot",        BITS,         0, "dv",    SLOWLY, a == 0) \
     X(lop3,        "lop3",        B32,          0, "dvvvn", SLOWLY, by_truth_table(x, y, z, w)) \
     X(bmsk_clamp,  "bmsk.clamp",  B32,          0, "dvv",   SLOWLY, low_bits(b) << min_size(a, 32)) \
@@ -241,21 +269,26 @@
     X(unpack,      "mov",     BITS,      0,                    "Hv", CALL,  unpack(warp, in, active)) \
     X(int_to_int,  "cvt",     ALL_INTS,  0,                    "Iv", LANES, extend_bits(EXTEND(a), result)) \
     X(int_to_f32,  "cvt",     ALL_INTS,  ROUNDED | CLAMPS,     "Fv", LANES, (float)a) \
-    X(int_to_f64,  "cvt",     ALL_INTS,  ROUNDED,              "Dv", LANES, (double)a) \
+    X(int_to_f64,  "cvt",     ALL_INTS,  ROUNDED | MOD_SAT,    "Dv", LANES, (double)a) \
     X(to_int,      "cvt",     FLOATS,    TO_INTEGER | MOD_FTZ, "Iv", LANES, to_integer(a, in)) \
     X(round_f32,   "cvt",     F32,       TO_INTEGER | CLAMPS,  "Fv", LANES, (float)to_whole(a, in->rounding)) \
-    X(round_f64,   "cvt",     F64,       TO_INTEGER,           "Dv", LANES, to_whole(a, in->rounding)) \
+    X(round_f64,   "cvt",     F64,       TO_INTEGER | MOD_SAT, "Dv", LANES, to_whole(a, in->rounding)) \
     X(clamp_f32,   "cvt",     F32,       CLAMPS,               "Fv", LANES, a) \
+    X(clamp_f64,   "cvt",     F64,       MOD_SAT,              "Dv", SLOWLY, a) \
     X(narrow,      "cvt",     F64,       ROUNDED | CLAMPS,     "Fv", LANES, (float)a) \
-    X(widen,       "cvt",     F32,       MOD_FTZ,              "Dv", LANES, (double)a) \
+    X(widen,       "cvt",     F32,       CLAMPS,               "Dv", LANES, (double)a) \
     X(clamp_int,   "cvt.sat", ALL_INTS,  0,                    "Iv", SLOWLY, clamp_integer(EXTEND(a), type, in->result_type)) \
     X(to_int_sat,  "cvt.sat", FLOATS,    TO_INTEGER | MOD_FTZ, "Iv", SLOWLY, to_integer(a, in)) \
-    X(clamp_f64,   "cvt.sat", F64,       0,                    "Dv", SLOWLY, a > 1 ? 1 : a > 0 ? a : 0) \
+    X(pack_two,    "cvt.pack.sat",     S32, 0,                 "Ivv",  SLOWLY, pack_clamped(a, b, 0, in->result_type)) \
+    X(pack_more,   "cvt.pack.sat.b32", S32, 0,                 "Ivvv", SLOWLY, pack_clamped(a, b, z, in->result_type)) \
     X(to_small,    "cvt",     CONVERTIBLE,  CONVERSION,        "Sv",  CALL, small_convert(warp, in, active)) \
     X(to_pair,     "cvt",     F32,          CONVERSION,        "Svv", CALL, small_convert(warp, in, active)) \
     X(from_small,  "cvt",     HALF_ONES,    CONVERSION,        "Tv",  CALL, small_convert(warp, in, active)) \
-    X(is_global,   "isspacep.global", UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_GLOBAL)) \
+    X(is_global,   "isspacep.global", UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_GLOBAL) && !is_constant(warp, x)) \
+    X(is_const,    "isspacep.const",  UNTYPED, 0,              "pa", TEST,  is_constant(warp, x)) \
     X(is_shared,   "isspacep.shared", UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_SHARED)) \
+    X(is_cta,      "isspacep.shared::cta",     UNTYPED, 0,     "pa", TEST,  lies_in(x, SPACE_SHARED)) \
+    X(is_cluster,  "isspacep.shared::cluster", UNTYPED, 0,     "pa", TEST,  lies_in(x, SPACE_SHARED)) \
     X(is_local,    "isspacep.local",  UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_LOCAL)) \
     X(is_param,    "isspacep.param",  UNTYPED, 0,              "pa", TEST,  lies_in(x, SPACE_PARAM)) \
     X(to_generic,  "cvta",    U64,       MOD_SPACE,            "dv", LANES, x + window) \
@@ -264,6 +297,10 @@
     X(ld,          "ld",        STORABLE,  PLAIN_ACCESS,  "Rr",   CALL,   access_load(warp, in, active)) \
     X(ldu,         "ldu",       STORABLE,  MOD_SPACE | MOD_VECTOR, "Rr", CALL, access_load(warp, in, active)) \
     X(st,          "st",        STORABLE,  PLAIN_ACCESS,  "mV",   CALL,   access_store(warp, in, active)) \
+    X(ld_hinted,   "ld.L2::cache_hint", STORABLE, PLAIN_ACCESS, "Rra", CALL, access_load(warp, in, active)) \
+    X(st_hinted,   "st.L2::cache_hint", STORABLE, PLAIN_ACCESS, "mVa", CALL, access_store(warp, in, active)) \
+    X(policy,      "createpolicy.fractional", B64, MOD_CACHE,   "d",   SLOWLY, 0) \
+    X(policy_part, "createpolicy.fractional", B64, MOD_CACHE,   "dv",  SLOWLY, 0) \
     X(atom_exch,   "atom.exch", WIDE_BITS, ATOMIC_ACCESS, "dmv",  ATOMIC, y) \
     X(atom_cas,    "atom.cas",  BITS,      ATOMIC_ACCESS, "dmvv", ATOMIC, a == b ? z : x) \
     ATOM_AND_RED(X, add,   "add", SUMMABLE,  x + y) \
@@ -290,6 +327,22 @@
     X(copies_wait, "cp.async.wait_all",                UNTYPED, 0, "",  CALL, STEP_NEXT) \
     X(grid_wait,   "griddepcontrol.wait",              UNTYPED, 0, "",  CALL, STEP_NEXT) \
     X(grid_signal, "griddepcontrol.launch_dependents", UNTYPED, 0, "",  CALL, STEP_NEXT) \
+    X(copy_signal, "cp.async.mbarrier.arrive",         B64, MOD_SPACE, "m", CALL, STEP_NEXT) \
+    \
+    MBARRIER(X, copied,      "cp.async.mbarrier.arrive.noinc", "_m1",  ARRIVE) \
+    MBARRIER(X, init,        "mbarrier.init",                  "_mn",  INIT) \
+    MBARRIER(X, arrive,      "mbarrier.arrive",                "dm1",  ARRIVE) \
+    MBARRIER(X, arrive_many, "mbarrier.arrive",                "dmn",  ARRIVE) \
+    MBARRIER(X, arrive_some, "mbarrier.arrive.noComplete",     "dmn",  ARRIVE) \
+    MBARRIER(X, drop,        "mbarrier.arrive_drop",           "dm1",  DROP) \
+    MBARRIER(X, drop_many,   "mbarrier.arrive_drop",           "dmn",  DROP) \
+    MBARRIER(X, test,        "mbarrier.test_wait",             "pmv",  TEST) \
+    MBARRIER(X, try,         "mbarrier.try_wait",              "pmv",  TEST) \
+    MBARRIER(X, try_for,     "mbarrier.try_wait",              "pmvn", TEST) \
+    MBARRIER(X, test_parity, "mbarrier.test_wait.parity",      "pmn",  TEST_PARITY) \
+    MBARRIER(X, try_parity,  "mbarrier.try_wait.parity",       "pmn",  TEST_PARITY) \
+    MBARRIER(X, parity_for,  "mbarrier.try_wait.parity",       "pmnn", TEST_PARITY) \
+    X(mbarrier_end, "mbarrier.inval", B64, MOD_SPACE, "m", CALL, STEP_NEXT) \
     \
     BAR_AND_BARRIER(X, sync,      "sync",     UNTYPED, "_b",   BARRIER_SYNC) \
     BAR_AND_BARRIER(X, sync_some, "sync",     UNTYPED, "_bn",  BARRIER_SYNC) \

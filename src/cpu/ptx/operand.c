@@ -82,8 +82,12 @@ static CUresult bind_result(decoder *d, term given, ptx_type type, uint16_t *row
 static CUresult bind_undeclared(decoder *d, term given, ptx_type type, uint16_t *row) {
     static const char *const clocks[] = {"%clock", "%clock64", "%globaltimer", "%globaltimer_lo"};
     ptx_preset preset;
-    if (!given.number.bits && find_special_register(given.name, &preset))
+    if (!given.number.bits && find_special_register(given.name, &preset)) {
+        d->p->function.uses_reserved_shared |= token_is(given.name, "%reserved_smem_offset_1");
+        if (token_is(given.name, "%envreg1"))
+            d->p->function.grid_sync_line = d->in.line;
         return row_for_preset(d->p, preset, row);
+    }
     for (size_t i = 0; i < COUNT_OF(clocks); i++)
         if (token_is(given.name, clocks[i])) {
             d->reads_clock = true;

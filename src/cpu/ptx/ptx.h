@@ -57,6 +57,10 @@ typedef struct {
     LIST_OF(uint32_t) jump_targets;
     LIST_OF(ptx_parameter) arguments; /* for each call, where its result goes and where its arguments lie */
 
+    /* In a linked kernel, these cover all that it calls. */
+    bool uses_reserved_shared;
+    uint32_t grid_sync_line; /* where it looks for the means to wait for other blocks, or 0 */
+
     /* The rest is for kernels. */
     uint32_t parameter_bytes;
     uint32_t shared_bytes;   /* static; dynamic shared memory starts here */
@@ -177,10 +181,12 @@ typedef struct {
     const ptx_memory *memory;
     ptx_heap heap;
     unsigned host_threads;
-    const atomic_bool *abandoned;
+    /* Asked every few milliseconds, from any thread. Gives null, or the reason to stop. */
+    const char *(*poll)(void *watcher);
+    void *watcher;
 } ptx_launch;
 
-/* Returns when the grid has finished, has stopped at its first fault, or has been abandoned. */
+/* Returns when the grid has finished, or has stopped at its first fault or because `poll` said so. */
 CUresult ptx_run(const ptx_launch *launch);
 
 #endif

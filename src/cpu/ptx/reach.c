@@ -68,6 +68,9 @@ static CUresult visit(walk *w, const ptx_function *function) {
         !(w->kernel->refusal = strdup(function->refusal)))
         return CU_NO_MEMORY();
     w->calls_indirectly |= function->calls_indirectly;
+    w->kernel->uses_reserved_shared |= function->uses_reserved_shared;
+    if (!w->kernel->grid_sync_line)
+        w->kernel->grid_sync_line = function->grid_sync_line;
     for (size_t i = 0; i < function->fixed_presets.count; i++) {
         const ptx_preset *preset = &function->fixed_presets.items[i];
         CU_TRY(take_step(w));

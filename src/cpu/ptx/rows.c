@@ -42,7 +42,12 @@ static uint64_t special_value(const ptx_warp *warp, ptx_special special, unsigne
     case SPECIAL_dynamic_smem_size:
         return launch->dynamic_shared_bytes;
     case SPECIAL_total_smem_size:
-        return worker->shared_bytes;
+        return launch->kernel->shared_bytes + launch->dynamic_shared_bytes;
+    case SPECIAL_reserved_smem_offset_1:
+        return worker->shared_bytes - RESERVED_SCRATCH_BYTES;
+    case SPECIAL_envreg1: /* the address of a cooperative launch's workspace */
+    case SPECIAL_envreg2:
+        return 0;
     case SPECIAL_is_explicit_cluster:
         return launch->cluster[0] ? ALL_LANES : 0;
     case SPECIAL_clusterid:

@@ -156,6 +156,22 @@ static inline uint64_t dot_product(uint64_t x, uint64_t y, unsigned width, const
     return sum;
 }
 
+/* Between the unsigned fields of `x` and `y`: each in its place, or their sum. */
+static inline uint64_t differences(uint64_t x, uint64_t y, unsigned width, bool summed) {
+    uint64_t result = 0;
+    for (unsigned at = 0; at < 32; at += width) {
+        uint64_t a = x >> at & low_bits(width), b = y >> at & low_bits(width);
+        result += (a < b ? b - a : a - b) << (summed ? 0 : at);
+    }
+    return result;
+}
+
+static inline uint64_t pack_clamped(int64_t high, int64_t low, uint64_t above, ptx_type type) {
+    unsigned width = min_size(8 * type_bytes(type), 16);
+    return join(clamp_integer(low, TYPE_s64, type), join(clamp_integer(high, TYPE_s64, type), above, width),
+                width);
+}
+
 static inline uint64_t extreme_halves(uint64_t x, uint64_t y, bool greater, ptx_type type) {
     uint16_t bias = type == TYPE_s16x2 ? 0x8000 : 0;
     bool low = (uint16_t)(x ^ bias) > (uint16_t)(y ^ bias),
@@ -196,7 +212,7 @@ static inline uint32_t nth_set_bit(uint32_t mask, uint32_t base, int32_t n) {
 static inline bool lies_in(uint64_t address, ptx_space space) {
     if (space_has_window(space))
         return address - space_window(space) <= UINT32_MAX;
-    /* Constant memory cannot be told from global, and a kernel's parameters count as global too. */
+    /* A kernel's parameters count as global too. */
     return address - space_window(SPACE_SHARED) >= space_window(SPACE_PARAM) - space_window(SPACE_SHARED);
 }
 
@@ -233,7 +249,7 @@ static inline float flushed(float value) {
     return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
 }
 
-static inline float saturated(float value) {
+static inline double saturated(double value) {
     return value > 1 ? 1 : value > 0 ? value : 0;
 }
 

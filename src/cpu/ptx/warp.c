@@ -6,6 +6,9 @@
 /* Lanes that have looped this often stand aside, in case they are waiting for other lanes or warps. */
 enum { LOOPS_PER_TURN = 4096 };
 
+/* A turn counts one, and so does each loop. */
+enum { EFFORT_PER_POLL = 4096 };
+
 typedef struct {
     uint32_t lanes, pc;
     uint32_t next_waiting; /* the lowest pc among the other ready lanes */
@@ -111,12 +114,19 @@ static bool run_path(ptx_warp *warp, path now, unsigned *loops_left) {
     return true;
 }
 
-static bool may_go_on(const ptx_worker *worker) {
-    if (!atomic_load_explicit(worker->launch->abandoned, memory_order_relaxed))
-        return !atomic_load_explicit(&worker->grid->stopped, memory_order_relaxed);
-    error_record(CUDA_ERROR_LAUNCH_FAILED, "kernel %.300s was stopped before it had finished",
-                 worker->launch->kernel->name);
-    return grid_stop(worker->grid);
+/* Lanes that have stood aside say where the time goes. */
+static bool poll_launch(ptx_warp *warp) {
+    const ptx_launch *launch = warp->worker->launch;
+    const char *reason = launch->poll(launch->watcher);
+    warp->worker->effort = 0;
+    if (!reason)
+        return true;
+    warp->ready = warp->yielded;
+    warp->function = launch->kernel;
+    path now = warp->ready ? next_path(warp) : (path){.lanes = 1};
+    warp_fault(warp, &warp->function->code.items[now.pc], __builtin_ctz(now.lanes), CUDA_ERROR_LAUNCH_FAILED,
+               "stopped %s", reason);
+    return false;
 }
 
 bool warp_run(ptx_warp *warp) {
@@ -126,5 +136,9 @@ bool warp_run(ptx_warp *warp) {
     while (warp->ready)
         if (!run_path(warp, next_path(warp), &loops_left))
             return false;
-    return may_go_on(warp->worker);
+    ptx_worker *worker = warp->worker;
+    worker->effort += 1 + LOOPS_PER_TURN - loops_left + (warp->yielded ? EFFORT_PER_POLL / 8 : 0);
+    if (worker->effort >= EFFORT_PER_POLL && !poll_launch(warp))
+        return false;
+    return !atomic_load_explicit(&worker->grid->stopped, memory_order_relaxed);
 }

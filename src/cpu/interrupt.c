@@ -1,0 +1,75 @@
+#include "cpu/interrupt.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <time.h>
+
+/* Short kernels leave the program's signals alone. And one that ends soon after Ctrl-C is not cut off, so a
+ * program that shuts down in order keeps its context. */
+enum { QUIET_MS = 20, GRACE_MS = 500 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static unsigned listeners;
+static struct sigaction displaced;
+static _Atomic int64_t interrupted_at;
+
+static int64_t milliseconds_now(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 + 1;
+}
+
+/* The program may have chained a handler of its own to this one, which then comes back here. */
+static void note_and_pass_on(int number, siginfo_t *details, void *context) {
+    static atomic_bool passing_on;
+    interrupted_at = milliseconds_now();
+    if (!(displaced.sa_flags & SA_SIGINFO)) {
+        displaced.sa_handler(number);
+    } else if (!atomic_exchange(&passing_on, true)) {
+        displaced.sa_sigaction(number, details, context);
+        passing_on = false;
+    }
+}
+
+static void step_in(void) {
+    struct sigaction action;
+    if (sigaction(SIGINT, NULL, &action) != 0 || action.sa_handler == SIG_DFL ||
+        action.sa_handler == SIG_IGN || action.sa_sigaction == note_and_pass_on)
+        return;
+    displaced = action;
+    action.sa_flags |= SA_SIGINFO;
+    action.sa_sigaction = note_and_pass_on;
+    sigaction(SIGINT, &action, NULL);
+}
+
+static void step_out(void) {
+    struct sigaction action;
+    if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_sigaction == note_and_pass_on)
+        sigaction(SIGINT, &displaced, NULL);
+}
+
+bool interrupt_poll(interrupt_watch *self) {
+    int64_t now = milliseconds_now();
+    atomic_compare_exchange_strong(&self->first_poll, &(int64_t){0}, now);
+    if (now - self->first_poll < QUIET_MS)
+        return false;
+    if (!atomic_exchange(&self->listening, true)) {
+        pthread_mutex_lock(&lock);
+        listeners++;
+        step_in();
+        pthread_mutex_unlock(&lock);
+    }
+    int64_t signalled = interrupted_at;
+    if (signalled >= self->first_poll)
+        atomic_compare_exchange_strong(&self->deadline, &(int64_t){0}, signalled + GRACE_MS);
+    return self->deadline && now >= self->deadline;
+}
+
+void interrupt_end(interrupt_watch *self) {
+    if (!self->listening)
+        return;
+    pthread_mutex_lock(&lock);
+    if (!--listeners)
+        step_out();
+    pthread_mutex_unlock(&lock);
+}

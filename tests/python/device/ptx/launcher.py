@@ -1,0 +1,38 @@
+"""Runs one kernel in a process of its own, since a fault may outlast its context and printf writes to stdout."""
+
+import sys
+
+from support import python
+
+PROGRAM = """
+    import sys
+    import cupric
+    cupric.activate()
+    sys.path[:0] = {path!r}
+    from cuda.bindings import driver
+    from kit import compiled, packed
+    from support import ok
+
+    ok(driver.cuInit(0))
+    ok(driver.cuCtxSetCurrent(ok(driver.cuDevicePrimaryCtxRetain(0))))
+    module = ok(driver.cuModuleLoadData({image}))
+    out = ok(driver.cuMemAlloc(400))
+    ok(driver.cuMemsetD8(out, 0, 400))
+    ok(driver.cuCtxSynchronize())
+
+    def launch():
+        kernel = ok(driver.cuModuleGetFunction(module, b"k"))
+        return driver.cuLaunchKernel(kernel, {blocks}, 1, 1, {threads}, 1, 1, 0, 0, packed(out), 0)[0]
+
+    def finish(status):
+        status = status or driver.cuCtxSynchronize()[0]
+        print(status.name, driver.cuGetErrorString(status)[1].decode())
+"""
+
+
+def command(body, *, before="", blocks=1, threads=64, options=(), form="CUBIN", then="finish(launch())"):
+    """The kernel's body starts on the second line of test.cu. `out` has 100 words of zeros."""
+    source = f'{before} extern "C" __global__ void k(int *out) {{\n{body}\n}}'
+    image = f"compiled({source!r}, *{options!r}, form={form!r})"
+    program = python(PROGRAM.format(path=sys.path, image=image, blocks=blocks, threads=threads))
+    return [*program[:-1], program[-1] + python(then)[-1]]

@@ -1,0 +1,50 @@
+"""printf, assert, and the errors of kernels that go wrong in ways that a GPU notices too."""
+
+import pytest
+from launcher import command
+from support import output_of
+
+PRINTED = {
+    '"%d %i %u %x %#X %o|", -5, 7, -1, 255, 255, 8': "-5 7 4294967295 ff 0XFF 10|",
+    '"%5d|%-5d|%05d|%+d|% d|%.3d|", 1, 2, 3, 4, 5, 6': "    1|2    |00003|+4| 5|006|",
+    '"%c %lld %lu %hd %llx|", 65, -1ll << 40, 1ul << 63, 70000, ~0ull': (
+        "A -1099511627776 9223372036854775808 4464 ffffffffffffffff|"
+    ),
+    '"%f %.2e %g %10.3f %a|", 1.5f, 12345.678, 1e-5, -2.0, 0.75': "1.500000 1.23e+04 1e-05     -2.000 0x1.8p-1|",
+    '"%s|%8s|%-4s|%.2s|", "one", "two", "x", "three"': "one|     two|x   |th|",
+    '"%p 100%% %*d|", (void *)0x1234, 4, 7': "0x1234 100%    7|",
+    '"%f %f|", 1.0 / out[0], -1.0 / out[0]': "inf -inf|",
+    '"nothing to convert"': "nothing to convert",
+}
+
+
+@pytest.mark.parametrize("options", [(), ("-G",)], ids=["optimised", "debug"])
+def test_printf(options):
+    body = "".join(f'printf({arguments}); printf("\\n");' for arguments in PRINTED)
+    body += 'printf("%d\\n", printf("%d%d", 8, 9));'
+    lines = output_of(command(body, threads=1, options=options)).splitlines()
+    assert lines[:-1] == [*PRINTED.values(), "892"]
+
+
+def test_printf_from_many_threads_keeps_lines_whole():
+    lines = output_of(
+        command('printf("block %d thread %d\\n", blockIdx.x, threadIdx.x);', blocks=9)
+    ).splitlines()
+    assert sorted(lines[:-1]) == sorted(f"block {b} thread {t}" for b in range(9) for t in range(64))
+
+
+@pytest.mark.parametrize(
+    ("body", "status"),
+    [
+        ("assert(threadIdx.x < 64);", "SUCCESS"),
+        ("assert(threadIdx.x != 37);", "ERROR_ASSERT"),
+        ("out[1ll << 36] = 1;", "ERROR_ILLEGAL_ADDRESS"),
+        ("*(int *)((char *)out + 2 + out[1]) = 1;", "ERROR_MISALIGNED_ADDRESS"),
+        ("__shared__ int s[4]; s[out[0]] = 1; out[0] = s[out[1] + 100000];", "ERROR_ILLEGAL_ADDRESS"),
+        ("int own[2]; int *volatile p = own; atomicAdd(p, 1);", "ERROR_INVALID_ADDRESS_SPACE"),
+        ("if (threadIdx.x == 5) __trap();", "ERROR_LAUNCH_FAILED"),
+        ("__brkpt();", "ERROR_LAUNCH_FAILED"),
+    ],
+)
+def test_faults(body, status):
+    assert output_of(command(body)).split()[0] == f"CUDA_{status}"
