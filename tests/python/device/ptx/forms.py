@@ -1,9 +1,9 @@
 """The instructions to sweep. Each family is a fragment of PTX that leaves a result in `d`.
 
-Its signature gives the types of `d` and of the sources `a`, `b`, `c` and `e`. T and R stand for each of the types
-listed, and (x,y) for each of the alternatives. A fragment may also use the predicates `p` and `q`, `t` of the
-result's type, `r` of 32 bits, `lane`, and the addresses of 16 bytes of its own: `cell`, `ours` and `mine`, in
-global, shared and local memory.
+Its signature gives the types of `d` and of the sources `a`, `b`, `c` and `e`. T and R stand for each of the
+types listed, and (x,y) for each of the alternatives. A fragment may also use the predicates `p` and `q`, `t`
+of the result's type, `r` of 32 bits, `lane`, and the addresses of 16 bytes of its own: `cell`, `ours` and
+`mine`, in global, shared and local memory.
 """
 
 import itertools
@@ -40,6 +40,7 @@ STORABLE = f"b8 {ALL_INTS} {BITS} {FLOATS}"
 ROUND, WHOLE = "(.rn,.rz,.rm,.rp)", "(.rni,.rzi,.rmi,.rpi)"
 ORDERED = "(eq,ne,lt,le,gt,ge)"
 RELATION = "(eq,ne,lt,le,gt,ge,equ,neu,ltu,leu,gtu,geu,num,nan)"
+IS_SPACE = "isspacep.(global,shared,shared::cta,shared::cluster,local,const,param)"
 BOTH = "selp.u32 d, 1, 0, p; @q add.u32 d, d, 2"
 
 INTEGER = [
@@ -183,14 +184,14 @@ MOVEMENT = [
     ("(prefetch.global.L2,prefetchu.L1) [cell]; (ldu.global,ld.global.nc).T d, [table+808]", "T T", STORABLE),
     ("cvta.shared.u64 t, ours; st.u64 [t], a; cvta.to.shared.u64 t, t; ld.shared.u64 d, [t]", "u64 u64"),
     (
-        "cvta.shared.u64 a, ours; isspacep.(global,shared,shared::cta,shared::cluster,local,const,param) d, a",
+        f"cvta.shared.u64 a, ours; {IS_SPACE} d, a",
         "pred u64",
     ),
     (
-        "cvta.local.u64 a, mine; isspacep.(global,shared,shared::cta,shared::cluster,local,const,param) d, a",
+        f"cvta.local.u64 a, mine; {IS_SPACE} d, a",
         "pred u64",
     ),
-    ("isspacep.(global,shared,shared::cta,shared::cluster,local,const,param) d, cell", "pred u64"),
+    (f"{IS_SPACE} d, cell", "pred u64"),
     (
         "st.v2.u64 [cell], {a, a}; membar.gl; cp.async.ca.shared(,::cta).global [ours], [cell], 8;"
         " cp.async.commit_group; cp.async.wait_group 0; ld.shared.u64 d, [ours]",

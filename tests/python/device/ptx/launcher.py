@@ -1,4 +1,4 @@
-"""Runs one kernel in a process of its own, since a fault may outlast its context and printf writes to stdout."""
+"""Runs a kernel in a process of its own, since a fault may outlast its context and printf uses stdout."""
 
 import sys
 

@@ -1,4 +1,6 @@
-"""What a GPU gave for each instruction and kernel, as digests in recorded.txt. `make record` runs this file."""
+"""What a GPU gave for each instruction and kernel, as digests. `make record` runs this file."""
+
+# ruff: noqa: E402
 
 import functools
 import hashlib

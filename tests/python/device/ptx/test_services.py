@@ -10,7 +10,9 @@ PRINTED = {
     '"%c %lld %lu %hd %llx|", 65, -1ll << 40, 1ul << 63, 70000, ~0ull': (
         "A -1099511627776 9223372036854775808 4464 ffffffffffffffff|"
     ),
-    '"%f %.2e %g %10.3f %a|", 1.5f, 12345.678, 1e-5, -2.0, 0.75': "1.500000 1.23e+04 1e-05     -2.000 0x1.8p-1|",
+    '"%f %.2e %g %10.3f %a|", 1.5f, 12345.678, 1e-5, -2.0, 0.75': (
+        "1.500000 1.23e+04 1e-05     -2.000 0x1.8p-1|"
+    ),
     '"%s|%8s|%-4s|%.2s|", "one", "two", "x", "three"': "one|     two|x   |th|",
     '"%p 100%% %*d|", (void *)0x1234, 4, 7': "0x1234 100%    7|",
     '"%f %f|", 1.0 / out[0], -1.0 / out[0]': "inf -inf|",
@@ -41,7 +43,10 @@ def test_printf_from_many_threads_keeps_lines_whole():
         ("out[1ll << 36] = 1;", "ERROR_ILLEGAL_ADDRESS"),
         ("*(int *)((char *)out + 2 + out[1]) = 1;", "ERROR_MISALIGNED_ADDRESS"),
         ("__shared__ int s[4]; s[out[0]] = 1; out[0] = s[out[1] + 100000];", "ERROR_ILLEGAL_ADDRESS"),
-        ("int own[2]; int *volatile p = own; atomicAdd(p, 1);", "ERROR_INVALID_ADDRESS_SPACE"),
+        (
+            'int own[2]; asm volatile("red.add.u32 [%0], 1;" :: "l"(own + out[0]));',
+            "ERROR_INVALID_ADDRESS_SPACE",
+        ),
         ("if (threadIdx.x == 5) __trap();", "ERROR_LAUNCH_FAILED"),
         ("__brkpt();", "ERROR_LAUNCH_FAILED"),
     ],
