@@ -1,5 +1,6 @@
 #include "cpu/program.h"
 
+#include "cpu/source_lines.h"
 #include "image/cubin.h"
 
 #include <errno.h>
@@ -93,8 +94,10 @@ static CUresult parse_units(const image *source, ptx_program *program) {
         char *text;
         CU_TRY(image_result(image_next_ptx(source, &cursor, &text)));
         if (!text)
-            return CUDA_SUCCESS;
+            return source->kind == IMAGE_CUBIN ? source_lines_fill(source, program) : CUDA_SUCCESS;
         CUresult result = ptx_parse(text, program);
+        if (result == CUDA_SUCCESS && source->kind == IMAGE_CUBIN)
+            result = source_lines_mark(text, &program->units.items[program->units.count - 1]);
         free(text);
         CU_TRY(result);
     }

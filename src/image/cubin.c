@@ -27,6 +27,14 @@ size_t cubin_next_unit(const image *cubin, size_t after) {
     return 0;
 }
 
+size_t cubin_unit_number(const image *cubin, const char *section) {
+    enum { LONGEST_NAME = 64 };
+    for (size_t number = 0, index = 0; (index = cubin_next_unit(cubin, index)) != 0; number++)
+        if (!*section || strncmp(elf_section_name(cubin->bytes, index), section, LONGEST_NAME) == 0)
+            return number;
+    return SIZE_MAX;
+}
+
 /* A record of .nv.info has a format, an attribute and two more bytes, which in one format are the size of
  * what follows. Those read here hold a symbol's index and an amount. */
 void cubin_visit_resources(const image *cubin, cubin_resource_visitor *visit, void *argument) {

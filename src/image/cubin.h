@@ -18,6 +18,9 @@ static inline bool cubin_suits(unsigned built_for, unsigned architecture) {
 /* The index of the first section of PTX after section `after`, or 0. */
 size_t cubin_next_unit(const image *cubin, size_t after);
 
+/* Which unit lies in the section of that name, counted from 0, or SIZE_MAX. With no name, the first. */
+size_t cubin_unit_number(const image *cubin, const char *section);
+
 typedef enum { CUBIN_REGISTERS, CUBIN_STACK_BYTES } cubin_resource;
 
 /* Calls `visit` for each amount that the cubin states for a kernel. */

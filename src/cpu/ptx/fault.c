@@ -25,12 +25,22 @@ static const char *file_name(const ptx_unit *unit, uint32_t number) {
     return "?";
 }
 
+ptx_origin *ptx_origin_of(const ptx_unit *unit, uint32_t line) {
+    size_t low = 0;
+    for (size_t high = unit->origins.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (unit->origins.items[middle].ptx_line <= line)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low ? &unit->origins.items[low - 1] : NULL;
+}
+
 /* Leaves `text` alone if the unit does not say. */
 static void describe_source(const ptx_unit *unit, const ptx_function *function, uint32_t line, char *text,
                             size_t capacity) {
-    const ptx_origin *origin = NULL;
-    for (size_t i = 0; i < unit->origins.count && unit->origins.items[i].ptx_line <= line; i++)
-        origin = &unit->origins.items[i];
+    const ptx_origin *origin = ptx_origin_of(unit, line);
     if (!origin || origin->ptx_line < function->first_line || !origin->written.line)
         return;
     ptx_place inner = origin->written, outer = origin->inlined;

@@ -115,6 +115,9 @@ typedef struct {
     LIST_OF(ptx_file) files;
 } ptx_unit;
 
+/* The last origin at or before a line of PTX, or null. */
+ptx_origin *ptx_origin_of(const ptx_unit *unit, uint32_t line);
+
 struct ptx_program {
     LIST_OF(ptx_function) functions;
     LIST_OF(ptx_variable) variables;

@@ -1,0 +1,203 @@
+#include "image/line_table.h"
+
+#include "base/map.h"
+#include "image/elf_file.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+/* Each reader below takes from the front of a range, and gives zeros once that is empty. */
+static byte_range take(byte_range *in, uint64_t size) {
+    byte_range taken = {in->bytes, min_size(size, in->size)};
+    *in = (byte_range){in->bytes + taken.size, in->size - taken.size};
+    return taken;
+}
+
+static uint64_t take_fixed(byte_range *in, size_t size) {
+    byte_range taken = take(in, size);
+    return little_endian(taken.bytes, taken.size);
+}
+
+/* Seven bits to a byte, and the eighth says that more follow. */
+static uint64_t take_number(byte_range *in, bool is_signed) {
+    uint64_t value = 0, byte = 0x80;
+    unsigned shift = 0;
+    for (; byte & 0x80 && shift < 64; shift += 7)
+        value |= ((byte = take_fixed(in, 1)) & 0x7f) << shift;
+    return is_signed && byte & 0x40 && shift < 64 ? value | UINT64_MAX << shift : value;
+}
+
+static const char *take_text(byte_range *in) {
+    size_t length = strnlen((const char *)in->bytes, in->size);
+    byte_range taken = take(in, length + 1);
+    return taken.size > length ? (const char *)taken.bytes : "";
+}
+
+typedef struct {
+    byte_range section;
+    word_map symbols; /* by the offset that a relocation fills */
+    line_table table;
+    size_t capacity;
+
+    /* From the header of the unit in hand. */
+    unsigned address_step, line_range, first_special;
+    int line_base;
+    byte_range operand_counts;
+    size_t file_count;
+    const char *files[LINE_TABLE_MAX_FILES];
+
+    /* The state of the sequence in hand. */
+    struct sequence {
+        size_t first_row;
+        uint32_t symbol, offset, line;
+        uint64_t file, caller; /* `caller` is one of the sequence's rows, counted from 1 */
+    } now;
+} reader;
+
+static void read_relocations(reader *self, const unsigned char *file, const char *section, bool has_addends) {
+    char name[64];
+    snprintf(name, sizeof name, has_addends ? ".rela%s" : ".rel%s", section);
+    byte_range entries = elf_section(file, elf_find(file, name));
+    while (entries.size && self->symbols.count < LINE_TABLE_MAX_ROWS) {
+        byte_range entry = take(&entries, has_addends ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel));
+        uint64_t offset = take_fixed(&entry, 8), symbol = ELF64_R_SYM(take_fixed(&entry, 8));
+        if (offset && symbol && map_put(&self->symbols, offset, symbol) != CUPRIC_OK)
+            return;
+    }
+}
+
+static void start_sequence(reader *self) {
+    self->now = (struct sequence){.first_row = self->table.count, .line = 1, .file = 1};
+}
+
+static bool add_row(reader *self) {
+    line_table *table = &self->table;
+    if (table->count == self->capacity) {
+        self->capacity = max_size(2 * self->capacity, 256);
+        line_row *grown = self->capacity <= LINE_TABLE_MAX_ROWS
+                              ? realloc(table->rows, self->capacity * sizeof *grown)
+                              : NULL;
+        if (!grown)
+            return false;
+        table->rows = grown;
+    }
+    struct sequence now = self->now;
+    line_place place = {now.file - 1 < self->file_count ? self->files[now.file - 1] : "", now.line};
+    bool inlined = now.caller - 1 < table->count - now.first_row;
+    table->rows[table->count] =
+        (line_row){(uint64_t)now.symbol << 32 | now.offset, place,
+                   inlined ? table->rows[now.first_row + now.caller - 1].inlined : place};
+    table->count++;
+    return true;
+}
+
+static void run_extended(reader *self, byte_range operation) {
+    enum { END_SEQUENCE = 1, SET_ADDRESS = 2, SET_CALLER = 0x90 };
+    unsigned code = take_fixed(&operation, 1);
+    if (code == END_SEQUENCE) {
+        start_sequence(self);
+    } else if (code == SET_ADDRESS) {
+        self->now.symbol = map_get(&self->symbols, operation.bytes - self->section.bytes);
+        self->now.offset = take_fixed(&operation, 8);
+    } else if (code == SET_CALLER) {
+        self->now.caller = take_number(&operation, false);
+    }
+}
+
+static bool run_operation(reader *self, byte_range *in) {
+    enum { EXTENDED, COPY, ADVANCE, ADVANCE_LINE, SET_FILE, LONGEST_STEP = 8, ADVANCE_FIXED };
+    struct sequence *now = &self->now;
+    unsigned code = take_fixed(in, 1);
+    if (code >= self->first_special) {
+        now->offset += (code - self->first_special) / self->line_range * self->address_step;
+        now->line += self->line_base + (code - self->first_special) % self->line_range;
+        return add_row(self);
+    }
+    if (code == EXTENDED)
+        run_extended(self, take(in, take_number(in, false)));
+    else if (code == ADVANCE)
+        now->offset += take_number(in, false) * self->address_step;
+    else if (code == ADVANCE_LINE)
+        now->line += take_number(in, true);
+    else if (code == SET_FILE)
+        now->file = take_number(in, false);
+    else if (code == LONGEST_STEP)
+        now->offset += (UINT8_MAX - self->first_special) / self->line_range * self->address_step;
+    else if (code == ADVANCE_FIXED)
+        now->offset += take_fixed(in, 2);
+    else
+        for (unsigned left = self->operand_counts.bytes[code - 1]; left && in->size; left--)
+            take_number(in, false);
+    return code != COPY || add_row(self);
+}
+
+static bool read_header(reader *self, byte_range header) {
+    self->address_step = take_fixed(&header, 1);
+    take(&header, 1);
+    self->line_base = (int)(take_fixed(&header, 1) ^ 0x80) - 0x80;
+    self->line_range = take_fixed(&header, 1);
+    self->first_special = take_fixed(&header, 1);
+    self->operand_counts = take(&header, self->first_special - 1);
+    while (*take_text(&header)) { /* the folders, which messages leave out */
+    }
+    self->file_count = 0;
+    for (const char *name; self->file_count < LINE_TABLE_MAX_FILES && *(name = take_text(&header));) {
+        self->files[self->file_count++] = name;
+        for (unsigned i = 0; i < 3; i++) /* its folder, time and size */
+            take_number(&header, false);
+    }
+    return self->line_range && self->operand_counts.size + 1 == self->first_special;
+}
+
+static void read_units(reader *self) {
+    for (byte_range rest = self->section; rest.size;) {
+        byte_range unit = take(&rest, take_fixed(&rest, 4));
+        if (take_fixed(&unit, 2) != 2 || !read_header(self, take(&unit, take_fixed(&unit, 4))))
+            return;
+        for (start_sequence(self); unit.size;)
+            if (!run_operation(self, &unit))
+                return;
+    }
+}
+
+static int by_address(const void *a, const void *b) {
+    uint64_t first = ((const line_row *)a)->address, second = ((const line_row *)b)->address;
+    return (first > second) - (first < second);
+}
+
+/* Of several rows for one address, the last is about the instruction itself. */
+static void sort_rows(line_table *table) {
+    size_t kept = 0;
+    for (size_t i = 0; i < table->count; i++)
+        if (i + 1 == table->count || table->rows[i].address != table->rows[i + 1].address)
+            table->rows[kept++] = table->rows[i];
+    if ((table->count = kept) != 0)
+        qsort(table->rows, kept, sizeof *table->rows, by_address);
+}
+
+line_table line_table_read(const image *cubin, const char *section) {
+    reader *self = calloc(1, sizeof *self);
+    if (!self)
+        return (line_table){0};
+    self->section = elf_section(cubin->bytes, elf_find(cubin->bytes, section));
+    read_relocations(self, cubin->bytes, section, false);
+    read_relocations(self, cubin->bytes, section, true);
+    read_units(self);
+    line_table table = self->table;
+    map_clear(&self->symbols);
+    free(self);
+    sort_rows(&table);
+    return table;
+}
+
+const line_row *line_table_find(const line_table *table, uint64_t address) {
+    size_t low = 0;
+    for (size_t high = table->count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (table->rows[middle].address <= address)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low && table->rows[low - 1].address >> 32 == address >> 32 ? &table->rows[low - 1] : NULL;
+}
