@@ -1,7 +1,8 @@
 # make demo [FILE=path]   count a file's bytes, on the GPU if there is one
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
-# make bench              one cached read beside the speed of the bus
+# make bench              one cached read beside the bus, and saxpy on the CPU device beside a C loop
+# make fuzz [DURATION=s]  fuzz each reader of images, by default for 600 s; needs clang with libFuzzer
 # make record             on a GPU, record again the results that the CPU device is compared with
 # make clean              remove build/ and .venv, as is needed before naming another PYTHON=
 #
@@ -68,6 +69,17 @@ test: install
 
 bench: install
 	@$(BUILD)/bin/bench_read $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
+	@$(IN_VENV) $(BUILD)/bin/bench_saxpy
+
+DURATION ?= 600
+FUZZERS ?= ptx elf fatbin
+FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
+fuzz: install
+	@cmake -S . -B build/fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="$(FUZZ_FLAGS)" >/dev/null
+	@cmake --build build/fuzz --target $(FUZZERS:%=fuzz_%) >/dev/null
+	@$(RUN_PYTHON) -m pytest -q --build-dir=$(BUILD) --basetemp=build/fuzz/seeds tests/python/device/ptx/test_fuzz_seeds.py
+	@cd build/fuzz && for name in $(FUZZERS); do mkdir -p corpus/$$name && bin/fuzz_$$name -close_fd_mask=1 \
+	    -max_total_time=$(DURATION) -timeout=30 -max_len=32768 corpus/$$name seeds/$$name || exit; done
 
 record: install
 	@$(RUN_PYTHON) tests/python/device/ptx/recording.py
@@ -75,5 +87,5 @@ record: install
 clean:
 	rm -rf build .venv
 
-.PHONY: demo test install bench record clean
+.PHONY: demo test install bench fuzz record clean
 .DEFAULT_GOAL := install

@@ -7,6 +7,9 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
+
+enum { MAX_INPUT_BYTES = 256 << 20 };
 
 typedef struct {
     char *text;
@@ -19,12 +22,14 @@ typedef struct {
     jit_options options;
     pthread_mutex_t lock; /* guards the rest */
     LIST_OF(unit) units;
+    size_t text_bytes;       /* of all the units */
     LIST_OF(void *) outputs; /* the caller may hold any of them until the end */
 } linker;
 
 static void drop_units(linker *self, size_t kept) {
     while (self->units.count > kept) {
         unit *dropped = &self->units.items[--self->units.count];
+        self->text_bytes -= strlen(dropped->text);
         free(dropped->text);
         ptx_program_clear(&dropped->alone);
     }
@@ -70,6 +75,10 @@ static CUresult add_units(linker *self, const image *source, bool optional) {
         if (!added->text)
             return CUDA_SUCCESS;
         self->units.count++;
+        self->text_bytes += strlen(added->text);
+        if (self->text_bytes > MAX_INPUT_BYTES)
+            return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "the inputs hold more than %d bytes of PTX",
+                           MAX_INPUT_BYTES);
         CU_TRY(ptx_parse(added->text, &added->alone));
         if (!optional)
             ptx_program_clear(&added->alone);

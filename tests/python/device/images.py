@@ -6,10 +6,15 @@ from contextlib import contextmanager
 
 from cuda.bindings import driver, nvfatbin, nvjitlink
 from kit import packed, read
-from support import ok
+from support import ok, output_of
 
 HEADER = b".version 8.0\n.target sm_90\n.address_size 64\n"
 JIT = driver.CUjit_option
+COMPRESSIONS = {
+    "plain": ["-compress=false"],
+    "zstd": ["-compress-all", "-compress-mode=size"],
+    "lz4": ["-compress-all", "-compress-mode=speed"],
+}
 
 COUNTER = """
 __device__ int total = 100;
@@ -45,6 +50,16 @@ def jit_linked(*inputs, options=()):
     nvjitlink.get_linked_cubin(handle, made)
     nvjitlink.destroy(handle)
     return bytes(made)
+
+
+def host_object(folder, name, image):
+    """An object file that holds a fatbin where `nvcc -dc` puts it."""
+    listed = ",".join(map(str, image))
+    (folder / f"{name}.c").write_text(
+        f'__attribute__((section("__nv_relfatbin"), aligned(8))) const unsigned char {name}[] = {{{listed}}};'
+    )
+    output_of(["cc", "-c", f"{name}.c"], cwd=folder)
+    return folder / f"{name}.o"
 
 
 def answering(value):

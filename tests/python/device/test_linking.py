@@ -4,7 +4,7 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from images import HEADER, error_log, fatbin, jit_linked, no_context, result_in
+from images import HEADER, error_log, fatbin, host_object, jit_linked, no_context, result_in
 from kit import compiled, gives, same
 from support import ok, output_of
 
@@ -78,23 +78,13 @@ def test_nvjitlink(forms):
     same(result_in(jit_linked(*map(unit, (CALLER, CALLEE), forms), options=options), b"answer"), ANSWER)
 
 
-def host_object(folder, name, source):
-    """An object file that holds its device code where `nvcc -dc` puts it."""
-    listed = ",".join(map(str, unit(source, "FATBINARY")))
-    (folder / f"{name}.c").write_text(
-        f'__attribute__((section("__nv_relfatbin"), aligned(8))) const unsigned char {name}[] = {{{listed}}};'
-    )
-    output_of(["cc", "-c", f"{name}.c"], cwd=folder)
-    return folder / f"{name}.o"
-
-
 def test_object_file_and_static_library(state, tmp_path):
-    members = [
-        host_object(tmp_path, "spare", "__device__ int spare;"),
-        host_object(tmp_path, "callee", CALLEE),
-    ]
+    sources = {"caller": CALLER, "spare": "__device__ int spare;", "callee": CALLEE}
+    caller, *members = (
+        host_object(tmp_path, name, unit(each, "FATBINARY")) for name, each in sources.items()
+    )
     output_of(["ar", "rcs", tmp_path / "parts.a", *members])
-    gives(add_file(state, "OBJECT", host_object(tmp_path, "caller", CALLER)), "SUCCESS")
+    gives(add_file(state, "OBJECT", caller), "SUCCESS")
     gives(add_file(state, "LIBRARY", tmp_path / "parts.a"), "SUCCESS")
     same(result_in(complete(state), b"answer"), ANSWER)
 

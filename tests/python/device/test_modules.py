@@ -6,6 +6,7 @@ import struct
 import pytest
 from cuda.bindings import driver
 from images import (
+    COMPRESSIONS,
     COUNTER,
     HEADER,
     JIT,
@@ -26,11 +27,6 @@ FORMS = {
     "cubin": lambda: compiled(COUNTER),
     "cubin for one architecture": lambda: compiled(COUNTER, "-arch=sm_90a"),
     "cubin for debugging": lambda: compiled(COUNTER, "-G"),
-}
-COMPRESSIONS = {
-    "plain": ["-compress=false"],
-    "zstd": ["-compress-all", "-compress-mode=size"],
-    "lz4": ["-compress-all", "-compress-mode=speed"],
 }
 
 

@@ -15,7 +15,7 @@ if __name__ == "__main__":
     cupric.activate()
     sys.path += map(str, PATH.resolve().parents[1:3])
 
-import programs
+import suite
 import sweep
 from cuda.bindings import driver, nvrtc
 from forms import APPROXIMATE, FAMILIES
@@ -34,7 +34,7 @@ def digests_of_family(name):
 
 
 def digests_of_kernel(name):
-    return [digest(programs.run(name, build)) for build in programs.BUILDS]
+    return [digest(suite.run(name, build)) for build in suite.BUILDS]
 
 
 @functools.cache
@@ -50,7 +50,7 @@ def record():
         sys.exit("Results are recorded from a GPU of compute capability 9.0, and this is the CPU device.")
     ok(driver.cuCtxSetCurrent(ok(driver.cuDevicePrimaryCtxRetain(0))))
     results = {name: digests_of_family(name) for name in FAMILIES | APPROXIMATE}
-    results |= {name: digests_of_kernel(name) for name in programs.KERNELS}
+    results |= {name: digests_of_kernel(name) for name in suite.KERNELS}
     major, minor = ok(nvrtc.nvrtcVersion())
     versions = f"driver {ok(driver.cuDriverGetVersion())}, NVRTC {major}.{minor}"
     lines = [f"{name}\t{' '.join(digests)}\n" for name, digests in results.items()]

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 from forms import APPROXIMATE, FAMILIES
-from programs import BUILDS, KERNELS
 from recording import digests_of_family, digests_of_kernel, recorded
+from suite import BUILDS, KERNELS
 from support import ROOT
 
 EVERY_FAMILY = FAMILIES | APPROXIMATE

@@ -1,5 +1,5 @@
 // Each kernel gets 16384 random words, as many zeroed ones for its results, and 4 KiB of dynamic shared memory.
-// programs.py reads the grid and the block from the source; each is a number, or (x, y, z).
+// suite.py reads the grid and the block from the source; each is a number, or (x, y, z).
 #define KERNEL(name, grid, block) extern "C" __global__ void name(const unsigned *in, unsigned *out)
 
 typedef unsigned long long u64;

@@ -29,17 +29,16 @@ KERNELS = {
 }
 
 
-def cubin(file, build):
+def image(file, build="optimised", form="CUBIN"):
     folders = [FOLDER, find_nvidia_header_directory("cudart"), find_nvidia_header_directory("cccl")]
-    return compiled(
-        f'#include "{file}"', *(f"-I{each}" for each in folders), "--device-int128", *BUILDS[build]
-    )
+    options = [*(f"-I{each}" for each in folders), "--device-int128", *BUILDS[build]]
+    return compiled(f'#include "{file}"', *options, form=form)
 
 
 def run(name, build):
     """The words that the kernel leaves."""
     file, shape = KERNELS[name]
-    module = ok(driver.cuModuleLoadData(cubin(file, build)))
+    module = ok(driver.cuModuleLoadData(image(file, build)))
     given, out = ok(driver.cuMemAlloc(SIZE)), ok(driver.cuMemAlloc(SIZE))
     ok(driver.cuMemcpyHtoD(given, noise("input", SIZE // 8), SIZE))
     ok(driver.cuMemsetD8(out, 0, SIZE))

@@ -1,0 +1,10 @@
+# `make fuzz` builds these for libFuzzer. In any other build each reads the files that it is given, once.
+foreach(name ptx elf fatbin)
+  add_executable(fuzz_${name} ${name}.c $<TARGET_OBJECTS:cupric_cpu>)
+  target_link_libraries(fuzz_${name} PRIVATE cupric_image cupric_base cupric_settings m)
+  if(CMAKE_C_FLAGS MATCHES "fuzzer-no-link")
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_sources(fuzz_${name} PRIVATE replay.c)
+  endif()
+endforeach()
