@@ -20,5 +20,9 @@ def test_read_benchmark_checks_its_bytes_and_cleans_up(programs, tmp_path):
     assert not list(tmp_path.iterdir())
 
 
+def test_saxpy_benchmark_checks_its_results(programs):
+    assert "as fast as one" in output_of([programs / "bench_saxpy", 100001])
+
+
 def test_library_loaded_by_a_relative_path(programs):
     output_of([programs / "file_public"], cwd=programs, LD_PRELOAD="../lib/libcupric.so.0")

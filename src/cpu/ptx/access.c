@@ -1,4 +1,4 @@
-/* Checked memory access. No address that a kernel computes reaches the host without passing access_locate. */
+/* Checked memory access. No address that a kernel computes reaches the host unchecked. */
 #include "cpu/ptx/machine.h"
 #include "cpu/ptx/scalar.h"
 
@@ -183,108 +183,32 @@ bool access_locate(ptx_warp *warp, const ptx_instruction *in, uint32_t active, p
     return true;
 }
 
-/* Other host threads run other blocks, so each element moves in one piece. */
-#define LOAD_AS(word) row[lane] = (uint64_t)__atomic_load_n((word *)(where[lane] + offset), __ATOMIC_RELAXED)
-#define STORE_AS(word) __atomic_store_n((word *)(where[lane] + offset), (word)row[lane], __ATOMIC_RELAXED)
-
-#define FOR_ACTIVE_LANES(statement)                                                                   \
-    do {                                                                                              \
-        if (active == ALL_LANES)                                                                      \
-            _Pragma("GCC unroll 8") for (unsigned lane = 0; lane < PTX_WARP_SIZE; lane++)(statement); \
-        else                                                                                          \
-            FOR_EACH_LANE (lane, active)                                                              \
-                (statement);                                                                          \
-    } while (0)
-
-/* A register may be wider than what is loaded into it, so signed values are extended. */
-static void load_element(uint64_t *row, unsigned char **where, size_t offset, ptx_type type,
-                         uint32_t active) {
-    if (type == TYPE_s8)
-        FOR_ACTIVE_LANES(LOAD_AS(int8_t));
-    else if (type == TYPE_s16)
-        FOR_ACTIVE_LANES(LOAD_AS(int16_t));
-    else if (type == TYPE_s32)
-        FOR_ACTIVE_LANES(LOAD_AS(int32_t));
-    else if (type_bytes(type) == 1)
-        FOR_ACTIVE_LANES(LOAD_AS(uint8_t));
-    else if (type_bytes(type) == 2)
-        FOR_ACTIVE_LANES(LOAD_AS(uint16_t));
-    else if (type_bytes(type) == 4)
-        FOR_ACTIVE_LANES(LOAD_AS(uint32_t));
-    else
-        FOR_ACTIVE_LANES(LOAD_AS(uint64_t));
-}
-
-static void store_element(const uint64_t *row, unsigned char **where, size_t offset, unsigned bytes,
-                          uint32_t active) {
-    if (bytes == 1)
-        FOR_ACTIVE_LANES(STORE_AS(uint8_t));
-    else if (bytes == 2)
-        FOR_ACTIVE_LANES(STORE_AS(uint16_t));
-    else if (bytes == 4)
-        FOR_ACTIVE_LANES(STORE_AS(uint32_t));
-    else
-        FOR_ACTIVE_LANES(STORE_AS(uint64_t));
-}
-
-typedef uint64_t widest_value __attribute__((vector_size(WIDEST_ACCESS), aligned(1), may_alias));
-
-/* A GPU moves a whole vector at once, and CUB counts on that to pass a flag and a value between blocks. */
-static void move_whole(void *to, const void *from, unsigned bytes) {
-    if (bytes == 2)
-        *(volatile uint16_t *)to = *(const volatile uint16_t *)from;
-    else if (bytes == 4)
-        *(volatile uint32_t *)to = *(const volatile uint32_t *)from;
-    else if (bytes == 8)
-        *(volatile uint64_t *)to = *(const volatile uint64_t *)from;
-    else
-        *(volatile widest_value *)to = *(const volatile widest_value *)from;
-}
-
-static bool moves_whole(const ptx_instruction *in) {
-    return in->elements > 1 && !space_has_window(in->space);
-}
-
-static void store_vectors(ptx_warp *warp, const ptx_instruction *in, uint32_t active, unsigned char **where) {
-    unsigned bytes = type_bytes(in->type);
-    _Alignas(WIDEST_ACCESS) unsigned char whole[PTX_WARP_SIZE][WIDEST_ACCESS];
-    unsigned char *staged[PTX_WARP_SIZE];
-    FOR_ALL_LANES (lane)
-        staged[lane] = whole[lane];
-    for (unsigned i = 0; i < in->elements; i++)
-        store_element(warp->rows[in->operand[i]], staged, i * bytes, bytes, active);
-    FOR_EACH_LANE (lane, active)
-        move_whole(where[lane], whole[lane], in->elements * bytes);
-}
-
-ptx_step access_load(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
-    unsigned char *where[PTX_WARP_SIZE];
-    if (!access_locate(warp, in, active, ACCESS_READ, where))
-        return STEP_FAULT;
-    _Alignas(WIDEST_ACCESS) unsigned char whole[PTX_WARP_SIZE][WIDEST_ACCESS];
-    FOR_EACH_LANE (lane, moves_whole(in) ? active : 0) {
-        move_whole(whole[lane], where[lane], in->elements * type_bytes(in->type));
-        where[lane] = whole[lane];
+INLINE bool are_consecutive_body(const uint64_t *addresses, uint64_t mask, unsigned bytes) {
+    uint64_t differences = 0, expected = addresses[0];
+    FOR_ALL_LANES (lane) {
+        differences |= addresses[lane] ^ expected;
+        expected += bytes;
     }
-    for (unsigned i = 0; i < in->elements; i++)
-        load_element(warp->rows[in->operand[i]], where, i * type_bytes(in->type), in->type, active);
-    if (in->fenced)
-        atomic_thread_fence(memory_order_seq_cst);
-    return STEP_NEXT;
+    return !(differences & mask);
 }
+static bool are_consecutive(const uint64_t *addresses, uint64_t mask, unsigned bytes);
+FOR_EITHER_WIDTH(bool, are_consecutive, (const uint64_t *addresses, uint64_t mask, unsigned bytes),
+                 (addresses, mask, bytes))
 
-ptx_step access_store(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
-    unsigned char *where[PTX_WARP_SIZE];
-    if (!access_locate(warp, in, active, ACCESS_WRITE, where))
-        return STEP_FAULT;
-    if (in->fenced)
-        atomic_thread_fence(memory_order_seq_cst);
-    if (moves_whole(in)) {
-        store_vectors(warp, in, active, where);
-        return STEP_NEXT;
-    }
+unsigned char *access_locate_run(ptx_warp *warp, const ptx_instruction *in, ptx_access access) {
+    const uint64_t *base = warp->rows[in->base];
     unsigned bytes = type_bytes(in->type);
-    for (unsigned i = 0; i < in->elements; i++)
-        store_element(warp->rows[in->operand[i]], where, i * bytes, bytes, active);
-    return STEP_NEXT;
+    uint64_t mask = space_has_window(in->space) ? UINT32_MAX : UINT64_MAX,
+             first = (base[0] + in->immediate) & mask;
+    request asked = {warp, in, in->space, access, bytes, bytes};
+    ptx_space space = space_of(&asked, first);
+    if ((uint32_t)(base[1] - base[0]) != bytes || first & (bytes - 1) || space == SPACE_LOCAL ||
+        !are_consecutive(base, mask, bytes))
+        return NULL;
+    ptx_span span;
+    make_room_for_spans(warp->worker);
+    if (!find_span(&asked, ALL_LANES, space, first, &span) || (access != ACCESS_READ && span.read_only))
+        return NULL;
+    uint64_t offset = first - span.address;
+    return offset < span.size && PTX_WARP_SIZE * bytes <= span.size - offset ? span.bytes + offset : NULL;
 }

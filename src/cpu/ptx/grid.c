@@ -143,6 +143,7 @@ static void work(void *argument, bool is_caller) {
 
 CUresult ptx_run(const ptx_launch *launch) {
     static _Atomic uint64_t grids;
+    vectors_detect();
     ptx_grid grid = {.launch = launch, .serial = ++grids};
     grid.block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
     /* Runs of neighbouring blocks keep threads off each other's cache lines; many runs keep the load even. */

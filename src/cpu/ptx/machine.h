@@ -3,6 +3,7 @@
 #define CUPRIC_CPU_PTX_MACHINE_H
 
 #include "cpu/ptx/instruction.h"
+#include "cpu/ptx/vectors.h"
 
 #define ALL_LANES UINT32_MAX
 
@@ -15,6 +16,10 @@
 #else
 #define FOR_ALL_LANES(lane) _Pragma("GCC ivdep") for (unsigned lane = 0; lane < PTX_WARP_SIZE; lane++)
 #endif
+
+#define WIDE_HANDLER(name)                                                                          \
+    FOR_EITHER_WIDTH(ptx_step, name, (ptx_warp * warp, const ptx_instruction *in, uint32_t active), \
+                     (warp, in, active))
 
 enum { MAX_WARPS = PTX_MAX_BLOCK_THREADS / PTX_WARP_SIZE };
 
@@ -167,10 +172,15 @@ bool access_locate(ptx_warp *warp, const ptx_instruction *in, uint32_t active, p
 /* Reads for one lane from a generic address, which must be aligned to `bytes`. False after a fault. */
 bool access_read(ptx_warp *warp, const ptx_instruction *in, unsigned lane, uint64_t address, unsigned bytes,
                  void *out);
-ptx_handler access_load, access_store;
+/* Where the first lane's value lies, if all the lanes' follow it and are good. Otherwise null, and no fault.
+ */
+unsigned char *access_locate_run(ptx_warp *warp, const ptx_instruction *in, ptx_access access);
 /* Operand number `filled` says how many bytes are copied. The rest become zero. */
 ptx_step access_copy(ptx_warp *warp, const ptx_instruction *in, uint32_t active, unsigned filled);
 void access_release_spans(ptx_worker *worker);
+
+/* transfer.c */
+ptx_handler access_load, access_store;
 
 /* compare.c. The forms of setp and set that have no handler of their own. */
 ptx_handler compare_generally;

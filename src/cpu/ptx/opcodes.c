@@ -7,7 +7,6 @@
 #include <fenv.h>
 #include <tgmath.h>
 
-#define INLINE static inline __attribute__((always_inline))
 #define MAYBE_UNUSED __attribute__((unused))
 
 #define X(name, c_type, ...) typedef c_type name##_value;
@@ -133,16 +132,18 @@ INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t a
     static ptx_step name##_##t(MAYBE_UNUSED ptx_warp *warp, MAYBE_UNUSED const ptx_instruction *in, \
                                MAYBE_UNUSED uint32_t active)
 
-#define LANES(t, name, meaning)                                                        \
-    HANDLER(t, name) {                                                                 \
-        NAME_ROWS(t);                                                                  \
-        uint64_t *out = warp->rows[active == ALL_LANES ? in->operand[0] : ROW_RESULT]; \
-        FOR_ALL_LANES (lane) {                                                         \
-            NAME_LANE(t);                                                              \
-            out[lane] = TO_BITS(meaning);                                              \
-        }                                                                              \
-        return active == ALL_LANES ? STEP_NEXT : keep_active_lanes(warp, in, active);  \
-    }
+#define LANES(t, name, meaning)                                                                     \
+    INLINE ptx_step name##_##t##_body(ptx_warp *warp, const ptx_instruction *in, uint32_t active) { \
+        NAME_ROWS(t);                                                                               \
+        uint64_t *out = warp->rows[active == ALL_LANES ? in->operand[0] : ROW_RESULT];              \
+        FOR_ALL_LANES (lane) {                                                                      \
+            NAME_LANE(t);                                                                           \
+            out[lane] = TO_BITS(meaning);                                                           \
+        }                                                                                           \
+        return active == ALL_LANES ? STEP_NEXT : keep_active_lanes(warp, in, active);               \
+    }                                                                                               \
+    static ptx_handler name##_##t;                                                                  \
+    WIDE_HANDLER(name##_##t)
 
 #define SLOWLY(t, name, meaning)                                         \
     HANDLER(t, name) {                                                   \
@@ -179,16 +180,18 @@ INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t a
 #define EACH(t, name, meaning) CALL(t, name, gather_wait(warp, in, active))
 #define JOINT EACH
 
-#define TEST(t, name, meaning)                              \
-    HANDLER(t, name) {                                      \
-        NAME_ROWS(t);                                       \
-        uint32_t mask = 0;                                  \
-        FOR_ALL_LANES (lane) {                              \
-            NAME_LANE(t);                                   \
-            mask |= lane_bits[lane] & -(uint32_t)(meaning); \
-        }                                                   \
-        return set_predicate(warp, in, active, mask);       \
-    }
+#define TEST(t, name, meaning)                                                                      \
+    INLINE ptx_step name##_##t##_body(ptx_warp *warp, const ptx_instruction *in, uint32_t active) { \
+        NAME_ROWS(t);                                                                               \
+        uint32_t mask = 0;                                                                          \
+        FOR_ALL_LANES (lane) {                                                                      \
+            NAME_LANE(t);                                                                           \
+            mask |= lane_bits[lane] & -(uint32_t)(meaning);                                         \
+        }                                                                                           \
+        return set_predicate(warp, in, active, mask);                                               \
+    }                                                                                               \
+    static ptx_handler name##_##t;                                                                  \
+    WIDE_HANDLER(name##_##t)
 
 #define MASKS(t, name, meaning)                                                                           \
     HANDLER(t, name) {                                                                                    \

@@ -115,14 +115,14 @@
 #define PTX_OPCODES(X) \
     X(add,         "add",         INTS,         0, "dvv",   LANES, x + y) \
     X(sub,         "sub",         INTS,         0, "dvv",   LANES, x - y) \
-    X(mul_lo,      "mul.lo",      INTS,         0, "dvv",   LANES, EXTEND(a) * EXTEND(b)) \
-    X(mul_hi,      "mul.hi",      INTS,         0, "dvv",   LANES, high_product(EXTEND(a), EXTEND(b), type)) \
-    X(mul_wide,    "mul.wide",    NARROW_INTS,  0, "wvv",   LANES, EXTEND(a) * EXTEND(b)) \
-    X(mad_lo,      "mad.lo",      INTS,         0, "dvvv",  LANES, EXTEND(a) * EXTEND(b) + z) \
-    X(mad_hi,      "mad.hi",      INTS,         0, "dvvv",  LANES, high_product(EXTEND(a), EXTEND(b), type) + z) \
-    X(mad_wide,    "mad.wide",    NARROW_INTS,  0, "wvvx",  LANES, EXTEND(a) * EXTEND(b) + z) \
-    X(div,         "div",         INTS,         0, "dvv",   LANES, quotient(EXTEND(a), EXTEND(b), type)) \
-    X(rem,         "rem",         INTS,         0, "dvv",   LANES, x - y * quotient(EXTEND(a), EXTEND(b), type)) \
+    X(mul_lo,      "mul.lo",      INTS,         0, "dvv",   LANES, low_product(x, y, width)) \
+    X(mul_hi,      "mul.hi",      INTS,         0, "dvv",   SLOWLY, high_product(EXTEND(a), EXTEND(b), type)) \
+    X(mul_wide,    "mul.wide",    NARROW_INTS,  0, "wvv",   LANES, wide_product(EXTEND(a), EXTEND(b), type)) \
+    X(mad_lo,      "mad.lo",      INTS,         0, "dvvv",  LANES, low_product(x, y, width) + z) \
+    X(mad_hi,      "mad.hi",      INTS,         0, "dvvv",  SLOWLY, high_product(EXTEND(a), EXTEND(b), type) + z) \
+    X(mad_wide,    "mad.wide",    NARROW_INTS,  0, "wvvx",  LANES, wide_product(EXTEND(a), EXTEND(b), type) + z) \
+    X(div,         "div",         INTS,         0, "dvv",   SLOWLY, quotient(EXTEND(a), EXTEND(b), type)) \
+    X(rem,         "rem",         INTS,         0, "dvv",   SLOWLY, x - y * quotient(EXTEND(a), EXTEND(b), type)) \
     X(abs,         "abs",         SIGNED,       0, "dv",    LANES, a < 0 ? -x : x) \
     X(neg,         "neg",         SIGNED,       0, "dv",    LANES, -x) \
     X(min,         "min",         INTS,         0, "dvv",   LANES, a < b ? x : y) \
@@ -164,13 +164,13 @@
     X(shf_r_wrap,  "shf.r.wrap",  B32,          0, "dvvn",  LANES, join(a, b, 32) >> (c & 31)) \
     X(shf_r_clamp, "shf.r.clamp", B32,          0, "dvvn",  LANES, join(a, b, 32) >> min_size(c, 32)) \
     X(popc,        "popc",        WIDE_BITS,    0, "uv",    LANES, __builtin_popcountll(a)) \
-    X(clz,         "clz",         WIDE_BITS,    0, "uv",    LANES, width - bit_length(a)) \
-    X(bfind,       "bfind",       WIDE_INTS,    0, "uv",    LANES, top_bit(EXTEND(a), type)) \
-    X(bfind_shift, "bfind.shiftamt", WIDE_INTS, 0, "uv",    LANES, shift_to_top(EXTEND(a), type)) \
-    X(brev,        "brev",        WIDE_BITS,    0, "dv",    LANES, reverse_bits(x) >> (64 - width)) \
-    X(bfe,         "bfe",         WIDE_INTS,    0, "dvnn",  LANES, extract_field(EXTEND(a), y, z, type)) \
-    X(bfi,         "bfi",         WIDE_BITS,    0, "dvvnn", LANES, insert_field(x, y, z, w)) \
-    X(prmt,        "prmt",        B32,          0, "dvvv",  LANES, permute_bytes(join(a, b, 32), c)) \
+    X(clz,         "clz",         WIDE_BITS,    0, "uv",    SLOWLY, width - bit_length(a)) \
+    X(bfind,       "bfind",       WIDE_INTS,    0, "uv",    SLOWLY, top_bit(EXTEND(a), type)) \
+    X(bfind_shift, "bfind.shiftamt", WIDE_INTS, 0, "uv",    SLOWLY, shift_to_top(EXTEND(a), type)) \
+    X(brev,        "brev",        WIDE_BITS,    0, "dv",    SLOWLY, reverse_bits(x) >> (64 - width)) \
+    X(bfe,         "bfe",         WIDE_INTS,    0, "dvnn",  SLOWLY, extract_field(EXTEND(a), y, z, type)) \
+    X(bfi,         "bfi",         WIDE_BITS,    0, "dvvnn", SLOWLY, insert_field(x, y, z, w)) \
+    X(prmt,        "prmt",        B32,          0, "dvvv",  SLOWLY, permute_bytes(join(a, b, 32), c)) \
     PERMUTE(X, f4e,  0x6543543243213210) \
     PERMUTE(X, b4e,  0x0123701267015670) \
     PERMUTE(X, rc8,  0x3333222211110000) \
@@ -204,8 +204,8 @@
     \
     X(div_approx,   "div.approx",       F32,    MOD_FTZ, "dvv", SLOWLY, fabs(b) > 0x1p126f ? a * copysign(0.0f, b) : a / b) \
     X(div_full,     "div.full",         F32,    MOD_FTZ, "dvv", LANES,  a / b) \
-    X(rcp_approx,   "rcp.approx",       F32,    MOD_FTZ, "dv",  LANES,  1 / a) \
-    X(sqrt_approx,  "sqrt.approx",      F32,    MOD_FTZ, "dv",  LANES,  sqrt(a)) \
+    X(rcp_approx,   "rcp.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, 1 / a) \
+    X(sqrt_approx,  "sqrt.approx",      F32,    MOD_FTZ, "dv",  SLOWLY, sqrt(a)) \
     X(rsqrt,        "rsqrt.approx",     FLOATS, MOD_FTZ, "dv",  SLOWLY, (__typeof__(a))(1 / sqrt((double)a))) \
     X(sin,          "sin.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, sin(flushed(a))) \
     X(cos,          "cos.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, cos(a)) \
@@ -265,12 +265,12 @@
     X(pmov,        "mov",         PRED,     0,       "pq",   MASKS, x) \
     \
     X(mov,         "mov",     VALUES,    0,                    "dv", LANES, x) \
-    X(pack,        "mov",     BITS,      0,                    "dh", LANES, pack(x, y, z, w, width, in->elements)) \
+    X(pack,        "mov",     BITS,      0,                    "dh", SLOWLY, pack(x, y, z, w, width, in->elements)) \
     X(unpack,      "mov",     BITS,      0,                    "Hv", CALL,  unpack(warp, in, active)) \
     X(int_to_int,  "cvt",     ALL_INTS,  0,                    "Iv", LANES, extend_bits(EXTEND(a), result)) \
     X(int_to_f32,  "cvt",     ALL_INTS,  ROUNDED | CLAMPS,     "Fv", LANES, (float)a) \
     X(int_to_f64,  "cvt",     ALL_INTS,  ROUNDED | MOD_SAT,    "Dv", LANES, (double)a) \
-    X(to_int,      "cvt",     FLOATS,    TO_INTEGER | MOD_FTZ, "Iv", LANES, to_integer(a, in)) \
+    X(to_int,      "cvt",     FLOATS,    TO_INTEGER | MOD_FTZ, "Iv", SLOWLY, to_integer(a, in)) \
     X(round_f32,   "cvt",     F32,       TO_INTEGER | CLAMPS,  "Fv", LANES, (float)to_whole(a, in->rounding)) \
     X(round_f64,   "cvt",     F64,       TO_INTEGER | MOD_SAT, "Dv", LANES, to_whole(a, in->rounding)) \
     X(clamp_f32,   "cvt",     F32,       CLAMPS,               "Fv", LANES, a) \
@@ -354,7 +354,7 @@
     BAR_AND_BARRIER(X, or,        "red.or",   PRED,    "pb0N", BARRIER_OR) \
     BAR_AND_BARRIER(X, or_some,   "red.or",   PRED,    "pbnN", BARRIER_OR) \
     \
-    X(activemask,  "activemask",       B32,       0, "d",     LANES, active) \
+    X(activemask,  "activemask",       B32,       0, "d",     SLOWLY, active) \
     X(warp_sync,   "bar.warp.sync",    UNTYPED,   0, "_k",    JOINT, 0) \
     X(shfl_up,     "shfl.sync.up",     B32,       0, "Uvvvk", EACH,  shuffled(met, lane, y, z, SHUFFLE_UP)) \
     X(shfl_down,   "shfl.sync.down",   B32,       0, "Uvvvk", EACH,  shuffled(met, lane, y, z, SHUFFLE_DOWN)) \

@@ -61,6 +61,17 @@ static inline uint64_t join(uint64_t low, uint64_t high, unsigned half_width) {
     return (low & low_bits(half_width)) | high << half_width;
 }
 
+/* Vector units multiply only 32 bits by 32. */
+static inline uint64_t low_product(uint64_t x, uint64_t y, unsigned width) {
+    return width == 64 ? x * y : (x & UINT32_MAX) * (y & UINT32_MAX);
+}
+
+static inline uint64_t wide_product(uint64_t a, uint64_t b, ptx_type type) {
+    return type == TYPE_s32   ? low_product(a, b, 32) - (((a >> 32 & b) + (b >> 32 & a)) << 32)
+           : type == TYPE_u32 ? low_product(a, b, 32)
+                              : a * b;
+}
+
 static inline uint64_t high_product(uint64_t a, uint64_t b, ptx_type type) {
     if (type_bytes(type) < 8)
         return a * b >> 8 * type_bytes(type);

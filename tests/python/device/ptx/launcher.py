@@ -5,7 +5,7 @@ import sys
 from support import python
 
 PROGRAM = """
-    import sys
+    import ctypes, signal, sys, time
     import cupric
     cupric.activate()
     sys.path[:0] = {path!r}
