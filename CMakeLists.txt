@@ -33,7 +33,7 @@ file(GLOB descriptions CONFIGURE_DEPENDS api/*.api)
 file(GLOB generator CONFIGURE_DEPENDS tools/*.py)
 list(TRANSFORM descriptions REPLACE ".*/(.*)\\.api" "${generated}/\\1_api.h" OUTPUT_VARIABLE generated_headers)
 add_custom_command(
-  OUTPUT ${generated_headers} ${generated}/python_tables.c
+  OUTPUT ${generated_headers} ${generated}/cufile_declarations.h ${generated}/python_tables.c
   COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py ${generated}
   DEPENDS ${descriptions} ${generator}
   COMMENT "Generating from api/"
@@ -66,7 +66,7 @@ file(GLOB sources CONFIGURE_DEPENDS src/base/*.c)
 add_library(cupric_base OBJECT ${sources})
 target_link_libraries(cupric_base PRIVATE cupric_settings)
 
-file(GLOB sources CONFIGURE_DEPENDS src/loader/*.c src/core/*.c src/file/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/loader/*.c src/core/*.c src/file/*.c src/file/cufile/*.c)
 add_library(cupric SHARED ${sources} $<TARGET_OBJECTS:cupric_base>)
 target_link_libraries(cupric PRIVATE cupric_settings)
 target_include_directories(cupric INTERFACE
@@ -79,7 +79,9 @@ install(EXPORT cupric NAMESPACE cupric:: FILE cupricConfig.cmake DESTINATION ${C
 
 add_library(cufile SHARED src/shim/libcufile.c)
 target_link_libraries(cufile PRIVATE cupric cupric_settings)
-cupric_shared_library(cufile)
+target_include_directories(cufile INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}/cupric/compat>)
+cupric_shared_library(cufile EXPORT cupric)
+install(FILES ${generated}/cufile_declarations.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cupric/compat)
 
 add_subdirectory(src/cpu)
 
@@ -117,10 +119,10 @@ endif()
 if(CUPRIC_TESTS)
   add_executable(histogram examples/histogram.c)
   target_link_libraries(histogram PRIVATE cupric)
-  add_executable(bench_read bench/read.c)
-  target_link_libraries(bench_read PRIVATE cupric cupric_settings)
-  add_executable(bench_saxpy bench/saxpy.c)
-  target_link_libraries(bench_saxpy PRIVATE cupric cupric_settings)
+  foreach(name read saxpy small_files)
+    add_executable(bench_${name} bench/${name}.c)
+    target_link_libraries(bench_${name} PRIVATE cupric cupric_settings)
+  endforeach()
 
   enable_testing()
   add_subdirectory(tests/c)

@@ -1,7 +1,7 @@
 # make demo [FILE=path]   count a file's bytes, on the GPU if there is one
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
-# make bench              one cached read beside the bus, and saxpy on the CPU device beside a C loop
+# make bench              a cached read beside the bus, small files beside pread, the CPU device beside a C loop
 # make fuzz [DURATION=s]  fuzz each reader of images, by default for 600 s; needs clang with libFuzzer
 # make record             on a GPU, record again the results that the CPU device is compared with
 # make clean              remove build/ and .venv, as is needed before naming another PYTHON=
@@ -69,6 +69,7 @@ test: install
 
 bench: install
 	@$(BUILD)/bin/bench_read $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
+	@$(BUILD)/bin/bench_small_files $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
 	@$(IN_VENV) $(BUILD)/bin/bench_saxpy
 
 DURATION ?= 600

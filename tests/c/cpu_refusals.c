@@ -101,6 +101,8 @@ static void test_limits(void) {
     for (int i = 0; i < 70000; i++)
         end += sprintf(end, "mov.b32 %%r%d, 0;", i);
     expect_refusal(text, INVALID, "registers and constants");
+    sprintf(body, ".shared .b8 x%0140000d;}", 0);
+    expect_refusal(text, INVALID, "a name is longer than");
     memset(body, '{', 100000);
     expect_refusal(text, INVALID, "nested more than 64 deep");
     memset(body, ' ', size - (body - text));

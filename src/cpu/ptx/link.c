@@ -35,6 +35,8 @@ static CUresult add_entry(ptx_program *program, symbol *declared) {
     if (declared->value == (function ? MAX_FUNCTIONS : MAX_VARIABLES))
         return PTX_INVALID(declared->name.line, "there are more than %u %s", declared->value,
                            function ? "functions" : "variables");
+    if (declared->name.length > MAX_NAME_BYTES)
+        return PTX_INVALID(declared->name.line, "a name is longer than %d bytes", MAX_NAME_BYTES);
     CU_TRY(function ? LIST_RESERVE(program->functions, 1) : LIST_RESERVE(program->variables, 1));
     char *name = strndup(declared->name.text, declared->name.length);
     if (!name)
