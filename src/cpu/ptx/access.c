@@ -163,6 +163,8 @@ ptx_step access_copy(ptx_warp *warp, const ptx_instruction *in, uint32_t active,
 bool access_locate(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_access access,
                    unsigned char *where[PTX_WARP_SIZE]) {
     make_room_for_spans(warp->worker);
+    if (in->polls)
+        warp->loops_left = min_size(warp->loops_left, LOOPS_WHILE_POLLING);
     uint64_t addresses[PTX_WARP_SIZE];
     const uint64_t *base = warp->rows[in->base];
     uint64_t offset = in->immediate, mask = space_has_window(in->space) ? UINT32_MAX : UINT64_MAX;

@@ -157,6 +157,7 @@ struct ptx_instruction {
     uint8_t type, result_type, space, rounding, relation, combination;
     uint8_t elements; /* of a vector, or 1 */
     bool flush : 1, saturate : 1, fenced : 1, negated : 1, relu : 1, finite : 1, to_whole : 1;
+    bool polls : 1; /* it may be how a loop waits for another thread */
 };
 
 /* Classes of modifier that an opcode may take. */
@@ -176,9 +177,10 @@ enum {
     MOD_RELU = 1 << 12,
     MOD_FINITE = 1 << 13,
     MOD_BLOCK = 1 << 14,
-    /* These two are no classes. */
+    /* These are no classes. */
     MOD_MUST_ROUND = 1 << 15, /* the rounding cannot be left out */
     MOD_OWN_MODES = 1 << 16,  /* the handler itself rounds, flushes and saturates */
+    MOD_POLLS = 1 << 17,      /* locks are made of it */
 };
 
 /* One lane's result at a warp-wide instruction, from its other sources. Bit 32 is the predicate after `|`. */

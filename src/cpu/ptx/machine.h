@@ -63,6 +63,7 @@ struct ptx_warp {
     uint32_t in_calls;          /* the lanes that are inside a device function */
     uint32_t pc[PTX_WARP_SIZE]; /* stale for the lanes that are running */
     struct ptx_calls *calls;    /* null until the first */
+    uint32_t loops_left;        /* before the running lanes stand aside */
     ptx_barrier_use barrier_use;
     ptx_wait waits[PTX_WARP_SIZE];
 };
@@ -108,6 +109,9 @@ static inline void warp_wait(ptx_warp *warp, const ptx_instruction *in, uint32_t
         warp->waits[lane] = (ptx_wait){in, warp->function, warp->rows};
     warp->ready &= ~active;
 }
+
+/* Lanes that have looped this often stand aside, in case they are waiting for other lanes or warps. */
+enum { LOOPS_PER_TURN = 4096, LOOPS_WHILE_POLLING = 32 };
 
 /* warp.c. Runs until every lane has exited, yielded or come to wait. False when the grid has stopped. */
 bool warp_run(ptx_warp *warp);

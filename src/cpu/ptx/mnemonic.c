@@ -150,6 +150,7 @@ static bool read_modifiers(const ptx_opcode *opcode, const word_list *words, ptx
         seen |= found->class;
         apply(found, in);
     }
+    in->polls = seen & MOD_ORDER || opcode->modifiers & MOD_POLLS;
     if (opcode->modifiers & ~seen & (MOD_RELATION | MOD_COMBINATION))
         return false;
     return !(opcode->modifiers & MOD_MUST_ROUND) || seen & (MOD_ROUND | MOD_ROUND_INTEGER);

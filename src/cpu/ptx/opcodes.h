@@ -301,8 +301,8 @@
     X(st_hinted,   "st.L2::cache_hint", STORABLE, PLAIN_ACCESS, "mVa", CALL, access_store(warp, in, active)) \
     X(policy,      "createpolicy.fractional", B64, MOD_CACHE,   "d",   SLOWLY, 0) \
     X(policy_part, "createpolicy.fractional", B64, MOD_CACHE,   "dv",  SLOWLY, 0) \
-    X(atom_exch,   "atom.exch", WIDE_BITS, ATOMIC_ACCESS, "dmv",  ATOMIC, y) \
-    X(atom_cas,    "atom.cas",  BITS,      ATOMIC_ACCESS, "dmvv", ATOMIC, a == b ? z : x) \
+    X(atom_exch,   "atom.exch", WIDE_BITS, ATOMIC_ACCESS | MOD_POLLS, "dmv",  ATOMIC, y) \
+    X(atom_cas,    "atom.cas",  BITS,      ATOMIC_ACCESS | MOD_POLLS, "dmvv", ATOMIC, a == b ? z : x) \
     ATOM_AND_RED(X, add,   "add", SUMMABLE,  x + y) \
     ATOM_AND_RED(X, add_f, "add", F32,       shared ? a + b : flushed(flushed(a) + flushed(b))) \
     ATOM_AND_RED(X, add_d, "add", F64,       a + b) \

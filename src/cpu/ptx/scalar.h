@@ -9,6 +9,8 @@
 #include <math.h>
 #include <string.h>
 
+#define F64_QUIET (UINT64_C(1) << 51)
+
 static inline float f32_from_bits(uint64_t bits) {
     uint32_t low = (uint32_t)bits;
     float value;
@@ -265,6 +267,8 @@ static inline double saturated(double value) {
 }
 
 static inline double to_whole(double value, ptx_rounding rounding) {
+    if (isnan(value))
+        return f64_from_bits(f64_bits(value) | F64_QUIET);
     switch (rounding) {
     case ROUND_ZERO:
         return trunc(value);

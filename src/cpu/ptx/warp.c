@@ -3,10 +3,7 @@
  * call are behind those that made it. */
 #include "cpu/ptx/machine.h"
 
-/* Lanes that have looped this often stand aside, in case they are waiting for other lanes or warps. */
-enum { LOOPS_PER_TURN = 4096 };
-
-/* A turn counts one, and so does each loop. */
+/* A turn counts one, and so does each loop that it used up. */
 enum { EFFORT_PER_POLL = 4096 };
 
 typedef struct {
@@ -68,10 +65,10 @@ ptx_step warp_jump(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
 }
 
 /* True if the lanes have now stood aside. */
-static bool count_loop(ptx_warp *warp, uint32_t lanes, unsigned *loops_left) {
-    if (--*loops_left)
+static bool count_loop(ptx_warp *warp, uint32_t lanes) {
+    if (--warp->loops_left)
         return false;
-    *loops_left = LOOPS_PER_TURN;
+    warp->loops_left = LOOPS_PER_TURN;
     warp_yield(warp, NULL, lanes);
     return true;
 }
@@ -85,7 +82,7 @@ static void retire(ptx_warp *warp, uint32_t lanes) {
 }
 
 /* Runs until the path's lanes part, stop, or catch up with others. False after a fault. */
-static bool run_path(ptx_warp *warp, path now, unsigned *loops_left) {
+static bool run_path(ptx_warp *warp, path now) {
     const ptx_instruction *code = warp->function->code.items;
     while (now.pc < now.next_waiting) {
         const ptx_instruction *in = &code[now.pc++];
@@ -95,13 +92,13 @@ static bool run_path(ptx_warp *warp, path now, unsigned *loops_left) {
             continue;
         if (step == STEP_BRANCH) {
             uint32_t target = (uint32_t)in->immediate;
-            if (!(target < now.pc && count_loop(warp, active, loops_left)) && active == now.lanes) {
+            if (!(target < now.pc && count_loop(warp, active)) && active == now.lanes) {
                 now.pc = target;
                 continue;
             }
             park(warp, active, target);
         } else if (step == STEP_JUMPED) {
-            count_loop(warp, active, loops_left);
+            count_loop(warp, active);
         } else if (step == STEP_EXIT) {
             retire(warp, active);
         } else if (step == STEP_FAULT) {
@@ -130,14 +127,14 @@ static bool poll_launch(ptx_warp *warp) {
 }
 
 bool warp_run(ptx_warp *warp) {
-    unsigned loops_left = LOOPS_PER_TURN;
+    warp->loops_left = LOOPS_PER_TURN;
     warp->ready |= warp->yielded;
     warp->yielded = 0;
     while (warp->ready)
-        if (!run_path(warp, next_path(warp), &loops_left))
+        if (!run_path(warp, next_path(warp)))
             return false;
     ptx_worker *worker = warp->worker;
-    worker->effort += 1 + LOOPS_PER_TURN - loops_left + (warp->yielded ? EFFORT_PER_POLL / 8 : 0);
+    worker->effort += 1 + LOOPS_PER_TURN - warp->loops_left + (warp->yielded ? EFFORT_PER_POLL / 8 : 0);
     if (worker->effort >= EFFORT_PER_POLL && !poll_launch(warp))
         return false;
     return !atomic_load_explicit(&worker->grid->stopped, memory_order_relaxed);
