@@ -119,7 +119,7 @@ static CUresult set_attribute(function *self, CUfunction_attribute which, int va
     case ATTRIBUTE(REQUIRED_CLUSTER_HEIGHT):
     case ATTRIBUTE(REQUIRED_CLUSTER_DEPTH):
         if (self->code->required_cluster[0])
-            return CU_FAIL(CUDA_ERROR_NOT_PERMITTED, "the kernel was compiled for one size of cluster");
+            return CU_INVALID("the kernel was compiled for one size of cluster");
         return set_within(self, which, "the cluster's extent", value, 0, INT32_MAX);
     case ATTRIBUTE(NON_PORTABLE_CLUSTER_SIZE_ALLOWED):
         return set_within(self, which, "the flag", value != 0, 0, 1);

@@ -1,4 +1,5 @@
 /* Getting from one handle to another, and what a CUfunction or CUkernel says of its code. */
+#include "cpu/device.h"
 #include "cpu/entry.h"
 #include "cpu/library.h"
 
@@ -21,9 +22,10 @@ CUresult function_acquire(void *handle, context *where, function **found) {
 
 CUresult function_acquire_anywhere(void *handle, function **found) {
     HELD context *current = NULL;
+    if ((*found = object_find(&function_type, handle)) != NULL)
+        return device_check_initialised();
     CU_TRY(context_acquire_current(&current));
-    *found = object_find(&function_type, handle);
-    return *found ? CUDA_SUCCESS : function_acquire(handle, current, found);
+    return function_acquire(handle, current, found);
 }
 
 CUresult cpu_cuKernelGetFunction(CUfunction *found, CUkernel handle) {
@@ -49,11 +51,13 @@ CUresult cpu_cuKernelGetLibrary(CUlibrary *found, CUkernel handle) {
 }
 
 CUresult cpu_cuFuncGetModule(CUmodule *found, CUfunction handle) {
+    CU_REQUIRE(handle);
     return get_owner(&function_type, handle, found);
 }
 
 static CUresult get_name(const object_type *type, void *handle, const char **name) {
     HELD function *named = NULL;
+    CU_REQUIRE(handle);
     CU_TRY(object_acquire(type, handle, &named));
     CU_REQUIRE(name);
     *name = named->code->name;
@@ -72,8 +76,10 @@ static CUresult get_parameter(const object_type *type, void *handle, size_t inde
                               size_t *size) {
     HELD function *named = NULL;
     HELD context *current = NULL;
+    CU_REQUIRE(handle);
     CU_TRY(object_acquire(type, handle, &named));
-    CU_TRY(context_acquire_current(&current));
+    if (type == &kernel_type)
+        CU_TRY(context_acquire_current(&current));
     CU_REQUIRE(offset);
     const ptx_kernel *code = named->code;
     if (index >= code->parameters.count)

@@ -102,7 +102,8 @@ CUresult cpu_cuLibraryLoadData(CUlibrary *handle, const void *bytes, CUjit_optio
                                void **jit_values, unsigned jit_count, CUlibraryOption *names, void **values,
                                unsigned count) {
     (void)values; /* the one option that is accepted needs no value */
-    return load_library(handle, image_in_memory(bytes), jit_names, jit_values, jit_count, names, count);
+    return load_library(handle, image_in_memory(image_unwrap(bytes)), jit_names, jit_values, jit_count, names,
+                        count);
 }
 
 CUresult cpu_cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_option *jit_names,
@@ -180,21 +181,33 @@ CUresult cpu_cuLibraryGetModule(CUmodule *found, CUlibrary handle) {
 CUresult cpu_cuLibraryGetGlobal(CUdeviceptr *address, size_t *size, CUlibrary handle, const char *name) {
     HELD module *instance = NULL;
     CU_TRY(acquire_current_module(handle, &instance));
-    return module_find_variable(instance, name, false, address, size);
+    return find_variable(instance->source, instance->variable_addresses, name, false, address, size);
 }
 
+static CUresult place_managed_variables(library *self) {
+    uint64_t *addresses = calloc(self->program.variables.count + 1, sizeof *addresses);
+    pthread_mutex_lock(&lock);
+    CUresult result = addresses ? place_variables(self, NULL, addresses) : CU_NO_MEMORY();
+    pthread_mutex_unlock(&lock);
+    free(addresses);
+    return result;
+}
+
+/* This needs no context. But initial values may point to a context's variables, so one is used if there is
+ * one. */
 CUresult cpu_cuLibraryGetManaged(CUdeviceptr *address, size_t *size, CUlibrary handle, const char *name) {
+    HELD library *named = NULL;
     HELD module *instance = NULL;
-    CU_TRY(acquire_current_module(handle, &instance));
-    return module_find_variable(instance, name, true, address, size);
+    CU_TRY(object_acquire(&library_type, handle, &named));
+    CUresult result = acquire_current_module(handle, &instance);
+    CU_TRY(result == CUDA_ERROR_INVALID_CONTEXT ? place_managed_variables(named) : result);
+    return find_variable(named, named->managed_addresses, name, true, address, size);
 }
 
-/* The answer of a GPU that lacks CU_DEVICE_ATTRIBUTE_UNIFIED_FUNCTION_POINTERS. */
 CUresult cpu_cuLibraryGetUnifiedFunction(void **found, CUlibrary handle, const char *name) {
     HELD library *named = NULL;
     CU_TRY(object_acquire(&library_type, handle, &named));
     CU_REQUIRE(found);
     CU_REQUIRE(name);
-    return CU_FAIL(CUDA_ERROR_NOT_FOUND, "the CPU device has no unified functions, so `%.300s` is none",
-                   name);
+    return CU_INVALID("the CPU device has no unified functions, so `%.300s` is none", name);
 }

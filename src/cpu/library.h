@@ -39,8 +39,12 @@ CUresult publish_functions(const object_type *type, const library *source, const
 /* Copies out as many of the handles as there is room for. */
 CUresult enumerate_functions(const library *source, void *const *handles, void *out, unsigned capacity);
 
-CUresult module_find_variable(const module *self, const char *name, bool only_managed, CUdeviceptr *address,
-                              size_t *size);
+/* Fills in each variable's address, making those that the library does not hold yet. With no module, it makes
+ * only the managed ones. */
+CUresult place_variables(library *source, module *home, uint64_t *addresses);
+
+CUresult find_variable(const library *source, const uint64_t *addresses, const char *name, bool only_managed,
+                       CUdeviceptr *address, size_t *size);
 
 extern const object_type module_type;
 

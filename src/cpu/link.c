@@ -23,6 +23,7 @@ typedef struct {
     pthread_mutex_t lock; /* guards the rest */
     LIST_OF(unit) units;
     size_t text_bytes;       /* of all the units */
+    ptx_program so_far;      /* only for noticing a name that is defined twice */
     LIST_OF(void *) outputs; /* the caller may hold any of them until the end */
 } linker;
 
@@ -38,6 +39,7 @@ static void drop_units(linker *self, size_t kept) {
 static void clear_linker(void *self) {
     linker *cleared = self;
     drop_units(cleared, 0);
+    ptx_program_clear(&cleared->so_far);
     for (size_t i = 0; i < cleared->outputs.count; i++)
         free(cleared->outputs.items[i]);
     free(cleared->units.items);
@@ -85,6 +87,13 @@ static CUresult add_units(linker *self, const image *source, bool optional) {
     }
 }
 
+/* For units that are each well formed. */
+static CUresult link_result(CUresult result) {
+    if (result == CUDA_SUCCESS || result == CUDA_ERROR_OUT_OF_MEMORY)
+        return result;
+    return CU_FAIL(CUDA_ERROR_INVALID_SOURCE, "%s", cupric_error_message());
+}
+
 static CUresult add_image(linker *self, const image *opened, bool optional) {
     image_choice chosen;
     size_t before = self->units.count;
@@ -94,6 +103,9 @@ static CUresult add_image(linker *self, const image *opened, bool optional) {
     if (result != CUDA_SUCCESS)
         drop_units(self, before);
     image_choice_clear(&chosen);
+    for (size_t i = before; result == CUDA_SUCCESS && !optional && i < self->units.count; i++)
+        if ((result = link_result(ptx_parse(self->units.items[i].text, &self->so_far))) != CUDA_SUCCESS)
+            ptx_program_clear(&self->so_far);
     return result;
 }
 
@@ -119,8 +131,10 @@ static CUresult add_input(linker *self, CUjitInputType type, const void *bytes, 
                                        [CU_JIT_INPUT_FATBINARY] = IMAGE_FATBIN};
     if (type == CU_JIT_INPUT_OBJECT || type == CU_JIT_INPUT_LIBRARY) {
         host_file file = {self, type == CU_JIT_INPUT_LIBRARY, CUDA_SUCCESS};
-        CU_TRY(image_result(
-            (file.optional ? image_visit_archive : image_visit_object)(bytes, size, add_member, &file)));
+        /* A GPU's driver has no better code for this. */
+        if ((file.optional ? image_visit_archive : image_visit_object)(bytes, size, add_member, &file) !=
+            CUPRIC_OK)
+            return CU_FAIL(CUDA_ERROR_UNKNOWN, "%s", cupric_error_message());
         return file.result;
     }
     if (type == CU_JIT_INPUT_NVVM)
@@ -131,7 +145,7 @@ static CUresult add_input(linker *self, CUjitInputType type, const void *bytes, 
     CUresult result = image_result(image_open(bytes, size, &opened));
     if (result == CUDA_SUCCESS && opened.kind == kinds[type])
         return add_image(self, &opened, false);
-    return CU_FAIL(type == CU_JIT_INPUT_PTX ? CUDA_ERROR_INVALID_PTX : CUDA_ERROR_INVALID_IMAGE, "%s",
+    return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "%s",
                    result == CUDA_SUCCESS ? "it is not of the type that the call names"
                                           : cupric_error_message());
 }
@@ -208,11 +222,9 @@ CUresult cpu_cuLinkComplete(CUlinkState handle, void **cubin, size_t *size) {
     CU_REQUIRE(cubin);
     ptx_program program = {0};
     pthread_mutex_lock(&self->lock);
-    CUresult result = join_units(self, &program);
+    CUresult result = link_result(join_units(self, &program));
     if (result == CUDA_SUCCESS)
         result = write_output(self, cubin, size ? size : &(size_t){0});
-    else if (result != CUDA_ERROR_OUT_OF_MEMORY) /* a GPU's driver has no better code for a failed link */
-        result = CU_FAIL(CUDA_ERROR_UNKNOWN, "%s", cupric_error_message());
     jit_report(&self->options, result, &program);
     pthread_mutex_unlock(&self->lock);
     ptx_program_clear(&program);

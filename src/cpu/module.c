@@ -50,46 +50,44 @@ CUresult publish_functions(const object_type *type, const library *source, const
     return CUDA_SUCCESS;
 }
 
-static bool needs_memory(const module *self, size_t index) {
-    const ptx_variable *variable = &self->source->program.variables.items[index];
-    return variable->strength && !variable->shared && !self->source->managed_addresses[index];
-}
-
-static CUresult allocate_variable(module *self, size_t index) {
-    const ptx_variable *variable = &self->source->program.variables.items[index];
-    void *owner = variable->managed && self->source->kernels ? (void *)self->source : self;
-    HELD region *memory = NULL;
-    CU_TRY(region_allocate(variable->managed ? REGION_MANAGED : REGION_VARIABLE, variable->size,
-                           variable->constant, owner, &memory));
-    self->variable_addresses[index] = memory->address;
-    return CUDA_SUCCESS;
-}
-
-static CUresult initialise_variable(module *self, size_t index) {
-    const ptx_program *program = &self->source->program;
-    HELD region *memory = region_find(self->variable_addresses[index]);
+static CUresult initialise_variable(const ptx_program *program, size_t index, const uint64_t *addresses) {
+    HELD region *memory = region_find(addresses[index]);
     if (!memory)
         return CU_FAIL(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context was destroyed during the call");
-    ptx_initialise(program, &program->variables.items[index], self->variable_addresses, memory->bytes);
-    if (program->variables.items[index].managed)
-        self->source->managed_addresses[index] = memory->address;
+    ptx_initialise(program, &program->variables.items[index], addresses, memory->bytes);
     return CUDA_SUCCESS;
 }
 
 /* An initial value may be the address of any variable, so all get their memory first. */
+CUresult place_variables(library *source, module *home, uint64_t *addresses) {
+    const ptx_program *program = &source->program;
+    FREED LIST_OF(size_t) placed = {0};
+    for (size_t i = 0; i < program->variables.count; i++) {
+        const ptx_variable *variable = &program->variables.items[i];
+        if ((addresses[i] = source->managed_addresses[i]) != 0 || !variable->strength || variable->shared ||
+            !(home || variable->managed))
+            continue;
+        HELD region *memory = NULL;
+        void *owner = variable->managed && source->kernels ? (void *)source : home;
+        CU_TRY(region_allocate(variable->managed ? REGION_MANAGED : REGION_VARIABLE, variable->size,
+                               variable->constant, owner, &memory));
+        CU_TRY(APPEND(placed, i));
+        addresses[i] = memory->address;
+    }
+    for (size_t i = 0; i < placed.count; i++) {
+        size_t index = placed.items[i];
+        CU_TRY(initialise_variable(program, index, addresses));
+        if (program->variables.items[index].managed)
+            source->managed_addresses[index] = addresses[index];
+    }
+    return CUDA_SUCCESS;
+}
+
 static CUresult fill_module(module *self) {
-    size_t count = self->source->program.variables.count;
-    self->variable_addresses = calloc(count + 1, sizeof *self->variable_addresses);
+    self->variable_addresses = calloc(self->source->program.variables.count + 1, sizeof(uint64_t));
     if (!self->variable_addresses)
         return CU_NO_MEMORY();
-    memcpy(self->variable_addresses, self->source->managed_addresses,
-           count * sizeof *self->variable_addresses);
-    for (size_t i = 0; i < count; i++)
-        if (needs_memory(self, i))
-            CU_TRY(allocate_variable(self, i));
-    for (size_t i = 0; i < count; i++)
-        if (needs_memory(self, i))
-            CU_TRY(initialise_variable(self, i));
+    CU_TRY(place_variables(self->source, self, self->variable_addresses));
     return publish_functions(&function_type, self->source, self->variable_addresses, self, &self->functions);
 }
 
@@ -130,7 +128,7 @@ CUresult cpu_cuModuleLoadData(CUmodule *handle, const void *bytes) {
 }
 
 CUresult cpu_cuModuleLoadFatBinary(CUmodule *handle, const void *bytes) {
-    return cpu_cuModuleLoadData(handle, bytes);
+    return cpu_cuModuleLoadData(handle, image_unwrap(bytes));
 }
 
 CUresult cpu_cuModuleLoad(CUmodule *handle, const char *path) {
@@ -191,17 +189,17 @@ CUresult cpu_cuModuleEnumerateFunctions(CUfunction *functions, unsigned capacity
     return enumerate_functions(named->source, named->functions, functions, capacity);
 }
 
-CUresult module_find_variable(const module *self, const char *name, bool only_managed, CUdeviceptr *address,
-                              size_t *size) {
+CUresult find_variable(const library *source, const uint64_t *addresses, const char *name, bool only_managed,
+                       CUdeviceptr *address, size_t *size) {
     if (!address && !size)
         return CU_INVALID("there is nowhere to put either the address or the size");
     size_t index;
-    CU_TRY(program_find_variable(&self->source->program, name, &index));
-    const ptx_variable *variable = &self->source->program.variables.items[index];
+    CU_TRY(program_find_variable(&source->program, name, &index));
+    const ptx_variable *variable = &source->program.variables.items[index];
     if (only_managed && !variable->managed)
         return CU_FAIL(CUDA_ERROR_NOT_FOUND, "variable `%.300s` is not managed", name);
     if (address)
-        *address = self->variable_addresses[index];
+        *address = addresses[index];
     if (size)
         *size = variable->size;
     return CUDA_SUCCESS;
@@ -210,5 +208,5 @@ CUresult module_find_variable(const module *self, const char *name, bool only_ma
 CUresult cpu_cuModuleGetGlobal(CUdeviceptr *address, size_t *size, CUmodule handle, const char *name) {
     HELD module *named = NULL;
     CU_TRY(object_acquire(&module_type, handle, &named));
-    return module_find_variable(named, name, false, address, size);
+    return find_variable(named->source, named->variable_addresses, name, false, address, size);
 }

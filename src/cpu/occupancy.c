@@ -44,6 +44,12 @@ unsigned occupancy_blocks(const function *self, size_t threads, size_t dynamic_s
     return min_size(MULTIPROCESSOR_BLOCKS, min_size(by_warps, by_shared));
 }
 
+static CUresult acquire_with_context(CUfunction handle, function **found) {
+    HELD context *current = NULL;
+    CU_TRY(context_acquire_current(&current));
+    return function_acquire_anywhere(handle, found);
+}
+
 static CUresult check_flags(unsigned flags) {
     return flags > CU_OCCUPANCY_DISABLE_CACHING_OVERRIDE ? CU_INVALID("unknown flags 0x%x", flags)
                                                          : CUDA_SUCCESS;
@@ -56,7 +62,7 @@ static CUresult check_positive(const char *what, int value) {
 CUresult cpu_cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks, CUfunction handle, int threads,
                                                                   size_t shared_bytes, unsigned flags) {
     HELD function *named = NULL;
-    CU_TRY(function_acquire_anywhere(handle, &named));
+    CU_TRY(acquire_with_context(handle, &named));
     CU_REQUIRE(blocks);
     CU_TRY(check_flags(flags));
     CU_TRY(check_positive("the block's size", threads));
@@ -74,7 +80,7 @@ CUresult cpu_cuOccupancyMaxPotentialBlockSizeWithFlags(int *grid, int *block, CU
                                                        CUoccupancyB2DSize shared_for, size_t shared_bytes,
                                                        int limit, unsigned flags) {
     HELD function *named = NULL;
-    CU_TRY(function_acquire_anywhere(handle, &named));
+    CU_TRY(acquire_with_context(handle, &named));
     CU_REQUIRE(grid);
     CU_REQUIRE(block);
     CU_TRY(check_flags(flags));
@@ -106,7 +112,7 @@ CUresult cpu_cuOccupancyMaxPotentialBlockSize(int *grid, int *block, CUfunction 
 CUresult cpu_cuOccupancyAvailableDynamicSMemPerBlock(size_t *bytes, CUfunction handle, int blocks,
                                                      int threads) {
     HELD function *named = NULL;
-    CU_TRY(function_acquire_anywhere(handle, &named));
+    CU_TRY(acquire_with_context(handle, &named));
     CU_REQUIRE(bytes);
     CU_TRY(check_positive("the number of blocks", blocks));
     CU_TRY(check_positive("the block's size", threads));
@@ -136,20 +142,19 @@ static CUresult blocks_for_config(const function *self, const CUlaunchConfig *co
 CUresult cpu_cuOccupancyMaxPotentialClusterSize(int *size, CUfunction handle, const CUlaunchConfig *config) {
     HELD function *named = NULL;
     unsigned blocks;
-    CU_TRY(function_acquire_anywhere(handle, &named));
+    CU_REQUIRE(handle);
+    CU_TRY(acquire_with_context(handle, &named));
     CU_REQUIRE(size);
     CU_TRY(blocks_for_config(named, config, &blocks));
-    uint32_t cluster[3] = {function_cluster_limit(named), 1, 1};
-    if (attribute(named, CU_FUNC_ATTRIBUTE_REQUIRED_CLUSTER_WIDTH))
-        CU_TRY(function_settle_cluster(named, (uint32_t[3]){0}, cluster));
-    *size = blocks ? cluster[0] * cluster[1] * cluster[2] : 0;
+    *size = blocks ? function_cluster_limit(named) : 0; /* even if it requires a smaller one */
     return CUDA_SUCCESS;
 }
 
 CUresult cpu_cuOccupancyMaxActiveClusters(int *count, CUfunction handle, const CUlaunchConfig *config) {
     HELD function *named = NULL;
     unsigned blocks;
-    CU_TRY(function_acquire_anywhere(handle, &named));
+    CU_REQUIRE(handle);
+    CU_TRY(acquire_with_context(handle, &named));
     CU_REQUIRE(count);
     CU_TRY(blocks_for_config(named, config, &blocks));
     if (config->numAttrs)
@@ -158,6 +163,9 @@ CUresult cpu_cuOccupancyMaxActiveClusters(int *count, CUfunction handle, const C
     for (unsigned i = 0; i < config->numAttrs; i++)
         if (config->attrs[i].id == CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION)
             memcpy(asked, &config->attrs[i].value.clusterDim, sizeof asked);
+    *count = 0;
+    if ((double)asked[0] * asked[1] * asked[2] > function_cluster_limit(named))
+        return CUDA_SUCCESS;
     CU_TRY(function_settle_cluster(named, asked, cluster));
     /* A cluster's blocks may take turns, so one runs however few cores there are. */
     size_t size = max_size((size_t)cluster[0] * cluster[1] * cluster[2], 1);

@@ -157,5 +157,7 @@ CUresult program_find_variable(const ptx_program *program, const char *name, siz
         if (variable->strength && !variable->shared && strcmp(variable->name, name) == 0)
             return CUDA_SUCCESS;
     }
+    if (kernel_named(program, name))
+        return CU_INVALID("`%.300s` is a kernel, not a variable", name);
     return CU_FAIL(CUDA_ERROR_NOT_FOUND, "the image has no variable named `%.300s`", name);
 }

@@ -14,7 +14,7 @@ typedef struct {
 } image_source;
 
 static inline image_source image_in_memory(const void *bytes) {
-    return (image_source){image_unwrap(bytes), IMAGE_MAX_SIZE, NULL};
+    return (image_source){bytes, IMAGE_MAX_SIZE, NULL};
 }
 
 /* The caller frees `owned`, even after a failure. */

@@ -85,10 +85,16 @@ static bool remove_spelling(word_list *words, const char *spelling) {
     return true;
 }
 
+/* Modifiers may follow it. */
 static ptx_type remove_last_type(word_list *words) {
-    ptx_type type = words->count ? type_named(words->items[words->count - 1]) : TYPE_none;
-    words->count -= type != TYPE_none;
-    return type;
+    for (size_t i = words->count; i-- > 0;) {
+        ptx_type type = type_named(words->items[i]);
+        if (type != TYPE_none) {
+            memmove(&words->items[i], &words->items[i + 1], (--words->count - i) * sizeof(token));
+            return type;
+        }
+    }
+    return TYPE_none;
 }
 
 static bool result_fits(char letter, ptx_type type) {

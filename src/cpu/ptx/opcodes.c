@@ -253,7 +253,7 @@ static void flush_sources(ptx_warp *warp, ptx_instruction *in) {
     for (unsigned i = 0; i < 3; i++) {
         const uint64_t *source = warp->rows[in->operand[1 + i]];
         FOR_ALL_LANES (lane)
-            warp->rows[ROW_FLUSHED + i][lane] = f32_bits(flushed(f32_from_bits(source[lane])));
+            warp->rows[ROW_FLUSHED + i][lane] = f32_exact_bits(flushed(f32_from_bits(source[lane])));
         in->operand[1 + i] = ROW_FLUSHED + i;
     }
 }

@@ -97,6 +97,11 @@
     X(min_##name, "min" suffix, types, modifiers, "dvv", shape, (__typeof__(a))extreme(a, b, (rules))) \
     X(max_##name, "max" suffix, types, modifiers, "dvv", shape, (__typeof__(a))extreme(a, b, (rules) | GREATER))
 
+#define FUSED(X, root, shape) \
+    X(f##root,       #root,        F32, ROUNDED | MOD_SAT, "dvvv", shape, fma(a, b, c)) \
+    X(f##root##_ftz, #root ".ftz", F32, ROUNDED | MOD_SAT, "dvvv", shape, flushed_fma(a, b, c)) \
+    X(d##root,       #root,        F64, ROUNDED,           "dvvv", shape, or_nan(fma(a, b, c), y, z, x))
+
 /* `selectors` has what plain `prmt` would take, for each value of the last source's low two bits. */
 #define PERMUTE(X, mode, selectors) \
     X(prmt_##mode, "prmt." #mode, B32, 0, "dvvv", SLOWLY, permute_bytes(join(a, b, 32), UINT64_C(selectors) >> 16 * (c & 3)))
@@ -122,7 +127,7 @@
     X(mad_hi,      "mad.hi",      INTS,         0, "dvvv",  SLOWLY, high_product(EXTEND(a), EXTEND(b), type) + z) \
     X(mad_wide,    "mad.wide",    NARROW_INTS,  0, "wvvx",  LANES, wide_product(EXTEND(a), EXTEND(b), type) + z) \
     X(div,         "div",         INTS,         0, "dvv",   SLOWLY, quotient(EXTEND(a), EXTEND(b), type)) \
-    X(rem,         "rem",         INTS,         0, "dvv",   SLOWLY, x - y * quotient(EXTEND(a), EXTEND(b), type)) \
+    X(rem,         "rem",         INTS,         0, "dvv",   SLOWLY, b ? x - y * quotient(EXTEND(a), EXTEND(b), type) : UINT64_MAX) \
     X(abs,         "abs",         SIGNED,       0, "dv",    LANES, a < 0 ? -x : x) \
     X(neg,         "neg",         SIGNED,       0, "dv",    LANES, -x) \
     X(min,         "min",         INTS,         0, "dvv",   LANES, a < b ? x : y) \
@@ -168,8 +173,8 @@
     X(bfind,       "bfind",       WIDE_INTS,    0, "uv",    SLOWLY, top_bit(EXTEND(a), type)) \
     X(bfind_shift, "bfind.shiftamt", WIDE_INTS, 0, "uv",    SLOWLY, shift_to_top(EXTEND(a), type)) \
     X(brev,        "brev",        WIDE_BITS,    0, "dv",    SLOWLY, reverse_bits(x) >> (64 - width)) \
-    X(bfe,         "bfe",         WIDE_INTS,    0, "dvnn",  SLOWLY, extract_field(EXTEND(a), y, z, type)) \
-    X(bfi,         "bfi",         WIDE_BITS,    0, "dvvnn", SLOWLY, insert_field(x, y, z, w)) \
+    X(bfe,         "bfe",         WIDE_INTS,    0, "dvnn",  SLOWLY, extract_field(EXTEND(a), field_bits(y, width), field_bits(z, width), type)) \
+    X(bfi,         "bfi",         WIDE_BITS,    0, "dvvnn", SLOWLY, insert_field(x, y, field_bits(z, width), field_bits(w, width))) \
     X(prmt,        "prmt",        B32,          0, "dvvv",  SLOWLY, permute_bytes(join(a, b, 32), c)) \
     PERMUTE(X, f4e,  0x6543543243213210) \
     PERMUTE(X, b4e,  0x0123701267015670) \
@@ -185,18 +190,31 @@
     X(szext_wrap,  "szext.wrap",  INTS_32,      0, "dvn",   SLOWLY, extract_field(EXTEND(a), 0, y & 31, type)) \
     X(fns,         "fns",         B32,          0, "dvvv",  SLOWLY, nth_set_bit(a, b, c)) \
     \
-    X(fadd,        "add",         FLOATS, MOD_ROUND | CLAMPS, "dvv",  LANES, a + b) \
-    X(fsub,        "sub",         FLOATS, MOD_ROUND | CLAMPS, "dvv",  LANES, a - b) \
-    X(fmul,        "mul",         FLOATS, MOD_ROUND | CLAMPS, "dvv",  LANES, (a * b)) \
-    X(fma,         "fma",         FLOATS, ROUNDED | CLAMPS,   "dvvv", LANES, fma(a, b, c)) \
-    X(fmad,        "mad",         FLOATS, ROUNDED | CLAMPS,   "dvvv", SLOWLY, fma(a, b, c)) \
-    X(fdiv,        "div",         FLOATS, ROUNDED | MOD_FTZ,  "dvv",  LANES, a / b) \
-    X(rcp,         "rcp",         FLOATS, ROUNDED | MOD_FTZ,  "dv",   LANES, 1 / a) \
-    X(sqrt,        "sqrt",        FLOATS, ROUNDED | MOD_FTZ,  "dv",   LANES, sqrt(a)) \
-    X(fabs,        "abs",         FLOATS, MOD_FTZ,            "dv",   LANES, fabs(a)) \
-    X(fneg,        "neg",         FLOATS, MOD_FTZ,            "dv",   LANES, -a) \
-    X(fmin,        "min",         FLOATS, MOD_FTZ,            "dvv",  LANES, isnan(b) || below(a, b) ? a : b) \
-    X(fmax,        "max",         FLOATS, MOD_FTZ,            "dvv",  LANES, isnan(b) || below(b, a) ? a : b) \
+    X(fadd,        "add",         F32,    MOD_ROUND | CLAMPS,  "dvv",  LANES, a + b) \
+    X(fsub,        "sub",         F32,    MOD_ROUND | CLAMPS,  "dvv",  LANES, a - b) \
+    X(fmul,        "mul",         F32,    MOD_ROUND | MOD_SAT, "dvv",  LANES, (a * b)) \
+    X(fmul_ftz,    "mul.ftz",     F32,    MOD_ROUND | MOD_SAT, "dvv",  LANES, flushed_product(a, b)) \
+    X(fdiv,        "div",         F32,    ROUNDED,             "dvv",  LANES, a / b) \
+    X(fdiv_ftz,    "div.ftz",     F32,    ROUNDED,             "dvv",  LANES, flushed_quotient(a, b)) \
+    X(rcp,         "rcp",         F32,    ROUNDED,             "dv",   LANES, 1 / a) \
+    X(rcp_ftz,     "rcp.ftz",     F32,    ROUNDED,             "dv",   LANES, flushed_quotient(1, a)) \
+    X(sqrt,        "sqrt",        F32,    ROUNDED | MOD_FTZ,   "dv",   LANES, sqrt(a)) \
+    X(fabs,        "abs",         F32,    MOD_FTZ,             "dv",   LANES, fabs(a)) \
+    X(fneg,        "neg",         F32,    MOD_FTZ,             "dv",   LANES, -a) \
+    X(fmin,        "min",         F32,    MOD_FTZ,             "dvv",  LANES, isnan(b) || below(a, b) ? a : b) \
+    X(fmax,        "max",         F32,    MOD_FTZ,             "dvv",  LANES, isnan(b) || below(b, a) ? a : b) \
+    X(dadd,        "add",         F64,    MOD_ROUND,           "dvv",  LANES, or_nan(a + b, y, x, 0)) \
+    X(dsub,        "sub",         F64,    MOD_ROUND,           "dvv",  LANES, or_nan(a - b, y, x, 0)) \
+    X(dmul,        "mul",         F64,    MOD_ROUND,           "dvv",  LANES, or_nan(a * b, y, x, 0)) \
+    X(ddiv,        "div",         F64,    ROUNDED,             "dvv",  LANES, or_nan(a / b, x, y, 0)) \
+    X(drcp,        "rcp",         F64,    ROUNDED,             "dv",   LANES, 1 / a) \
+    X(dsqrt,       "sqrt",        F64,    ROUNDED,             "dv",   LANES, or_nan(sqrt(a), x, 0, 0)) \
+    X(dabs,        "abs",         F64,    0,                   "dv",   LANES, or_nan(fabs(a), x, 0, 0)) \
+    X(dneg,        "neg",         F64,    0,                   "dv",   LANES, or_nan(-a, x, 0, 0)) \
+    X(dmin,        "min",         F64,    0,                   "dvv",  LANES, or_nan(isnan(b) || below(a, b) ? a : b, y, 0, 0)) \
+    X(dmax,        "max",         F64,    0,                   "dvv",  LANES, or_nan(isnan(b) || below(b, a) ? a : b, y, 0, 0)) \
+    FUSED(X, fma, LANES) \
+    FUSED(X, mad, SLOWLY) \
     X(copysign,    "copysign",    FLOATS, 0,                  "dvv",  LANES, insert_field(y, x, 0, width - 1)) \
     MIN_AND_MAX(X, nan,     ".NaN",             F32, MOD_FTZ, SLOWLY, KEEP_NAN) \
     MIN_AND_MAX(X, abs,     ".xorsign.abs",     F32, MOD_FTZ, SLOWLY, BY_MAGNITUDE) \
@@ -273,10 +291,11 @@
     X(to_int,      "cvt",     FLOATS,    TO_INTEGER | MOD_FTZ, "Iv", SLOWLY, to_integer(a, in)) \
     X(round_f32,   "cvt",     F32,       TO_INTEGER | CLAMPS,  "Fv", LANES, (float)to_whole(a, in->rounding)) \
     X(round_f64,   "cvt",     F64,       TO_INTEGER | MOD_SAT, "Dv", LANES, to_whole(a, in->rounding)) \
-    X(clamp_f32,   "cvt",     F32,       CLAMPS,               "Fv", LANES, a) \
+    X(clamp_f32,   "cvt",     F32,       CLAMPS,               "Fv", LANES, x) \
     X(clamp_f64,   "cvt",     F64,       MOD_SAT,              "Dv", SLOWLY, a) \
-    X(narrow,      "cvt",     F64,       ROUNDED | CLAMPS,     "Fv", LANES, (float)a) \
-    X(widen,       "cvt",     F32,       CLAMPS,               "Dv", LANES, (double)a) \
+    X(narrow,      "cvt",     F64,       ROUNDED | MOD_SAT,    "Fv", LANES, f32_exact_bits((float)a)) \
+    X(narrow_ftz,  "cvt.ftz", F64,       ROUNDED | MOD_SAT,    "Fv", SLOWLY, f32_exact_bits(unless_tiny((float)a, (float)(2 * a)))) \
+    X(widen,       "cvt",     F32,       CLAMPS,               "Dv", LANES, in->flush && isnan(a) ? (uint64_t)INT64_MAX >> 29 << 29 : f64_bits(a)) \
     X(clamp_int,   "cvt.sat", ALL_INTS,  0,                    "Iv", SLOWLY, clamp_integer(EXTEND(a), type, in->result_type)) \
     X(to_int_sat,  "cvt.sat", FLOATS,    TO_INTEGER | MOD_FTZ, "Iv", SLOWLY, to_integer(a, in)) \
     X(pack_two,    "cvt.pack.sat",     S32, 0,                 "Ivv",  SLOWLY, pack_clamped(a, b, 0, in->result_type)) \
@@ -305,7 +324,7 @@
     X(atom_cas,    "atom.cas",  BITS,      ATOMIC_ACCESS | MOD_POLLS, "dmvv", ATOMIC, a == b ? z : x) \
     ATOM_AND_RED(X, add,   "add", SUMMABLE,  x + y) \
     ATOM_AND_RED(X, add_f, "add", F32,       shared ? a + b : flushed(flushed(a) + flushed(b))) \
-    ATOM_AND_RED(X, add_d, "add", F64,       a + b) \
+    ATOM_AND_RED(X, add_d, "add", F64,       shared ? or_nan(a + b, x, y, 0) : isnan(b) ? y : isnan(a) ? x : or_nan(a + b, 0, 0, 0)) \
     ATOM_AND_RED(X, add_h, "add.noftz", HALVES, small_sum(x, y, type)) \
     ATOM_AND_RED(X, min,   "min", WIDE_INTS, a < b ? x : y) \
     ATOM_AND_RED(X, max,   "max", WIDE_INTS, a > b ? x : y) \

@@ -24,10 +24,15 @@ static inline double f64_from_bits(uint64_t bits) {
     return value;
 }
 
-/* Single-precision arithmetic on a GPU yields only one NaN. */
-static inline uint64_t f32_bits(float value) {
+static inline uint64_t f32_exact_bits(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Single-precision arithmetic on a GPU yields only one NaN. */
+static inline uint64_t f32_bits(float value) {
+    uint32_t bits = f32_exact_bits(value);
     return (bits & INT32_MAX) > 0x7f800000 ? INT32_MAX : bits;
 }
 
@@ -35,6 +40,14 @@ static inline uint64_t f64_bits(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;
+}
+
+/* Double precision passes on one of its sources' NaNs, made quiet. They are given by priority. */
+static inline uint64_t or_nan(double result, uint64_t first, uint64_t second, uint64_t third) {
+    uint64_t nan = isnan(f64_from_bits(third)) ? third : UINT64_C(0xfff) << 52;
+    nan = isnan(f64_from_bits(second)) ? second : nan;
+    nan = isnan(f64_from_bits(first)) ? first : nan;
+    return isnan(result) ? nan | F64_QUIET : f64_bits(result);
 }
 
 static inline uint64_t low_bits(unsigned count) {
@@ -115,6 +128,11 @@ static inline uint64_t reverse_bits(uint64_t value) {
     value = (value & 0x3333333333333333) << 2 | (value >> 2 & 0x3333333333333333);
     value = (value & 0x0f0f0f0f0f0f0f0f) << 4 | (value >> 4 & 0x0f0f0f0f0f0f0f0f);
     return __builtin_bswap64(value);
+}
+
+/* A field's start or length. PTX says that only the low byte counts, but for 64 bits a GPU looks at all. */
+static inline uint8_t field_bits(uint32_t count, unsigned width) {
+    return width == 64 ? min_size(count, UINT8_MAX) : count;
 }
 
 static inline uint64_t extract_field(uint64_t value, uint8_t start, uint8_t length, ptx_type type) {
@@ -260,6 +278,25 @@ static inline uint64_t coarse(double value) {
 
 static inline float flushed(float value) {
     return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
+}
+
+/* .ftz rounds to full precision before it flushes, so what only the coarser steps of subnormals round up to
+ * the least normal number is flushed too. `doubled` is twice the exact result, rounded. */
+static inline float unless_tiny(float result, float doubled) {
+    return (fabsf(result) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN) ? copysignf(0, result) : result;
+}
+
+static inline float flushed_product(float a, float b) {
+    return unless_tiny(flushed(a) * flushed(b), 2 * flushed(a) * flushed(b));
+}
+
+static inline float flushed_quotient(float a, float b) {
+    return unless_tiny(flushed(a) / flushed(b), 2 * flushed(a) / flushed(b));
+}
+
+static inline float flushed_fma(float a, float b, float c) {
+    return unless_tiny(fmaf(flushed(a), flushed(b), flushed(c)),
+                       fmaf(2 * flushed(a), flushed(b), 2 * flushed(c)));
 }
 
 static inline double saturated(double value) {

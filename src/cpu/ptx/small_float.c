@@ -30,7 +30,9 @@ double small_value(uint64_t bits, unsigned part, ptx_type type, bool flush) {
     unsigned fraction = magnitude & low_bits(f->fraction_bits);
     double value;
     if (magnitude > f->largest)
-        value = f->has_infinity && !fraction ? INFINITY : NAN;
+        value = f->has_infinity && !fraction
+                    ? INFINITY
+                    : f64_from_bits(f64_bits(NAN) | (uint64_t)fraction << (52 - f->fraction_bits));
     else if (exponent)
         value =
             (fraction | 1u << f->fraction_bits) * power_of_two((int)(exponent - f->fraction_bits) - f->bias);
@@ -69,9 +71,10 @@ static uint64_t small_bits(double value, ptx_type type, const ptx_instruction *m
     if (magnitude > f->largest)
         magnitude =
             modes->finite || !f->has_infinity || (inwards && !isinf(value)) ? f->largest : f->largest + 1;
-    if (modes->flush && !(magnitude >> f->fraction_bits))
+    if (modes->flush && fabs(value) < 1 &&
+        rounded_magnitude(2 * value, f, modes->rounding) >> f->fraction_bits < 2)
         magnitude = 0;
-    return (uint64_t)negative << (f->width - 1) | magnitude;
+    return negative ? UINT64_C(1) << (f->width - 1) | magnitude : magnitude;
 }
 
 double sticky_sum(double a, double b) {
@@ -112,12 +115,12 @@ static double integer_value(uint64_t bits, ptx_type type) {
     return sticky_sum(high * 0x1p32, (uint32_t)bits);
 }
 
-/* In a conversion, .ftz concerns only f32. */
+/* In a conversion, .ftz concerns only a result of f32. */
 static double source_value(uint64_t bits, unsigned part, const ptx_instruction *in) {
     if (type_kind(in->type) == KIND_SMALL)
         return small_value(bits, part, in->type, false);
     if (in->type == TYPE_f32)
-        return in->flush ? flushed(f32_from_bits(bits)) : f32_from_bits(bits);
+        return f32_from_bits(bits);
     return in->type == TYPE_f64 ? f64_from_bits(bits) : integer_value(bits, in->type);
 }
 
@@ -133,8 +136,16 @@ static uint64_t widened(uint64_t bits, const ptx_instruction *in) {
     return f32_bits(in->flush ? flushed((float)value) : (float)value);
 }
 
+/* Only a double's NaN keeps its sign and the top of its payload. */
+static uint64_t narrowed_nan(uint64_t bits, const format *f) {
+    uint64_t fraction = ((bits | F64_QUIET) & low_bits(52)) >> (52 - f->fraction_bits);
+    return (bits >> 63 ? UINT64_C(1) << (f->width - 1) : 0) | (f->largest + 1) | fraction;
+}
+
 /* Of two sources, the first becomes the upper part. */
 static uint64_t narrowed(uint64_t x, uint64_t y, const ptx_instruction *in) {
+    if (in->type == TYPE_f64 && isnan(f64_from_bits(x)) && !in->saturate)
+        return narrowed_nan(x, format_of(in->result_type));
     ptx_instruction modes = *in;
     modes.flush = false;
     unsigned parts = small_parts(in->result_type);

@@ -54,10 +54,12 @@ def jit_linked(*inputs, options=()):
 
 def host_object(folder, name, image):
     """An object file that holds a fatbin where `nvcc -dc` puts it."""
-    listed = ",".join(map(str, image))
-    (folder / f"{name}.c").write_text(
-        f'__attribute__((section("__nv_relfatbin"), aligned(8))) const unsigned char {name}[] = {{{listed}}};'
-    )
+    (folder / f"{name}.c").write_text(f"""
+        #define IN(name) __attribute__((section(name), aligned(8), used)) static
+        IN("__nv_module_id") const char id[] = "{name}";
+        IN("__nv_relfatbin") const unsigned char image[] = {{{",".join(map(str, image))}}};
+        IN(".nvFatBinSegment") struct {{ int a, b; const void *c, *d; }} wrapper = {{0x466243b1, 1, image}};
+    """)
     output_of(["cc", "-c", f"{name}.c"], cwd=folder)
     return folder / f"{name}.o"
 

@@ -40,6 +40,7 @@ def test_linked_cubin_with_ptx_for_only_some_parts():
     callee = compiled('__device__ void f() {} extern "C" __global__ void other() {}', "-rdc=true")
     advice = "rebuild each of its parts with -lineinfo"
     explains(driver.cuModuleLoadData(jit_linked(caller, without_ptx(callee))), "NO_BINARY_FOR_GPU", advice)
+    explains(driver.cuModuleLoadData(caller), "INVALID_IMAGE", "link the cubin first")
     module = ok(driver.cuModuleLoadData(jit_linked(without_ptx(caller), callee)))
     gives(driver.cuModuleGetFunction(module, b"other"), "SUCCESS")
     explains(driver.cuModuleGetFunction(module, b"k"), "NO_BINARY_FOR_GPU", advice)

@@ -190,7 +190,7 @@ def test_clusters(get, out):
     gives(launch(pairs, out, cluster=4), "INVALID_CLUSTER_SIZE")
     gives(launch(pairs, out, grid=3), "INVALID_CLUSTER_SIZE")
     gives(launch(free, out, cluster=3), "INVALID_CLUSTER_SIZE")
-    gives(assign(pairs, "REQUIRED_CLUSTER_WIDTH", 4), "NOT_PERMITTED")
+    gives(assign(pairs, "REQUIRED_CLUSTER_WIDTH", 4), "INVALID_VALUE")
     gives(launch(free, out, grid=16, cluster=16), "INVALID_CLUSTER_SIZE")
     ok(assign(free, "NON_PORTABLE_CLUSTER_SIZE_ALLOWED", 1))
     gives(launch(free, out, grid=16, cluster=16), "SUCCESS")
@@ -249,7 +249,7 @@ def test_available_shared_memory(get):
 def test_occupancy_of_clusters(get):
     free, pairs = get("any_cluster"), get("pairs")
     same(ok(driver.cuOccupancyMaxPotentialClusterSize(free, configuration(128, 64))), 8)
-    same(ok(driver.cuOccupancyMaxPotentialClusterSize(pairs, configuration(128, 64))), 2)
+    same(ok(driver.cuOccupancyMaxPotentialClusterSize(pairs, configuration(128, 64))), 8)
     ok(assign(free, "NON_PORTABLE_CLUSTER_SIZE_ALLOWED", 1))
     same(ok(driver.cuOccupancyMaxPotentialClusterSize(free, configuration(128, 64))), 16)
     same(
@@ -260,16 +260,14 @@ def test_occupancy_of_clusters(get):
     gives(
         driver.cuOccupancyMaxActiveClusters(pairs, configuration(128, 64, cluster=4)), "INVALID_CLUSTER_SIZE"
     )
-    gives(
-        driver.cuOccupancyMaxActiveClusters(free, configuration(128, 64, cluster=32)), "INVALID_CLUSTER_SIZE"
-    )
+    same(ok(driver.cuOccupancyMaxActiveClusters(free, configuration(128, 64, cluster=32))), 0)
 
 
 def test_calls_without_a_context(get):
     function = get("plain")
     with no_context():
-        gives(driver.cuFuncGetAttribute(0, function), "INVALID_CONTEXT")
-        gives(driver.cuFuncGetParamInfo(function, 0), "INVALID_CONTEXT")
+        gives(driver.cuFuncGetAttribute(0, function), "SUCCESS")
+        gives(driver.cuFuncGetParamInfo(function, 0), "SUCCESS")
         gives(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(function, 32, 0), "INVALID_CONTEXT")
         gives(driver.cuFuncGetName(function), "SUCCESS")
 
@@ -279,13 +277,13 @@ def test_null_handles():
     gives(assign(0, "MAX_DYNAMIC_SHARED_SIZE_BYTES", 0), "INVALID_HANDLE")
     gives(driver.cuFuncSetCacheConfig(0, 0), "INVALID_HANDLE")
     gives(driver.cuFuncSetSharedMemConfig(0, 0), "INVALID_HANDLE")
-    gives(driver.cuFuncGetModule(0), "INVALID_HANDLE")
-    gives(driver.cuFuncGetName(0), "INVALID_HANDLE")
-    gives(driver.cuFuncGetParamInfo(0, 0), "INVALID_HANDLE")
+    gives(driver.cuFuncGetModule(0), "INVALID_VALUE")
+    gives(driver.cuFuncGetName(0), "INVALID_VALUE")
+    gives(driver.cuFuncGetParamInfo(0, 0), "INVALID_VALUE")
     gives(driver.cuFuncIsLoaded(0), "INVALID_HANDLE")
     gives(driver.cuFuncLoad(0), "INVALID_HANDLE")
     gives(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(0, 32, 0), "INVALID_HANDLE")
     gives(driver.cuOccupancyMaxPotentialBlockSize(0, 0, 0, 0), "INVALID_HANDLE")
     gives(driver.cuOccupancyAvailableDynamicSMemPerBlock(0, 1, 32), "INVALID_HANDLE")
-    gives(driver.cuOccupancyMaxPotentialClusterSize(0, configuration()), "INVALID_HANDLE")
-    gives(driver.cuOccupancyMaxActiveClusters(0, configuration()), "INVALID_HANDLE")
+    gives(driver.cuOccupancyMaxPotentialClusterSize(0, configuration()), "INVALID_VALUE")
+    gives(driver.cuOccupancyMaxActiveClusters(0, configuration()), "INVALID_VALUE")

@@ -52,7 +52,9 @@ def test_loading_needs_no_context(tmp_path):
 
 def test_images_that_do_not_load(tmp_path):
     gives(load_library(0), "INVALID_VALUE")
-    gives(load_library(b"this is no image of any kind\0"), "INVALID_IMAGE")
+    # A GPU's driver looks at the image only when a kernel is wanted.
+    status, library = load_library(b"this is no image of any kind\0")
+    gives((status,) if status else driver.cuLibraryGetKernel(library, b"count"), "INVALID_IMAGE")
     gives(driver.cuLibraryLoadFromFile(bytes(tmp_path / "absent"), [], [], 0, [], [], 0), "FILE_NOT_FOUND")
 
 
@@ -67,7 +69,7 @@ def test_kernels(library, kernel):
     same(ok(driver.cuKernelGetParamInfo(kernel, 0)), (0, 8))
     gives(driver.cuKernelGetParamInfo(kernel, 1), "INVALID_VALUE")
     gives(driver.cuLibraryGetKernel(library, b"absent"), "NOT_FOUND")
-    gives(driver.cuLibraryGetUnifiedFunction(library, b"absent"), "NOT_FOUND")
+    gives(driver.cuLibraryGetUnifiedFunction(library, b"absent"), "INVALID_VALUE")
 
 
 def test_module_of_a_library(library, kernel):
@@ -100,7 +102,7 @@ def test_calls_without_a_context(library, kernel):
     with no_context():
         gives(driver.cuLibraryGetModule(library), "INVALID_CONTEXT")
         gives(driver.cuLibraryGetGlobal(library, b"total"), "INVALID_CONTEXT")
-        gives(driver.cuLibraryGetManaged(library, b"shared_with_host"), "INVALID_CONTEXT")
+        same(managed_number(ok(driver.cuLibraryGetManaged(library, b"shared_with_host"))[0]).value, 7)
         gives(driver.cuKernelGetFunction(kernel), "INVALID_CONTEXT")
         gives(driver.cuKernelGetParamInfo(kernel, 0), "INVALID_CONTEXT")
         gives(driver.cuKernelGetName(kernel), "SUCCESS")
@@ -141,8 +143,8 @@ def test_null_handles():
     gives(driver.cuLibraryGetUnifiedFunction(0, b"count"), "INVALID_HANDLE")
     gives(driver.cuKernelGetFunction(0), "INVALID_HANDLE")
     gives(driver.cuKernelGetLibrary(0), "INVALID_HANDLE")
-    gives(driver.cuKernelGetName(0), "INVALID_HANDLE")
-    gives(driver.cuKernelGetParamInfo(0, 0), "INVALID_HANDLE")
+    gives(driver.cuKernelGetName(0), "INVALID_VALUE")
+    gives(driver.cuKernelGetParamInfo(0, 0), "INVALID_VALUE")
     gives(driver.cuKernelGetAttribute(DYNAMIC, 0, 0), "INVALID_HANDLE")
     gives(driver.cuKernelSetAttribute(DYNAMIC, 0, 0, 0), "INVALID_HANDLE")
     gives(driver.cuKernelSetCacheConfig(0, PREFER_L1, 0), "INVALID_HANDLE")

@@ -91,30 +91,26 @@ def test_object_file_and_static_library(state, tmp_path):
 
 def test_undefined_name(state, log):
     ok(add(state, "PTX", unit(CALLER, "PTX")))
-    gives(driver.cuLinkComplete(state), "UNKNOWN")
+    gives(driver.cuLinkComplete(state), "INVALID_SOURCE")
     same(b"scale" in log[0], True, log[0].rstrip(b"\0"))
 
 
 def test_name_defined_twice(state, log):
     ok(add(state, "PTX", unit(CALLEE, "PTX")))
-    gives(add(state, "PTX", unit(CALLEE, "PTX")), "SUCCESS")
-    gives(driver.cuLinkComplete(state), "UNKNOWN")
+    gives(add(state, "PTX", unit(CALLEE, "PTX")), "INVALID_SOURCE")
+    gives(driver.cuLinkComplete(state), "INVALID_SOURCE")
     same(b"scale" in log[0], True, log[0].rstrip(b"\0"))
-
-
-def test_cubin_that_was_not_linked():
-    gives(driver.cuModuleLoadData(unit(CALLER, "CUBIN")), "INVALID_IMAGE")
 
 
 @pytest.mark.parametrize(
     ("form", "image", "status"),
     [
         ("PTX", HEADER + b".entry k() { nonsense; }\0", "INVALID_PTX"),
-        ("PTX", b"no PTX at all\0", "INVALID_PTX"),
+        ("PTX", b"no PTX at all\0", "INVALID_IMAGE"),
         ("CUBIN", b"no cubin at all".ljust(200), "INVALID_IMAGE"),
         ("FATBINARY", b"no fatbin at all".ljust(200), "INVALID_IMAGE"),
-        ("OBJECT", b"no object at all".ljust(200), "INVALID_IMAGE"),
-        ("LIBRARY", b"no library at all".ljust(200), "INVALID_IMAGE"),
+        ("OBJECT", b"no object at all".ljust(200), "UNKNOWN"),
+        ("LIBRARY", b"no library at all".ljust(200), "UNKNOWN"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

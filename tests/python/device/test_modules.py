@@ -13,6 +13,7 @@ from images import (
     answering,
     error_log,
     fatbin,
+    load_library,
     managed_number,
     no_context,
     result_in,
@@ -60,7 +61,14 @@ def test_fatbins(form, compression):
 
 def test_fatbin_behind_the_compilers_wrapper():
     image = ctypes.create_string_buffer(fatbin(("90", answering(5))))
-    same(result_in(struct.pack("IIPP", 0x466243B1, 1, ctypes.addressof(image), 0), b"answer"), 5)
+    wrapper = struct.pack("IIPP", 0x466243B1, 1, ctypes.addressof(image), 0)
+    gives(driver.cuModuleLoadData(wrapper), "INVALID_IMAGE")
+    library = ok(load_library(wrapper))
+    same(result_of(ok(driver.cuLibraryGetKernel(library, b"answer"))), 5)
+    ok(driver.cuLibraryUnload(library))
+    module = ok(driver.cuModuleLoadFatBinary(wrapper))
+    same(result_of(ok(driver.cuModuleGetFunction(module, b"answer"))), 5)
+    ok(driver.cuModuleUnload(module))
 
 
 def test_choice_among_a_fatbins_entries():
@@ -135,7 +143,7 @@ def test_variables(module):
     same([result_of(count), result_of(count)], [70, 40])
     same(result_in(compiled(COUNTER), b"count"), 102)
     gives(driver.cuModuleGetGlobal(module, b"absent"), "NOT_FOUND")
-    gives(driver.cuModuleGetGlobal(module, b"count"), "NOT_FOUND")
+    gives(driver.cuModuleGetGlobal(module, b"count"), "INVALID_VALUE")
     gives(driver.cuMemFree(total), "INVALID_VALUE")
 
 

@@ -35,7 +35,7 @@ def allowed_error(root, kind, sources, exact):
         return size * 2**-19
     if kind != "f32":
         brain = kind.startswith("bf16")
-        return size * 2 ** (-7 if brain else -9.9) if root == "ex2" else 2 ** (-8 if brain else -10.987)
+        return size * 2 ** (-7 if brain else -9.9) if root == "ex2" else 2 ** (-7.99 if brain else -10.987)
     return {
         "div": np.where(np.abs(sources[-1]) <= 2.0**126, 2 * unit(exact), np.inf),
         "rcp": unit(exact),

@@ -24,8 +24,8 @@ def outcome(body, **how):
 def test_message_names_kernel_block_thread_and_both_lines(how):
     body = "out[threadIdx.x] = 1;\nif (blockIdx.x == 2 && threadIdx.x == 41)\nout[100] = 2;\nout[3] = 3;"
     assert re.fullmatch(
-        r"CUDA_ERROR_ILLEGAL_ADDRESS kernel k, block \(2,0,0\), thread \(41,0,0\), PTX line \d+ \(test.cu:4\): "
-        r"4-byte write at global address 0x\w+, which is out of bounds: offset 400 in 400 bytes",
+        r"CUDA_ERROR_ILLEGAL_ADDRESS kernel k, block \(2,0,0\), thread \(41,0,0\), PTX line \d+ "
+        r"\(test.cu:4\): 4-byte write at global address 0x\w+, which is out of bounds: offset 400 in 400 bytes",
         outcome(body, blocks=4, **how),
     )
 
@@ -58,6 +58,7 @@ def test_fault_in_the_second_of_two_linked_units():
         ('printf("%s", (char *)out + 400);', "ILLEGAL_ADDRESS", "1-byte read"),
         ("int *volatile p = new int; delete p; *p = 1;", "ILLEGAL_ADDRESS", "4 bytes that was freed"),
         ("int *volatile p = new int; delete p; delete p;", "ILLEGAL_ADDRESS", "freed already"),
+        ('int own; asm("red.add.u32 [%0], 1;" :: "l"(&own));', "INVALID_ADDRESS_SPACE", "local address"),
         ("free(out);", "ILLEGAL_ADDRESS", "which malloc did not give"),
         ("*out = deep(out);", "ILLEGAL_ADDRESS", "the stack overflows"),
         ("((void (*)())out)();", "INVALID_PC", "no device function"),
@@ -70,11 +71,13 @@ def test_fault_in_the_second_of_two_linked_units():
         (
             "if (threadIdx.x % 2) __syncthreads(); else *out = __shfl_sync(~0u, *out, 1);",
             "LAUNCH_FAILED",
-            "(test.cu:2): shfl.sync.idx with mask 0xffffffff can never complete: other threads wait at barrier 0",
+            "(test.cu:2): shfl.sync.idx with mask 0xffffffff can never complete: "
+            "other threads wait at barrier 0",
         ),
         ('asm("bar.sync 1, 96;");', "LAUNCH_FAILED", "barrier 1 can never complete: it expects more threads"),
         (
-            '__shared__ long b; asm("mbarrier.init.b64 [%0], 1; mbarrier.arrive.b64 _, [%0], 2;" :: "l"(&b));',
+            '__shared__ long b; asm("mbarrier.init.b64 [%0], 1; mbarrier.arrive.b64 _, [%0], 2;"'
+            ' :: "l"(&b));',
             "LAUNCH_FAILED",
             "a count of 2",
         ),

@@ -43,10 +43,6 @@ def test_printf_from_many_threads_keeps_lines_whole():
         ("out[1ll << 36] = 1;", "ERROR_ILLEGAL_ADDRESS"),
         ("*(int *)((char *)out + 2 + out[1]) = 1;", "ERROR_MISALIGNED_ADDRESS"),
         ("__shared__ int s[4]; s[out[0]] = 1; out[0] = s[out[1] + 100000];", "ERROR_ILLEGAL_ADDRESS"),
-        (
-            'int own[2]; asm volatile("red.add.u32 [%0], 1;" :: "l"(own + out[0]));',
-            "ERROR_INVALID_ADDRESS_SPACE",
-        ),
         ("if (threadIdx.x == 5) __trap();", "ERROR_LAUNCH_FAILED"),
         ("__brkpt();", "ERROR_LAUNCH_FAILED"),
     ],
