@@ -25,7 +25,8 @@ def test_message_names_kernel_block_thread_and_both_lines(how):
     body = "out[threadIdx.x] = 1;\nif (blockIdx.x == 2 && threadIdx.x == 41)\nout[100] = 2;\nout[3] = 3;"
     assert re.fullmatch(
         r"CUDA_ERROR_ILLEGAL_ADDRESS kernel k, block \(2,0,0\), thread \(41,0,0\), PTX line \d+ "
-        r"\(test.cu:4\): 4-byte write at global address 0x\w+, which is out of bounds: offset 400 in 400 bytes",
+        r"\(test.cu:4\): 4-byte write at global address 0x\w+, which is out of bounds: "
+        r"offset 400 in 400 bytes",
         outcome(body, blocks=4, **how),
     )
 
