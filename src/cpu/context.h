@@ -16,6 +16,8 @@ typedef struct {
     atomic_uint flags, cache_config;
     atomic_size_t limits[CU_LIMIT_MAX]; /* each one more than the value that was set, or 0 */
 
+    atomic_size_t heap_bytes; /* that kernels have allocated */
+
     _Atomic(void *) legacy_stream; /* its handle, once it is made */
     pthread_mutex_t host_turn;     /* host functions run one at a time */
 
@@ -38,6 +40,9 @@ void context_fault(context *self);
 
 /* Waits for the work that the context has been given, as calls that free things do. */
 void context_drain(context *self);
+
+/* `limit` is one that the device has. */
+size_t context_limit(const context *self, CUlimit limit);
 
 CUcontext context_primary_handle(void);
 

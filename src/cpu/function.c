@@ -73,16 +73,26 @@ CUresult function_check_shape(const function *self, const launch_shape *shape) {
 
 /* What a kernel allocates belongs to its context, and only a kernel can free it. */
 static uint64_t heap_allocate(void *owner, size_t size) {
+    context *home = owner;
     HELD region *made = NULL;
-    return region_allocate(REGION_VARIABLE, max_size(size, 1), false, owner, &made) == CUDA_SUCCESS
-               ? made->address
-               : 0;
+    size_t limit = context_limit(home, CU_LIMIT_MALLOC_HEAP_SIZE);
+    size = max_size(size, 1);
+    if (size > limit)
+        return 0;
+    if (atomic_fetch_add(&home->heap_bytes, size) <= limit - size &&
+        region_allocate(REGION_VARIABLE, size, false, home, &made) == CUDA_SUCCESS)
+        return made->address;
+    home->heap_bytes -= size;
+    return 0;
 }
 
 static bool heap_free(void *owner, uint64_t address) {
     HELD region *found = region_find(address);
-    return found && found->kind == REGION_VARIABLE && found->base.owner == owner &&
-           found->address == address && object_withdraw(found);
+    if (!found || found->kind != REGION_VARIABLE || found->base.owner != owner || found->address != address ||
+        !object_withdraw(found))
+        return false;
+    ((context *)owner)->heap_bytes -= found->size;
+    return true;
 }
 
 typedef struct {

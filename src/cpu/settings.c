@@ -1,4 +1,5 @@
-/* What a context or the process remembers for the program. None of it changes how work runs. */
+/* What a context or the process remembers for the program. Only the size of the heap changes how work runs.
+ */
 #include "cpu/context.h"
 #include "cpu/device.h"
 #include "cpu/entry.h"
@@ -62,13 +63,17 @@ static CUresult check_limit(CUlimit limit) {
     return CUDA_SUCCESS;
 }
 
+size_t context_limit(const context *self, CUlimit limit) {
+    size_t stored = self->limits[limit];
+    return stored ? stored - 1 : default_limits[limit];
+}
+
 CUresult cpu_cuCtxGetLimit(size_t *value, CUlimit limit) {
     HELD context *current = NULL;
     CU_TRY(context_acquire_current(&current));
     CU_REQUIRE(value);
     CU_TRY(check_limit(limit));
-    size_t stored = current->limits[limit];
-    *value = stored ? stored - 1 : default_limits[limit];
+    *value = context_limit(current, limit);
     return CUDA_SUCCESS;
 }
 

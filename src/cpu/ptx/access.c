@@ -41,7 +41,7 @@ static ptx_space space_of(const request *asked, uint64_t address) {
 }
 
 static uint32_t least_local_bytes(const ptx_warp *warp, uint32_t lanes) {
-    if (lanes & ~warp->in_calls)
+    if (lanes & ~warp->in_calls && lanes & (lanes - 1))
         return warp->worker->launch->kernel->frame_bytes;
     uint32_t least = UINT32_MAX;
     FOR_EACH_LANE (lane, lanes)
@@ -49,7 +49,7 @@ static uint32_t least_local_bytes(const ptx_warp *warp, uint32_t lanes) {
     return least;
 }
 
-/* The memory in which `address` must lie. Local memory has the place of lane 0, and the size that all `lanes`
+/* The memory in which `address` must lie. Local memory has the place of lane 0, and a size that all `lanes`
  * have. */
 static bool find_span(const request *asked, uint32_t lanes, ptx_space space, uint64_t address,
                       ptx_span *span) {

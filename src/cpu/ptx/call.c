@@ -13,6 +13,7 @@ typedef struct {
     const ptx_function *function;
     const ptx_instruction *call; /* in the function before */
     uint32_t frame;              /* in the lane's local memory */
+    uint32_t caller_allocated;
     bool reentered;
 } activation;
 
@@ -61,7 +62,7 @@ static activation innermost(const ptx_warp *warp, unsigned lane) {
 
 uint32_t call_local_bytes(const ptx_warp *warp, unsigned lane) {
     activation now = innermost(warp, lane);
-    return now.frame + now.function->frame_bytes;
+    return now.frame + now.function->frame_bytes + warp->allocated[lane];
 }
 
 uint32_t call_choose_lanes(ptx_warp *warp) {
@@ -170,8 +171,8 @@ static bool enter(ptx_warp *warp, const ptx_instruction *in, unsigned lane, cons
     if (!target)
         return false;
     uint32_t frame = innermost(warp, lane).frame;
-    activation added = {callee, in, round_up(frame + warp->function->frame_bytes, callee->frame_alignment),
-                        target->entered >> lane & 1};
+    activation added = {callee, in, round_up(call_local_bytes(warp, lane), callee->frame_alignment),
+                        warp->allocated[lane], target->entered >> lane & 1};
     if (!make_room(warp, lane, &added))
         return false;
     lane_stack *stack = &warp->calls->stacks[lane];
@@ -185,7 +186,7 @@ static bool enter(ptx_warp *warp, const ptx_instruction *in, unsigned lane, cons
                local_at(warp, lane, frame + arguments[i].offset), arguments[i].size);
     target->entered |= 1u << lane;
     warp->in_calls |= 1u << lane;
-    warp->pc[lane] = 0;
+    warp->allocated[lane] = warp->pc[lane] = 0;
     return true;
 }
 
@@ -268,6 +269,7 @@ ptx_step call_return(ptx_warp *warp, const ptx_instruction *in, uint32_t active)
             restore_values(stack, callee, warp->rows, lane);
         else
             warp->calls->instances[callee->index].entered &= ~(1u << lane);
+        warp->allocated[lane] = left.caller_allocated;
         activation caller = innermost(warp, lane);
         ptx_parameter result = caller.function->arguments.items[left.call->immediate];
         memcpy(local_at(warp, lane, caller.frame + result.offset),
@@ -275,4 +277,31 @@ ptx_step call_return(ptx_warp *warp, const ptx_instruction *in, uint32_t active)
         warp->pc[lane] = left.call + 1 - caller.function->code.items;
     }
     return STEP_JUMPED;
+}
+
+ptx_step call_allocate(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    FOR_EACH_LANE (lane, active) {
+        uint64_t size = warp->rows[in->operand[1]][lane], top = call_local_bytes(warp, lane);
+        size_t start = round_up(top, max_size((uint32_t)warp->rows[in->operand[2]][lane], 8));
+        if (start > PTX_MAX_LOCAL_BYTES || size > PTX_MAX_LOCAL_BYTES - start)
+            return warp_fault(warp, in, lane, CUDA_ERROR_ILLEGAL_ADDRESS,
+                              "the stack overflows %d bytes, with an alloca of %" PRIu64, PTX_MAX_LOCAL_BYTES,
+                              size);
+        if (start + size > warp->local_stride && !grow_local(warp, start + size))
+            return STEP_FAULT;
+        warp->allocated[lane] += start + size - top;
+        warp->rows[in->operand[0]][lane] = start;
+    }
+    return STEP_NEXT;
+}
+
+ptx_step call_restore_stack(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+    FOR_EACH_LANE (lane, active) {
+        uint64_t freed = call_local_bytes(warp, lane) - warp->rows[in->operand[0]][lane];
+        if (freed > warp->allocated[lane])
+            return warp_fault(warp, in, lane, CUDA_ERROR_ILLEGAL_ADDRESS,
+                              "stackrestore to a place outside the function's allocations");
+        warp->allocated[lane] -= freed;
+    }
+    return STEP_NEXT;
 }

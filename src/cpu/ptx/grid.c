@@ -27,7 +27,8 @@ static void start_warp(const ptx_worker *worker, ptx_warp *warp, uint32_t first_
     warp->first_thread = first_thread;
     warp->live = warp->ready = (uint32_t)low_bits(worker->block_threads - first_thread);
     warp->in_calls = 0;
-    memset(warp->pc, 0, sizeof warp->pc);
+    FOR_ALL_LANES (lane)
+        warp->pc[lane] = warp->allocated[lane] = 0;
     if (warp->calls)
         calls_restart(warp->calls);
     rows_refresh(warp, worker->launch->kernel, warp->kernel_rows);

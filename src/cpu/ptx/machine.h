@@ -60,10 +60,11 @@ struct ptx_warp {
     uint32_t first_thread;
     uint32_t live; /* the lanes that have not exited, each of which is in exactly one of the next four */
     uint32_t ready, yielded, at_barrier, gathering;
-    uint32_t in_calls;          /* the lanes that are inside a device function */
-    uint32_t pc[PTX_WARP_SIZE]; /* stale for the lanes that are running */
-    struct ptx_calls *calls;    /* null until the first */
-    uint32_t loops_left;        /* before the running lanes stand aside */
+    uint32_t in_calls;                 /* the lanes that are inside a device function */
+    uint32_t pc[PTX_WARP_SIZE];        /* stale for the lanes that are running */
+    uint32_t allocated[PTX_WARP_SIZE]; /* by alloca, after the innermost frame */
+    struct ptx_calls *calls;           /* null until the first */
+    uint32_t loops_left;               /* before the running lanes stand aside */
     ptx_barrier_use barrier_use;
     ptx_wait waits[PTX_WARP_SIZE];
 };
@@ -133,7 +134,7 @@ void rows_refresh(const ptx_warp *warp, const ptx_function *function, ptx_row *r
 ptx_handler rows_read_clock;
 
 /* call.c */
-ptx_handler call_enter, call_return;
+ptx_handler call_enter, call_return, call_allocate, call_restore_stack;
 /* Gives those of the ready lanes that are deepest in calls and share a function, and makes that current. */
 uint32_t call_choose_lanes(ptx_warp *warp);
 /* How much local memory is the lane's to use. */

@@ -178,9 +178,9 @@ static bool has_root(const char *spelling, token root) {
 bool mnemonic_exists(token mnemonic) {
     /* clang-format off */
     static const char *const absent[] = {
-        "alloca", "applypriority", "clusterlaunchcontrol", "discard", "getctarank", "istypep",
-        "ldmatrix", "mapa", "mma", "movmatrix", "multimem", "pmevent", "setmaxnreg", "stackrestore",
-        "stacksave", "stmatrix", "suld", "suq", "sured", "sust", "tcgen05", "tensormap", "tex", "tld4", "txq",
+        "applypriority", "clusterlaunchcontrol", "discard", "getctarank", "istypep",
+        "ldmatrix", "mapa", "mma", "movmatrix", "multimem", "pmevent", "setmaxnreg",
+        "stmatrix", "suld", "suq", "sured", "sust", "tcgen05", "tensormap", "tex", "tld4", "txq",
         "vabsdiff", "vadd", "vadd2", "vadd4", "vavrg2", "vavrg4", "vmad", "vmax", "vmax2",
         "vmax4", "vmin", "vmin2", "vmin4", "vset", "vset2", "vset4", "vshl", "vshr", "vsub", "vsub2", "vsub4",
         "wgmma", "wmma"};

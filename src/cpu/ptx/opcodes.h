@@ -397,6 +397,10 @@
     X(brx,         "brx.idx",      UNTYPED, MOD_UNIFORM,             "nj", CALL, warp_jump(warp, in, active)) \
     X(call,        "call",         UNTYPED, MOD_UNIFORM,             "(",  CALL, call_enter(warp, in, active)) \
     X(ret,         "ret",          UNTYPED, MOD_UNIFORM,             "",   CALL, active & warp->in_calls ? call_return(warp, in, active) : STEP_EXIT) \
+    X(alloca,      "alloca",       U64,     0,                       "dv0", CALL, call_allocate(warp, in, active)) \
+    X(alloca_at,   "alloca",       U64,     0,                       "dvn", CALL, call_allocate(warp, in, active)) \
+    X(stacksave,   "stacksave",    U64,     0,                       "d",  SLOWLY, call_local_bytes(warp, lane)) \
+    X(stack_back,  "stackrestore", U64,     0,                       "v",  CALL, call_restore_stack(warp, in, active)) \
     X(exit,        "exit",         UNTYPED, 0,                       "",   CALL, STEP_EXIT) \
     X(nanosleep,   "nanosleep",    U32,     0,                       "v",  CALL, warp_yield(warp, in, active)) \
     X(trap,        "trap",         UNTYPED, 0,                       "",   CALL, trap(warp, in, active)) \

@@ -283,7 +283,8 @@ static inline float flushed(float value) {
 /* .ftz rounds to full precision before it flushes, so what only the coarser steps of subnormals round up to
  * the least normal number is flushed too. `doubled` is twice the exact result, rounded. */
 static inline float unless_tiny(float result, float doubled) {
-    return (fabsf(result) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN) ? copysignf(0, result) : result;
+    bool tiny = (fabsf(result) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN);
+    return tiny ? copysignf(0, result) : result;
 }
 
 static inline float flushed_product(float a, float b) {

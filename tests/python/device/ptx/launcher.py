@@ -4,6 +4,11 @@ import sys
 
 from support import python
 
+# nvcc has this function, and NVRTC does not.
+ALLOCA = (
+    "static __device__ __forceinline__ void *alloca(size_t n) {"
+    'asm volatile("alloca.u64 %0, %0, 16;" : "+l"(n)); return __cvta_local_to_generic(n); }'
+)
 PROGRAM = """
     import ctypes, signal, sys, time
     import cupric
@@ -32,7 +37,7 @@ PROGRAM = """
 
 def command(body, *, before="", blocks=1, threads=64, options=(), form="CUBIN", then="finish(launch())"):
     """The kernel's body starts on the second line of test.cu. `out` has 100 words of zeros."""
-    source = f'{before} extern "C" __global__ void k(int *out) {{\n{body}\n}}'
+    source = f'{ALLOCA} {before} extern "C" __global__ void k(int *out) {{\n{body}\n}}'
     image = f"compiled({source!r}, *{options!r}, form={form!r})"
     program = python(PROGRAM.format(path=sys.path, image=image, blocks=blocks, threads=threads))
     return [*program[:-1], program[-1] + python(then)[-1]]

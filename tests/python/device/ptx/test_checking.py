@@ -60,6 +60,16 @@ def test_fault_in_the_second_of_two_linked_units():
         ("int *volatile p = new int; delete p; *p = 1;", "ILLEGAL_ADDRESS", "4 bytes that was freed"),
         ("int *volatile p = new int; delete p; delete p;", "ILLEGAL_ADDRESS", "freed already"),
         ('int own; asm("red.add.u32 [%0], 1;" :: "l"(&own));', "INVALID_ADDRESS_SPACE", "local address"),
+        (
+            "*out = ((volatile int *)alloca(*out + 8))[*out + 4];",
+            "ILLEGAL_ADDRESS",
+            "local address",
+        ),
+        (
+            "*out = *(volatile int *)alloca(*out + 600000);",
+            "ILLEGAL_ADDRESS",
+            "with an alloca of 600000",
+        ),
         ("free(out);", "ILLEGAL_ADDRESS", "which malloc did not give"),
         ("*out = deep(out);", "ILLEGAL_ADDRESS", "the stack overflows"),
         ("((void (*)())out)();", "INVALID_PC", "no device function"),

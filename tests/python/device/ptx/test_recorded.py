@@ -51,8 +51,9 @@ def test_sweep_has_every_row_of_the_opcode_table_in_every_type():
         return any(each[0] == root and {*words, kind} <= {*each, "none"} for each in swept)
 
     assert len(rows) > 500
-    # These have no result to compare. The kernels run the first five, and the tests of faults the others.
+    # These have no result to compare. The kernels and the other tests run them.
     control = ["call", "ret", "barrier.sync", "bar.arrive", "barrier.arrive", "trap", "brkpt"]
+    control += ["alloca.u64", "stacksave.u64", "stackrestore.u64"]
     assert {".".join(row).removesuffix(".none") for row in rows if not is_swept(*row)} == {
         *control,
         "<clock>",

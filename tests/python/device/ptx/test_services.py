@@ -35,6 +35,30 @@ def test_printf_from_many_threads_keeps_lines_whole():
     assert sorted(lines[:-1]) == sorted(f"block {b} thread {t}" for b in range(9) for t in range(64))
 
 
+def test_alloca():
+    before = """
+        __device__ __noinline__ int sum(const int *above, int count) {
+            int *own = (int *)alloca(4 * count + 4);
+            for (int i = 0; i <= count; i++) own[i] = above[i] + 1;
+            return (count ? sum(own, count - 1) : 0) + own[count];
+        }"""
+    body = """
+        int count = threadIdx.x % 4, *zeros = (int *)alloca(4 * count + 4);
+        for (int i = 0; i <= count; i++) zeros[i] = out[i];
+        assert(sum(zeros, count) == (count + 1) * (count + 2) / 2 && !zeros[count]);
+        for (int i = 0; i < 10000; i++)
+            asm volatile("{ .reg .u64 s, p; stacksave.u64 s; alloca.u64 p, 64; stackrestore.u64 s; }");"""
+    assert output_of(command(body, before=before)).startswith("CUDA_SUCCESS")
+
+
+def test_heap_has_the_contexts_limit():
+    body = "for (int i = 0; i < 9; i++) free(malloc(4 << 20));"
+    body += 'printf("%d %d\\n", !malloc(4 << 20), !malloc(40 << 20));'
+    assert output_of(command(body, threads=1)).splitlines()[0] == "0 1"
+    then = "ok(driver.cuCtxSetLimit(driver.CUlimit.CU_LIMIT_MALLOC_HEAP_SIZE, 128 << 20)); finish(launch())"
+    assert output_of(command(body, threads=1, then=then)).splitlines()[0] == "0 0"
+
+
 @pytest.mark.parametrize(
     ("body", "status"),
     [
