@@ -50,6 +50,6 @@ class Race:
         report = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
         ours = output_of([sys.executable, "-m", "cupric", "run", *report])
         theirs = dict(os.environ, PYTHONPATH=str(self.peers))
-        ask = "import cuda.core; print(int(cuda.core.__name__ == 'cuda.core'))"
+        ask = "import cuda.core; print(int(not cuda.core.__name__.startswith('cupric')))"
         answer = subprocess.run([sys.executable, "-c", ask], env=theirs, capture_output=True, text=True)
         return [ours, theirs] if answer.stdout.strip() == "1" else [ours]

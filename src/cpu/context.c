@@ -229,7 +229,9 @@ CUresult cpu_cuCtxPopCurrent(CUcontext *handle) {
 }
 
 CUresult cpu_cuCtxSetCurrent(CUcontext handle) {
-    CU_TRY(handle ? check_handle(handle) : device_check_initialised());
+    CU_TRY(device_check_initialised());
+    if (handle)
+        CU_TRY(check_handle(handle));
     if (stack.depth)
         stack.depth--;
     if (handle)

@@ -30,6 +30,7 @@ static void start(void) {
 
 CUresult cpu_cuInit(unsigned flags) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    ALLOWED_IN_CALLBACKS;
     CU_REQUIRE_ZERO(flags);
     if (!initialised)
         CU_TRY(tasks_configure());
@@ -56,7 +57,8 @@ CUresult device_check_initialised(void) {
         return CU_FAIL(CUDA_ERROR_NOT_INITIALIZED, "a forked child cannot use the CUDA that its parent "
                                                    "initialised; start it with exec, or Python's spawn");
     if (in_callback)
-        return CU_FAIL(CUDA_ERROR_NOT_PERMITTED, "a host function or a stream callback may not call CUDA");
+        return CU_FAIL(CUDA_ERROR_NOT_PERMITTED,
+                       "a host function or a stream callback may not make this call");
     return initialised ? CUDA_SUCCESS : CU_FAIL(CUDA_ERROR_NOT_INITIALIZED, "cuInit has not been called");
 }
 

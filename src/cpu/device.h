@@ -20,9 +20,10 @@ enum { DRIVER_VERSION = 13000 };
 CUresult device_check_initialised(void);
 void device_enter_callback(bool entering);
 
-/* Until the end of the scope, for a call that the driver allows inside a host function. */
-#define ALLOWED_IN_CALLBACKS                                                           \
-    __attribute__((cleanup(device_restore_callback), unused)) const bool in_callback = \
+/* Until the end of the scope, since the driver lets a host function use a stream or an event by its handle.
+ */
+#define ALLOWED_IN_CALLBACKS                                                               \
+    __attribute__((cleanup(device_restore_callback), unused)) const bool was_in_callback = \
         device_suspend_callback()
 bool device_suspend_callback(void);
 void device_restore_callback(const bool *was_inside);

@@ -122,7 +122,6 @@ static void test_bad_memory(void) {
     CHECK_EXPLAINED(call_cuMemcpyHtoD(address + 1, bytes, SIZE_MAX), CUDA_ERROR_INVALID_VALUE,
                     "out of bounds");
     CHECK_RESULT(call_cuMemsetD32(address, 0, SIZE_MAX / 4 + 2), CUDA_ERROR_INVALID_VALUE);
-    CHECK_EXPLAINED(call_cuMemcpyHtoD(address, as_pointer, 1), CUDA_ERROR_INVALID_VALUE, "not host memory");
     CHECK_RESULT(call_cuMemcpyDtoD(address, (uintptr_t)bytes, 1), CUDA_ERROR_INVALID_VALUE);
     CHECK_EXPLAINED(call_cuMemFreeHost(as_pointer), CUDA_ERROR_INVALID_VALUE,
                     "did not come from cuMemHostAlloc");

@@ -397,3 +397,17 @@ def test_too_few_kernel_arguments_never_run_with_stale_ones(module, memory):
 def test_mistakes_are_caught_before_the_library_is_reached(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_results_that_are_kept_never_change(device):
+    first = driver.cuEventCreate(0)
+    number = int(first[1])
+    second = driver.cuEventCreate(0)[1]
+    later = [int(driver.cuEventCreate(0)[1]) for _ in range(3)]
+    assert int(first[1]) == number
+    assert len({number, int(second), *later}) == 5
+    kinds = driver.CUpointer_attribute
+    address = ok(driver.cuMemAlloc(8))
+    asked = [kinds.CU_POINTER_ATTRIBUTE_CONTEXT, kinds.CU_POINTER_ATTRIBUTE_DEVICE_POINTER] * 2
+    given = [type(driver.cuPointerGetAttribute(kind, address)[1]) for kind in asked]
+    assert given == [driver.CUcontext, driver.CUdeviceptr] * 2

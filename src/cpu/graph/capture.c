@@ -72,6 +72,11 @@ CUresult capture_check_unsafe_call(void) {
     return result;
 }
 
+CUresult capture_guard_unsafe_call(void) {
+    WORK_LOCKED;
+    return capture_check_unsafe_call();
+}
+
 CUresult capture_check_context_wait(const context *where) {
     CUresult result = CUDA_SUCCESS;
     FOR_EACH_CAPTURE (each)

@@ -9,12 +9,6 @@
 
 #define KIND(kind) (1u << (kind))
 
-static CUresult start_unsafe_call(context **current) {
-    CU_TRY(context_acquire_current(current));
-    WORK_LOCKED;
-    return capture_check_unsafe_call();
-}
-
 CUresult cpu_cuMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
     HELD context *current = NULL;
     CU_TRY(context_acquire_current(&current));
@@ -29,13 +23,14 @@ CUresult cpu_cuMemGetInfo(size_t *free_bytes, size_t *total_bytes) {
 static CUresult allocate(region_kind kind, size_t size, unsigned host_flags, CUdeviceptr *address) {
     HELD context *current = NULL;
     HELD region *made = NULL;
-    CU_TRY(start_unsafe_call(&current));
+    CU_TRY(context_acquire_current(&current));
+    CU_TRY(capture_guard_unsafe_call());
     CU_REQUIRE(address);
     *address = 0;
     if (!size)
         return kind == REGION_PINNED ? CUDA_SUCCESS : CU_INVALID("cannot allocate 0 bytes");
     CU_TRY(region_allocate(kind, size, false, current, &made));
-    made->host_flags = host_flags & CU_MEMHOSTALLOC_WRITECOMBINED; /* the driver reports no other */
+    made->host_flags = host_flags;
     made->claimed = true;
     made->syncs_copies = kind == REGION_MANAGED;
     *address = made->address;
@@ -95,7 +90,8 @@ static bool is_accessible(uintptr_t address, size_t size, bool read_only) {
 
 CUresult cpu_cuMemHostRegister(void *pointer, size_t size, unsigned flags) {
     HELD context *current = NULL;
-    CU_TRY(start_unsafe_call(&current));
+    CU_TRY(context_acquire_current(&current));
+    CU_TRY(capture_guard_unsafe_call());
     CU_REQUIRE(pointer);
     if (flags & CU_MEMHOSTREGISTER_IOMEMORY)
         return CU_UNSUPPORTED("the CPU device cannot register I/O memory");
@@ -114,8 +110,8 @@ CUresult cpu_cuMemHostRegister(void *pointer, size_t size, unsigned flags) {
 
 /* Frees the region that starts at `address`, if it is of one of `kinds`. Only pooled memory goes at once. */
 static CUresult release(CUdeviceptr address, unsigned kinds, const char *makers) {
-    HELD context *current = NULL;
-    CU_TRY(start_unsafe_call(&current));
+    CU_TRY(device_check_initialised());
+    CU_TRY(capture_guard_unsafe_call());
     if (!address)
         return CUDA_SUCCESS;
     HELD region *found = region_find(address);
@@ -129,6 +125,7 @@ static CUresult release(CUdeviceptr address, unsigned kinds, const char *makers)
     if (!(KIND(found->kind) & kinds) || !owner || owner->owner)
         return CU_INVALID("the memory at 0x%llx did not come from %s", address, makers);
     CU_TRY(region_check_start(found, address));
+    CU_TRY(context_check((context *)owner));
     if (found->kind == REGION_DEVICE)
         CU_TRY(pool_give_up(found)); /* it may be queued for freeing */
     context_drain((context *)owner);

@@ -3,6 +3,7 @@
 #include "cpu/context.h"
 #include "cpu/device.h"
 #include "cpu/entry.h"
+#include "cpu/graph/capture.h"
 
 enum { MAX_LAYERS = 2048, CUBE_FACES = 6 };
 
@@ -68,6 +69,7 @@ CUresult cpu_cuArray3DCreate(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *des
     HELD context *current = NULL;
     size_t channel_bytes;
     CU_TRY(context_acquire_current(&current));
+    CU_TRY(capture_guard_unsafe_call());
     CU_REQUIRE(handle);
     CU_REQUIRE(described);
     CU_TRY(check_shape(described));

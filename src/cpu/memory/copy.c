@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 /* Up to this size, a pageable source is copied aside and the caller goes on. */
-#define MAX_STAGED_BYTES (64 * KIB)
+#define MAX_STAGED_BYTES MIB
 
 /* One end, as the caller describes it. */
 typedef struct {
@@ -74,9 +74,6 @@ static CUresult flatten_array(const copy_job *job, const char *role, end_descrip
         exceeds(end->z, job->depth, named->layers))
         return CU_INVALID("the %s is out of bounds: its array has %zu layers of %zu rows of %zu bytes", role,
                           named->layers, named->rows, named->row_bytes);
-    if (end->x % named->element_bytes || job->width % named->element_bytes)
-        return CU_INVALID("the %s's elements have %zu bytes, and the copy splits one", role,
-                          named->element_bytes);
     end->type = CU_MEMORYTYPE_DEVICE;
     end->device = named->address;
     end->pitch = named->row_bytes;
@@ -129,8 +126,6 @@ static CUresult resolve(const copy_job *job, end_description end, bool written, 
                                         : CU_INVALID("the %s, %zu bytes at %p, is not all mapped", role, span,
                                                      (void *)found->bytes);
     }
-    if (first && end.type == CU_MEMORYTYPE_HOST && !region_is_host(first))
-        return CU_INVALID("the %s, %p, is device memory and not host memory", role, end.host);
     CU_TRY(region_resolve(address, span, written, &found->memory, &found->bytes));
     return found->memory == first ? CUDA_SUCCESS
                                   : CU_INVALID("the %s's offsets lead out of its allocation", role);
@@ -185,10 +180,8 @@ static bool must_wait(copy_job *job, bool synchronous) {
 }
 
 CUresult copy_submit(const CUDA_MEMCPY3D *described, CUstream handle, bool synchronous) {
-    HELD context *current = NULL; /* needed even with a stream */
     HELD stream *queue = NULL;
     HELD action *work = NULL;
-    CU_TRY(context_acquire_current(&current));
     CU_TRY(stream_acquire(handle, &queue));
     CU_REQUIRE(described);
     if (is_empty(described))

@@ -67,10 +67,8 @@ CUresult fill_action(const CUDA_MEMSET_NODE_PARAMS_v2 *described, action **made)
 
 /* Without a stream, the caller still waits only for memory that the host can see. */
 static CUresult submit(const CUDA_MEMSET_NODE_PARAMS_v2 *described, CUstream handle, bool synchronous) {
-    HELD context *current = NULL; /* needed even with a stream */
     HELD stream *queue = NULL;
     HELD action *work = NULL;
-    CU_TRY(context_acquire_current(&current));
     CU_TRY(stream_acquire(handle, &queue));
     if (!described->width || !described->height)
         return CUDA_SUCCESS;

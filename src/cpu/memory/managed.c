@@ -104,7 +104,8 @@ CUresult cpu_cuStreamAttachMemAsync(CUstream handle, CUdeviceptr address, size_t
         return CU_INVALID("unknown attachment flags 0x%x", flags);
     if (flags == CU_MEM_ATTACH_SINGLE && queue->order == ORDER_LEGACY)
         return CU_INVALID("memory cannot be attached to the legacy stream alone");
-    return CUDA_SUCCESS;
+    WORK_LOCKED;
+    return stream_check_not_capturing(queue);
 }
 
 static int device_number(int place) {
@@ -161,6 +162,8 @@ CUresult cpu_cuMemRangeGetAttributes(void **data, size_t *data_sizes, CUmem_rang
     CU_REQUIRE(data);
     CU_REQUIRE(data_sizes);
     CU_REQUIRE(attributes);
+    if (!count)
+        return CU_INVALID("no attribute is asked for");
     for (size_t i = 0; i < count; i++)
         CU_TRY(cpu_cuMemRangeGetAttribute(data[i], data_sizes[i], attributes[i], address, size));
     return CUDA_SUCCESS;

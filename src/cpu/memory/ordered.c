@@ -119,6 +119,7 @@ CUresult cpu_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
         if (queue->captured.into)
             return capture_allocation(queue, size, address);
         CU_TRY(stream_check_not_capturing(queue));
+        CU_TRY(capture_check_unsafe_call());
     }
     return allocate_now(source, size, address);
 }

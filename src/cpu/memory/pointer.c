@@ -114,6 +114,8 @@ CUresult cpu_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribu
     CU_TRY(device_check_initialised());
     CU_REQUIRE(attributes);
     CU_REQUIRE(data);
+    if (!count)
+        return CU_INVALID("no attribute is asked for");
     HELD region *found = region_find(address);
     for (unsigned i = 0; i < count; i++)
         CU_TRY(read_attribute(found, address, attributes[i], data[i]));

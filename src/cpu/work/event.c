@@ -13,6 +13,7 @@ static void clear_event(void *self) {
 static const object_type event_type = {"event", sizeof(event), CUDA_ERROR_INVALID_HANDLE, NULL, clear_event};
 
 CUresult event_acquire(CUevent handle, event **named) {
+    ALLOWED_IN_CALLBACKS;
     CU_TRY(object_acquire(&event_type, handle, named));
     return context_check((*named)->base.owner);
 }
@@ -107,7 +108,6 @@ static CUresult check_not_captured(const event *self) {
 }
 
 CUresult cpu_cuEventQuery(CUevent handle) {
-    ALLOWED_IN_CALLBACKS;
     HELD event *named = NULL;
     CU_TRY(event_acquire(handle, &named));
     WORK_LOCKED;

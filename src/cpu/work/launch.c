@@ -106,7 +106,7 @@ static CUresult prepare(context *where, void *handle, const launch_shape *shape,
 CUresult kernel_action(const CUDA_KERNEL_NODE_PARAMS_v3 *described, action **made) {
     HELD context *where = NULL;
     if (!described->func && !described->kern)
-        return CU_INVALID("the node names no function and no kernel");
+        return CU_FAIL(CUDA_ERROR_INVALID_HANDLE, "the node names no function and no kernel");
     CU_TRY(context_acquire(described->func ? NULL : described->ctx, &where));
     void *handle = described->func ? (void *)described->func : (void *)described->kern;
     return prepare(where, handle, &SHAPE_OF(described), described->kernelParams, described->extra, made);

@@ -86,6 +86,7 @@ CUresult stream_acquire(CUstream handle, stream **named) {
     if (!handle)
         handle = null_is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     if (handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
+        ALLOWED_IN_CALLBACKS;
         CU_TRY(object_acquire(&stream_type, handle, named));
         return context_check(stream_context(*named));
     }
@@ -134,7 +135,6 @@ CUresult stream_submit(stream *self, action *work) {
 }
 
 CUresult cpu_cuStreamQuery(CUstream handle) {
-    ALLOWED_IN_CALLBACKS;
     HELD stream *named = NULL;
     CU_TRY(stream_acquire(handle, &named));
     WORK_LOCKED;
@@ -183,19 +183,26 @@ CUresult cpu_cuStreamDestroy(CUstream handle) {
     return object_destroy(&stream_type, handle);
 }
 
-#define STREAM_GETTER(name, type, value)                             \
+/* Some questions spoil a capture on the GPU. */
+static CUresult check_question(stream *self, bool is_safe_in_capture) {
+    WORK_LOCKED;
+    return is_safe_in_capture || !self->captured.into ? CUDA_SUCCESS : stream_check_not_capturing(self);
+}
+
+#define STREAM_GETTER(name, is_safe_in_capture, type, value)         \
     CUresult cpu_##name(CUstream handle, __typeof__(type) *answer) { \
         HELD stream *named = NULL;                                   \
         CU_TRY(stream_acquire(handle, &named));                      \
         CU_REQUIRE(answer);                                          \
+        CU_TRY(check_question(named, is_safe_in_capture));           \
         *answer = (value);                                           \
         return CUDA_SUCCESS;                                         \
     }
-STREAM_GETTER(cuStreamGetFlags, unsigned, named->order == ORDER_NONE ? CU_STREAM_NON_BLOCKING : 0)
-STREAM_GETTER(cuStreamGetPriority, int, named->priority)
-STREAM_GETTER(cuStreamGetId, unsigned long long, (uintptr_t)named->base.handle)
-STREAM_GETTER(cuStreamGetDevice, CUdevice, 0)
-STREAM_GETTER(cuStreamGetCtx, CUcontext, stream_context(named)->base.handle)
+STREAM_GETTER(cuStreamGetFlags, false, unsigned, named->order == ORDER_NONE ? CU_STREAM_NON_BLOCKING : 0)
+STREAM_GETTER(cuStreamGetPriority, true, int, named->priority)
+STREAM_GETTER(cuStreamGetId, false, unsigned long long, (uintptr_t)named->base.handle)
+STREAM_GETTER(cuStreamGetDevice, false, CUdevice, 0)
+STREAM_GETTER(cuStreamGetCtx, true, CUcontext, stream_context(named)->base.handle)
 
 CUresult cpu_cuStreamGetCtx_v2(CUstream handle, CUcontext *owner, CUgreenCtx *green) {
     CUcontext found;

@@ -62,21 +62,47 @@ typedef struct {
     api_word value;
 } output;
 
-static PyObject *collect(const direct_plan *plan, int status, const output *outputs) {
-    int count = plan->function->output_count;
-    if (!status && !count)
-        return Py_NewRef(plan->success);
-    PyObject *tuple = PyTuple_New(1 + count);
-    for (int i = 0; tuple && i <= count; i++) {
-        PyObject *item = i == 0   ? status ? convert_out(plan->state, plan->function->module->status, &status)
-                                           : Py_NewRef(PyTuple_GET_ITEM(plan->success, 0))
-                           : status ? Py_NewRef(Py_None)
-                                  : convert_out(plan->state, outputs[i - 1].type, &outputs[i - 1].value);
-        if (item)
-            PyTuple_SET_ITEM(tuple, i, item);
-        else
-            Py_CLEAR(tuple);
+static PyObject *failure(const direct_plan *plan, int status) {
+    PyObject *member = convert_out(plan->state, plan->function->module->status, &status);
+    PyObject *tuple = member ? PyTuple_New(1 + plan->function->output_count) : NULL;
+    for (int i = 0; tuple && i <= plan->function->output_count; i++)
+        PyTuple_SET_ITEM(tuple, i, Py_NewRef(i ? Py_None : member));
+    Py_XDECREF(member);
+    return tuple;
+}
+
+/* As the interpreter's iterators do, this fills in again the tuple that its caller has let go of. From 3.14
+ * a tuple remembers its hash. */
+static PyObject *take_tuple(direct_plan *plan) {
+    PyObject *tuple = plan->recent;
+    plan->recent = NULL;
+    if (tuple && Py_REFCNT(tuple) == 1 && PY_VERSION_HEX < 0x030e0000)
+        return tuple;
+    Py_XDECREF(tuple);
+    if ((tuple = PyTuple_New(1 + plan->function->output_count)))
+        PyTuple_SET_ITEM(tuple, 0, Py_NewRef(PyTuple_GET_ITEM(plan->success, 0)));
+    return tuple;
+}
+
+static int put_output(module_state *state, PyObject *tuple, int at, const output *given) {
+    PyObject *before = PyTuple_GET_ITEM(tuple, at);
+    cell *spare = before && Py_REFCNT(before) == 1 ? as_cell(before) : NULL;
+    if (spare && spare->type == given->type) {
+        copy_word(spare->data, &given->value, given->type->size);
+        return 0;
     }
+    PyObject *item = convert_out(state, given->type, &given->value);
+    PyTuple_SET_ITEM(tuple, at, item);
+    Py_XDECREF(before);
+    return item ? 0 : -1;
+}
+
+static PyObject *collect(direct_plan *plan, const output *outputs) {
+    PyObject *tuple = take_tuple(plan);
+    for (int i = 0; tuple && i < plan->function->output_count; i++)
+        if (put_output(plan->state, tuple, i + 1, &outputs[i]))
+            Py_CLEAR(tuple);
+    Py_XSETREF(plan->recent, Py_XNewRef(tuple));
     return tuple;
 }
 
@@ -100,7 +126,9 @@ static PyObject *invoke(direct_plan *plan, const api_word *words, const output *
         function->thunk(address, words, &result);
     else
         DETACHED(function->thunk(address, words, &result));
-    return collect(plan, (int)result.bits, outputs);
+    if (result.bits)
+        return failure(plan, (int)result.bits);
+    return function->output_count ? collect(plan, outputs) : Py_NewRef(plan->success);
 }
 
 static PyObject *invoke_with_kernel_params(direct_plan *plan, PyObject *value, api_word *words,

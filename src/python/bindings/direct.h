@@ -18,13 +18,14 @@ typedef struct {
     module_state *state;
     any_function address;           /* null until the first call has been made */
     PyObject *success;              /* the result of a successful call with no outputs */
+    PyObject *recent;               /* the latest result with outputs, or null */
     int kernel_params;              /* the index among the inputs, or -1 */
     const api_enumerator *selector; /* the latest */
     uint8_t outputs[API_MAX_PARAMETERS];
     direct_input inputs[API_MAX_PARAMETERS];
 } direct_plan;
 
-/* 1 if the function has a short way, 0 if not, or -1. The plan owns `success`. */
+/* 1 if the function has a short way, 0 if not, or -1. The plan owns `success` and `recent`. */
 int direct_prepare(direct_plan *plan, module_state *state, const api_function *function);
 
 /* Takes all the inputs by position. False, with nothing done, if the call must go the long way. */

@@ -90,6 +90,7 @@ PyObject *function_create(module_state *state, const api_function *function) {
 
 static void binding_dealloc(PyObject *self) {
     Py_XDECREF(((binding *)self)->plan.success);
+    Py_XDECREF(((binding *)self)->plan.recent);
     free_instance(self);
 }
 

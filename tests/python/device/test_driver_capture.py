@@ -207,18 +207,30 @@ def test_modes(bench, context, mode, thread_mode, elsewhere, allowed):
         bench.own(result, driver.cuMemFree)
 
 
-def test_calls_that_a_strict_capture_forbids(bench):
-    other, event, address = bench.stream(), bench.event(), bench.memory(1)
+def test_calls_beside_a_strict_capture(bench):
+    stream, other, event, address = bench.stream(), bench.stream(), bench.event(), bench.memory(1)
+    managed = bench.own(driver.cuMemAllocManaged(16, CU.MEM_ATTACH_GLOBAL), driver.cuMemFree)
     ok(driver.cuEventRecord(event, other))
-    calls = [
+    forbidden = [
         (driver.cuMemAllocHost, 16),
         (driver.cuMemFree, address),
+        (driver.cuMemAllocAsync, 16, other),
+        (driver.cuArray3DCreate, driver.CUDA_ARRAY3D_DESCRIPTOR(Width=8, Format=1, NumChannels=1)),
         (driver.cuStreamQuery, other),
         (driver.cuStreamSynchronize, other),
         (driver.cuEventQuery, event),
         (driver.cuEventSynchronize, event),
+        (driver.cuStreamAttachMemAsync, stream, managed, 0, CU.MEM_ATTACH_GLOBAL),
+        (driver.cuStreamGetFlags, stream),
+        (driver.cuStreamGetId, stream),
+        (driver.cuStreamGetDevice, stream),
     ]
-    for call, argument in calls:
-        stream = begin(bench)
-        same(call(argument)[0], CU.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, call.__name__)
+    for call, *arguments in forbidden:
+        ok(driver.cuStreamBeginCapture(stream, GLOBAL))
+        same(call(*arguments)[0], CU.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, call.__name__)
         same(driver.cuStreamEndCapture(stream)[0], CU.CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, call.__name__)
+    ok(driver.cuStreamBeginCapture(stream, GLOBAL))
+    gives(driver.cuStreamGetPriority(stream), "SUCCESS")
+    gives(driver.cuStreamGetCtx(stream), "SUCCESS")
+    gives(driver.cuMemGetInfo(), "SUCCESS")
+    end(bench, stream)

@@ -7,7 +7,7 @@ import pytest
 from cuda.bindings import driver
 from kit import gives, read, same
 from support import ok
-from workbench import CU, copy_description
+from workbench import CU, copy_description, on_new_thread
 
 TEXT = b"abcdefghijklmnop"
 BYTE, FLOAT = CU.AD_FORMAT_UNSIGNED_INT8, CU.AD_FORMAT_FLOAT
@@ -37,6 +37,19 @@ def test_rows(bench, context):
     ok(driver.cuMemcpyDtoHAsync(result + 8, target + 8, 8, stream))
     ok(driver.cuStreamSynchronize(stream))
     same(ctypes.string_at(result, 16), b"ef12XYabYZZop\0\0\0")
+
+
+def test_stream_stands_in_for_a_current_context(bench):
+    address, stream, spare = bench.memory(TEXT), bench.stream(0), ok(driver.cuMemAlloc(1))
+
+    def calls():
+        gives(driver.cuMemsetD8Async(address, ord("."), 1, stream), "SUCCESS")
+        gives(driver.cuMemcpyDtoDAsync(address + 2, address, 2, stream), "SUCCESS")
+        gives(driver.cuMemFree(spare), "SUCCESS")
+
+    on_new_thread(calls)
+    ok(driver.cuMemcpyHtoD(address + 4, address + 14, 2))
+    same(read(address, 8), b".b.bopgh")
 
 
 def test_copy_outside_its_allocation(bench):
@@ -217,5 +230,7 @@ def test_solid_through_an_array(bench):
     end = {"Host": result.ctypes.data, "Pitch": 8, "Height": 2}
     ok(copy({"Array": array, "XInBytes": 4, "Y": 2, "Z": 1}, end, result.shape))
     same(result.tobytes(), source[1:, 2:, 4:12].tobytes())
+    ok(copy({"Array": array, "XInBytes": 1}, end, result.shape))
+    same(result.tobytes(), source[:2, :2, 1:9].tobytes())
     gives(copy({"Array": array, "Z": 2}, end, result.shape), "INVALID_VALUE")
     gives(copy({"Array": array, "XInBytes": 28}, end, result.shape), "INVALID_VALUE")

@@ -178,16 +178,23 @@ def test_host_functions_take_their_turn(bench):
     same((number.value, seen), (12345, [(int(stream), 0)]))
 
 
-def test_host_function_may_only_query(bench):
-    stream, event, results = bench.stream(), bench.event(), []
+def test_what_a_host_function_may_call(bench, context):
+    stream, other, event, number = bench.stream(), bench.stream(), bench.event(), bench.number()
+    finished = []
 
     def host(_):
-        results.extend([driver.cuMemAlloc(1), driver.cuStreamQuery(stream), driver.cuEventQuery(event)])
+        gives(driver.cuMemAlloc(1), "NOT_PERMITTED")
+        gives(driver.cuCtxSetCurrent(context), "NOT_PERMITTED")
+        gives(driver.cuEventCreate(0), "NOT_PERMITTED")
+        gives(bench.append(other, number, 1), "NOT_PERMITTED")
+        gives(driver.cuStreamQuery(stream), "NOT_READY")
+        gives(driver.cuEventRecord(event, other), "SUCCESS")
+        gives(driver.cuEventSynchronize(event), "SUCCESS")
+        finished.append(True)
 
     ok(driver.cuLaunchHostFunc(stream, bench.function(host), 0))
     ok(driver.cuStreamSynchronize(stream))
-    for result, status in zip(results, ("NOT_PERMITTED", "NOT_READY", "SUCCESS"), strict=True):
-        gives(result, status)
+    assert finished
 
 
 @pytest.mark.parametrize(
