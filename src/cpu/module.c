@@ -128,7 +128,7 @@ CUresult cpu_cuModuleLoadData(CUmodule *handle, const void *bytes) {
 }
 
 CUresult cpu_cuModuleLoadFatBinary(CUmodule *handle, const void *bytes) {
-    return cpu_cuModuleLoadData(handle, image_unwrap(bytes));
+    return cpu_cuModuleLoadData(handle, bytes);
 }
 
 CUresult cpu_cuModuleLoad(CUmodule *handle, const char *path) {

@@ -66,9 +66,7 @@ def test_fatbin_behind_the_compilers_wrapper():
     library = ok(load_library(wrapper))
     same(result_of(ok(driver.cuLibraryGetKernel(library, b"answer"))), 5)
     ok(driver.cuLibraryUnload(library))
-    module = ok(driver.cuModuleLoadFatBinary(wrapper))
-    same(result_of(ok(driver.cuModuleGetFunction(module, b"answer"))), 5)
-    ok(driver.cuModuleUnload(module))
+    gives(driver.cuModuleLoadFatBinary(wrapper), "INVALID_IMAGE")
 
 
 def test_choice_among_a_fatbins_entries():
