@@ -5,16 +5,23 @@
  * and in any order. Getters lend, and need a valid object.
  *
  * The first field of an options struct is its own size, and zero in any other field means the default. Later
- * releases add fields at the end only. */
+ * releases add fields at the end only.
+ *
+ * A child that was forked after its parent first used a device gets CUPRIC_INVALID_STATE from every call that
+ * needs the driver. It may still compile, link and release. */
 #ifndef CUPRIC_CUPRIC_H
 #define CUPRIC_CUPRIC_H
 
 #include <cupric/buffer.h>
 #include <cupric/code.h>
 #include <cupric/device.h>
+#include <cupric/event.h>
 #include <cupric/file.h>
+#include <cupric/graph.h>
 #include <cupric/kernel.h>
+#include <cupric/linker.h>
 #include <cupric/loader.h>
+#include <cupric/memory.h>
 #include <cupric/program.h>
 #include <cupric/status.h>
 #include <cupric/stream.h>

@@ -19,7 +19,10 @@
     X(CUPRIC_DRIVER_ERROR)      /* the code is a CUresult */                             \
     X(CUPRIC_NVRTC_ERROR)       /* the code is an nvrtcResult */                         \
     X(CUPRIC_SYSTEM_ERROR)      /* the code is an errno value */                         \
-    X(CUPRIC_OUT_OF_RANGE)      /* a transfer runs past the end of its allocation */
+    X(CUPRIC_OUT_OF_RANGE)      /* a transfer runs past the end of its allocation */     \
+    X(CUPRIC_INVALID_STATE)     /* the object, or the process, cannot do this now */     \
+    X(CUPRIC_NVJITLINK_ERROR)   /* the code is an nvJitLinkResult */                     \
+    X(CUPRIC_NVVM_ERROR)        /* the code is an nvvmResult */
 
 #define CUPRIC_ENUMERATOR(name) name,
 typedef enum { CUPRIC_STATUSES(CUPRIC_ENUMERATOR) } cupric_status;
@@ -34,7 +37,7 @@ CUPRIC_API const char *cupric_status_name(cupric_status status);
 /* What failed and why. Lent; never null. One line, unless it carries a compiler's log. */
 CUPRIC_API const char *cupric_error_message(void);
 
-/* The CUresult, nvrtcResult or errno value behind the failure, as its status says; otherwise 0. */
+/* The vendor's code or the errno value behind the failure, as its status says; otherwise 0. */
 CUPRIC_API int cupric_error_code(void);
 
 #endif

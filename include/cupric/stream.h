@@ -19,8 +19,13 @@ typedef struct {
 CUPRIC_API cupric_status cupric_stream_create(cupric_device *device, const cupric_stream_options *options,
                                               cupric_stream **stream);
 
-/* The legacy default stream of whichever context is current when it is used. Never null, and never freed. */
+/* Borrows a CUstream or a cudaStream_t, which must outlive the result. Null is a default stream. */
+CUPRIC_API cupric_status cupric_stream_wrap(void *handle, cupric_stream **stream);
+
+/* The legacy and the per-thread default stream of whichever context is current when they are used. Never
+ * null, and never freed. */
 CUPRIC_API cupric_stream *cupric_stream_default(void);
+CUPRIC_API cupric_stream *cupric_stream_per_thread(void);
 
 CUPRIC_API cupric_stream *cupric_stream_retain(cupric_stream *stream);
 /* Work that is already queued still runs. */
@@ -28,6 +33,18 @@ CUPRIC_API void cupric_stream_release(cupric_stream *stream);
 
 /* Blocks until the queued work has finished, and reports a kernel's fault. */
 CUPRIC_API cupric_status cupric_stream_sync(cupric_stream *stream);
+
+/* Makes later work on `stream` wait for what is now queued on `other`. Does not block. */
+CUPRIC_API cupric_status cupric_stream_follow(cupric_stream *stream, cupric_stream *other);
+
+/* Lends the CUcontext, and its device. For a default stream they are the current ones. */
+CUPRIC_API cupric_status cupric_stream_context(cupric_stream *stream, void **context, cupric_device **device);
+
+CUPRIC_API cupric_status cupric_stream_priority(cupric_stream *stream, int *priority);
+CUPRIC_API cupric_status cupric_stream_flags(cupric_stream *stream, unsigned *flags);
+
+/* Whether work on the stream goes into a graph instead of running. */
+CUPRIC_API cupric_status cupric_stream_is_capturing(cupric_stream *stream, bool *is_capturing);
 
 /* The CUstream. */
 CUPRIC_API void *cupric_stream_handle(const cupric_stream *stream);

@@ -1,6 +1,7 @@
-#include "core/objects.h"
-#include "loader/context.h"
+#include "core/keepsakes.h"
+#include "core/options.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,48 +9,77 @@ struct cupric_buffer {
     refcount references;
     CUdeviceptr address;
     size_t size;
-    cupric_device *device;
+    cupric_memory *memory; /* null if wrapped */
+    void (*free)(void *data, void *address, size_t size, cupric_stream *stream);
+    void *data;
+    bool is_of_graph;
+    /* These two may be null, and change together, under `stream_lock`. */
+    cupric_stream *stream;
     CUcontext context;
-    _Atomic(cupric_stream *) stream;
 };
 
-static cupric_status allocate(cupric_buffer *buffer, CUstream stream) {
-    if (buffer->size == 0)
-        return CUPRIC_OK;
-    TRY(device_push_context(buffer->device, &buffer->context));
-    return context_pop_after(buffer->device->has_pools
-                                 ? call_cuMemAllocAsync(&buffer->address, buffer->size, stream)
-                                 : call_cuMemAlloc(&buffer->address, buffer->size));
-}
+static pthread_mutex_t stream_lock = PTHREAD_MUTEX_INITIALIZER;
 
-static void deallocate(cupric_buffer *buffer, CUstream stream) {
-    if (buffer->device->has_pools) {
-        call_cuMemFreeAsync(buffer->address, stream);
-    } else {
-        call_cuStreamSynchronize(stream);
-        call_cuMemFree(buffer->address);
+cupric_status cupric_buffer_allocate(cupric_memory *memory, size_t size, cupric_stream *stream,
+                                     cupric_buffer **buffer) {
+    REQUIRE(memory);
+    REQUIRE(buffer);
+    if (memory->kind != CUPRIC_MEMORY_LEGACY_PINNED)
+        REQUIRE(stream);
+    cupric_buffer *made = malloc(sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    *made = (cupric_buffer){.references = 1, .size = size, .memory = memory, .stream = stream};
+    cupric_status status = memory_allocate(memory, size, stream, &made->address, &made->context);
+    if (status != CUPRIC_OK) {
+        free(made);
+        if (status == CUPRIC_DRIVER_ERROR)
+            error_record(cupric_error_code(), "%s, asking for %zu bytes", cupric_error_message(), size);
+        return status;
     }
+    made->is_of_graph =
+        memory->kind == CUPRIC_MEMORY_GRAPH || (memory->kind == CUPRIC_MEMORY_DEVICE && stream->capture);
+    cupric_memory_retain(memory);
+    if (stream)
+        cupric_stream_retain(stream);
+    *buffer = made;
+    return CUPRIC_OK;
 }
 
 cupric_status cupric_buffer_create(cupric_device *device, size_t size, cupric_stream *stream,
                                    cupric_buffer **buffer) {
     REQUIRE(device);
     REQUIRE(stream);
-    REQUIRE(buffer);
     if (stream->device && stream->device != device)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "cannot allocate on device %d with a stream of device %d",
                     device->ordinal, stream->device->ordinal);
+    return cupric_buffer_allocate(&device->memory, size, stream, buffer);
+}
+
+/* Null for a default stream while no context is current. */
+static CUcontext context_of(const cupric_stream *stream) {
+    CUcontext context = stream->context;
+    if (!context && driver_is_ready)
+        call_cuCtxGetCurrent(&context);
+    return context;
+}
+
+cupric_status cupric_buffer_wrap(void *address, size_t size, const cupric_buffer_options *options,
+                                 cupric_buffer **buffer) {
+    REQUIRE(buffer);
+    cupric_buffer_options known;
+    TRY(READ_OPTIONS(cupric_buffer_options, options, &known));
+    if (size > UINTPTR_MAX - (uintptr_t)address)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%zu bytes at %p run past the last address", size, address);
     cupric_buffer *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    *made = (cupric_buffer){.references = 1, .size = size, .device = device, .stream = stream};
-    cupric_status status = allocate(made, stream->handle);
-    if (status != CUPRIC_OK) {
-        free(made);
-        return FAIL_WITH_CODE(status, cupric_error_code(), "%s, asking for %zu bytes", cupric_error_message(),
-                              size);
+    *made = (cupric_buffer){
+        .references = 1, .address = (uintptr_t)address, .size = size, .free = known.free, .data = known.data};
+    if (known.stream) {
+        made->stream = cupric_stream_retain(known.stream);
+        made->context = context_of(known.stream);
     }
-    cupric_stream_retain(stream);
     *buffer = made;
     return CUPRIC_OK;
 }
@@ -59,21 +89,75 @@ cupric_buffer *cupric_buffer_retain(cupric_buffer *buffer) {
     return buffer;
 }
 
-void cupric_buffer_release(cupric_buffer *buffer) {
-    if (!buffer || !refcount_release(&buffer->references))
-        return;
+static void call_free(cupric_buffer *buffer) {
+    saved_error saved = error_save();
+    visit made = {0};
+    if (buffer->context && visit_begin(buffer->context, &made) != CUPRIC_OK)
+        made.has_pushed = false;
+    buffer->free(buffer->data, cupric_buffer_address(buffer), buffer->size, buffer->stream);
+    visit_end(made, CUPRIC_OK);
+    error_restore(saved);
+}
+
+static void destroy(void *pointer) {
+    cupric_buffer *buffer = pointer;
     cupric_stream *stream = buffer->stream;
-    if (buffer->address)
-        CLEAN_UP_IN(buffer->context, deallocate(buffer, stream->handle));
+    /* A graph cannot free what it did not allocate, and the captured work may well use this. */
+    if (buffer->memory && stream && stream->capture && !buffer->is_of_graph &&
+        keepsakes_adopt(stream, (keepsake){buffer, destroy}))
+        return;
+    if (buffer->free)
+        call_free(buffer);
+    else if (buffer->memory && buffer->address)
+        RELEASE_IN(buffer->context, memory_free(buffer->memory, buffer->address, stream));
+    cupric_memory_release(buffer->memory);
     cupric_stream_release(stream);
     free(buffer);
+}
+
+void cupric_buffer_release(cupric_buffer *buffer) {
+    if (buffer && refcount_release(&buffer->references))
+        destroy(buffer);
 }
 
 cupric_status cupric_buffer_set_stream(cupric_buffer *buffer, cupric_stream *stream) {
     REQUIRE(buffer);
     REQUIRE(stream);
-    cupric_stream_release(atomic_exchange(&buffer->stream, cupric_stream_retain(stream)));
+    CUcontext context = context_of(stream);
+    pthread_mutex_lock(&stream_lock);
+    cupric_stream *earlier = buffer->stream;
+    buffer->stream = cupric_stream_retain(stream);
+    if (context)
+        buffer->context = context;
+    pthread_mutex_unlock(&stream_lock);
+    cupric_stream_release(earlier);
     return CUPRIC_OK;
+}
+
+static cupric_status follow_unless_capturing(cupric_stream *consumer, cupric_stream *producer) {
+    bool is_capturing;
+    TRY(cupric_stream_is_capturing(producer, &is_capturing));
+    /* A graph cannot wait for work outside it. */
+    if (!is_capturing)
+        TRY(cupric_stream_is_capturing(consumer, &is_capturing));
+    return is_capturing ? CUPRIC_OK : cupric_stream_follow(consumer, producer);
+}
+
+cupric_status cupric_buffer_share(cupric_buffer *buffer, cupric_stream *consumer) {
+    REQUIRE(buffer);
+    REQUIRE(consumer);
+    pthread_mutex_lock(&stream_lock);
+    CUcontext context = buffer->context;
+    cupric_stream *producer = context && buffer->stream ? cupric_stream_retain(buffer->stream) : NULL;
+    pthread_mutex_unlock(&stream_lock);
+    if (!producer)
+        return CUPRIC_OK;
+    visit made;
+    cupric_status status = visit_begin(context, &made);
+    if (status == CUPRIC_OK)
+        status = visit_end(made, follow_unless_capturing(consumer, producer));
+    cupric_stream_release(producer);
+    return status;
 }
 
 static cupric_status check_range(const cupric_buffer *buffer, size_t offset, size_t size) {
@@ -105,10 +189,10 @@ cupric_status cupric_buffer_fill(cupric_buffer *buffer, size_t offset, size_t si
     memcpy(&value, pattern, pattern_size);
     CUdeviceptr start = buffer->address + offset;
     if (pattern_size == 1)
-        return call_cuMemsetD8Async(start, value.one, size, stream->handle);
+        RETURN_ON_STREAM(stream, call_cuMemsetD8Async(start, value.one, size, stream->handle));
     if (pattern_size == 2)
-        return call_cuMemsetD16Async(start, value.two, size / 2, stream->handle);
-    return call_cuMemsetD32Async(start, value.four, size / 4, stream->handle);
+        RETURN_ON_STREAM(stream, call_cuMemsetD16Async(start, value.two, size / 2, stream->handle));
+    RETURN_ON_STREAM(stream, call_cuMemsetD32Async(start, value.four, size / 4, stream->handle));
 }
 
 cupric_status cupric_buffer_copy(cupric_buffer *to, size_t to_offset, const cupric_buffer *from,
@@ -118,9 +202,16 @@ cupric_status cupric_buffer_copy(cupric_buffer *to, size_t to_offset, const cupr
     REQUIRE(stream);
     TRY(check_range(to, to_offset, size));
     TRY(check_range(from, from_offset, size));
-    return size ? call_cuMemcpyAsync(to->address + to_offset, from->address + from_offset, size,
-                                     stream->handle)
-                : CUPRIC_OK;
+    if (size == 0)
+        return CUPRIC_OK;
+    RETURN_ON_STREAM(stream, call_cuMemcpyAsync(to->address + to_offset, from->address + from_offset, size,
+                                                stream->handle));
+}
+
+static cupric_status copy_and_wait(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) {
+    if (size)
+        TRY(call_cuMemcpyAsync(to, from, size, stream));
+    return call_cuStreamSynchronize(stream);
 }
 
 cupric_status cupric_buffer_upload(cupric_buffer *buffer, size_t offset, const void *host, size_t size,
@@ -128,11 +219,9 @@ cupric_status cupric_buffer_upload(cupric_buffer *buffer, size_t offset, const v
     REQUIRE(buffer);
     REQUIRE(stream);
     TRY(check_range(buffer, offset, size));
-    if (size) {
+    if (size)
         REQUIRE(host);
-        TRY(call_cuMemcpyHtoDAsync(buffer->address + offset, host, size, stream->handle));
-    }
-    return cupric_stream_sync(stream);
+    RETURN_ON_STREAM(stream, copy_and_wait(buffer->address + offset, (uintptr_t)host, size, stream->handle));
 }
 
 cupric_status cupric_buffer_download(const cupric_buffer *buffer, size_t offset, void *host, size_t size,
@@ -140,11 +229,32 @@ cupric_status cupric_buffer_download(const cupric_buffer *buffer, size_t offset,
     REQUIRE(buffer);
     REQUIRE(stream);
     TRY(check_range(buffer, offset, size));
-    if (size) {
+    if (size)
         REQUIRE(host);
-        TRY(call_cuMemcpyDtoHAsync(host, buffer->address + offset, size, stream->handle));
+    RETURN_ON_STREAM(stream, copy_and_wait((uintptr_t)host, buffer->address + offset, size, stream->handle));
+}
+
+cupric_status cupric_buffer_access(const cupric_buffer *buffer, unsigned *access, int *ordinal) {
+    REQUIRE(buffer);
+    REQUIRE(access);
+    REQUIRE(ordinal);
+    if (buffer->memory) {
+        *access = cupric_memory_access(buffer->memory);
+        *ordinal = buffer->memory->device ? buffer->memory->device->ordinal : -1;
+        return CUPRIC_OK;
     }
-    return cupric_stream_sync(stream);
+    unsigned type = 0, is_managed = 0;
+    int owner = -1;
+    CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                                   CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL};
+    if (buffer->address && loader_driver_is_present()) {
+        TRY(driver_use());
+        TRY(call_cuPointerGetAttributes(3, asked, (void *[]){&type, &is_managed, &owner}, buffer->address));
+    }
+    *access = (type ? CUPRIC_ACCESS_DEVICE : 0) | (is_managed ? CUPRIC_ACCESS_MANAGED : 0) |
+              (is_managed || type != CU_MEMORYTYPE_DEVICE ? CUPRIC_ACCESS_HOST : 0);
+    *ordinal = type && owner >= 0 ? owner : -1;
+    return CUPRIC_OK;
 }
 
 void *cupric_buffer_address(const cupric_buffer *buffer) {
@@ -153,8 +263,4 @@ void *cupric_buffer_address(const cupric_buffer *buffer) {
 
 size_t cupric_buffer_size(const cupric_buffer *buffer) {
     return buffer->size;
-}
-
-cupric_device *cupric_buffer_device(const cupric_buffer *buffer) {
-    return buffer->device;
 }

@@ -1,43 +1,171 @@
+#include "base/map.h"
 #include "core/objects.h"
 
+#include <errno.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
+
+/* From each CUlibrary to its code, which it does not keep alive. */
+static word_map loaded;
+static pthread_mutex_t loaded_lock = PTHREAD_MUTEX_INITIALIZER;
+
+const char *cupric_code_kind_name(cupric_code_kind kind) {
+    static const char *const names[] = {"cubin", "ptx", "fatbin", "ltoir", "object", "library"};
+    return (unsigned)kind < COUNT_OF(names) ? names[kind] : NULL;
+}
+
+cupric_status code_start(cupric_code_kind kind, const char *name, cupric_code **code) {
+    if (!cupric_code_kind_name(kind))
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "there is no kind of code %d", (int)kind);
+    cupric_code *made = calloc(1, sizeof *made);
+    if (!made || !(made->name = strdup(name && *name ? name : "unnamed"))) {
+        free(made);
+        return FAIL_NO_MEMORY();
+    }
+    made->references = 1;
+    made->kind = kind;
+    *code = made;
+    return CUPRIC_OK;
+}
+
+cupric_status code_add_name(cupric_code *code, const char *expression, const char *symbol) {
+    lowered_name *names = realloc(code->names, (code->name_count + 1) * sizeof *names);
+    if (!names)
+        return FAIL_NO_MEMORY();
+    code->names = names;
+    lowered_name *added = &names[code->name_count++];
+    *added = (lowered_name){strdup(expression), strdup(symbol)};
+    return added->expression && added->symbol ? CUPRIC_OK : FAIL_NO_MEMORY();
+}
+
+cupric_status cupric_code_create(cupric_code_kind kind, const void *data, size_t size, const char *name,
+                                 cupric_code **code) {
+    REQUIRE(data);
+    REQUIRE(code);
+    cupric_code *made;
+    TRY(code_start(kind, name, &made));
+    /* The driver reads a header before it knows that there is one. */
+    enum { PADDING = 64 };
+    if (size > SIZE_MAX - PADDING || !(made->data = calloc(size + PADDING, 1))) {
+        cupric_code_release(made);
+        return FAIL_NO_MEMORY();
+    }
+    memcpy(made->data, data, size);
+    made->size = size;
+    *code = made;
+    return CUPRIC_OK;
+}
+
+cupric_status cupric_code_open(cupric_code_kind kind, const char *path, cupric_code **code) {
+    REQUIRE(path);
+    REQUIRE(code);
+    return *path ? code_start(kind, path, code)
+                 : FAIL(CUPRIC_INVALID_ARGUMENT, "the path of the code is empty");
+}
 
 cupric_code *cupric_code_retain(cupric_code *code) {
     refcount_retain(&code->references);
     return code;
 }
 
+cupric_code *code_of_library(CUlibrary library) {
+    pthread_mutex_lock(&loaded_lock);
+    cupric_code *code = (cupric_code *)map_get(&loaded, (uintptr_t)library);
+    size_t count = code ? code->references : 0;
+    /* At 0 it is on its way out. */
+    while (count && !atomic_compare_exchange_weak(&code->references, &count, count + 1))
+        continue;
+    pthread_mutex_unlock(&loaded_lock);
+    return count ? code : NULL;
+}
+
+static void unload(CUlibrary library) {
+    pthread_mutex_lock(&loaded_lock);
+    map_remove(&loaded, (uintptr_t)library);
+    pthread_mutex_unlock(&loaded_lock);
+    call_cuLibraryUnload(library);
+}
+
 void cupric_code_release(cupric_code *code) {
     if (!code || !refcount_release(&code->references))
         return;
-    if (code->library) {
-        saved_error saved = error_save();
-        call_cuLibraryUnload(code->library);
-        error_restore(saved);
-    }
+    if (code->library)
+        RELEASE(unload(code->library));
     for (size_t i = 0; i < code->name_count; i++) {
         free(code->names[i].expression);
         free(code->names[i].symbol);
     }
     free(code->names);
     free(code->data);
+    free(code->name);
     free(code->log);
     free(code);
+}
+
+static cupric_status give_to_driver(const cupric_code *code, CUlibrary *library) {
+    if (code->data)
+        return call_cuLibraryLoadData(library, code->data, NULL, NULL, 0, NULL, NULL, 0);
+    if (access(code->name, R_OK) != 0)
+        return FAIL_SYSTEM(errno, "%s", code->name);
+    return call_cuLibraryLoadFromFile(library, code->name, NULL, NULL, 0, NULL, NULL, 0);
+}
+
+static cupric_status load(cupric_code *code) {
+    CUlibrary library, none = NULL;
+    cupric_status status = give_to_driver(code, &library);
+    if (driver_said(status, CUDA_ERROR_UNSUPPORTED_PTX_VERSION))
+        error_record(cupric_error_code(),
+                     "%s. The compiler is newer than the driver; compile to a cubin instead.",
+                     cupric_error_message());
+    TRY(status);
+    pthread_mutex_lock(&loaded_lock);
+    status = map_put(&loaded, (uintptr_t)library, (uintptr_t)code);
+    pthread_mutex_unlock(&loaded_lock);
+    if (status != CUPRIC_OK || !atomic_compare_exchange_strong(&code->library, &none, library))
+        RELEASE(unload(library));
+    return status;
 }
 
 cupric_status cupric_code_handle(cupric_code *code, void **handle) {
     REQUIRE(code);
     REQUIRE(handle);
-    if (!code->library) {
-        TRY(driver_initialise());
-        CUlibrary library, none = NULL;
-        TRY(call_cuLibraryLoadData(&library, code->data, NULL, NULL, 0, NULL, NULL, 0));
-        if (!atomic_compare_exchange_strong(&code->library, &none, library))
-            call_cuLibraryUnload(library);
-    }
+    if (code->kind > CUPRIC_CODE_FATBIN)
+        return FAIL(CUPRIC_INVALID_STATE,
+                    "Unsupported code type \"%s\": it must be linked before it is loaded",
+                    cupric_code_kind_name(code->kind));
+    TRY(driver_use());
+    if (!code->library)
+        TRY(load(code));
     *handle = code->library;
     return CUPRIC_OK;
+}
+
+cupric_status cupric_code_module(cupric_code *code, void **module) {
+    REQUIRE(module);
+    void *library;
+    TRY(cupric_code_handle(code, &library));
+    return call_cuLibraryGetModule((CUmodule *)module, library);
+}
+
+cupric_status cupric_code_variable(cupric_code *code, const char *name, void **address, size_t *size) {
+    REQUIRE(name);
+    REQUIRE(address);
+    REQUIRE(size);
+    void *library;
+    CUdeviceptr found;
+    TRY(cupric_code_handle(code, &library));
+    cupric_status status = call_cuLibraryGetGlobal(&found, size, library, cupric_code_symbol(code, name));
+    if (driver_said(status, CUDA_ERROR_NOT_FOUND))
+        error_record(CUDA_ERROR_NOT_FOUND, "CUDA_ERROR_NOT_FOUND: there is no variable \"%s\"", name);
+    TRY(status);
+    *address = (void *)(uintptr_t)found;
+    return CUPRIC_OK;
+}
+
+cupric_code_kind cupric_code_kind_of(const cupric_code *code) {
+    return code->kind;
 }
 
 const void *cupric_code_data(const cupric_code *code) {
@@ -49,7 +177,7 @@ size_t cupric_code_size(const cupric_code *code) {
 }
 
 const char *cupric_code_log(const cupric_code *code) {
-    return code->log;
+    return code->log ? code->log : "";
 }
 
 const char *cupric_code_symbol(const cupric_code *code, const char *name) {

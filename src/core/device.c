@@ -1,7 +1,9 @@
 #include "core/objects.h"
-#include "loader/context.h"
 
+#include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 typedef struct {
     int count;
@@ -9,9 +11,16 @@ typedef struct {
 } device_list;
 
 static _Atomic(device_list *) known;
+static atomic_bool is_forked;
+atomic_bool driver_is_ready;
+
+#define FORK_REMEDY "Start child processes with spawn instead of fork."
 
 static cupric_status describe(int ordinal, cupric_device *device) {
     device->ordinal = ordinal;
+    device->memory.references = 1;
+    device->memory.location = (cupric_location){CUPRIC_LOCATION_DEVICE, ordinal};
+    device->memory.device = device;
     TRY(call_cuDeviceGet(&device->handle, ordinal));
     const struct {
         int *value;
@@ -27,14 +36,31 @@ static cupric_status describe(int ordinal, cupric_device *device) {
     return call_cuDeviceGetName(device->name, sizeof device->name - 1, device->handle);
 }
 
-cupric_status driver_initialise(void) {
-    if (known)
-        return CUPRIC_OK;
+static void note_fork(void) {
+    is_forked = true;
+    driver_is_ready = false;
+}
+
+static void watch_for_forks(void) {
+    pthread_atfork(NULL, NULL, note_fork);
+}
+
+cupric_status driver_start(void) {
+    if (is_forked)
+        return FAIL(CUPRIC_INVALID_STATE, "CUDA cannot be used in a process that was forked after its parent "
+                                          "began to use it. " FORK_REMEDY);
     cupric_status status = call_cuInit(0);
+    /* Here the parent reached the driver by another way. */
+    if (driver_said(status, CUDA_ERROR_NOT_INITIALIZED))
+        return FAIL_WITH_CODE(status, CUDA_ERROR_NOT_INITIALIZED,
+                              "%s. Was this process forked after its parent began to use CUDA? " FORK_REMEDY,
+                              cupric_error_message());
     if (status == CUPRIC_DRIVER_ERROR)
         return FAIL_WITH_CODE(status, cupric_error_code(), "%s. Set CUPRIC_DEVICE=cpu to run without a GPU.",
                               cupric_error_message());
     TRY(status);
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, watch_for_forks);
 
     int count;
     TRY(call_cuDeviceGetCount(&count));
@@ -46,19 +72,21 @@ cupric_status driver_initialise(void) {
         status = describe(i, &list->devices[i]);
     if (status != CUPRIC_OK || !atomic_compare_exchange_strong(&known, &none, list))
         free(list);
+    if (status == CUPRIC_OK)
+        driver_is_ready = true;
     return status;
 }
 
 cupric_status cupric_device_count(int *count) {
     REQUIRE(count);
-    TRY(driver_initialise());
+    TRY(driver_use());
     *count = known->count;
     return CUPRIC_OK;
 }
 
 cupric_status cupric_device_get(int ordinal, cupric_device **device) {
     REQUIRE(device);
-    TRY(driver_initialise());
+    TRY(driver_use());
     if (ordinal < 0 || ordinal >= known->count)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "there is no device %d; the driver sees %d", ordinal,
                     known->count);
@@ -66,11 +94,14 @@ cupric_status cupric_device_get(int ordinal, cupric_device **device) {
     return CUPRIC_OK;
 }
 
-/* Both are null when no context is current. */
-static cupric_status find_current(CUcontext *context, cupric_device **device) {
+cupric_status device_find_current(CUcontext *context, cupric_device **device) {
     *device = NULL;
+    TRY(driver_use());
     TRY(call_cuCtxGetCurrent(context));
-    if (!*context)
+    for (int i = 0; *context && i < known->count; i++)
+        if (known->devices[i].primary == *context)
+            *device = &known->devices[i];
+    if (!*context || *device)
         return CUPRIC_OK;
     CUdevice handle;
     TRY(call_cuCtxGetDevice(&handle));
@@ -82,10 +113,9 @@ static cupric_status find_current(CUcontext *context, cupric_device **device) {
 
 cupric_status cupric_device_current(cupric_device **device) {
     REQUIRE(device);
-    TRY(driver_initialise());
     CUcontext context;
     cupric_device *current;
-    TRY(find_current(&context, &current));
+    TRY(device_find_current(&context, &current));
     return cupric_device_get(current ? current->ordinal : 0, device);
 }
 
@@ -93,6 +123,7 @@ static cupric_status primary_context(cupric_device *device, CUcontext *context) 
     /* Other code in the process may have reset it, and only retaining it again revives it. */
     unsigned flags;
     int is_active = 0;
+    TRY(driver_use());
     if ((*context = device->primary))
         TRY(call_cuDevicePrimaryCtxGetState(device->handle, &flags, &is_active));
     if (!is_active) {
@@ -109,28 +140,109 @@ cupric_status cupric_device_set_current(cupric_device *device) {
     return call_cuCtxSetCurrent(context);
 }
 
-cupric_status device_push_context(cupric_device *device, CUcontext *pushed) {
+cupric_status cupric_device_context(cupric_device *device, void **context) {
+    REQUIRE(device);
+    REQUIRE(context);
+    CUcontext found;
     cupric_device *current;
-    TRY(find_current(pushed, &current));
+    TRY(device_find_current(&found, &current));
     if (current != device)
-        TRY(primary_context(device, pushed));
-    return call_cuCtxPushCurrent(*pushed);
+        TRY(primary_context(device, &found));
+    *context = found;
+    return CUPRIC_OK;
+}
+
+cupric_status cupric_device_set_context(cupric_device *device, void *context, void **previous,
+                                        cupric_device **previous_device) {
+    REQUIRE(device);
+    REQUIRE(context);
+    REQUIRE(previous);
+    REQUIRE(previous_device);
+    CUcontext found;
+    cupric_device *owner;
+    visit made;
+    TRY(visit_begin(context, &made));
+    TRY(visit_end(made, device_find_current(&found, &owner)));
+    if (owner != device)
+        return FAIL(CUPRIC_INVALID_STATE, "the context was not created on device %d", device->ordinal);
+    TRY(device_find_current(&found, &owner));
+    TRY(call_cuCtxSetCurrent(context));
+    *previous = found;
+    *previous_device = owner;
+    return CUPRIC_OK;
 }
 
 cupric_status cupric_device_sync(cupric_device *device) {
-    REQUIRE(device);
-    CUcontext context;
-    TRY(device_push_context(device, &context));
-    return context_pop_after(call_cuCtxSynchronize());
+    void *context;
+    TRY(cupric_device_context(device, &context));
+    RETURN_IN(context, call_cuCtxSynchronize());
 }
 
 cupric_status cupric_device_memory(cupric_device *device, size_t *available, size_t *total) {
-    REQUIRE(device);
     REQUIRE(available);
     REQUIRE(total);
-    CUcontext context;
-    TRY(device_push_context(device, &context));
-    return context_pop_after(call_cuMemGetInfo(available, total));
+    void *context;
+    TRY(cupric_device_context(device, &context));
+    RETURN_IN(context, call_cuMemGetInfo(available, total));
+}
+
+#define PROPERTY(name) {&#name[sizeof "CU_DEVICE_ATTRIBUTE_" - 1], name},
+static const struct {
+    const char *name;
+    CUdevice_attribute attribute;
+} properties[] = {CUdevice_attribute_VALUES(PROPERTY)};
+#undef PROPERTY
+
+const char *cupric_device_property_name(size_t index) {
+    bool exists = index < COUNT_OF(properties) && properties[index].attribute != CU_DEVICE_ATTRIBUTE_MAX;
+    return exists ? properties[index].name : NULL;
+}
+
+cupric_status cupric_device_property(const cupric_device *device, const char *name, int *value) {
+    REQUIRE(device);
+    REQUIRE(name);
+    REQUIRE(value);
+    TRY(driver_use());
+    for (size_t i = 0; cupric_device_property_name(i); i++) {
+        if (strcasecmp(properties[i].name, name) != 0)
+            continue;
+        cupric_status status = call_cuDeviceGetAttribute(value, properties[i].attribute, device->handle);
+        if (driver_said(status, CUDA_ERROR_INVALID_VALUE))
+            return FAIL(CUPRIC_UNSUPPORTED, "the driver is too old to know the property %s", name);
+        return status;
+    }
+    return FAIL(CUPRIC_INVALID_ARGUMENT, "a device has no property \"%s\"", name);
+}
+
+cupric_status cupric_device_can_access(const cupric_device *device, const cupric_device *peer, bool *can) {
+    REQUIRE(device);
+    REQUIRE(peer);
+    REQUIRE(can);
+    int answer = 1;
+    TRY(driver_use());
+    if (device != peer)
+        TRY(call_cuDeviceCanAccessPeer(&answer, device->handle, peer->handle));
+    *can = answer;
+    return CUPRIC_OK;
+}
+
+cupric_status cupric_device_uuid(const cupric_device *device, char uuid[37]) {
+    REQUIRE(device);
+    REQUIRE(uuid);
+    CUuuid raw;
+    TRY(driver_use());
+    TRY(call_cuDeviceGetUuid(&raw, device->handle));
+    for (int i = 0, at = 0; i < 16; i++)
+        at += snprintf(uuid + at, (size_t)(37 - at), i >= 4 && i <= 10 && i % 2 == 0 ? "-%02x" : "%02x",
+                       (unsigned char)raw.bytes[i]);
+    return CUPRIC_OK;
+}
+
+cupric_status cupric_device_pci_bus_id(const cupric_device *device, char id[32]) {
+    REQUIRE(device);
+    REQUIRE(id);
+    TRY(driver_use());
+    return call_cuDeviceGetPCIBusId(id, 32, device->handle);
 }
 
 int cupric_device_ordinal(const cupric_device *device) {

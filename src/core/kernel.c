@@ -1,24 +1,27 @@
 #include "core/objects.h"
-#include "core/options.h"
 
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
-#define ARGUMENTS_ON_STACK 32
+_Static_assert((int)CUPRIC_KERNEL_CLUSTER_SCHEDULING_POLICY_PREFERENCE ==
+                   CU_FUNC_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE,
+               "this enum is the driver's");
 
-typedef struct {
-    size_t count;
-    size_t sizes[];
-} parameter_list;
-
-struct cupric_kernel {
-    refcount references;
-    cupric_code *code;
-    CUkernel handle;
-    _Atomic(parameter_list *) parameters; /* asked for on first use */
-    char name[];
-};
+/* Takes over the reference to `code`. */
+static cupric_status create(CUkernel handle, cupric_code *code, const char *name, cupric_kernel **kernel) {
+    size_t name_size = strlen(name) + 1;
+    cupric_kernel *made = calloc(1, sizeof *made + name_size);
+    if (!made) {
+        cupric_code_release(code);
+        return FAIL_NO_MEMORY();
+    }
+    made->references = 1;
+    made->code = code;
+    made->handle = handle;
+    memcpy(made->name, name, name_size);
+    *kernel = made;
+    return CUPRIC_OK;
+}
 
 cupric_status cupric_kernel_create(cupric_code *code, const char *name, cupric_kernel **kernel) {
     REQUIRE(code);
@@ -28,24 +31,29 @@ cupric_status cupric_kernel_create(cupric_code *code, const char *name, cupric_k
     CUkernel handle;
     TRY(cupric_code_handle(code, &library));
     cupric_status status = call_cuLibraryGetKernel(&handle, library, cupric_code_symbol(code, name));
-    if (status == CUPRIC_DRIVER_ERROR && cupric_error_code() == CUDA_ERROR_NOT_FOUND)
+    if (driver_said(status, CUDA_ERROR_NOT_FOUND))
         return FAIL_WITH_CODE(
             status, CUDA_ERROR_NOT_FOUND,
             "CUDA_ERROR_NOT_FOUND: there is no kernel \"%s\"; a kernel must be extern \"C\", or be "
             "given to the compiler as a name expression",
             name);
     TRY(status);
+    return create(handle, cupric_code_retain(code), name, kernel);
+}
 
-    size_t name_size = strlen(name) + 1;
-    cupric_kernel *made = calloc(1, sizeof *made + name_size);
-    if (!made)
-        return FAIL_NO_MEMORY();
-    made->references = 1;
-    made->code = cupric_code_retain(code);
-    made->handle = handle;
-    memcpy(made->name, name, name_size);
-    *kernel = made;
-    return CUPRIC_OK;
+cupric_status cupric_kernel_wrap(void *handle, cupric_kernel **kernel) {
+    REQUIRE(kernel);
+    /* The driver would follow any address that it is given. */
+    if ((uintptr_t)handle < 4 * KIB)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%#zx is not the handle of a kernel", (size_t)(uintptr_t)handle);
+    const char *name;
+    CUlibrary library = NULL;
+    TRY(driver_use());
+    TRY(call_cuKernelGetName(&name, handle));
+    cupric_status status = call_cuKernelGetLibrary(&library, handle);
+    if (status != CUPRIC_SYMBOL_NOT_FOUND)
+        TRY(status);
+    return create(handle, library ? code_of_library(library) : NULL, name, kernel);
 }
 
 cupric_kernel *cupric_kernel_retain(cupric_kernel *kernel) {
@@ -61,105 +69,71 @@ void cupric_kernel_release(cupric_kernel *kernel) {
     free(kernel);
 }
 
-void *cupric_kernel_handle(const cupric_kernel *kernel) {
-    return kernel->handle;
-}
-
 /* The driver has no call for the count: it refuses the index after the last. */
 static cupric_status count_parameters(CUkernel handle, size_t *count) {
     cupric_status status;
     size_t offset, size;
     for (*count = 0; (status = call_cuKernelGetParamInfo(handle, *count, &offset, &size)) == CUPRIC_OK;)
         ++*count;
-    return status == CUPRIC_DRIVER_ERROR && cupric_error_code() == CUDA_ERROR_INVALID_VALUE ? CUPRIC_OK
-                                                                                            : status;
+    return driver_said(status, CUDA_ERROR_INVALID_VALUE) ? CUPRIC_OK : status;
 }
 
 static cupric_status learn_parameters(cupric_kernel *kernel) {
-    size_t count, offset;
+    size_t count;
     TRY(count_parameters(kernel->handle, &count));
-    parameter_list *list = malloc(sizeof *list + count * sizeof *list->sizes), *none = NULL;
+    parameter_list *list = malloc(sizeof *list + count * sizeof *list->items), *none = NULL;
     if (!list)
         return FAIL_NO_MEMORY();
     list->count = count;
     cupric_status status = CUPRIC_OK;
     for (size_t i = 0; i < count && status == CUPRIC_OK; i++)
-        status = call_cuKernelGetParamInfo(kernel->handle, i, &offset, &list->sizes[i]);
+        status = call_cuKernelGetParamInfo(kernel->handle, i, &list->items[i].offset, &list->items[i].size);
     if (status != CUPRIC_OK || !atomic_compare_exchange_strong(&kernel->parameters, &none, list))
         free(list);
     return status;
 }
 
-cupric_status cupric_kernel_parameters(cupric_kernel *kernel, const size_t **sizes, size_t *count) {
+cupric_status cupric_kernel_parameters(cupric_kernel *kernel, cupric_stream *stream,
+                                       const cupric_parameter **parameters, size_t *count) {
     REQUIRE(kernel);
-    REQUIRE(sizes);
+    REQUIRE(parameters);
     REQUIRE(count);
-    if (!kernel->parameters)
-        TRY(learn_parameters(kernel));
+    if (!kernel->parameters) {
+        visit stay;
+        TRY(stream_visit(stream ? stream : cupric_stream_default(), &stay));
+        TRY(visit_end(stay, learn_parameters(kernel)));
+    }
     const parameter_list *list = kernel->parameters;
-    *sizes = list->sizes;
+    *parameters = list->items;
     *count = list->count;
     return CUPRIC_OK;
 }
 
-static cupric_status check_arguments(cupric_kernel *kernel, const cupric_argument *arguments, size_t count) {
-    const size_t *sizes;
-    size_t expected;
-    TRY(cupric_kernel_parameters(kernel, &sizes, &expected));
-    if (count != expected)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "kernel %s takes %zu argument%s, not %zu", kernel->name,
-                    expected, expected == 1 ? "" : "s", count);
-    for (size_t i = 0; i < count; i++) {
-        if (!arguments[i].value)
-            return FAIL(CUPRIC_INVALID_ARGUMENT, "argument %zu of kernel %s has no value", i + 1,
-                        kernel->name);
-        if (arguments[i].size != sizes[i])
-            return FAIL(CUPRIC_INVALID_ARGUMENT,
-                        "argument %zu of kernel %s has %zu bytes, but its parameter has %zu", i + 1,
-                        kernel->name, arguments[i].size, sizes[i]);
-    }
-    return CUPRIC_OK;
-}
-
-static bool is_empty(const unsigned extents[3]) {
-    return !extents[0] || (!extents[1] && extents[2]);
-}
-
-static unsigned or_one(unsigned extent) {
-    return extent ? extent : 1;
-}
-
-cupric_status cupric_launch(cupric_stream *stream, const cupric_launch_config *config, cupric_kernel *kernel,
-                            const cupric_argument *arguments, size_t count) {
-    REQUIRE(stream);
-    REQUIRE(config);
+cupric_status cupric_kernel_get(cupric_kernel *kernel, const cupric_device *device,
+                                cupric_kernel_attribute attribute, int *value) {
     REQUIRE(kernel);
-    if (count)
-        REQUIRE(arguments);
-    cupric_launch_config known;
-    TRY(READ_OPTIONS(cupric_launch_config, config, &known));
-    const unsigned *grid = known.grid, *block = known.block;
-    if (is_empty(grid) || is_empty(block))
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "the %s of kernel %s is empty",
-                    is_empty(grid) ? "grid" : "block", kernel->name);
-    if (known.shared_bytes > UINT_MAX)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "%zu bytes of shared memory are too many", known.shared_bytes);
-    TRY(check_arguments(kernel, arguments, count));
+    REQUIRE(device);
+    REQUIRE(value);
+    TRY(driver_use());
+    return call_cuKernelGetAttribute(value, (CUfunction_attribute)attribute, kernel->handle, device->handle);
+}
 
-    void *on_stack[ARGUMENTS_ON_STACK];
-    void **values = count <= ARGUMENTS_ON_STACK ? on_stack : malloc(count * sizeof *values);
-    if (!values)
-        return FAIL_NO_MEMORY();
-    for (size_t i = 0; i < count; i++)
-        values[i] = (void *)arguments[i].value;
-    cupric_status status = call_cuLaunchKernel(
-        (CUfunction)kernel->handle, grid[0], or_one(grid[1]), or_one(grid[2]), block[0], or_one(block[1]),
-        or_one(block[2]), (unsigned)known.shared_bytes, stream->handle, count ? values : NULL, NULL);
-    if (values != on_stack)
-        free(values);
-    if (status != CUPRIC_OK)
-        error_record(cupric_error_code(), "%s, launching %s with %ux%ux%u blocks of %ux%ux%u threads",
-                     cupric_error_message(), kernel->name, grid[0], or_one(grid[1]), or_one(grid[2]),
-                     block[0], or_one(block[1]), or_one(block[2]));
-    return status;
+cupric_status cupric_kernel_set(cupric_kernel *kernel, const cupric_device *device,
+                                cupric_kernel_attribute attribute, int value) {
+    REQUIRE(kernel);
+    REQUIRE(device);
+    TRY(driver_use());
+    return call_cuKernelSetAttribute((CUfunction_attribute)attribute, value, kernel->handle, device->handle);
+}
+
+void *cupric_kernel_handle(const cupric_kernel *kernel) {
+    return kernel->handle;
+}
+
+const char *cupric_kernel_name(const cupric_kernel *kernel) {
+    return kernel->name;
+}
+
+cupric_code *cupric_kernel_code(const cupric_kernel *kernel) {
+    return kernel->code;
 }

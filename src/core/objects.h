@@ -3,22 +3,36 @@
 #define CUPRIC_CORE_OBJECTS_H
 
 #include "base/util.h"
-#include "loader/calls.h"
+#include "core/driver.h"
 
 #include <cupric/cupric.h>
+
+typedef struct keepsakes keepsakes;
+
+struct cupric_memory {
+    refcount references;
+    cupric_memory_kind kind;
+    cupric_location location;
+    unsigned flags;
+    cupric_device *device; /* null unless that is the location */
+    CUmemoryPool pool;
+};
 
 struct cupric_device {
     CUdevice handle;
     int ordinal, major, minor, multiprocessors, has_pools;
     _Atomic CUcontext primary; /* retained on first use, and never released */
+    cupric_memory memory;      /* whichever pool is the device's current one; never released */
     char name[256];
 };
 
 struct cupric_stream {
     refcount references;
     CUstream handle;
-    cupric_device *device; /* these two are null for the default stream */
+    cupric_device *device; /* these two are null for a default stream */
     CUcontext context;
+    bool is_owned;
+    _Atomic(keepsakes *) capture; /* while a builder captures it; see keepsakes.h */
 };
 
 typedef struct {
@@ -27,17 +41,79 @@ typedef struct {
 
 struct cupric_code {
     refcount references;
-    char *data, *log;
+    cupric_code_kind kind;
+    char *data; /* with a NUL after `size` bytes; null for a file */
+    char *name; /* of a file, its path */
+    char *log;
     size_t size;
     lowered_name *names;
     size_t name_count;
     _Atomic CUlibrary library;
 };
 
-/* Loads and initialises the driver. */
-cupric_status driver_initialise(void);
+typedef struct {
+    size_t count;
+    cupric_parameter items[];
+} parameter_list;
 
-/* Pushes the current context if that is on `device`, and otherwise its primary one. Pair with context_pop. */
-cupric_status device_push_context(cupric_device *device, CUcontext *pushed);
+struct cupric_kernel {
+    refcount references;
+    cupric_code *code;
+    CUkernel handle;
+    _Atomic(parameter_list *) parameters; /* asked for on first use */
+    char name[];
+};
+
+/* device.c */
+
+/* Both are null when no context is current. */
+cupric_status device_find_current(CUcontext *context, cupric_device **device);
+
+/* stream.c */
+
+/* The context that work on the stream runs in. For a default stream that is the one of `fallback`,
+ * or if that is null the current one. */
+cupric_status stream_find_context(const cupric_stream *stream, cupric_device *fallback, CUcontext *context);
+
+/* Makes that context current, until visit_end. */
+cupric_status stream_visit(const cupric_stream *stream, visit *made);
+
+/* Evaluates a call in the stream's context, and returns its status from the enclosing function. */
+#define RETURN_ON_STREAM(stream, call)      \
+    do {                                    \
+        visit visit_;                       \
+        TRY(stream_visit(stream, &visit_)); \
+        return visit_end(visit_, call);     \
+    } while (0)
+
+/* memory.c */
+
+/* In the context that it gives. `stream` is null only for legacy pinned memory. */
+cupric_status memory_allocate(cupric_memory *memory, size_t size, cupric_stream *stream, CUdeviceptr *address,
+                              CUcontext *context);
+
+/* In the current context. */
+cupric_status memory_free(const cupric_memory *memory, CUdeviceptr address, const cupric_stream *stream);
+
+cupric_status location_for_driver(cupric_location location, CUmemLocation *converted);
+
+/* code.c */
+
+/* With no contents. `name` may be null. */
+cupric_status code_start(cupric_code_kind kind, const char *name, cupric_code **code);
+cupric_status code_add_name(cupric_code *code, const char *expression, const char *symbol);
+
+/* The code that loaded this library, retained, or null. */
+cupric_code *code_of_library(CUlibrary library);
+
+/* launch.c */
+
+typedef struct {
+    CUlaunchConfig config;
+    CUlaunchAttribute attributes[3];
+} driver_launch;
+
+cupric_status launch_for_driver(const cupric_launch_config *given, const cupric_kernel *kernel,
+                                const cupric_stream *stream, driver_launch *converted);
 
 #endif

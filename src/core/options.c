@@ -15,6 +15,26 @@ _Static_assert(offsetof(cupric_program_options, name) == 8 && offsetof(cupric_pr
 _Static_assert(offsetof(cupric_launch_config, grid) == 8 && offsetof(cupric_launch_config, block) == 20 &&
                    offsetof(cupric_launch_config, shared_bytes) == 32,
                "");
+_Static_assert(offsetof(cupric_launch_config, cluster) == 40 && offsetof(cupric_launch_config, flags) == 52,
+               "");
+_Static_assert(offsetof(cupric_program_options, language) == 32 &&
+                   offsetof(cupric_program_options, uses_libdevice) == 36 &&
+                   offsetof(cupric_program_options, source_size) == 40 &&
+                   offsetof(cupric_program_options, extra_sources) == 48 &&
+                   offsetof(cupric_program_options, extra_source_count) == 56,
+               "");
+_Static_assert(offsetof(cupric_linker_options, arch) == 8 && offsetof(cupric_linker_options, flags) == 16,
+               "");
+_Static_assert(offsetof(cupric_memory_options, location) == 8 &&
+                   offsetof(cupric_memory_options, max_size) == 16 &&
+                   offsetof(cupric_memory_options, flags) == 24,
+               "");
+_Static_assert(offsetof(cupric_buffer_options, free) == 8 && offsetof(cupric_buffer_options, data) == 16 &&
+                   offsetof(cupric_buffer_options, stream) == 24,
+               "");
+_Static_assert(offsetof(cupric_graph_options, upload_stream) == 8 &&
+                   offsetof(cupric_graph_options, flags) == 16,
+               "");
 
 #define LARGEST_PLAUSIBLE 4096
 

@@ -9,6 +9,9 @@
  */
 cupric_status options_read(const char *type, const void *given, void *known, size_t known_size);
 
-#define READ_OPTIONS(type, given, known) options_read(#type, given, known, sizeof(type))
+/* A struct of this very release is copied inline, because launches read one. */
+#define READ_OPTIONS(type, given, known)                                                \
+    ((given) && (given)->struct_size == sizeof(type) ? (*(known) = *(given), CUPRIC_OK) \
+                                                     : options_read(#type, given, known, sizeof(type)))
 
 #endif

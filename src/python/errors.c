@@ -40,14 +40,43 @@ static PyObject *exception_for(const module_state *state, cupric_status status) 
         return state->cuda_error;
     case CUPRIC_NVRTC_ERROR:
         return state->nvrtc_error;
-    case CUPRIC_SYSTEM_ERROR:
-        return PyExc_OSError;
     default:
         return PyExc_RuntimeError;
     }
 }
 
+/* The bindings' own exception, which carries the code. */
+static PyObject *raise_with_status(const char *module_name, const char *name) {
+    int code = cupric_error_code();
+    PyObject *message = text_from(cupric_error_message());
+    PyObject *module = message ? PyImport_ImportModule(module_name) : NULL;
+    PyObject *error = module ? PyObject_CallMethod(module, name, "O", message) : NULL;
+    PyObject *fields = error ? Py_BuildValue("{si}", "status", code) : NULL;
+    if (fields && PyObject_GenericSetDict(error, fields, NULL) == 0)
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(fields);
+    Py_XDECREF(error);
+    Py_XDECREF(module);
+    Py_XDECREF(message);
+    return NULL;
+}
+
+static PyObject *raise_os_error(void) {
+    PyObject *error =
+        PyObject_CallFunction(PyExc_OSError, "iN", cupric_error_code(), text_from(cupric_error_message()));
+    if (error)
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+    return NULL;
+}
+
 PyObject *raise_status(module_state *state, cupric_status status) {
+    if (status == CUPRIC_NVJITLINK_ERROR)
+        return raise_with_status("cupric.bindings.nvjitlink", "nvJitLinkError");
+    if (status == CUPRIC_NVVM_ERROR)
+        return raise_with_status("cupric.bindings.nvvm", "nvvmError");
+    if (status == CUPRIC_SYSTEM_ERROR)
+        return raise_os_error();
     return PyErr_Format(exception_for(state, status), "%s", cupric_error_message());
 }
 

@@ -11,14 +11,23 @@
 /* clang-format off */
 #define STATE_TYPES(X) \
     X(class_meta) X(enum_meta) X(enum_base) X(word_base) X(record_base) X(addressed_base) X(member) X(binding) \
-    X(device) X(stream) X(buffer) X(program) X(object_code) X(kernel) X(launch_config)
+    CORE_TYPES(X)
+
+/* Each follows its base. */
+#define CORE_TYPES(X) \
+    X(device) X(device_properties) X(context) X(stream) X(event) X(buffer) X(managed_buffer) X(resource) \
+    X(pool) X(device_pool) X(pinned_pool) X(managed_pool) X(legacy_pinned) X(graph_memory) X(pool_attributes) \
+    X(graph_memory_attributes) X(program) X(linker) X(object_code) X(kernel) X(kernel_attributes) \
+    X(kernel_occupancy) X(launch_config) X(graph_builder) X(graph) X(view)
 
 #define STATE_OBJECTS(X) \
-    X(cuda_error) X(nvrtc_error) X(function_not_found) X(library_not_found) X(default_stream) \
+    X(cuda_error) X(nvrtc_error) X(function_not_found) X(library_not_found) \
+    X(legacy_stream) X(per_thread_stream) \
     X(module_errors)  /* a bindings module's name to its exception */ \
     X(handle_kinds)   /* see bindings/guard.c */ \
     X(handle_users)   \
-    X(devices)        /* ordinal to Device */ \
+    X(devices)        /* a tuple, once the driver has started */ \
+    X(graph_memories) /* Device to GraphMemoryResource */ \
     X(type_code_name) /* "_type_", where ctypes keeps a scalar's kind */
 /* clang-format on */
 

@@ -1,12 +1,27 @@
-"""Option classes."""
+"""The small option classes. Each `_settings` method gives what the extension passes on to C."""
 
-import os
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
 
-_Path = str | os.PathLike[str]
-_Macro = str | tuple[str, str]
+from cupric._native import Device
+
+if TYPE_CHECKING:
+    from cupric.core.typing import ManagedMemoryLocationType
+
+# As in cupric/memory.h.
+ANY, DEVICE, HOST, NUMA_NODE, NEAREST_NUMA_NODE = range(5)
+_OWN_POOL = 1
+
+
+def _refuse_ipc(is_enabled: bool | None) -> None:
+    if is_enabled:
+        raise NotImplementedError("Cupric has no IPC, so ipc_enabled must be False")
+
+
+def _pool_size(max_size: int) -> int:
+    if max_size < 0:
+        raise ValueError(f"max_size must not be negative, but is {max_size}")
+    return max_size
 
 
 @dataclass
@@ -16,71 +31,79 @@ class StreamOptions:
     nonblocking: bool = True
     priority: int | None = None
 
-
-def _option(to_flags: Callable[[Any], list[str]]) -> Any:
-    return field(default=None, metadata={"to_flags": to_flags})
-
-
-def _switch(flag: str) -> Any:
-    return _option(lambda on: [flag] if on else [])
-
-
-def _boolean(flag: str) -> Any:
-    return _option(lambda on: [f"{flag}={'true' if on else 'false'}"])
-
-
-def _values(flag: str) -> Any:
-    return _option(
-        lambda given: [f"{flag}={v}" for v in (given if isinstance(given, (list, tuple)) else [given])]
-    )
-
-
-def _macro_flags(given: _Macro | Sequence[_Macro]) -> list[str]:
-    is_pair = isinstance(given, tuple) and len(given) == 2 and all(isinstance(part, str) for part in given)
-    macros: Sequence[Any] = [given] if isinstance(given, str) or is_pair else given
-    for macro in macros:
-        if not isinstance(macro, str) and not (isinstance(macro, tuple) and len(macro) == 2):
-            raise TypeError(f"define_macro takes names and (name, value) pairs, not {macro!r}")
-    return [f"--define-macro={m if isinstance(m, str) else f'{m[0]}={m[1]}'}" for m in macros]
+    def _settings(self) -> tuple[int, int]:
+        return self.priority or 0, not self.nonblocking
 
 
 @dataclass
-class ProgramOptions:
-    """NVRTC's options. None leaves the compiler's default; for `arch` it means the current device's."""
+class EventOptions:
+    """With `blocking_sync`, a thread that waits for the event sleeps instead of spinning."""
 
-    name: str | None = "default_program"
-    arch: str | None = None
-    relocatable_device_code: bool | None = _boolean("--relocatable-device-code")
-    extensible_whole_program: bool | None = _switch("--extensible-whole-program")
-    debug: bool | None = _switch("--device-debug")
-    lineinfo: bool | None = _switch("--generate-line-info")
-    device_code_optimize: bool | None = _switch("--dopt=on")
-    ptxas_options: str | Sequence[str] | None = _values("--ptxas-options")
-    max_register_count: int | None = _values("--maxrregcount")
-    ftz: bool | None = _boolean("--ftz")
-    prec_sqrt: bool | None = _boolean("--prec-sqrt")
-    prec_div: bool | None = _boolean("--prec-div")
-    fma: bool | None = _boolean("--fmad")
-    use_fast_math: bool | None = _switch("--use_fast_math")
-    extra_device_vectorization: bool | None = _switch("--extra-device-vectorization")
-    define_macro: _Macro | Sequence[_Macro] | None = _option(_macro_flags)
-    undefine_macro: str | Sequence[str] | None = _values("--undefine-macro")
-    include_path: _Path | Sequence[_Path] | None = _values("--include-path")
-    pre_include: _Path | Sequence[_Path] | None = _values("--pre-include")
-    no_source_include: bool | None = _switch("--no-source-include")
-    std: str | None = _values("--std")
-    disable_warnings: bool | None = _switch("--disable-warnings")
-    restrict: bool | None = _switch("--restrict")
-    device_as_default_execution_space: bool | None = _switch("--device-as-default-execution-space")
-    device_int128: bool | None = _switch("--device-int128")
-    diag_error: int | Sequence[int] | None = _values("--diag-error")
-    diag_suppress: int | Sequence[int] | None = _values("--diag-suppress")
-    diag_warn: int | Sequence[int] | None = _values("--diag-warn")
+    timing_enabled: bool | None = False
+    blocking_sync: bool | None = False
+    ipc_enabled: bool | None = False
 
-    def _settings(self) -> tuple[str, str | None, tuple[str, ...]]:
-        """The name, the architecture and the flags, for Program."""
-        flags = []
-        for option in fields(self):
-            if "to_flags" in option.metadata and (value := getattr(self, option.name)) is not None:
-                flags += option.metadata["to_flags"](value)
-        return self.name or "default_program", self.arch, tuple(flags)
+    def _settings(self) -> int:
+        _refuse_ipc(self.ipc_enabled)
+        return bool(self.timing_enabled) | bool(self.blocking_sync) << 1
+
+
+@dataclass
+class DeviceMemoryResourceOptions:
+    """A `max_size` of 0 leaves the limit to the driver."""
+
+    ipc_enabled: bool = False
+    max_size: int = 0
+
+    def _settings(self) -> tuple[int, int]:
+        _refuse_ipc(self.ipc_enabled)
+        return _OWN_POOL, _pool_size(self.max_size)
+
+
+@dataclass
+class PinnedMemoryResourceOptions:
+    """A `max_size` of 0 leaves the limit to the driver, and no `numa_id` leaves the node to the system."""
+
+    ipc_enabled: bool = False
+    max_size: int = 0
+    numa_id: int | None = None
+
+    def _settings(self) -> tuple[int, int, int, int]:
+        _refuse_ipc(self.ipc_enabled)
+        return (
+            _OWN_POOL,
+            _pool_size(self.max_size),
+            HOST if self.numa_id is None else NUMA_NODE,
+            self.numa_id or 0,
+        )
+
+
+@dataclass
+class ManagedMemoryResourceOptions:
+    """The location is a device, or by its type a NUMA node. With no type, -1 is the host."""
+
+    preferred_location: int | None = None
+    preferred_location_type: "ManagedMemoryLocationType | str | None" = None
+
+    def _settings(self) -> tuple[int, int, int, int]:
+        number, kind = self.preferred_location, self.preferred_location_type
+        if kind == "host_numa" and number is None:
+            number = max(Device().properties.host_numa_id, 0)
+        if kind is None and number is None:
+            return 0, 0, ANY, 0
+        if (kind, number) in ((None, -1), ("host", None)):
+            return 0, 0, HOST, 0
+        if kind in (None, "device", "host_numa") and number is not None and number >= 0:
+            return 0, 0, NUMA_NODE if kind == "host_numa" else DEVICE, number
+        raise ValueError(f"preferred_location {number!r} does not go with preferred_location_type {kind!r}")
+
+
+def host_function_address(function: Any) -> int:
+    """Of a ctypes function that a graph can call."""
+    import ctypes
+
+    if function.restype is not None or tuple(function.argtypes or ()) != (ctypes.c_void_p,):
+        raise TypeError("a ctypes callback must have the prototype CUhostFn: CFUNCTYPE(None, c_void_p)")
+    if not (address := ctypes.cast(function, ctypes.c_void_p).value):
+        raise ValueError("the callback is a null pointer")
+    return address

@@ -1,128 +1,198 @@
-/* launch(), and the conversion of a kernel's arguments. */
+/* launch(), and the conversion of a kernel's arguments. The core checks their number and sizes. */
 #include "python/core/core.h"
 
 #include "python/bindings/convert.h"
 
+#define ARGUMENTS_ON_STACK 32
+
 typedef struct {
     union {
-        uint64_t bits;
+        uint64_t bits[2];
         void *address;
         double real;
         Py_complex complex_number;
     } value;
-    cupric_buffer *buffer; /* retained until the launch is queued */
-} argument_storage;
+    core_object *buffer; /* borrowed until the launch is queued */
+    void *large;         /* a copy of what does not fit `value` */
+} storage;
 
-/* A Python integer has no width, so it takes its parameter's if it fits that, signed or unsigned. */
-static int convert_int(PyObject *object, size_t wanted, argument_storage *storage, size_t *size,
-                       const place *where) {
-    *size = wanted && wanted < sizeof(uint64_t) ? wanted : sizeof(uint64_t);
-    int overflow;
-    bool is_negative = (PyLong_AsLongLongAndOverflow(object, &overflow) < 0 && !overflow) || overflow < 0;
-    const api_type type = {
-        .name = "the kernel's parameter", .kind = TYPE_INTEGER, .size = *size, .is_signed = is_negative};
-    return convert_integer(&type, object, &storage->value, where);
+typedef struct {
+    const cupric_kernel *kernel;
+    size_t index, wanted;
+    storage *kept;
+    cupric_argument *argument;
+} slot;
+
+#define REFUSE(at, exception, format, ...)                                         \
+    (PyErr_Format(exception, "argument %zu of kernel %s " format, (at)->index + 1, \
+                  cupric_kernel_name((at)->kernel), __VA_ARGS__),                  \
+     -1)
+
+/* Whether the integer, extended by its sign to 128 bits, is the same when cut short, as signed or as
+ * unsigned. */
+static bool fits(const uint64_t bits[2], size_t size) {
+    if (size >= sizeof *bits)
+        return true;
+    return bits[1] ? (int64_t)bits[0] >> (8 * size - 1) == -1 : bits[0] >> 8 * size == 0;
 }
 
-/* NumPy scalars, and ctypes scalars and structures, are passed as the bytes that they hold. */
-static int convert_by_buffer(holder *held, PyObject *object, size_t wanted, argument_storage *storage,
-                             cupric_argument *argument, const place *where) {
-    const Py_buffer *view = PyObject_CheckBuffer(object) ? holder_view(held, object) : NULL;
-    if (!view || view->ndim != 0)
-        return PyErr_Occurred()
-                   ? -1
-                   : fail_type_at(where, "a Buffer, a number, or a NumPy or ctypes scalar or structure",
-                                  object);
-    if ((size_t)view->len <= wanted || !PyIndex_Check(object)) {
-        *argument = (cupric_argument){view->buf, (size_t)view->len};
+/* An integer takes its parameter's width if it fits that. */
+static int settle_integer(const slot *at, PyObject *object) {
+    size_t size = at->wanted;
+    bool is_integer_size = size && size <= sizeof at->kept->value && !(size & (size - 1));
+    at->argument->size = is_integer_size ? size : sizeof(uint64_t);
+    if (fits(at->kept->value.bits, at->argument->size))
         return 0;
-    }
-    PyObject *integer = PyNumber_Index(object);
-    int result = integer ? convert_int(integer, wanted, storage, &argument->size, where) : -1;
-    Py_XDECREF(integer);
-    return result;
+    return REFUSE(at, PyExc_OverflowError, "is %R, which does not fit its parameter of %zu byte%s", object,
+                  size, size == 1 ? "" : "s");
 }
 
-static int convert_argument(holder *held, PyObject *object, size_t wanted, argument_storage *storage,
-                            cupric_argument *argument, const place *where) {
-    *argument = (cupric_argument){&storage->value, sizeof(uint64_t)};
-    const cell *own;
-    if (Py_IS_TYPE(object, held->state->buffer)) {
-        if (!((core_object *)object)->pointer)
-            return fail_at(where, PyExc_RuntimeError, "is a Buffer that has been closed");
-        storage->buffer = cupric_buffer_retain(((core_object *)object)->pointer);
-        storage->value.address = cupric_buffer_address(storage->buffer);
-    } else if (PyLong_Check(object)) {
-        return convert_int(object, wanted, storage, &argument->size, where);
-    } else if (PyFloat_Check(object)) {
-        storage->value.real = PyFloat_AS_DOUBLE(object);
-    } else if (PyComplex_Check(object)) {
-        storage->value.complex_number = PyComplex_AsCComplex(object);
-        argument->size = sizeof(Py_complex);
-    } else if ((own = as_cell(object))) {
-        *argument = (cupric_argument){own->data, own->type->size};
-    } else {
-        return convert_by_buffer(held, object, wanted, storage, argument, where);
-    }
+static int convert_int(const slot *at, PyObject *object) {
+    uint64_t *bits = at->kept->value.bits;
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    bits[0] = overflow > 0 ? PyLong_AsUnsignedLongLong(object) : (uint64_t)value;
+    bits[1] = value < 0 && !overflow ? UINT64_MAX : 0;
+    if (overflow < 0 || (overflow && PyErr_Occurred()))
+        return PyErr_Clear(), REFUSE(at, PyExc_OverflowError, "is %R, which does not fit 64 bits", object);
+    return settle_integer(at, object);
+}
+
+static int copy_bytes(const slot *at, const void *bytes, size_t size) {
+    void *target = &at->kept->value;
+    at->kept->value.bits[0] = 0;
+    if (size > sizeof at->kept->value && !(target = at->kept->large = PyMem_Malloc(size)))
+        return PyErr_NoMemory(), -1;
+    if (size)
+        memcpy(target, bytes, size);
+    /* An empty struct has one byte in C++. */
+    *at->argument = (cupric_argument){target, size ? size : 1};
     return 0;
 }
 
-static PyObject *convert_and_launch(holder *held, cupric_stream *stream, cupric_launch_config config,
-                                    cupric_kernel *kernel, PyObject *const *objects, size_t count) {
-    const size_t *sizes;
-    size_t expected;
-    cupric_status status = cupric_kernel_parameters(kernel, &sizes, &expected);
-    if (status != CUPRIC_OK)
-        return raise_status(held->state, status);
-    argument_storage *storage = holder_allocate(held, count * sizeof *storage, _Alignof(argument_storage));
-    cupric_argument *arguments =
-        storage ? holder_allocate(held, count * sizeof *arguments, _Alignof(cupric_argument)) : NULL;
-    if (!arguments)
-        return NULL;
-
-    /* With the wrong number of arguments the core says so, and looks at none of them. */
-    bool ok = true;
-    place where = {"launch", "kernel_args", PLACE_ARGUMENT, 0};
-    for (size_t i = 0; ok && count == expected && i < count; i++, where.index++)
-        ok = convert_argument(held, objects[i], sizes[i], &storage[i], &arguments[i], &where) == 0;
-    DETACHED({
-        if (ok)
-            status = cupric_launch(stream, &config, kernel, arguments, count);
-        for (size_t i = 0; i < count; i++)
-            cupric_buffer_release(storage[i].buffer);
-    });
-    return ok ? none_or_raise(held->state, status) : NULL;
+/* NumPy scalars, and ctypes scalars and structures, are passed as the bytes that they hold. An integer among
+ * them may be wider than its parameter. */
+static int convert_view(const slot *at, PyObject *object, const Py_buffer *view) {
+    size_t size = (size_t)view->len;
+    if (copy_bytes(at, view->buf, size))
+        return -1;
+    if (size <= at->wanted || size > sizeof(uint64_t) || !view->format)
+        return 0;
+    const char *code = view->format + strspn(view->format, "@=<");
+    if (!*code || code[1] || !strchr("hHiIlLqQnN", *code))
+        return 0;
+    uint64_t *bits = at->kept->value.bits;
+    bool is_negative = Py_ISLOWER(*code) && bits[0] >> (8 * size - 1);
+    bits[1] = is_negative ? UINT64_MAX : 0;
+    bits[0] |= size < sizeof *bits ? bits[1] << 8 * size : 0;
+    return settle_integer(at, object);
 }
 
-static PyObject *launch(PyObject *module, PyObject *const *args, Py_ssize_t nargs, PyObject *keywords) {
+static int convert_other(const module_state *state, const slot *at, PyObject *object) {
+    if (PyObject_TypeCheck(object, state->buffer)) {
+        if (!core_peek(object))
+            return REFUSE(at, PyExc_RuntimeError, "is a %s that has been closed", "Buffer");
+        core_lend(at->kept->buffer = as_core(object));
+        at->kept->value.address = cupric_buffer_address(as_core(object)->pointer);
+        return 0;
+    }
+    if (PyFloat_Check(object)) {
+        at->kept->value.real = PyFloat_AS_DOUBLE(object);
+        if (at->wanted == sizeof(float))
+            return REFUSE(at, PyExc_ValueError, "has 8 bytes, but its parameter has 4; pass %s",
+                          "numpy.float32 or ctypes.c_float");
+        return 0;
+    }
+    if (PyComplex_Check(object)) {
+        at->kept->value.complex_number = ((PyComplexObject *)object)->cval;
+        at->argument->size = sizeof(Py_complex);
+        return 0;
+    }
+    const cell *own = as_cell(object);
+    if (own)
+        return copy_bytes(at, own->data, own->type->size);
+    return REFUSE(at, PyExc_TypeError,
+                  "must be a Buffer, a number, or a NumPy or ctypes scalar or structure, not %s",
+                  Py_TYPE(object)->tp_name);
+}
+
+static int convert(const module_state *state, const slot *at, PyObject *object) {
+    at->kept->buffer = at->kept->large = NULL;
+    *at->argument = (cupric_argument){&at->kept->value, sizeof(uint64_t)};
+    if (PyLong_Check(object))
+        return convert_int(at, object);
+    const PyBufferProcs *exporter = Py_TYPE(object)->tp_as_buffer;
+    if (!exporter || !exporter->bf_getbuffer)
+        return convert_other(state, at, object);
+    Py_buffer view;
+    if (PyObject_GetBuffer(object, &view, PyBUF_FULL_RO) < 0)
+        return -1;
+    int result = view.ndim == 0 ? convert_view(at, object, &view) : convert_other(state, at, object);
+    PyBuffer_Release(&view);
+    return result;
+}
+
+static PyObject *launch_with(module_state *state, PyObject *const bound[3], PyObject *const *objects,
+                             size_t count, storage *kept, cupric_argument *arguments) {
+    SCOPE(state);
+    cupric_launch_config config;
+    cupric_stream *stream = borrow_stream(&here, bound[0]);
+    cupric_kernel *kernel = stream && !launch_config_from(state, bound[1], &config)
+                                ? borrow(&here, state->kernel, bound[2], "kernel")
+                                : NULL;
+    if (!kernel)
+        return NULL;
+    /* Only the first question reaches the driver, and may have to wait there. The tag says that it was asked.
+     */
+    const cupric_parameter *parameters;
+    size_t expected;
+    if (as_core(bound[2])->tag)
+        cupric_kernel_parameters(kernel, stream, &parameters, &expected);
+    else if (FAILS(cupric_kernel_parameters(kernel, stream, &parameters, &expected)))
+        return NULL;
+    as_core(bound[2])->tag = true;
+
+    /* With the wrong number of arguments the core says so, and looks at none of them. */
+    bool failed = false;
+    size_t done = 0;
+    for (; !failed && count == expected && done < count; done++)
+        failed = convert(state, &(slot){kernel, done, parameters[done].size, &kept[done], &arguments[done]},
+                         objects[done]);
+    failed = failed || FAILS(cupric_launch(stream, &config, kernel, arguments, count));
+    while (done--) {
+        if (kept[done].buffer)
+            core_return(kept[done].buffer);
+        if (kept[done].large)
+            PyMem_Free(kept[done].large);
+    }
+    return NONE_UNLESS(failed);
+}
+
+static PyObject *launch(PyObject *module, ARGUMENTS) {
     static const char *const names[] = {"stream", "config", "kernel"};
     static const signature expected = {"launch", names, .count = 3, .positional = 3};
     module_state *state = PyModule_GetState(module);
-    PyObject *bound[3];
-    Py_ssize_t leading = nargs > 3 && !keywords ? 3 : nargs;
-    if (arguments_bind(&expected, args, leading, keywords, bound))
-        return NULL;
-    if (!Py_IS_TYPE(bound[1], state->launch_config))
-        return PyErr_Format(PyExc_TypeError, "config must be a LaunchConfig, not %s",
-                            Py_TYPE(bound[1])->tp_name);
-    cupric_stream *stream = core_unwrap(state->stream, bound[0], "stream");
-    cupric_kernel *kernel = stream ? core_unwrap(state->kernel, bound[2], "kernel") : NULL;
-    if (!kernel)
-        return NULL;
-
-    holder held;
-    holder_start(&held, state, false);
-    cupric_stream_retain(stream);
-    PyObject *result = convert_and_launch(&held, stream, ((launch_config_object *)bound[1])->config, kernel,
-                                          args + leading, (size_t)(nargs - leading));
-    cupric_stream_release(stream);
-    holder_finish(&held);
+    storage kept[ARGUMENTS_ON_STACK];
+    cupric_argument arguments[ARGUMENTS_ON_STACK];
+    if (nargs < 3 || keywords) {
+        PyObject *bound[3];
+        return arguments_bind(&expected, args, nargs, keywords, bound)
+                   ? NULL
+                   : launch_with(state, bound, NULL, 0, kept, arguments);
+    }
+    size_t count = (size_t)nargs - 3;
+    if (count <= ARGUMENTS_ON_STACK)
+        return launch_with(state, args, args + 3, count, kept, arguments);
+    storage *more = PyMem_Malloc(count * (sizeof *kept + sizeof *arguments));
+    PyObject *result =
+        more ? launch_with(state, args, args + 3, count, more, (cupric_argument *)(more + count))
+             : PyErr_NoMemory();
+    PyMem_Free(more);
     return result;
 }
 
 PyMethodDef launch_functions[] = {
-    {"launch", METHOD(launch), METH_FASTCALL | METH_KEYWORDS,
-     "launch($module, stream, config, kernel, *kernel_args)\n--\n\n"
-     "Queues a kernel. The number and sizes of the arguments must be the kernel's."},
+    CALL("launch", launch, "$module, stream, config, kernel, *kernel_args",
+         "Queues a kernel. The number and sizes of the arguments must be the kernel's."),
     {0},
 };

@@ -1,17 +1,46 @@
 #include "python/core/core.h"
 
+typedef struct {
+    core_object base;
+    cupric_launch_config config;
+} config_object;
+
+enum { GRID, CLUSTER, BLOCK };
+
 static cupric_launch_config *config_of(PyObject *self) {
-    return &((launch_config_object *)self)->config;
+    return &((config_object *)self)->config;
 }
 
-static int read_extents(PyObject *value, const char *name, unsigned extents[3]) {
+int launch_config_from(module_state *state, PyObject *object, cupric_launch_config *config) {
+    if (!Py_IS_TYPE(object, state->launch_config))
+        return PyErr_Format(PyExc_TypeError, "config must be a LaunchConfig, not %s",
+                            Py_TYPE(object)->tp_name),
+               -1;
+    *config = *config_of(object);
+    return 0;
+}
+
+static unsigned *extents_of(PyObject *self, intptr_t which) {
+    return which == GRID    ? config_of(self)->grid
+           : which == BLOCK ? config_of(self)->block
+                            : config_of(self)->cluster;
+}
+
+static int set_extents(PyObject *self, PyObject *value, void *selector) {
+    static const char *const names[] = {[GRID] = "grid", [CLUSTER] = "cluster", [BLOCK] = "block"};
+    intptr_t which = (intptr_t)selector;
+    if (which == CLUSTER && !is_given(value)) {
+        memset(config_of(self)->cluster, 0, sizeof config_of(self)->cluster);
+        return 0;
+    }
     bool is_tuple = value && PyTuple_Check(value);
     Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(value) : 1;
     unsigned read[3] = {1, 1, 1};
     bool is_valid = value && count >= 1 && count <= 3;
     for (Py_ssize_t i = 0; is_valid && i < count; i++) {
         PyObject *item = is_tuple ? PyTuple_GET_ITEM(value, i) : value;
-        Py_ssize_t extent = PyIndex_Check(item) ? PyNumber_AsSsize_t(item, NULL) : 0;
+        int overflow;
+        long extent = PyIndex_Check(item) ? PyLong_AsLongAndOverflow(item, &overflow) : 0;
         if (extent == -1 && PyErr_Occurred())
             return -1;
         is_valid = extent >= 1 && extent <= UINT_MAX;
@@ -20,86 +49,122 @@ static int read_extents(PyObject *value, const char *name, unsigned extents[3]) 
     if (!is_valid) {
         PyErr_Format(PyExc_ValueError,
                      "LaunchConfig.%s must be an integer from 1 to %u, or a tuple of one to three, not %R",
-                     name, UINT_MAX, value ? value : Py_None);
+                     names[which], UINT_MAX, value ? value : Py_None);
         return -1;
     }
-    memcpy(extents, read, sizeof read);
+    memcpy(extents_of(self, which), read, sizeof read);
     return 0;
 }
 
-static int set_grid(PyObject *self, PyObject *value, void *unused) {
-    (void)unused;
-    return read_extents(value, "grid", config_of(self)->grid);
+static PyObject *get_extents(PyObject *self, void *selector) {
+    const unsigned *extents = extents_of(self, (intptr_t)selector);
+    return extents[0] ? Py_BuildValue("(III)", extents[0], extents[1], extents[2]) : Py_NewRef(Py_None);
 }
 
-static int set_block(PyObject *self, PyObject *value, void *unused) {
-    (void)unused;
-    return read_extents(value, "block", config_of(self)->block);
-}
-
-static int set_shared(PyObject *self, PyObject *value, void *unused) {
-    (void)unused;
+static int set_shared(PyObject *self, PyObject *value, void *unused UNUSED) {
     size_t size = 0;
-    if (value && value != Py_None && core_size(value, "LaunchConfig.shmem_size", &size))
+    if (is_given(value) && core_size(value, "LaunchConfig.shmem_size", &size))
         return -1;
     config_of(self)->shared_bytes = size;
     return 0;
 }
 
-static PyObject *get_grid(PyObject *self, void *unused) {
-    (void)unused;
-    const unsigned *grid = config_of(self)->grid;
-    return Py_BuildValue("(III)", grid[0], grid[1], grid[2]);
-}
-
-static PyObject *get_block(PyObject *self, void *unused) {
-    (void)unused;
-    const unsigned *block = config_of(self)->block;
-    return Py_BuildValue("(III)", block[0], block[1], block[2]);
-}
-
-static PyObject *get_shared(PyObject *self, void *unused) {
-    (void)unused;
+static PyObject *get_shared(PyObject *self, void *unused UNUSED) {
     return PyLong_FromSize_t(config_of(self)->shared_bytes);
 }
 
-static PyObject *config_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    PyObject *grid = NULL, *block = NULL, *shared = NULL;
-    /* NVIDIA's second positional parameter is `cluster`, so the rest are keywords here. */
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "|O$OO:LaunchConfig",
-                                     (char *[]){"grid", "block", "shmem_size", NULL}, &grid, &block, &shared))
-        return NULL;
-    PyObject *made = type->tp_alloc(type, 0);
-    if (!made)
-        return NULL;
-    config_of(made)->struct_size = sizeof(cupric_launch_config);
-    if (set_grid(made, grid, NULL) || set_block(made, block, NULL) || set_shared(made, shared, NULL))
-        Py_CLEAR(made);
+static int set_flag(PyObject *self, PyObject *value, void *selector) {
+    unsigned flag = (unsigned)(uintptr_t)selector;
+    int is_set = value ? PyObject_IsTrue(value) : 0;
+    if (is_set >= 0)
+        config_of(self)->flags = (config_of(self)->flags & ~flag) | (is_set ? flag : 0);
+    return is_set < 0 ? -1 : 0;
+}
+
+static PyObject *get_flag(PyObject *self, void *flag) {
+    return PyBool_FromLong(config_of(self)->flags & (uintptr_t)flag);
+}
+
+/* In the order of the constructor's parameters. */
+static PyGetSetDef getters[] = {
+    {"grid", get_extents, set_extents, "Blocks, or clusters if there are any.", (void *)GRID},
+    {"cluster", get_extents, set_extents, "Blocks, or None.", (void *)CLUSTER},
+    {"block", get_extents, set_extents, "Threads.", (void *)BLOCK},
+    {"shmem_size", get_shared, set_shared, "Bytes of dynamic shared memory.", NULL},
+    {"is_cooperative", get_flag, set_flag, NULL, (void *)CUPRIC_LAUNCH_COOPERATIVE},
+    {"programmatic_stream_serialization", get_flag, set_flag, NULL, (void *)CUPRIC_LAUNCH_OVERLAP},
+    {0},
+};
+
+#define FIELD_COUNT (COUNT_OF(getters) - 1)
+
+static PyObject *construct(PyObject *type, PyObject *const *args, size_t flagged, PyObject *keywords) {
+    Py_ssize_t nargs = PyVectorcall_NARGS(flagged);
+    BIND("LaunchConfig", 6, 0x3f, "grid", "cluster", "block", "shmem_size", "is_cooperative",
+         "programmatic_stream_serialization");
+    PyObject *made = PyType_GenericAlloc((PyTypeObject *)type, 0);
+    if (made)
+        config_of(made)->struct_size = sizeof(cupric_launch_config);
+    for (size_t i = 0; made && i < FIELD_COUNT; i++)
+        if ((bound[i] || i == GRID || i == BLOCK) && getters[i].set(made, bound[i], getters[i].closure))
+            Py_CLEAR(made);
     return made;
 }
 
-static PyObject *config_repr(PyObject *self) {
-    const cupric_launch_config *config = config_of(self);
-    return PyUnicode_FromFormat("LaunchConfig(grid=(%u, %u, %u), block=(%u, %u, %u), shmem_size=%zu)",
-                                config->grid[0], config->grid[1], config->grid[2], config->block[0],
-                                config->block[1], config->block[2], config->shared_bytes);
+static PyObject *fields_of(PyObject *self) {
+    PyObject *fields = PyTuple_New(FIELD_COUNT);
+    for (size_t i = 0; fields && i < FIELD_COUNT; i++) {
+        PyObject *value = getters[i].get(self, getters[i].closure);
+        PyTuple_SET_ITEM(fields, i, value);
+        if (!value)
+            Py_CLEAR(fields);
+    }
+    return fields;
 }
 
-static PyGetSetDef getters[] = {
-    {.name = "grid", .get = get_grid, .set = set_grid},
-    {.name = "block", .get = get_block, .set = set_block},
-    {.name = "shmem_size", .get = get_shared, .set = set_shared},
-    {0},
-};
+static PyObject *reduce(PyObject *self, PyObject *unused UNUSED) {
+    return Py_BuildValue("ON", Py_TYPE(self), fields_of(self));
+}
 
-static PyType_Slot slots[] = {
-    {Py_tp_doc, "LaunchConfig(grid, *, block, shmem_size=None)\n--\n\nBlocks, threads in each, and dynamic "
-                "shared memory."},
-    {Py_tp_new, config_new},
-    {Py_tp_repr, config_repr},
-    {Py_tp_getset, getters},
-    {0},
-};
+static PyObject *config_repr(PyObject *self) {
+    PyObject *fields = fields_of(self);
+    PyObject *format =
+        fields ? PyUnicode_FromString(
+                     "LaunchConfig(grid=%r, cluster=%r, block=%r, shmem_size=%r, is_cooperative=%r, "
+                     "programmatic_stream_serialization=%r)")
+               : NULL;
+    PyObject *text = format ? PyUnicode_Format(format, fields) : NULL;
+    Py_XDECREF(format);
+    Py_XDECREF(fields);
+    return text;
+}
 
-PyType_Spec launch_config_spec = {"cupric.core.LaunchConfig", sizeof(launch_config_object), 0, FINAL_FLAGS,
-                                  slots};
+static PyObject *compare(PyObject *self, PyObject *other, int operation) {
+    if (!Py_IS_TYPE(other, Py_TYPE(self)) || (operation != Py_EQ && operation != Py_NE))
+        Py_RETURN_NOTIMPLEMENTED;
+    return PyBool_FromLong((memcmp(config_of(self), config_of(other), sizeof(cupric_launch_config)) == 0) ==
+                           (operation == Py_EQ));
+}
+
+static Py_hash_t hash(PyObject *self) {
+    PyObject *fields = fields_of(self);
+    Py_hash_t result = fields ? PyObject_Hash(fields) : -1;
+    Py_XDECREF(fields);
+    return result;
+}
+
+static PyMethodDef methods[] = {PLAIN("__reduce__", reduce, "For copying and pickling."), {0}};
+
+const core_class launch_config_class = {
+    "cupric.core.LaunchConfig",
+    "LaunchConfig(grid=None, cluster=None, block=None, shmem_size=None, is_cooperative=False, "
+    "programmatic_stream_serialization=False)\n--\n\nThe shape of a launch. It needs `grid` and `block`.",
+    (PyType_Slot[]){{Py_tp_repr, config_repr},
+                    {Py_tp_richcompare, compare},
+                    {Py_tp_hash, hash},
+                    {Py_tp_methods, methods},
+                    {Py_tp_getset, getters},
+                    {0}},
+    sizeof(config_object),
+    .construct = construct,
+};

@@ -1,155 +1,190 @@
+/* Program. Its tag is its language. */
 #include "python/core/core.h"
 
-typedef struct {
-    core_object base;
-    PyObject *name; /* a str */
-} program_object;
+enum { NAME };
 
-/* A null-terminated list of the tuple's texts, which it lends. Free it with PyMem_Free. */
-static const char **texts_of(PyObject *tuple, const char *argument) {
-    const char **texts = PyMem_Calloc((size_t)PyTuple_GET_SIZE(tuple) + 1, sizeof *texts);
-    if (!texts)
-        return (const char **)PyErr_NoMemory();
-    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
-        if (!(texts[i] = core_text(PyTuple_GET_ITEM(tuple, i), argument))) {
-            PyMem_Free(texts);
-            return NULL;
-        }
-    }
-    return texts;
-}
+static const struct {
+    const char *code_type, *backend;
+} languages[] = {
+    [CUPRIC_LANGUAGE_CXX] = {"c++", "NVRTC"},
+    [CUPRIC_LANGUAGE_PTX] = {"ptx", "nvJitLink"},
+    [CUPRIC_LANGUAGE_NVVM] = {"nvvm", "NVVM"},
+};
 
-/* (name, arch or None, flags), as ProgramOptions works them out. */
-static PyObject *settings_of(PyObject *options) {
-    if (options == Py_None)
-        return Py_BuildValue("(sO())", "default_program", Py_None);
-    if (!PyObject_HasAttrString(options, "_settings"))
-        return PyErr_Format(PyExc_TypeError, "options must be a ProgramOptions, not %s",
-                            Py_TYPE(options)->tp_name);
-    return PyObject_CallMethod(options, "_settings", NULL);
-}
+DEFINE_RELEASE(program)
 
-static PyObject *create(PyTypeObject *type, const char *source, PyObject *settings) {
-    cupric_program_options options = {.struct_size = sizeof options};
-    PyObject *flags;
-    if (!PyArg_ParseTuple(settings, "szO!:ProgramOptions", &options.name, &options.arch, &PyTuple_Type,
-                          &flags) ||
-        !(options.flags = texts_of(flags, "an option")))
-        return NULL;
-    cupric_program *program;
-    cupric_status status;
-    DETACHED(status = cupric_program_create(source, &options, &program));
-    PyMem_Free((void *)options.flags);
-    if (status != CUPRIC_OK)
-        return raise_status(PyType_GetModuleState(type), status);
-    PyObject *made = core_wrap(type, program);
-    if (!made)
-        cupric_program_release(program);
-    else if (!(((program_object *)made)->name = text_from(options.name)))
-        Py_CLEAR(made);
-    return made;
-}
-
-static PyObject *program_new(PyTypeObject *type, PyObject *args, PyObject *keywords) {
-    PyObject *code, *options = Py_None;
-    const char *code_type, *source;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "Os|O:Program",
-                                     (char *[]){"code", "code_type", "options", NULL}, &code, &code_type,
-                                     &options) ||
-        !(source = core_text(code, "code")))
-        return NULL;
-    if (strcasecmp(code_type, "c++") != 0)
-        return PyErr_Format(PyExc_ValueError, "Unsupported code_type '%s'; Cupric compiles 'c++'", code_type);
-    PyObject *settings = settings_of(options);
-    PyObject *made = settings ? create(type, source, settings) : NULL;
-    Py_XDECREF(settings);
-    return made;
-}
-
-static PyObject *program_close(PyObject *self, PyObject *unused) {
-    (void)unused;
-    cupric_program_release(core_take(self));
-    Py_RETURN_NONE;
-}
-
-static void program_dealloc(PyObject *self) {
-    cupric_program_release(core_take(self));
-    Py_XDECREF(((program_object *)self)->name);
-    free_instance(self);
-}
-
-static int read_kind(PyObject *object, cupric_code_kind *kind) {
-    const char *name = core_text(object, "target_type");
-    if (!name)
-        return -1;
-    for (*kind = 0; code_kind_names[*kind]; ++*kind)
-        if (strcmp(code_kind_names[*kind], name) == 0)
+static int read_language(PyObject *object, cupric_language *language) {
+    const char *name = core_text(object, "code_type");
+    for (*language = 0; name && *language < COUNT_OF(languages); ++*language)
+        if (PyOS_stricmp(languages[*language].code_type, name) == 0)
             return 0;
-    PyErr_Format(PyExc_ValueError, "Unsupported target_type %R; Cupric makes 'cubin' and 'ptx'", object);
+    if (name)
+        PyErr_Format(PyExc_RuntimeError, "Unsupported code_type %R; it must be 'c++', 'ptx' or 'nvvm'",
+                     object);
     return -1;
 }
 
-static cupric_code *run_compiler(PyObject *self, cupric_code_kind kind, PyObject *names) {
-    cupric_program *program = core_open(self);
-    const char **texts = program ? texts_of(names, "a name expression") : NULL;
-    if (!texts)
+/* From a tuple of (name, bytes) pairs, which it lends. Free it with PyMem_Free. */
+static cupric_source *sources_of(PyObject *pairs) {
+    cupric_source *sources = PyMem_Calloc((size_t)PyTuple_GET_SIZE(pairs) + 1, sizeof *sources);
+    if (!sources)
+        return (cupric_source *)PyErr_NoMemory();
+    for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(pairs); i++) {
+        if (!PyArg_Parse(PyTuple_GET_ITEM(pairs, i), "(sy#)", &sources[i].name, &sources[i].data,
+                         &sources[i].size)) {
+            PyMem_Free(sources);
+            return NULL;
+        }
+    }
+    return sources;
+}
+
+/* `settings` is (name, arch or None, flags, use_libdevice, extra_sources). */
+static PyObject *create(module_state *state, const char *source, cupric_program_options options,
+                        PyObject *settings) {
+    SCOPE(state);
+    PyObject *flags, *extra, *made = NULL;
+    int uses_libdevice;
+    if (!PyArg_ParseTuple(settings, "szO!pO!:ProgramOptions", &options.name, &options.arch, &PyTuple_Type,
+                          &flags, &uses_libdevice, &PyTuple_Type, &extra))
         return NULL;
+    options.uses_libdevice = uses_libdevice;
+    options.extra_source_count = (size_t)PyTuple_GET_SIZE(extra);
+    cupric_program *program;
+    if ((options.flags = core_texts(flags, "an option")) && (options.extra_sources = sources_of(extra)) &&
+        !FAILS(cupric_program_create(source, &options, &program)) &&
+        (made = core_wrap(state, state->program, program, release_program)))
+        as_core(made)->tag = options.language;
+    PyMem_Free((void *)options.flags);
+    PyMem_Free((void *)options.extra_sources);
+    return core_keeping(made, NAME, PyTuple_GET_ITEM(settings, 0));
+}
+
+static PyObject *construct(PyObject *type, PyObject *const *args, size_t flagged, PyObject *keywords) {
+    Py_ssize_t nargs = PyVectorcall_NARGS(flagged);
+    BIND("Program", 3, 4, "code", "code_type", "options");
+    cupric_program_options options = {.struct_size = sizeof options};
+    if (read_language(bound[1], &options.language))
+        return NULL;
+    /* Bitcode has NULs anywhere, and the PTX that a compiler gives has one at its end. */
+    bool is_text = options.language == CUPRIC_LANGUAGE_CXX;
+    PyObject *code =
+        is_text || !PyObject_CheckBuffer(bound[0]) ? Py_NewRef(bound[0]) : PyBytes_FromObject(bound[0]);
+    const char *source = NULL;
+    if (code && (is_text || !(PyUnicode_Check(code) || PyBytes_Check(code))))
+        source = core_text(code, "code");
+    else if (code && !PyArg_Parse(code, "s#", &source, &options.source_size))
+        source = NULL;
+    PyObject *settings = !source              ? NULL
+                         : is_given(bound[2]) ? core_settings(bound[2], "ProgramOptions",
+                                                              languages[options.language].code_type)
+                                              : Py_BuildValue("(sO()i())", "default_program", Py_None, 0);
+    PyObject *made = settings ? create(core_state((PyTypeObject *)type), source, options, settings) : NULL;
+    Py_XDECREF(settings);
+    Py_XDECREF(code);
+    return made;
+}
+
+static PyObject *symbols_of(const cupric_code *code, PyObject *names, const char *const *texts) {
+    PyObject *symbols = PyDict_New();
+    for (Py_ssize_t i = 0; symbols && i < PyTuple_GET_SIZE(names); i++) {
+        PyObject *symbol = PyBytes_FromString(cupric_code_symbol(code, texts[i]));
+        if (!symbol || PyDict_SetItem(symbols, PyTuple_GET_ITEM(names, i), symbol) < 0)
+            Py_CLEAR(symbols);
+        Py_XDECREF(symbol);
+    }
+    return symbols;
+}
+
+static PyObject *run_compiler(PyObject *self, cupric_code_kind kind, PyObject *names) {
+    SCOPE(as_core(self)->state);
+    cupric_program *program = borrow_self(&here, self);
+    const char **texts = program ? core_texts(names, "a name expression") : NULL;
     cupric_code *code = NULL;
-    cupric_status status;
-    cupric_program_retain(program);
-    DETACHED(status = cupric_program_compile(program, kind, texts, &code); cupric_program_release(program));
+    PyObject *symbols = texts && !FAILS(cupric_program_compile(program, kind, texts, &code))
+                            ? symbols_of(code, names, texts)
+                            : NULL;
     PyMem_Free(texts);
-    if (status != CUPRIC_OK)
-        raise_status(state_of(self), status);
-    return code;
+    if (!symbols) {
+        cupric_code_release(code);
+        return NULL;
+    }
+    PyObject *made = object_code_wrap(here.state, code, as_core(self)->kept[NAME], symbols);
+    Py_DECREF(symbols);
+    return made;
 }
 
 static int write_log(PyObject *logs, const char *log) {
-    if (!logs || logs == Py_None || !*log)
+    if (!is_given(logs) || !*log)
         return 0;
     PyObject *written = PyObject_CallMethod(logs, "write", "N", text_from(log));
     Py_XDECREF(written);
     return written ? 0 : -1;
 }
 
-static PyObject *compile(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *keywords) {
-    static const char *const parameters[] = {"target_type", "name_expressions", "logs"};
-    static const signature expected = {"compile", parameters, .count = 3, .positional = 3,
-                                       .optional = 1 << 1 | 1 << 2};
-    PyObject *bound[3], *made = NULL;
+static PyObject *compile(PyObject *self, ARGUMENTS) {
+    BIND("compile", 3, 0xe, "target_type", "name_expressions", "logs", "cache");
     cupric_code_kind kind;
-    if (arguments_bind(&expected, args, nargs, keywords, bound) || read_kind(bound[0], &kind))
+    if (code_kind_from(bound[0], "target_type", &kind))
         return NULL;
+    if (is_given(bound[3]))
+        return PyErr_Format(PyExc_NotImplementedError, "Cupric has no program caches");
     if (bound[1] && PyUnicode_Check(bound[1]))
         return PyErr_Format(PyExc_TypeError,
                             "name_expressions must be a list or tuple of strings, not one string");
-    PyObject *names = bound[1] && bound[1] != Py_None ? PySequence_Tuple(bound[1]) : PyTuple_New(0);
-    cupric_code *code = names ? run_compiler(self, kind, names) : NULL;
-    if (code &&
-        (made = object_code_wrap(state_of(self), code, kind, ((program_object *)self)->name, names)) &&
-        write_log(bound[2], cupric_code_log(code)))
+    PyObject *names = is_given(bound[1]) ? PySequence_Tuple(bound[1]) : PyTuple_New(0);
+    PyObject *made = names ? run_compiler(self, kind, names) : NULL;
+    if (made && write_log(bound[2], cupric_code_log(as_core(made)->pointer)))
         Py_CLEAR(made);
     Py_XDECREF(names);
     return made;
 }
 
+static PyObject *get_backend(PyObject *self, void *unused UNUSED) {
+    return core_call("typing", "CompilerBackendType", "(s)", languages[as_core(self)->tag].backend);
+}
+
+static PyObject *get_handle(PyObject *self, void *unused UNUSED) {
+    SCOPE(as_core(self)->state);
+    cupric_program *program = core_peek(self) ? borrow_self(&here, self) : NULL;
+    void *handle = NULL;
+    if (program && FAILS(cupric_program_handle(program, &handle)))
+        return NULL;
+    return as_core(self)->tag == CUPRIC_LANGUAGE_CXX ? core_driver_handle(here.state, "nvrtcProgram", handle)
+                                                     : PyLong_FromVoidPtr(handle);
+}
+
+static PyObject *get_pch_status(PyObject *self, void *unused UNUSED) {
+    static const char *const names[] = {[CUPRIC_PCH_CREATED] = "created",
+                                        [CUPRIC_PCH_NOT_ATTEMPTED] = "not_attempted",
+                                        [CUPRIC_PCH_FAILED] = "failed"};
+    const char *name = core_peek(self) ? names[cupric_program_pch_status(core_peek(self))] : NULL;
+    return name ? core_call("typing", "PCHStatusType", "(s)", name) : Py_NewRef(Py_None);
+}
+
+static PyObject *program_repr(PyObject *self) {
+    return PyUnicode_FromFormat("<Program backend='%s'>", languages[as_core(self)->tag].backend);
+}
+
 static PyMethodDef methods[] = {
-    {"compile", METHOD(compile), METH_FASTCALL | METH_KEYWORDS,
-     "compile($self, target_type, name_expressions=(), logs=None)\n--\n\n"
-     "An ObjectCode of type 'cubin' or 'ptx'. Warnings go to logs.write(); errors raise with the log."},
-    {"close", program_close, METH_NOARGS, "close($self)\n--\n\nGives the program up."},
+    CALL("compile", compile, "$self, target_type, name_expressions=(), logs=None, *, cache=None",
+         "An ObjectCode of type 'cubin', 'ptx' or 'ltoir'. Warnings go to logs.write(); errors raise with "
+         "the log."),
+    PLAIN("close", core_close, "Gives the program up."),
     {0},
 };
 
-static PyGetSetDef getters[] = {{.name = "is_closed", .get = core_get_is_closed}, {0}};
-
-static PyType_Slot slots[] = {
-    {Py_tp_doc, "Program(code, code_type, options=None)\n--\n\nCUDA C++ source, with code_type 'c++'."},
-    {Py_tp_new, program_new},
-    {Py_tp_dealloc, program_dealloc},
-    {Py_tp_methods, methods},
-    {Py_tp_getset, getters},
+static PyGetSetDef getters[] = {
+    GETTER("backend", get_backend, 0),
+    {.name = "handle", .get = get_handle, .doc = "The compiler's handle for the first compilation."},
+    GETTER("pch_status", get_pch_status, 0),
+    GETTER("is_closed", core_get_is_closed, 0),
     {0},
 };
 
-PyType_Spec program_spec = {"cupric.core.Program", sizeof(program_object), 0, FINAL_FLAGS, slots};
+const core_class program_class = {
+    "cupric.core.Program",
+    "Program(code, code_type, options=None)\n--\n\nSource, with code_type 'c++', 'ptx' or 'nvvm'.",
+    (PyType_Slot[]){{Py_tp_repr, program_repr}, {Py_tp_methods, methods}, {Py_tp_getset, getters}, {0}},
+    .construct = construct,
+};

@@ -1,0 +1,5 @@
+"""Names that programs import from where NVIDIA keeps them."""
+
+from cupric._native import Device, DeviceProperties
+
+__all__ = ["Device", "DeviceProperties"]

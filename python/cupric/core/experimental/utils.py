@@ -1,0 +1,3 @@
+"""The old name of `cuda.core.utils`."""
+
+from cupric.core.utils import *  # noqa: F403

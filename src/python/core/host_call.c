@@ -1,0 +1,79 @@
+#include "python/core/core.h"
+
+struct host_call {
+    PyObject *function, *bytes;
+    void (*native)(void *data); /* null for a Python callable */
+    void *data;
+};
+
+/* 1 for a ctypes function, 0 for anything else, and -1 for an error. */
+static int read_native(PyObject *function, host_call *call) {
+    /* Without that module, there is no such function. */
+    PyObject *ctypes = PyDict_GetItemString(PyImport_GetModuleDict(), "ctypes");
+    PyObject *base = ctypes ? PyObject_GetAttrString(ctypes, "_CFuncPtr") : NULL;
+    int is_native = base ? PyObject_IsInstance(function, base) : ctypes ? -1 : 0;
+    Py_XDECREF(base);
+    if (is_native <= 0)
+        return is_native;
+    PyObject *address = core_call("_options", "host_function_address", "(O)", function);
+    void *pointer = address ? PyLong_AsVoidPtr(address) : NULL;
+    Py_XDECREF(address);
+    memcpy(&call->native, &pointer, sizeof pointer);
+    return pointer ? 1 : -1;
+}
+
+static int set_up(host_call *call, PyObject *user_data) {
+    int is_native = read_native(call->function, call);
+    if (is_native == 0 && !PyCallable_Check(call->function))
+        return PyErr_Format(PyExc_TypeError, "a callback must be callable, not %s",
+                            Py_TYPE(call->function)->tp_name),
+               -1;
+    if (is_native < 0 || !is_given(user_data))
+        return is_native < 0 ? -1 : 0;
+    if (!is_native)
+        return PyErr_Format(PyExc_ValueError, "user_data is only for ctypes functions"), -1;
+    if (PyLong_Check(user_data))
+        return core_address(user_data, "callback", "user_data", &call->data);
+    if (!(call->bytes = PyByteArray_FromObject(user_data)))
+        return -1;
+    call->data = PyByteArray_AS_STRING(call->bytes);
+    return 0;
+}
+
+host_call *host_call_create(PyObject *function, PyObject *user_data) {
+    host_call *call = calloc(1, sizeof *call);
+    if (!call)
+        return (host_call *)PyErr_NoMemory();
+    call->function = Py_NewRef(function);
+    if (set_up(call, user_data) == 0)
+        return call;
+    host_call_release(call);
+    return NULL;
+}
+
+void host_call_run(void *pointer) {
+    const host_call *call = pointer;
+    core_is_in_callback = true;
+    if (call->native) {
+        call->native(call->data);
+    } else if (Py_IsInitialized()) {
+        PyGILState_STATE before = PyGILState_Ensure();
+        PyObject *result = PyObject_CallNoArgs(call->function);
+        if (!result)
+            PyErr_WriteUnraisable(call->function);
+        Py_XDECREF(result);
+        PyGILState_Release(before);
+    }
+    core_is_in_callback = false;
+}
+
+void host_call_release(void *pointer) {
+    host_call *call = pointer;
+    if (Py_IsInitialized()) {
+        PyGILState_STATE before = PyGILState_Ensure();
+        Py_DECREF(call->function);
+        Py_XDECREF(call->bytes);
+        PyGILState_Release(before);
+    }
+    free(call);
+}

@@ -1,0 +1,345 @@
+/* cupric.io: byte ranges of a file, to or from memory of any kind. */
+#include "python/core/tensor.h"
+
+/* Memory that stays where it is until the transfer ends. */
+typedef struct {
+    char *address;
+    size_t size;
+    core_object *buffer;
+    tensor *array;
+    Py_buffer view;
+} region;
+
+typedef struct {
+    uint64_t offset;
+    size_t size;
+    char *address;
+} piece;
+
+typedef struct {
+    module_state *state;
+    bool is_read;
+    PyObject *path; /* bytes */
+    cupric_stream *stream;
+    bool must_wait[64]; /* for each device; only without a stream */
+    region *regions;
+    piece *pieces;
+    size_t region_count, piece_count, total;
+    cupric_file *file;
+} request;
+
+static void request_end(request *job) {
+    for (size_t i = 0; i < job->region_count; i++) {
+        if (job->regions[i].buffer)
+            core_return(job->regions[i].buffer);
+        tensor_release(job->regions[i].array);
+        PyBuffer_Release(&job->regions[i].view);
+    }
+    PyMem_Free(job->regions);
+    PyMem_Free(job->pieces);
+    Py_XDECREF(job->path);
+    if (job->file)
+        DETACHED(cupric_file_close(job->file));
+}
+
+static int note_device(request *job, dl_device device) {
+    if (device.type == DL_CPU)
+        return 0;
+    const cupric_device *current = device.type == DL_CUDA ? NULL : device_from(job->state, NULL);
+    int ordinal = current ? cupric_device_ordinal(current) : device.id;
+    if (!PyErr_Occurred() && (unsigned)ordinal >= COUNT_OF(job->must_wait))
+        PyErr_Format(PyExc_ValueError, "there is no device %d", ordinal);
+    if (PyErr_Occurred())
+        return -1;
+    job->must_wait[ordinal] = true;
+    return 0;
+}
+
+static int hold_buffer(request *job, PyObject *object, region *held) {
+    cupric_buffer *buffer = core_open(object);
+    dl_device device;
+    if (!buffer)
+        return -1;
+    core_lend(held->buffer = as_core(object));
+    held->address = cupric_buffer_address(buffer);
+    held->size = cupric_buffer_size(buffer);
+    if (job->stream)
+        return order_streams(job->state, (intptr_t)cupric_stream_handle(job->stream), 0, buffer);
+    return buffer_dl_device(object, &device) ? -1 : note_device(job, device);
+}
+
+static int hold_bytes(const request *job, PyObject *object, region *held) {
+    if (PyObject_GetBuffer(object, &held->view, PyBUF_FULL_RO) < 0)
+        return -1;
+    if (!PyBuffer_IsContiguous(&held->view, 'C'))
+        return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
+    if (job->is_read && held->view.readonly)
+        return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
+    held->address = held->view.buf;
+    held->size = (size_t)held->view.len;
+    return 0;
+}
+
+static int hold_array(request *job, PyObject *object, region *held) {
+    intptr_t stream = job->stream ? (intptr_t)cupric_stream_handle(job->stream) : NO_ORDERING;
+    PyObject *dtype = NULL;
+    held->array = tensor_from_any(job->state, object, stream ? stream : LEGACY_STREAM, &dtype);
+    Py_XDECREF(dtype);
+    /* NumPy has types that DLPack lacks. */
+    if (!held->array && PyErr_ExceptionMatches(PyExc_BufferError) && PyObject_CheckBuffer(object))
+        return PyErr_Clear(), hold_bytes(job, object, held);
+    int64_t count, least, greatest;
+    if (!held->array || tensor_measure(held->array, &count, &least, &greatest))
+        return -1;
+    if (!tensor_is_contiguous(held->array, true))
+        return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
+    if (job->is_read && held->array->is_readonly)
+        return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
+    held->address = held->array->address;
+    held->size = (size_t)(count * held->array->itemsize);
+    return note_device(job, held->array->device);
+}
+
+static int hold(request *job, PyObject *object, region *held) {
+    if (PyObject_TypeCheck(object, job->state->buffer))
+        return hold_buffer(job, object, held);
+    if (PyObject_HasAttrString(object, "__dlpack__") ||
+        PyObject_HasAttrString(object, "__cuda_array_interface__"))
+        return hold_array(job, object, held);
+    if (PyObject_CheckBuffer(object))
+        return hold_bytes(job, object, held);
+    return PyErr_Format(
+               PyExc_TypeError,
+               "the memory must be a Buffer, a DLPack tensor or bytes-like, or a list of those, not %s",
+               Py_TYPE(object)->tp_name),
+           -1;
+}
+
+static bool is_list(PyObject *object) {
+    return PyList_Check(object) || PyTuple_Check(object);
+}
+
+/* `objects` is a tuple, which must outlive the request. */
+static int hold_all(request *job, PyObject *objects) {
+    if (!(job->regions = PyMem_Calloc((size_t)PyTuple_GET_SIZE(objects) + 1, sizeof *job->regions)))
+        return PyErr_NoMemory(), -1;
+    while (job->region_count < (size_t)PyTuple_GET_SIZE(objects)) {
+        size_t at = job->region_count++;
+        if (hold(job, PyTuple_GET_ITEM(objects, at), &job->regions[at]))
+            return -1;
+    }
+    return 0;
+}
+
+static int add_piece(request *job, size_t offset, size_t size) {
+    if (offset >= INT64_MAX || size >= INT64_MAX - offset || size >= INT64_MAX - job->total)
+        return PyErr_Format(PyExc_ValueError, "%zu bytes at offset %zu are beyond any file", size, offset),
+               -1;
+    job->pieces[job->piece_count++] = (piece){offset, size, NULL};
+    job->total += size;
+    return 0;
+}
+
+static int start_pieces(request *job, size_t count) {
+    return (job->pieces = PyMem_Calloc(count + 1, sizeof *job->pieces)) ? 0 : (PyErr_NoMemory(), -1);
+}
+
+static int read_ranges(request *job, PyObject *given) {
+    PyObject *ranges = PySequence_Tuple(given);
+    int result = ranges ? start_pieces(job, (size_t)PyTuple_GET_SIZE(ranges)) : -1;
+    for (Py_ssize_t i = 0; result == 0 && i < PyTuple_GET_SIZE(ranges); i++) {
+        PyObject *item = PyTuple_GET_ITEM(ranges, i), *pair = is_list(item) ? PySequence_Tuple(item) : NULL;
+        size_t offset, size;
+        if (!pair || PyTuple_GET_SIZE(pair) != 2)
+            result = (PyErr_Format(PyExc_TypeError, "each range must be (offset, size), not %R", item), -1);
+        else if (core_size(PyTuple_GET_ITEM(pair, 0), "a range's offset", &offset) ||
+                 core_size(PyTuple_GET_ITEM(pair, 1), "a range's size", &size) ||
+                 add_piece(job, offset, size))
+            result = -1;
+        Py_XDECREF(pair);
+    }
+    Py_XDECREF(ranges);
+    return result;
+}
+
+/* Without ranges, the regions follow each other from `offset`. */
+static int make_ranges(request *job, size_t offset) {
+    int result = start_pieces(job, job->region_count);
+    for (size_t i = 0; result == 0 && i < job->region_count; i++)
+        result = add_piece(job, offset + job->total, job->regions[i].size);
+    return result;
+}
+
+/* One region takes all the ranges, packed. A list has one for each. */
+static int match(request *job, bool is_packed) {
+    if (is_packed && job->total > job->regions->size)
+        return PyErr_Format(PyExc_ValueError, "the ranges have %zu bytes, but the memory has %zu", job->total,
+                            job->regions->size),
+               -1;
+    if (!is_packed && job->piece_count != job->region_count)
+        return PyErr_Format(PyExc_ValueError, "there are %zu ranges for a list of %zu", job->piece_count,
+                            job->region_count),
+               -1;
+    for (size_t i = 0, at = 0; i < job->piece_count; at += job->pieces[i++].size) {
+        if (!is_packed && job->pieces[i].size != job->regions[i].size)
+            return PyErr_Format(PyExc_ValueError, "range %zu has %zu bytes, but its memory has %zu", i,
+                                job->pieces[i].size, job->regions[i].size),
+                   -1;
+        job->pieces[i].address = is_packed ? job->regions->address + at : job->regions[i].address;
+    }
+    return 0;
+}
+
+static cupric_status wait_for_work(const request *job) {
+    if (job->stream)
+        return cupric_stream_sync(job->stream);
+    cupric_status status = CUPRIC_OK;
+    for (size_t i = 0; i < COUNT_OF(job->must_wait) && status == CUPRIC_OK; i++) {
+        cupric_device *device;
+        if (job->must_wait[i] && (status = cupric_device_get((int)i, &device)) == CUPRIC_OK)
+            status = cupric_device_sync(device);
+    }
+    return status;
+}
+
+static int fail_short(const request *job, const piece *wanted, uint64_t file_size) {
+    PyErr_Format(PyExc_EOFError, "%s: %zu bytes at offset %llu run past its end, at %llu",
+                 PyBytes_AS_STRING(job->path), wanted->size, (unsigned long long)wanted->offset,
+                 (unsigned long long)file_size);
+    return -1;
+}
+
+static int transfer(request *job) {
+    SCOPE(job->state);
+    for (size_t i = 0; i < job->piece_count;) {
+        /* Neighbours go as one, so that the engine can spread them over its threads. */
+        piece next = job->pieces[i++];
+        while (job->region_count == 1 && i < job->piece_count &&
+               job->pieces[i].offset == next.offset + next.size)
+            next.size += job->pieces[i++].size;
+        size_t count = next.size;
+        if (PyErr_CheckSignals() ||
+            FAILS(job->is_read ? cupric_file_read(job->file, next.address, next.size, next.offset, &count)
+                               : cupric_file_write(job->file, next.address, next.size, next.offset)))
+            return -1;
+        if (count < next.size)
+            return fail_short(job, &next, next.offset + count);
+    }
+    return 0;
+}
+
+static int begin(request *job, scope *here, PyObject *const bound[5], size_t *offset) {
+    if (is_given(bound[2]) && is_given(bound[3]))
+        return PyErr_Format(PyExc_ValueError, "give offset or ranges, not both"), -1;
+    if (!PyUnicode_FSConverter(bound[0], &job->path) ||
+        (is_given(bound[2]) && core_size(bound[2], "offset", offset)) ||
+        (is_given(bound[3]) && read_ranges(job, bound[3])))
+        return -1;
+    bool is_capturing = false;
+    if (is_given(bound[4]) && (!(job->stream = borrow_stream(here, bound[4])) ||
+                               scope_attach(here, (here->detached = PyEval_SaveThread(),
+                                                   cupric_stream_is_capturing(job->stream, &is_capturing)))))
+        return -1;
+    return is_capturing
+               ? (PyErr_Format(PyExc_RuntimeError, "a transfer blocks, so it cannot be captured in a graph"),
+                  -1)
+               : 0;
+}
+
+/* Gives a tuple of the objects, which must outlive the request. */
+static PyObject *plan(request *job, PyObject *memory, size_t offset) {
+    PyObject *objects = is_list(memory) ? PySequence_Tuple(memory) : PyTuple_Pack(1, memory);
+    if (objects && (hold_all(job, objects) || (!job->pieces && make_ranges(job, offset)) ||
+                    match(job, !is_list(memory))))
+        Py_CLEAR(objects);
+    return objects;
+}
+
+static PyObject *allocate(request *job, PyObject *stream) {
+    PyObject *device = is_given(stream) && Py_IS_TYPE(stream, job->state->stream)
+                           ? PyObject_GetAttrString(stream, "device")
+                           : device_wrap(job->state, device_from(job->state, NULL));
+    PyObject *resource = device ? PyObject_GetAttrString(device, "memory_resource") : NULL;
+    PyObject *size = resource ? PyLong_FromSize_t(job->total) : NULL;
+    PyObject *made =
+        size ? resource_allocate(resource, size, is_given(stream) ? stream : stream_default(job->state))
+             : NULL;
+    Py_XDECREF(size);
+    Py_XDECREF(resource);
+    Py_XDECREF(device);
+    return made;
+}
+
+static int check_ends(const request *job, uint64_t file_size) {
+    for (size_t i = 0; i < job->piece_count; i++)
+        if (job->pieces[i].offset + job->pieces[i].size > file_size)
+            return fail_short(job, &job->pieces[i], file_size);
+    return 0;
+}
+
+static PyObject *io_read(PyObject *module, ARGUMENTS) {
+    BIND("read", 2, 0x1e, "path", "into", "offset", "ranges", "stream");
+    SCOPE(PyModule_GetState(module));
+    __attribute__((cleanup(request_end))) request job = {.state = here.state, .is_read = true};
+    size_t offset = 0;
+    uint64_t file_size;
+    if (begin(&job, &here, bound, &offset) ||
+        FAILS(cupric_file_open(PyBytes_AS_STRING(job.path), CUPRIC_FILE_READ, &job.file)) ||
+        FAILS(cupric_file_size(job.file, &file_size)))
+        return NULL;
+    if (!is_given(bound[1]) && !job.pieces &&
+        (start_pieces(&job, 1) || add_piece(&job, offset, offset < file_size ? file_size - offset : 0)))
+        return NULL;
+    PyObject *memory = check_ends(&job, file_size) ? NULL
+                       : is_given(bound[1])        ? Py_NewRef(bound[1])
+                                                   : allocate(&job, bound[4]);
+    PyObject *objects = memory ? plan(&job, memory, offset) : NULL;
+    if (!objects || check_ends(&job, file_size) || FAILS(wait_for_work(&job)) || transfer(&job))
+        Py_CLEAR(memory);
+    Py_XDECREF(objects);
+    return memory;
+}
+
+/* The file is cut only after its new contents are in it. */
+static cupric_status finish_writing(request *job, bool replaces, bool flushes) {
+    uint64_t size = 0;
+    cupric_status status = replaces ? cupric_file_size(job->file, &size) : CUPRIC_OK;
+    if (status == CUPRIC_OK && size > job->total)
+        status = cupric_file_resize(job->file, job->total);
+    if (status == CUPRIC_OK && flushes)
+        status = cupric_file_flush(job->file);
+    if (status != CUPRIC_OK)
+        return status;
+    cupric_file *file = job->file;
+    job->file = NULL;
+    return cupric_file_close(file);
+}
+
+static PyObject *io_write(PyObject *module, ARGUMENTS) {
+    BIND("write", 2, 0x3c, "path", "source", "offset", "ranges", "stream", "flush");
+    SCOPE(PyModule_GetState(module));
+    __attribute__((cleanup(request_end))) request job = {.state = here.state};
+    size_t offset = 0;
+    int flushes = bound[5] ? PyObject_IsTrue(bound[5]) : 0;
+    PyObject *objects =
+        flushes < 0 || begin(&job, &here, bound, &offset) ? NULL : plan(&job, bound[1], offset);
+    bool failed = !objects || FAILS(wait_for_work(&job)) ||
+                  FAILS(cupric_file_open(PyBytes_AS_STRING(job.path), CUPRIC_FILE_WRITE | CUPRIC_FILE_CREATE,
+                                         &job.file)) ||
+                  transfer(&job) ||
+                  FAILS(finish_writing(&job, !is_given(bound[2]) && !is_given(bound[3]), flushes));
+    Py_XDECREF(objects);
+    return failed ? NULL : PyLong_FromSize_t(job.total);
+}
+
+PyMethodDef io_functions[] = {
+    CALL("read", io_read, "$module, path, into=None, *, offset=None, ranges=None, stream=None",
+         "Fills `into` from the file, and returns it; by default a new Buffer on the current device.\n\n"
+         "`ranges` lists (offset, size) pairs, which are packed into one array, or go to a list of as many. "
+         "It first waits for `stream`, or else for the whole device, and blocks until the bytes have "
+         "arrived."),
+    CALL("write", io_write, "$module, path, source, *, offset=None, ranges=None, stream=None, flush=False",
+         "The reverse of read(); returns the number of bytes.\n\n"
+         "With no offset and no ranges it replaces the file's contents. `flush` waits for the disk."),
+    {0},
+};

@@ -1,0 +1,80 @@
+/* Other people's arrays, and lending ours. Functions that return int give 0, or -1 with an exception. */
+#ifndef CUPRIC_PYTHON_CORE_TENSOR_H
+#define CUPRIC_PYTHON_CORE_TENSOR_H
+
+#include "python/core/core.h"
+
+/* DLPack's values and layouts. */
+enum { DL_CPU = 1, DL_CUDA = 2, DL_CUDA_HOST = 3, DL_CUDA_MANAGED = 13 };
+enum { DL_INT, DL_UINT, DL_FLOAT, DL_BFLOAT = 4, DL_COMPLEX, DL_BOOL };
+
+typedef struct {
+    int32_t type, id;
+} dl_device;
+
+typedef struct {
+    uint8_t code, bits; /* no bits for a type that DLPack lacks */
+    uint16_t lanes;
+} dl_type;
+
+typedef struct {
+    char *address;
+    int ndim;
+    int64_t *shape, *strides; /* strides count items, and may be null for C's order */
+    int64_t itemsize;
+    dl_type type;
+    dl_device device;
+    bool is_readonly;
+    void (*give_back)(void *loan); /* may be null; works on any thread */
+    void *loan;
+} tensor;
+
+/* Streams, as DLPack and the array interface number them. */
+#define NO_ORDERING ((intptr_t)-1)
+#define LEGACY_STREAM ((intptr_t)1)
+
+/* tensor.c */
+
+/* With room for its shape and, if asked, its strides. */
+tensor *tensor_create(Py_ssize_t ndim, bool has_strides);
+void tensor_release(void *made);
+
+/* From sequences of integers. `strides` may be None. If `unit` is not 1 they are in bytes. */
+tensor *tensor_from_sequences(PyObject *shape, PyObject *strides, int64_t itemsize, int64_t unit);
+
+/* Refuses extents that are negative or overflow. Gives the number of items, and the least and the greatest
+ * offset of one. */
+int tensor_measure(const tensor *made, int64_t *count, int64_t *least, int64_t *greatest);
+
+/* In C's order, or Fortran's. */
+bool tensor_is_contiguous(const tensor *made, bool is_c);
+
+/* None is an error. */
+int ordering_from(PyObject *object, intptr_t *stream);
+
+/* Makes one stream wait for another, or for a Buffer's if `buffer` is not null. */
+int order_streams(module_state *state, intptr_t consumer, intptr_t producer, cupric_buffer *buffer);
+
+/* Each makes `stream` wait for the work that produces the array. `*dtype` becomes a NumPy dtype, or stays
+ * null. */
+tensor *tensor_from_dlpack(PyObject *object, intptr_t stream);
+tensor *tensor_from_interface(module_state *state, PyObject *object, bool is_cuda, intptr_t stream,
+                              PyObject **dtype);
+tensor *tensor_from_any(module_state *state, PyObject *object, intptr_t stream, PyObject **dtype);
+
+int buffer_dl_device(PyObject *buffer, dl_device *device);
+
+/* dtype.c */
+
+PyObject *dtype_from_dl(dl_type type);
+/* Of anything that numpy.dtype takes. */
+PyObject *dtype_read(PyObject *given, int64_t *itemsize, dl_type *type);
+
+/* dlpack.c */
+
+#define DLPACK_PARAMETERS "$self, *, stream=None, max_version=None, dl_device=None, copy=None"
+
+/* Implements __dlpack__. The capsule borrows `self`. `source` is asked to order the consumer's stream. */
+PyObject *dlpack_export(PyObject *self, PyObject *source, const tensor *described, ARGUMENTS);
+
+#endif
