@@ -11,7 +11,7 @@
 /* clang-format off */
 #define STATE_TYPES(X) \
     X(class_meta) X(enum_meta) X(enum_base) X(word_base) X(record_base) X(addressed_base) X(member) X(binding) \
-    CORE_TYPES(X)
+    X(array_base) CORE_TYPES(X)
 
 /* Each follows its base. */
 #define CORE_TYPES(X) \
@@ -23,6 +23,7 @@
 #define STATE_OBJECTS(X) \
     X(cuda_error) X(nvrtc_error) X(function_not_found) X(library_not_found) \
     X(legacy_stream) X(per_thread_stream) \
+    X(not_supported) \
     X(module_errors)  /* a bindings module's name to its exception */ \
     X(handle_kinds)   /* see bindings/guard.c */ \
     X(handle_users)   \
@@ -40,7 +41,7 @@ typedef struct {
     STATE_OBJECTS(OBJECT_FIELD)
     struct built_type {
         PyTypeObject *cls;
-        PyObject *members; /* of an enum, by value */
+        PyObject *members; /* of an enum, by value; of a struct, as a NumPy dtype */
     } * built;             /* one for each row of api_types, filled on first use */
 } module_state;
 #undef TYPE_FIELD

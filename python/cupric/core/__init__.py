@@ -57,7 +57,7 @@ __all__ = [
 # The release of cuda-core whose behaviour this follows; programs compare against it.
 __version__ = "1.2.0"
 
-# What is written in Python is imported on first use, because dataclasses and enum cost more than all the rest.
+# What is written in Python is imported on first use, because dataclasses alone cost more than the rest.
 _HOMES = {"Host": "_locations", "LinkerOptions": "_compiler_options", "ProgramOptions": "_compiler_options"}
 _MODULES = ("graph", "typing", "utils", "_device", "_module", "_program", "_utils")
 

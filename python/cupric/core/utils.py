@@ -64,7 +64,7 @@ class MemcpyOverlapMode(_Text):
 
 @dataclass(frozen=True)
 class CopyOptions:
-    """With "during_api_call" a copy blocks, so that its source can be reused. The rest are hints, and unused."""
+    """With "during_api_call" a copy blocks, so that its source can be reused. Hints are unused."""
 
     src_access_order: MemcpySrcAccessOrder | str = "stream"
     src_location_hint: Device | Host | None = None

@@ -1,5 +1,6 @@
 #include "cpu/work/event.h"
 
+#include "cpu/device.h"
 #include "cpu/entry.h"
 #include "cpu/work/stream.h"
 
@@ -92,6 +93,7 @@ CUresult cpu_cuStreamWaitEvent(CUstream stream_handle, CUevent handle, unsigned 
     if (flags)
         return capture_node(queue,
                             &(CUgraphNodeParams){CU_GRAPH_NODE_TYPE_WAIT_EVENT, .eventWait = {handle}});
+    CU_TRY(stream_check_alive(queue));
     if (named->captured.into)
         return capture_join(&queue->captured, &named->captured, stream_context(queue), queue->order);
     if (queue->captured.into)
@@ -105,6 +107,7 @@ static CUresult check_not_captured(const event *self) {
 }
 
 CUresult cpu_cuEventQuery(CUevent handle) {
+    ALLOWED_IN_CALLBACKS;
     HELD event *named = NULL;
     CU_TRY(event_acquire(handle, &named));
     WORK_LOCKED;

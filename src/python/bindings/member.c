@@ -1,11 +1,12 @@
 /* The members of structs and unions. */
-#include "python/bindings/convert.h"
+#include "python/bindings/direct.h"
 #include "python/bindings/kept.h"
 
 typedef struct {
     PyObject_HEAD
     const api_type *record;
     const api_field *field;
+    direct_input plain; /* with a null root unless the member is one word */
 } member;
 
 /* Reading */
@@ -55,6 +56,8 @@ static PyObject *read_list(module_state *state, cell *record, const api_field *f
 PyObject *member_read(module_state *state, cell *record, const api_field *field, bool is_for_repr) {
     char *data = record->data + field->offset;
     bool in_union = record->in_union || field->in_union;
+    if (is_column(record, field))
+        return column_read(record, field);
     if (field->role == ROLE_LIST)
         return is_for_repr && in_union && field->is_filled ? PyList_New(0)
                                                            : read_list(state, record, field, in_union);
@@ -192,6 +195,10 @@ static int write_member(module_state *state, cell *record, const api_field *fiel
     write.entries = NULL;
     if (!value)
         return fail_at(&write.where, PyExc_AttributeError, "cannot be deleted");
+    if (cell_check_writable(record))
+        return -1;
+    if (is_column(record, field))
+        return column_write(record, field, value);
     holder brief;
     holder_start(&brief, state, false);
     holder_start(&write.held, state, true);
@@ -224,8 +231,16 @@ static PyObject *member_get(PyObject *self, PyObject *object, PyObject *cls) {
 }
 
 static int member_set(PyObject *self, PyObject *object, PyObject *value) {
-    cell *record = record_for((member *)self, object);
-    return record ? write_member(state_of(self), record, ((member *)self)->field, value) : -1;
+    const member *own = (member *)self;
+    cell *record = record_for(own, object);
+    uint64_t bits;
+    if (!record)
+        return -1;
+    /* With nothing kept, there is nothing that the new value could stop keeping. */
+    if (!own->plain.root || !value || cell_root(record)->kept || !direct_read(&own->plain, value, &bits))
+        return write_member(state_of(self), record, own->field, value);
+    copy_word(record->data + own->field->offset, &bits, own->field->type->size);
+    return 0;
 }
 
 int member_populate(module_state *state, PyTypeObject *cls, const api_type *record) {
@@ -235,6 +250,10 @@ int member_populate(module_state *state, PyTypeObject *cls, const api_type *reco
             return -1;
         made->record = record;
         made->field = &record->members[i];
+        /* In a module whose failures raise, a struct may be read-only, or several. */
+        bool is_plain =
+            made->field->role == ROLE_VALUE && direct_suits(made->field->type) && !record->module->error;
+        made->plain = is_plain ? direct_input_for(made->field->type) : (direct_input){0};
         int result = PyObject_SetAttrString((PyObject *)cls, made->field->name, (PyObject *)made);
         Py_DECREF(made);
         if (result < 0)

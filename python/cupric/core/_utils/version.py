@@ -5,7 +5,7 @@ from cupric.core._utils.cuda_utils import driver, handle_return
 
 
 def binding_version() -> tuple[int, int, int]:
-    major, minor, patch = map(int, bindings.__version__.split("."))
+    major, minor, patch = map(int, bindings.__version__.split(".")[:3])
     return major, minor, patch
 
 
