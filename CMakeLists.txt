@@ -67,7 +67,7 @@ add_library(cupric_base OBJECT ${sources})
 target_link_libraries(cupric_base PRIVATE cupric_settings)
 
 file(GLOB sources CONFIGURE_DEPENDS src/loader/*.c src/core/*.c src/file/*.c src/file/cufile/*.c)
-add_library(cupric SHARED ${sources} $<TARGET_OBJECTS:cupric_base>)
+add_library(cupric SHARED ${sources} $<TARGET_OBJECTS:cupric_base> $<TARGET_OBJECTS:cupric_image>)
 target_link_libraries(cupric PRIVATE cupric_settings)
 target_include_directories(cupric INTERFACE
   $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

@@ -1,5 +1,6 @@
 #include "base/map.h"
 #include "core/objects.h"
+#include "image/image.h"
 
 #include <errno.h>
 #include <pthread.h>
@@ -104,11 +105,24 @@ void cupric_code_release(cupric_code *code) {
     free(code);
 }
 
+cupric_status code_check(const cupric_code *code) {
+    if (!code->data)
+        return access(code->name, R_OK) == 0 ? CUPRIC_OK : FAIL_SYSTEM(errno, "%s", code->name);
+    /* The driver takes no size, and believes what these two kinds say of theirs. */
+    bool is_binary =
+        code->size >= 4 && (!memcmp(code->data, "\177ELF", 4) || !memcmp(code->data, "\x50\xed\x55\xba", 4));
+    image opened;
+    if (code->kind <= CUPRIC_CODE_FATBIN && is_binary && code->size < IMAGE_MAX_SIZE &&
+        image_open(code->data, code->size, &opened) == CUPRIC_INVALID_ARGUMENT)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "the %s \"%s\" is damaged: %s",
+                    cupric_code_kind_name(code->kind), code->name, cupric_error_message());
+    return CUPRIC_OK;
+}
+
 static cupric_status give_to_driver(const cupric_code *code, CUlibrary *library) {
+    TRY(code_check(code));
     if (code->data)
         return call_cuLibraryLoadData(library, code->data, NULL, NULL, 0, NULL, NULL, 0);
-    if (access(code->name, R_OK) != 0)
-        return FAIL_SYSTEM(errno, "%s", code->name);
     return call_cuLibraryLoadFromFile(library, code->name, NULL, NULL, 0, NULL, NULL, 0);
 }
 

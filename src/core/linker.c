@@ -2,11 +2,9 @@
 #include "core/compiler.h"
 #include "core/options.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 struct cupric_linker {
     refcount references;
@@ -106,8 +104,7 @@ static cupric_status add(cupric_linker *linker, cupric_code *code) {
     };
     if (linker->stage != OPEN)
         return FAIL(CUPRIC_INVALID_STATE, "nothing can be added to a linker that has linked");
-    if (!code->data && access(code->name, R_OK) != 0)
-        return FAIL_SYSTEM(errno, "%s", code->name);
+    TRY(code_check(code));
     cupric_code **inputs = realloc(linker->inputs, (linker->input_count + 1) * sizeof *inputs);
     if (!inputs)
         return FAIL_NO_MEMORY();

@@ -103,6 +103,9 @@ cupric_status location_for_driver(cupric_location location, CUmemLocation *conve
 cupric_status code_start(cupric_code_kind kind, const char *name, cupric_code **code);
 cupric_status code_add_name(cupric_code *code, const char *expression, const char *symbol);
 
+/* That its file can be read, or that its bytes are not cut short. */
+cupric_status code_check(const cupric_code *code);
+
 /* The code that loaded this library, retained, or null. */
 cupric_code *code_of_library(CUlibrary library);
 

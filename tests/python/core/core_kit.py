@@ -1,0 +1,81 @@
+"""What the tests of cuda.core share."""
+
+import contextlib
+import ctypes
+import functools
+import threading
+
+import numpy as np
+from cuda.bindings import driver
+from cuda.core import Buffer, LaunchConfig, Program, ProgramOptions
+
+ONE = LaunchConfig(grid=1, block=1)
+# This keeps the PTX in a cubin, so that NVIDIA's package too can run on the CPU device.
+KEEP = {"lineinfo": True}
+
+
+def compiled(source, target="cubin", names=(), **options):
+    return Program(source, "c++", ProgramOptions(**KEEP, **options)).compile(target, names)
+
+
+@functools.cache
+def kernel_of(parameters, body, target="cubin", prelude=""):
+    source = f'{prelude}\nextern "C" __global__ void k({parameters}) {{ {body} }}'
+    return compiled(source, target).get_kernel("k")
+
+
+def adder():
+    return kernel_of("int *values, int step", "values[threadIdx.x] += step;")
+
+
+def ok(result):
+    assert result[0] == 0, result[0]
+    return result[1] if len(result) > 1 else None
+
+
+def fetch(buffer, stream, dtype=np.int32):
+    host = np.empty(buffer.size, np.uint8)
+    buffer.copy_to(Buffer.from_handle(host.ctypes.data, host.size), stream=stream)
+    stream.sync()
+    return host.view(dtype).tolist()
+
+
+def zeros(device, stream, count=1):
+    made = device.allocate(4 * count, stream=stream)
+    made.fill(0, stream=stream)
+    return made
+
+
+_gates = []
+
+
+@contextlib.contextmanager
+def held(stream):
+    """Work that is queued on the stream inside the block cannot start before the block ends."""
+    gate = threading.Event()
+    _gates.append(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: gate.wait(30) and None))
+    ok(driver.cuLaunchHostFunc(stream.handle, ctypes.cast(_gates[-1], ctypes.c_void_p).value, 0))
+    try:
+        yield
+    finally:
+        gate.set()
+
+
+def is_waiting(stream):
+    """Whether the stream's work is still not done after a while."""
+    event = stream.record()
+    for _ in range(10):
+        if event.is_done:
+            return False
+        threading.Event().wait(0.01)
+    return True
+
+
+class Foreign:
+    """Another library's stream."""
+
+    def __init__(self, answer):
+        self.answer = answer
+
+    def __cuda_stream__(self):
+        return self.answer
