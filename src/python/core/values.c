@@ -89,7 +89,10 @@ PyObject *core_call(const char *module, const char *name, const char *format, ..
 }
 
 PyObject *core_settings(PyObject *options, const char *class_name, const char *detail) {
-    PyObject *cls = look_up("", class_name), *instance = NULL;
+    const char *home = strncmp(class_name, "Graph", 5) == 0     ? "graph"
+                       : strcmp(class_name, "CopyOptions") == 0 ? "utils"
+                                                                : "";
+    PyObject *cls = look_up(home, class_name), *instance = NULL;
     if (cls && PyDict_Check(options))
         instance = PyObject_VectorcallDict(cls, NULL, 0, options);
     else if (cls && PyType_Check(cls) && PyObject_TypeCheck(options, (PyTypeObject *)cls))

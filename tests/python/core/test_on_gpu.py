@@ -21,7 +21,7 @@ def test_bus_id(device):
 
 
 def test_grid_counts_clusters(device, stream):
-    body = 'int rank; asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(rank)); out[blockIdx.x] = 10 * gridDim.x + rank;'
+    body = 'int r; asm("mov.u32 %0, %%cluster_ctarank;" : "=r"(r)); out[blockIdx.x] = 10 * gridDim.x + r;'
     out = zeros(device, stream, 6)
     launch(stream, LaunchConfig(grid=3, cluster=2, block=1), kernel_of("int *out", body), out)
     assert fetch(out, stream) == [60, 61] * 3

@@ -129,6 +129,8 @@ def test_ptx_program():
 
 def test_nvvm_program_with_extra_sources_and_libdevice():
     main = nvvm_ir("""declare i32 @twice(i32)
+        @llvm.used = appending global [1 x i8*] [i8* bitcast (void (i32*)* @k to i8*)],
+            section "llvm.metadata"
         declare i32 @__nv_abs(i32)
         define void @k(i32* %out) {
             %a = call i32 @twice(i32 -21)
