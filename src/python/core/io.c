@@ -75,6 +75,11 @@ static int hold_bytes(const request *job, PyObject *object, region *held) {
         return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
     if (job->is_read && held->view.readonly)
         return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
+    /* A field's name is between colons, and is no type. */
+    bool is_name = false;
+    for (const char *at = held->view.format; at && *at; is_name ^= *at++ == ':')
+        if (*at == 'O' && !is_name)
+            return PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values"), -1;
     held->address = held->view.buf;
     held->size = (size_t)held->view.len;
     return 0;

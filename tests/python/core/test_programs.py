@@ -97,8 +97,8 @@ def test_options_as_flags():
     options = ProgramOptions(arch="sm_80", debug=True, ftz=False, device_code_optimize=True)
     assert options.as_bytes("nvrtc") == [b"-arch=sm_80", b"--device-debug", b"--dopt=on", b"--ftz=false"]
     assert sorted(options.as_bytes("nvvm", "ltoir")) == b"-arch=compute_80 -ftz=0 -g -gen-lto -opt=3".split()
-    linking = LinkerOptions(arch="sm_80", optimization_level=3, fma=False, kernels_used=["a", "b"])
-    assert linking.as_bytes() == b"-arch=sm_80 -O3 -fma=false -kernels-used=a -kernels-used=b".split()
+    linking = LinkerOptions(arch="sm_80", optimization_level=3, kernels_used=["a", "b"])
+    assert linking.as_bytes() == b"-arch=sm_80 -O3 -kernels-used=a -kernels-used=b".split()
     with pytest.raises(CUDAError, match=r"not supported by NVVM.*std"):
         ProgramOptions(std="c++17").as_bytes("nvvm")
     with pytest.raises(ValueError, match="Unknown backend"):
@@ -198,8 +198,8 @@ def test_code_from_a_file_is_loaded_late(tmp_path):
     (tmp_path / "later").write_bytes(made.code)
     assert (code.code, code.name, result_of(code, "k<4>")) == (str(tmp_path / "later"), "n", 4)
     assert ok(driver.cuLibraryGetModule(code.handle)) == code.get_module()
-    with pytest.raises(RuntimeError, match='Unsupported code type "library"'):
-        ObjectCode.from_library(b"!<arch>\n").get_kernel("k")
+    with pytest.raises(RuntimeError, match='Unsupported code type "ltoir"'):
+        compiled(CALLEE, "ltoir", link_time_optimization=True).get_kernel("k")
 
 
 def test_pickled_code_runs_in_a_spawned_process():

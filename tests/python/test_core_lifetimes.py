@@ -1,0 +1,241 @@
+"""cuda.core's objects may be dropped in any order, on any thread, at exit, and in a forked child."""
+
+import gc
+import itertools
+import sys
+import threading
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from core_kit import ONE, Foreign, adder, compiled, fetch, held, is_waiting, zeros
+from cuda.core import Buffer, DeviceMemoryResource, LegacyPinnedMemoryResource, MemoryResource, launch
+from cuda.core.utils import StridedMemoryView
+from support import python, run
+from test_core_promises import START
+
+
+class Wrapping(MemoryResource):
+    is_device_accessible, is_host_accessible = True, True
+
+    def __init__(self, freed):
+        self.freed, self.inner = freed, {}
+
+    def allocate(self, size, *, stream=None):
+        inner = LegacyPinnedMemoryResource().allocate(size)
+        self.inner[inner.handle] = inner
+        return Buffer.from_handle(inner.handle, size, self, stream=stream)
+
+    def deallocate(self, ptr, size, *, stream):
+        stream.sync()
+        self.freed.append(self.inner.pop(ptr).size)
+
+
+def test_default_streams_cannot_be_closed(device):
+    device.default_stream.close()
+    assert (device.default_stream.is_closed, int(device.default_stream.handle)) == (False, 1)
+
+
+def test_closing_in_every_order_frees_the_memory(device):
+    for order in itertools.permutations(range(4)):
+        pool, stream = DeviceMemoryResource(device, {"max_size": 1 << 25}), device.create_stream()
+        facts, things = pool.attributes, [pool, stream, pool.allocate(512, stream=stream), stream.record()]
+        for index in order:
+            things[index].close()
+        device.sync()
+        assert (facts.used_mem_high, facts.used_mem_current) == (512, 0), order
+
+
+def test_buffer_keeps_the_owner_of_a_foreign_stream(device, stream):
+    owner = Foreign(stream.__cuda_stream__())
+    alive, borrowed = weakref.ref(owner), device.create_stream(owner)
+    buffer = device.allocate(4, stream=borrowed)
+    del owner
+    borrowed.close()
+    assert alive()
+    buffer.close()
+    assert not alive()
+
+
+def test_lent_memory_outlives_closing():
+    freed = []
+    buffer = Wrapping(freed).allocate(8)
+    array, view = np.from_dlpack(buffer), StridedMemoryView.from_buffer(buffer, (2,), dtype=np.int32)
+    buffer.close()
+    array[:] = 1
+    del array
+    assert (np.from_dlpack(view).tolist(), freed) == ([0x01010101] * 2, [])
+    with ThreadPoolExecutor(1) as pool:
+        box = [view]
+        del view
+        pool.submit(box.clear).result()
+    assert freed == [8]
+
+
+def test_consumer_of_a_buffer_waits_for_its_stream(device, stream):
+    buffer, consumer = zeros(device, stream), device.create_stream()
+    view = StridedMemoryView.from_buffer(buffer, (1,), dtype=np.int32)
+    for source in (buffer, view):
+        with held(stream):
+            StridedMemoryView.from_dlpack(source, -1)
+            consumer.sync()
+            StridedMemoryView.from_dlpack(source, consumer.handle)
+            assert is_waiting(consumer)
+        consumer.sync()
+
+
+def test_cycle_through_a_python_resource_is_collected(stream):
+    freed = []
+    resource = Wrapping(freed)
+    resource.own = resource.allocate(3, stream=stream)
+    stream.close()
+    del resource
+    gc.collect()
+    assert freed == [3]
+
+
+def test_failure_to_deallocate_is_reported(monkeypatch):
+    seen = []
+    monkeypatch.setattr(sys, "unraisablehook", lambda report: seen.append(report.exc_type))
+    Buffer.from_handle(4096, 1, Wrapping([])).close()
+    assert seen == [KeyError]
+
+
+def test_waiting_lets_other_threads_run_and_close(device, stream):
+    event = device.create_event()
+    with ThreadPoolExecutor(3) as pool, held(stream):
+        stream.record(event)
+        waits = [pool.submit(wait) for wait in (stream.sync, event.sync, device.sync)]
+        threading.Event().wait(0.2)
+        assert not any(wait.done() for wait in waits)
+        stream.close()
+        event.close()
+    assert [wait.result() for wait in waits] == [None] * 3
+
+
+def test_closing_races_with_use(device):
+    kernel = adder()
+
+    def use(stream, buffer):
+        with pytest.raises(RuntimeError, match="has been closed"):
+            while True:
+                launch(stream, ONE, kernel, buffer, 1)
+                stream.record().sync()
+
+    with ThreadPoolExecutor(3) as pool:
+        for _ in range(30):
+            stream = device.create_stream()
+            buffer = zeros(device, stream)
+            users = [pool.submit(use, stream, buffer) for _ in range(3)]
+            threading.Event().wait(0.002)
+            buffer.close()
+            stream.close()
+            for user in users:
+                user.result()
+    device.sync()
+
+
+def test_graph_keeps_its_kernels_and_waits_for_its_callbacks(device, stream):
+    out, calls = zeros(device, stream), []
+
+    def callback():
+        calls.append(1)
+
+    alive, child = weakref.ref(callback), device.create_graph_builder().begin_building()
+    launch(child, ONE, compiled('extern "C" __global__ void k(int *p) { *p += 5; }').get_kernel("k"), out)
+    child.callback(callback)
+    builder = device.create_graph_builder().begin_building()
+    builder.embed(child.end_building())
+    graph = builder.end_building().complete()
+    del child, builder, callback
+    with ThreadPoolExecutor(1) as pool, held(stream):
+        graph.launch(stream)
+        pool.submit(graph.close)
+        threading.Event().wait(0.1)
+        assert alive()
+    assert (fetch(out, stream), calls, alive()) == ([5], [1], None)
+
+
+def test_buffer_dropped_during_a_capture_lasts_as_long_as_the_graph(device, stream):
+    pool = DeviceMemoryResource(device, {"max_size": 1 << 25})
+    source, out = pool.allocate(4, stream=stream), zeros(device, stream)
+    source.fill(np.int32(9), stream=stream)
+    builder = stream.create_graph_builder().begin_building()
+    source.copy_to(out, stream=builder)
+    del source
+    graph = builder.end_building().complete()
+    builder.close()
+    graph.launch(stream)
+    assert (fetch(out, stream), pool.attributes.used_mem_current > 0) == ([9], True)
+    graph.close()
+    stream.sync()
+    assert pool.attributes.used_mem_current == 0
+
+
+def test_callback_may_drop_an_object(device, stream):
+    pool = DeviceMemoryResource(device, {"max_size": 1 << 25})
+    box, builder = [pool.allocate(4, stream=stream)], device.create_graph_builder().begin_building()
+    builder.callback(box.clear)
+    builder.end_building().complete().launch(stream)
+    for _ in range(100):
+        stream.sync()
+        if not pool.attributes.used_mem_current:
+            break
+        threading.Event().wait(0.01)
+    assert (box, pool.attributes.used_mem_current) == ([], 0)
+
+
+def test_everything_may_be_left_for_exit():
+    code = """
+        import threading
+        import numpy as np
+
+        class Mine(core.MemoryResource):
+            def deallocate(self, ptr, size, *, stream):
+                stream.sync()
+
+        cycle = [core.Buffer.from_handle(4096, 4, Mine()), stream.record(), core.PinnedMemoryResource({})]
+        cycle += [cycle, np.from_dlpack(core.LegacyPinnedMemoryResource().allocate(4)), buffer.__dlpack__()]
+        view = core.utils.StridedMemoryView.from_dlpack(np.zeros(3), -1)
+        builder = device.create_graph_builder().begin_building()
+        builder.callback(int)
+        core.launch(builder, one, kernel, buffer)
+        graph = builder.end_building().complete()
+        for _ in range(50):
+            graph.launch(stream)
+        unfinished = device.create_graph_builder().begin_building().split(2)
+
+        def spin(stream=device.create_stream()):
+            while True:
+                stream.sync()
+
+        threading.Thread(target=spin, daemon=True).start()
+    """
+    done = run(python(START + code))
+    assert (done.returncode, done.stderr) == (0, "")
+
+
+def test_forked_child_is_told_to_spawn():
+    code = """
+        import os, sys, warnings
+        warnings.simplefilter("ignore")
+        core.launch(stream, one, kernel, buffer)
+        if os.fork() == 0:
+            for call in (core.Device, device.set_current, stream.sync, stream.record,
+                         lambda: device.allocate(4, stream=stream),
+                         lambda: core.launch(stream, one, kernel, buffer)):
+                try:
+                    call()
+                except RuntimeError as error:
+                    print("forked" in str(error) and "spawn" in str(error))
+            del buffer, stream, kernel
+            sys.stdout.flush()
+            os._exit(0)
+        status = os.wait()[1]
+        buffer.fill(0, stream=stream)
+        stream.sync()
+        print(status)
+    """
+    done = run(python(START + code))
+    assert (done.stdout.split(), done.stderr) == (["True"] * 6 + ["0"], "")
