@@ -46,8 +46,9 @@ def main() -> None:
     parallel, digests = timed(chosen.threads, chosen.programs)
     if digests != expected or len(set(digests)) != chosen.programs:
         raise SystemExit("the threads did not make the same cubins")
+    package = Program.__module__.partition(".")[0]
     print(
-        f"{Program.__module__.partition('.')[0]}: {chosen.programs} programs take {serial:.2f} s on one thread "
+        f"{package}: {chosen.programs} programs take {serial:.2f} s on one thread "
         f"and {parallel:.2f} s on {chosen.threads}; ratio {parallel / serial:.2f}"
     )
 

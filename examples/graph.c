@@ -12,7 +12,8 @@ static void check(cupric_status status) {
     }
 }
 
-static cupric_builder *capture(cupric_stream *stream, cupric_kernel *kernel, cupric_buffer *buffer, int step) {
+static cupric_builder *capture(cupric_stream *stream, cupric_kernel *kernel, cupric_buffer *buffer,
+                               int step) {
     cupric_launch_config config = {sizeof config, .grid = {1}, .block = {1}};
     void *total = cupric_buffer_address(buffer);
     cupric_argument arguments[] = {CUPRIC_ARGUMENT(total), CUPRIC_ARGUMENT(step)};

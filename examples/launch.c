@@ -5,11 +5,12 @@
 
 #define COUNT 100000
 
-static const char source[] = "template <class T> __global__ void scale(T *values, T factor, size_t count) {\n"
-                             "    size_t step = gridDim.x * blockDim.x;\n"
-                             "    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += step)\n"
-                             "        values[i] *= factor;\n"
-                             "}\n";
+static const char source[] =
+    "template <class T> __global__ void scale(T *values, T factor, size_t count) {\n"
+    "    size_t step = gridDim.x * blockDim.x;\n"
+    "    for (size_t i = blockIdx.x * blockDim.x + threadIdx.x; i < count; i += step)\n"
+    "        values[i] *= factor;\n"
+    "}\n";
 
 static void check(cupric_status status) {
     if (status != CUPRIC_OK) {

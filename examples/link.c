@@ -1,4 +1,5 @@
-/* Link-time optimisation: one kernel is compiled once, and linked with each of two functions, which are inlined. */
+/* Link-time optimisation: one kernel is compiled once, and linked with each of two functions, which are
+ * inlined. */
 #include <cupric/cupric.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -8,14 +8,16 @@ static void properties(void) {
     int value;
     CHECK_OK(cupric_device_property(device, "Warp_Size", &value));
     CHECK_EQUAL(value, 32);
-    CHECK_FAILS(cupric_device_property(device, "colour", &value), CUPRIC_INVALID_ARGUMENT, "no property \"colour\"");
+    CHECK_FAILS(cupric_device_property(device, "colour", &value), CUPRIC_INVALID_ARGUMENT,
+                "no property \"colour\"");
     CHECK(strcmp(cupric_device_property_name(0), "MAX_THREADS_PER_BLOCK") == 0);
     CHECK(!cupric_device_property_name(100000));
 }
 
 static void variables_and_attributes(void) {
     cupric_kernel *kernel = compile_kernel("__device__ int seen = 4;\n"
-                                           "__global__ void k() { extern __shared__ int s[]; s[16000] = 3; __syncthreads(); seen += s[16000 + threadIdx.x]; }",
+                                           "__global__ void k() { extern __shared__ int s[]; s[16000] = 3; "
+                                           "__syncthreads(); seen += s[16000 + threadIdx.x]; }",
                                            CUPRIC_CODE_CUBIN, "k");
     cupric_launch_config config = {sizeof config, .grid = {1}, .block = {1}, .shared_bytes = 64 << 10};
     CHECK_FAILS(cupric_launch(stream, &config, kernel, NULL, 0), CUPRIC_DRIVER_ERROR, "launching k");
@@ -33,7 +35,8 @@ static void variables_and_attributes(void) {
     CHECK_OK(cupric_buffer_wrap(address, size, NULL, &variable));
     CHECK_OK(cupric_buffer_download(variable, 0, &value, sizeof value, stream));
     CHECK_EQUAL(value, 7);
-    CHECK_FAILS(cupric_code_variable(code, "unseen", &address, &size), CUPRIC_DRIVER_ERROR, "no variable \"unseen\"");
+    CHECK_FAILS(cupric_code_variable(code, "unseen", &address, &size), CUPRIC_DRIVER_ERROR,
+                "no variable \"unseen\"");
     cupric_buffer_release(variable);
     cupric_kernel_release(kernel);
 }
@@ -62,7 +65,8 @@ static void memory(void) {
     CHECK_OK(cupric_memory_create(CUPRIC_MEMORY_DEVICE, &own, &pool));
     CHECK_OK(cupric_memory_set(pool, CUPRIC_MEMORY_RELEASE_THRESHOLD, UINT64_MAX));
     CHECK_OK(cupric_buffer_allocate(pool, 1024, stream, &buffer));
-    CHECK_FAILS(cupric_buffer_prefetch(buffer, (cupric_location){CUPRIC_LOCATION_HOST, 0}, stream), CUPRIC_INVALID_ARGUMENT, "not managed");
+    CHECK_FAILS(cupric_buffer_prefetch(buffer, (cupric_location){CUPRIC_LOCATION_HOST, 0}, stream),
+                CUPRIC_INVALID_ARGUMENT, "not managed");
     cupric_buffer_release(buffer);
     CHECK_OK(cupric_stream_sync(stream));
     CHECK_OK(cupric_memory_trim(pool));
@@ -72,7 +76,8 @@ static void memory(void) {
     CHECK_EQUAL(value, 1024);
     cupric_memory_release(pool);
     own.location = (cupric_location){CUPRIC_LOCATION_DEVICE, 0};
-    CHECK_FAILS(cupric_memory_create(CUPRIC_MEMORY_PINNED, &own, &pool), CUPRIC_INVALID_ARGUMENT, "cannot be a device");
+    CHECK_FAILS(cupric_memory_create(CUPRIC_MEMORY_PINNED, &own, &pool), CUPRIC_INVALID_ARGUMENT,
+                "cannot be a device");
 }
 
 static void add_one(void *count) {
@@ -88,7 +93,8 @@ static void graphs(void) {
     cupric_builder *builder, *branch;
     cupric_graph *graph;
     CHECK_OK(cupric_builder_create(stream, &builder));
-    CHECK_FAILS(cupric_builder_callback(builder, add_one, &count, add_one), CUPRIC_INVALID_STATE, "not building");
+    CHECK_FAILS(cupric_builder_callback(builder, add_one, &count, add_one), CUPRIC_INVALID_STATE,
+                "not building");
     CHECK_OK(cupric_builder_begin(builder, CUPRIC_CAPTURE_GLOBAL));
     CHECK_OK(cupric_builder_split(builder, &branch));
     CHECK_OK(cupric_builder_callback(branch, add_one, &count, negate));

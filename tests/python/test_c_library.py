@@ -77,8 +77,10 @@ def build_and_run_example(folder, *options):
         cmake_minimum_required(VERSION 3.20)
         project(outside C)
         find_package(cupric REQUIRED)
-        add_executable(histogram "{ROOT}/examples/histogram.c")
-        target_link_libraries(histogram cupric::cupric)
+        foreach(name histogram launch link graph)
+            add_executable(${{name}} "{ROOT}/examples/${{name}}.c")
+            target_link_libraries(${{name}} cupric::cupric)
+        endforeach()
         add_executable(files files.c)
         target_link_libraries(files cupric::cufile)
     """)
@@ -88,6 +90,9 @@ def build_and_run_example(folder, *options):
     assert output_of([folder / "outside/files"]) == CUFILE_OUTPUT
     (folder / "file").write_bytes(b"abc")
     assert re.search(r"^60-6f #+ 3$", output_of([folder / "outside/histogram", folder / "file"]), re.M)
+    assert output_of([folder / "outside/launch"]).startswith(f"sum: {2 * sum(range(100_000))}\ntime: ")
+    assert output_of([folder / "outside/link"]) == "0 1 4 9 16 25\n1 2 4 8 16 32"
+    assert output_of([folder / "outside/graph"]) == "after 50 replays: 500\nafter 2 replays: 20500"
 
 
 def test_outside_project_uses_the_python_package(tmp_path):

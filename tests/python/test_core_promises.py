@@ -5,12 +5,13 @@ import ctypes
 import dataclasses
 import pickle
 import struct
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 from core_kit import ONE, adder, compiled, fetch, kernel_of, zeros
-from cuda.bindings import driver
+from cuda.bindings import driver, nvfatbin
 from cuda.core import (
     DeviceMemoryResource,
     LaunchConfig,
@@ -24,7 +25,7 @@ from cuda.core import (
 )
 from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.utils import StridedMemoryView
-from support import output_of, python
+from support import CUPRIC, ROOT, output_of, python
 
 START = """
         import cupric.core as core
@@ -121,11 +122,11 @@ def test_nvrtc_knows_every_option(tmp_path):
         "pch_dir": tmp_path,
     }
     samples |= {"optimization_info": "inline", "frandom_seed": "1", "ofast_compile": "min"}
-    samples |= {name: tmp_path / name for name in ("time", "fdevice_time_trace", "create_pch", "use_pch")}
+    samples |= {name: tmp_path / name for name in ("time", "fdevice_time_trace", "create_pch")}
     samples |= dict.fromkeys(("diag_error", "diag_suppress", "diag_warn"), 177)
-    not_in_13_0 = {"use_bundled_headers", "numba_debug"}
+    left_out = {"use_bundled_headers", "numba_debug", "use_pch"}  # two are newer; one has its own test
     for option in dataclasses.fields(ProgramOptions):
-        if "nvrtc" in option.metadata and option.name not in not_in_13_0:
+        if "nvrtc" in option.metadata and option.name not in left_out:
             chosen = {"arch": "sm_100", "pch_dir": tmp_path, option.name: samples.get(option.name, True)}
             code = Program("__global__ void k() {}", "c++", chosen).compile(
                 "ltoir" if "opt" in option.name else "ptx"
@@ -161,6 +162,31 @@ def test_linker_passes_on_name_expressions_and_links_again(device):
         linker.link("ptx")
     assert linker.link("cubin").code == linker.link("cubin").code
     assert linker.link("cubin").get_kernel("k<4>").num_arguments == 1
+
+
+def test_object_file_and_archive_are_linked(device, stream, tmp_path):
+    source = 'extern "C" __device__ int twice(int); extern "C" __global__ void k(int *p) { *p = twice(4); }'
+    caller = compiled(source, relocatable_device_code=True)
+    callee = compiled(
+        'extern "C" __device__ int twice(int x) { return 2 * x; }', relocatable_device_code=True
+    )
+    packer = nvfatbin.create([], 0)
+    nvfatbin.add_cubin(packer, callee.code, len(callee.code), device.arch, "callee")
+    fatbin = bytearray(nvfatbin.size(packer))
+    nvfatbin.get(packer, fatbin)
+    nvfatbin.destroy(packer)
+    place = '__attribute__((section("__nv_relfatbin"), aligned(8)))'  # where `nvcc -dc` puts it
+    (tmp_path / "a.c").write_text(f"{place} const unsigned char a[] = {{{','.join(map(str, fatbin))}}};")
+    output_of(["sh", "-c", "cc -c a.c && ar rc a.a a.o"], cwd=tmp_path)
+    for code in (
+        ObjectCode.from_fatbin(fatbin),
+        ObjectCode.from_object(tmp_path / "a.o"),
+        ObjectCode.from_library(tmp_path / "a.a"),
+        ObjectCode.from_library((tmp_path / "a.a").read_bytes()),
+    ):
+        out = zeros(device, stream)
+        launch(stream, ONE, Linker(caller, code).link("cubin").get_kernel("k"), out)
+        assert fetch(out, stream) == [8], code
 
 
 def test_bad_code_is_named(device, tmp_path):
@@ -214,6 +240,13 @@ def test_threads_share_a_program(device):
 
     with ThreadPoolExecutor(8) as pool:
         assert list(pool.map(work, range(16))) == list(range(16))
+
+
+def test_compile_benchmark():
+    report = output_of(
+        [*CUPRIC, "run", sys.executable, ROOT / "bench/compile.py", "--programs=2", "--threads=2"]
+    )
+    assert report.startswith("cupric: 2 programs take ")
 
 
 def test_shared_memory_function_in_both_spellings(device):

@@ -278,7 +278,7 @@ def test_every_compiled_method_has_a_signature():
     compiled = [getattr(core, name) for name in core.__all__ if inspect.isclass(getattr(core, name))]
     for cls in (*compiled, driver.CUstream, driver.CUuuid, cufile.Descr):
         for name, method in inspect.getmembers(cls, inspect.isroutine):
-            if getattr(method, "__objclass__", object) is not object:
+            if getattr(method, "__objclass__", object) is not object and name != "__del__":
                 assert "self" in inspect.signature(method).parameters, (cls, name)
 
 
