@@ -188,7 +188,7 @@ def test_callback_may_drop_an_object(device, stream):
 
 def test_everything_may_be_left_for_exit():
     code = """
-        import threading
+        import functools, threading, time
         import numpy as np
 
         class Mine(core.MemoryResource):
@@ -199,7 +199,9 @@ def test_everything_may_be_left_for_exit():
         cycle += [cycle, np.from_dlpack(core.LegacyPinnedMemoryResource().allocate(4)), buffer.__dlpack__()]
         view = core.utils.StridedMemoryView.from_dlpack(np.zeros(3), -1)
         builder = device.create_graph_builder().begin_building()
-        builder.callback(int)
+        started = threading.Event()
+        builder.callback(started.set)
+        builder.callback(functools.partial(time.sleep, 0.1))
         core.launch(builder, one, kernel, buffer)
         graph = builder.end_building().complete()
         for _ in range(50):
@@ -211,6 +213,7 @@ def test_everything_may_be_left_for_exit():
                 stream.sync()
 
         threading.Thread(target=spin, daemon=True).start()
+        started.wait()
     """
     done = run(python(START + code))
     assert (done.returncode, done.stderr) == (0, "")

@@ -39,6 +39,11 @@ START = """
 """
 
 
+def test_first_example_of_the_manual(tmp_path):
+    example = (ROOT / "docs/core.md").read_text().split("```python")[1].split("```")[0]
+    assert output_of([*CUPRIC, "run", *python(example)], cwd=tmp_path) == "[0 2 4 6]"
+
+
 def test_import_is_lean():
     code = """
         import sys
@@ -175,8 +180,14 @@ def test_object_file_and_archive_are_linked(device, stream, tmp_path):
     fatbin = bytearray(nvfatbin.size(packer))
     nvfatbin.get(packer, fatbin)
     nvfatbin.destroy(packer)
-    place = '__attribute__((section("__nv_relfatbin"), aligned(8)))'  # where `nvcc -dc` puts it
-    (tmp_path / "a.c").write_text(f"{place} const unsigned char a[] = {{{','.join(map(str, fatbin))}}};")
+    # The sections of `nvcc -dc`.
+    (tmp_path / "a.c").write_text(f"""
+        #define IN(name) __attribute__((section(name), aligned(8)))
+        IN("__nv_relfatbin") const unsigned char code[] = {{{",".join(map(str, fatbin))}}};
+        IN("__nv_module_id") const char id[] = "def _mine";
+        IN(".nvFatBinSegment") struct {{ int magic, version; const void *code, *file; }} wrapper =
+            {{0x466243b1, 1, code}};
+    """)
     output_of(["sh", "-c", "cc -c a.c && ar rc a.a a.o"], cwd=tmp_path)
     for code in (
         ObjectCode.from_fatbin(fatbin),

@@ -90,11 +90,11 @@ class ManagedMemoryResourceOptions:
         if kind == "host_numa" and number is None:
             number = max(Device().properties.host_numa_id, 0)
         if kind is None and number is None:
-            return 0, 0, ANY, 0
+            return _OWN_POOL, 0, ANY, 0
         if (kind, number) in ((None, -1), ("host", None)):
-            return 0, 0, HOST, 0
+            return _OWN_POOL, 0, HOST, 0
         if kind in (None, "device", "host_numa") and number is not None and number >= 0:
-            return 0, 0, NUMA_NODE if kind == "host_numa" else DEVICE, number
+            return _OWN_POOL, 0, NUMA_NODE if kind == "host_numa" else DEVICE, number
         raise ValueError(f"preferred_location {number!r} does not go with preferred_location_type {kind!r}")
 
 

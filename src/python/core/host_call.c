@@ -1,10 +1,43 @@
+/* The callbacks of graphs. */
 #include "python/core/core.h"
+
+#include <unistd.h>
 
 struct host_call {
     PyObject *function, *bytes;
     void (*native)(void *data); /* null for a Python callable */
     void *data;
 };
+
+/* A thread that asks for the interpreter while that is being taken down is ended or stopped. If it is the
+ * driver's, every later wait for the device would hang. So at exit running callbacks finish, and the rest are
+ * passed over. */
+static atomic_bool is_exiting;
+static atomic_int running;
+static pid_t watched_process;
+
+static PyObject *drain(PyObject *module UNUSED, PyObject *unused UNUSED) {
+    is_exiting = true;
+    while (running && watched_process == getpid()) {
+        if (PyErr_CheckSignals())
+            return NULL;
+        DETACHED(usleep(1000));
+    }
+    Py_RETURN_NONE;
+}
+
+static int watch_for_exit(void) {
+    static PyMethodDef definition = {"_drain_callbacks", drain, METH_NOARGS, NULL};
+    if (watched_process)
+        return 0;
+    PyObject *module = PyImport_ImportModule("atexit");
+    PyObject *done =
+        module ? PyObject_CallMethod(module, "register", "(N)", PyCFunction_New(&definition, NULL)) : NULL;
+    watched_process = done ? getpid() : 0;
+    Py_XDECREF(done);
+    Py_XDECREF(module);
+    return done ? 0 : -1;
+}
 
 /* 1 for a ctypes function, 0 for anything else, and -1 for an error. */
 static int read_native(PyObject *function, host_call *call) {
@@ -45,26 +78,31 @@ host_call *host_call_create(PyObject *function, PyObject *user_data) {
     if (!call)
         return (host_call *)PyErr_NoMemory();
     call->function = Py_NewRef(function);
-    if (set_up(call, user_data) == 0)
+    if (set_up(call, user_data) == 0 && watch_for_exit() == 0)
         return call;
     host_call_release(call);
     return NULL;
 }
 
+static void call_python(PyObject *function) {
+    PyGILState_STATE before = PyGILState_Ensure();
+    PyObject *result = PyObject_CallNoArgs(function);
+    if (!result)
+        PyErr_WriteUnraisable(function);
+    Py_XDECREF(result);
+    PyGILState_Release(before);
+}
+
 void host_call_run(void *pointer) {
     const host_call *call = pointer;
+    running++;
     core_is_in_callback = true;
-    if (call->native) {
+    if (!is_exiting && call->native)
         call->native(call->data);
-    } else if (Py_IsInitialized()) {
-        PyGILState_STATE before = PyGILState_Ensure();
-        PyObject *result = PyObject_CallNoArgs(call->function);
-        if (!result)
-            PyErr_WriteUnraisable(call->function);
-        Py_XDECREF(result);
-        PyGILState_Release(before);
-    }
+    else if (!is_exiting)
+        call_python(call->function);
     core_is_in_callback = false;
+    running--;
 }
 
 void host_call_release(void *pointer) {

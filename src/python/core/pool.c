@@ -154,8 +154,8 @@ static PyGetSetDef managed_getters[] = {GETTER("preferred_location", get_preferr
 
 const core_class managed_pool_class = {
     "cupric.core.ManagedMemoryResource",
-    "ManagedMemoryResource(options=None)\n--\n\nThe current pool of managed memory for the preferred "
-    "location.",
+    "ManagedMemoryResource(options=None)\n--\n\nThe current pool of managed memory, or with options a new "
+    "one.",
     (PyType_Slot[]){
         {Py_tp_new, resource_new}, {Py_tp_init, managed_init}, {Py_tp_getset, managed_getters}, {0}},
     .base = &pool_class,

@@ -150,7 +150,8 @@ def test_managed_preferences():
         ({"preferred_location": -1}, ("host", None)),
         ({"preferred_location_type": "host"}, ("host", None)),
     ]:
-        assert ManagedMemoryResource(options).preferred_location == expected
+        resource = ManagedMemoryResource(options)
+        assert (resource.preferred_location, resource.is_handle_owned) == (expected, options is not None)
     for options in ({"preferred_location": -2}, {"preferred_location_type": "device"}):
         with pytest.raises(ValueError, match="preferred_location"):
             ManagedMemoryResource(options)
