@@ -101,7 +101,7 @@ if(CUPRIC_PYTHON)
   Python_add_library(_native MODULE WITH_SOABI ${sources} ${generated}/python_tables.c)
   target_link_libraries(_native PRIVATE cupric cupric_settings)
   # Thunks read each argument out of a word of another type.
-  target_compile_options(_native PRIVATE -fno-strict-aliasing)
+  target_compile_options(_native PRIVATE -fno-strict-aliasing -fno-plt)
   set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   install(TARGETS _native DESTINATION cupric)
   install(DIRECTORY python/ DESTINATION . PATTERN __pycache__ EXCLUDE)

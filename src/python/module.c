@@ -37,9 +37,25 @@ static int add_sites(module_state *state) {
     return 0;
 }
 
+/* The core's classes are made when the first is asked for, which spares an import of the bindings. With the
+ * collector off, no Python code and so no other thread can run meanwhile. */
+static PyObject *get_attribute(PyObject *module, PyObject *name) {
+    module_state *state = PyModule_GetState(module);
+    const char *text = PyUnicode_AsUTF8(name);
+    if (!text)
+        return NULL;
+    if (!state || state->has_core || strncmp(text, "__", 2) == 0)
+        return PyErr_Format(PyExc_AttributeError, "module 'cupric._native' has no attribute %R", name);
+    int was_collecting = PyGC_Disable();
+    state->has_core = core_set_up(module, state) == 0;
+    if (was_collecting)
+        PyGC_Enable();
+    return state->has_core ? PyObject_GetAttr(module, name) : NULL;
+}
+
 static int execute(PyObject *module) {
     module_state *state = PyModule_GetState(module);
-    if (errors_set_up(module, state) || bindings_set_up(module, state) || core_set_up(module, state))
+    if (errors_set_up(module, state) || bindings_set_up(module, state))
         return -1;
     return pathfinder_set_up(module, state) ? -1 : add_sites(state);
 }
@@ -75,12 +91,13 @@ static void release(void *module) {
     PyMem_Free(((module_state *)PyModule_GetState(module))->built);
 }
 
+static PyMethodDef functions[] = {{"__getattr__", get_attribute, METH_O, NULL}, {0}};
 static PyModuleDef_Slot slots[] = {{Py_mod_exec, execute}, {0}};
 
 static PyModuleDef definition = {
     PyModuleDef_HEAD_INIT, .m_name = "cupric._native", .m_size = sizeof(module_state),
     .m_slots = slots,      .m_traverse = traverse,     .m_clear = clear,
-    .m_free = release,
+    .m_free = release,     .m_methods = functions,
 };
 
 PyMODINIT_FUNC PyInit__native(void) {

@@ -39,6 +39,7 @@
 typedef struct {
     STATE_TYPES(TYPE_FIELD)
     STATE_OBJECTS(OBJECT_FIELD)
+    bool has_core;
     struct built_type {
         PyTypeObject *cls;
         PyObject *members; /* of an enum, by value; of a struct, as a NumPy dtype */

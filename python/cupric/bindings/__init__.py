@@ -2,3 +2,21 @@
 
 # The release of cuda-bindings whose behaviour this follows; programs compare against it.
 __version__ = "13.3.1"
+
+
+def _populate(namespace: dict[str, object]) -> None:
+    """Gives one of the modules its contents, each object built when it is first asked for."""
+    from cupric import _native
+
+    module = str(namespace["__name__"])
+    written_out = [name for name in namespace if not name.startswith("_")]
+
+    def get_attribute(name: str) -> object:
+        if name == "__all__":
+            return [*written_out, *_native.list_names(module)]
+        return namespace.setdefault(name, _native.build(module, name))
+
+    def list_attributes() -> list[str]:
+        return list({*namespace, "__all__", *_native.list_names(module)})
+
+    namespace.update(__getattr__=get_attribute, __dir__=list_attributes)

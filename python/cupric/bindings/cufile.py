@@ -4,6 +4,6 @@ Pointers are integers, and failures raise cuFileError.
 """
 
 from cupric._native import op_status_error as op_status_error
-from cupric.bindings._internal import lazy as _lazy
+from cupric.bindings import _populate
 
-_lazy.populate(globals())
+_populate(globals())

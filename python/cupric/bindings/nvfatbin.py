@@ -1,5 +1,5 @@
 """nvFatbin, which packs code for several GPUs. Handles are integers, and failures raise nvFatbinError."""
 
-from cupric.bindings._internal import lazy as _lazy
+from cupric.bindings import _populate
 
-_lazy.populate(globals())
+_populate(globals())

@@ -1,5 +1,5 @@
 """nvJitLink, the run-time linker. Handles are integers, and failures raise nvJitLinkError."""
 
-from cupric.bindings._internal import lazy as _lazy
+from cupric.bindings import _populate
 
-_lazy.populate(globals())
+_populate(globals())

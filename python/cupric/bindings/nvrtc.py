@@ -1,6 +1,6 @@
 """NVRTC, the run-time compiler. Each function returns a tuple: its status, then its outputs."""
 
 from cupric._native import sizeof as sizeof
-from cupric.bindings._internal import lazy as _lazy
+from cupric.bindings import _populate
 
-_lazy.populate(globals())
+_populate(globals())

@@ -1,5 +1,5 @@
 """NVVM, the compiler of NVVM IR. Handles are integers, and failures raise nvvmError."""
 
-from cupric.bindings._internal import lazy as _lazy
+from cupric.bindings import _populate
 
-_lazy.populate(globals())
+_populate(globals())

@@ -35,11 +35,19 @@ bool direct_call(direct_plan *plan, PyObject *const *args, PyObject **result);
 bool direct_suits(const api_type *type);
 direct_input direct_input_for(const api_type *type);
 
+/* -1 if it is out of range. */
+static inline int64_t read_int64(PyObject *integer) {
+#if PY_VERSION_HEX >= 0x030c0000
+    if (PyUnstable_Long_IsCompact((PyLongObject *)integer))
+        return PyUnstable_Long_CompactValue((PyLongObject *)integer);
+#endif
+    return PyLong_AsLongLongAndOverflow(integer, &(int){0});
+}
+
 /* False, with no exception, unless `value` is plain and in range. */
 static inline bool direct_read(const direct_input *input, PyObject *value, uint64_t *bits) {
     if (PyLong_Check(value)) {
-        int overflow;
-        int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
+        int64_t number = read_int64(value);
         *bits = (uint64_t)number;
         return number >= 0 && number <= input->limit;
     }
