@@ -1,5 +1,6 @@
 #include "cpu/program.h"
 
+#include "cpu/source_lines.h"
 #include "image/cubin.h"
 
 #include <errno.h>
@@ -93,8 +94,10 @@ static CUresult parse_units(const image *source, ptx_program *program) {
         char *text;
         CU_TRY(image_result(image_next_ptx(source, &cursor, &text)));
         if (!text)
-            return CUDA_SUCCESS;
+            return source->kind == IMAGE_CUBIN ? source_lines_fill(source, program) : CUDA_SUCCESS;
         CUresult result = ptx_parse(text, program);
+        if (result == CUDA_SUCCESS && source->kind == IMAGE_CUBIN)
+            result = source_lines_mark(text, &program->units.items[program->units.count - 1]);
         free(text);
         CU_TRY(result);
     }
@@ -154,5 +157,7 @@ CUresult program_find_variable(const ptx_program *program, const char *name, siz
         if (variable->strength && !variable->shared && strcmp(variable->name, name) == 0)
             return CUDA_SUCCESS;
     }
+    if (kernel_named(program, name))
+        return CU_INVALID("`%.300s` is a kernel, not a variable", name);
     return CU_FAIL(CUDA_ERROR_NOT_FOUND, "the image has no variable named `%.300s`", name);
 }

@@ -27,7 +27,8 @@ static void start_warp(const ptx_worker *worker, ptx_warp *warp, uint32_t first_
     warp->first_thread = first_thread;
     warp->live = warp->ready = (uint32_t)low_bits(worker->block_threads - first_thread);
     warp->in_calls = 0;
-    memset(warp->pc, 0, sizeof warp->pc);
+    FOR_ALL_LANES (lane)
+        warp->pc[lane] = warp->allocated[lane] = 0;
     if (warp->calls)
         calls_restart(warp->calls);
     rows_refresh(warp, worker->launch->kernel, warp->kernel_rows);
@@ -116,6 +117,8 @@ static ptx_worker *worker_create(ptx_grid *grid) {
                 worker->thread_index[2][worker->block_threads] = z;
             }
     worker->shared_bytes = launch->kernel->shared_bytes + launch->dynamic_shared_bytes;
+    if (launch->kernel->uses_reserved_shared)
+        worker->shared_bytes = round_up(worker->shared_bytes, WIDEST_ACCESS) + RESERVED_SCRATCH_BYTES;
     worker->shared = allocate_unset(worker->shared_bytes);
     if (worker->shared)
         return worker;
@@ -141,6 +144,7 @@ static void work(void *argument, bool is_caller) {
 
 CUresult ptx_run(const ptx_launch *launch) {
     static _Atomic uint64_t grids;
+    vectors_detect();
     ptx_grid grid = {.launch = launch, .serial = ++grids};
     grid.block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
     /* Runs of neighbouring blocks keep threads off each other's cache lines; many runs keep the load even. */

@@ -10,7 +10,8 @@
 enum {
     MAX_TEXT_BYTES = 64 << 20,
     MAX_NESTING = 64,
-    MAX_SYMBOLS = 1 << 20, /* in scope at once */
+    MAX_NAME_BYTES = 1 << 17, /* of a function or a variable */
+    MAX_SYMBOLS = 1 << 20,    /* in scope at once */
     MAX_INSTRUCTIONS = 1 << 22,
     MAX_FUNCTIONS = 1 << 16,
     MAX_VARIABLES = 1 << 16,

@@ -18,13 +18,14 @@ typedef struct {
     module_state *state;
     any_function address;           /* null until the first call has been made */
     PyObject *success;              /* the result of a successful call with no outputs */
+    PyObject *recent;               /* the latest result with outputs, or null */
     int kernel_params;              /* the index among the inputs, or -1 */
     const api_enumerator *selector; /* the latest */
     uint8_t outputs[API_MAX_PARAMETERS];
     direct_input inputs[API_MAX_PARAMETERS];
 } direct_plan;
 
-/* 1 if the function has a short way, 0 if not, or -1. The plan owns `success`. */
+/* 1 if the function has a short way, 0 if not, or -1. The plan owns `success` and `recent`. */
 int direct_prepare(direct_plan *plan, module_state *state, const api_function *function);
 
 /* Takes all the inputs by position. False, with nothing done, if the call must go the long way. */
@@ -34,11 +35,19 @@ bool direct_call(direct_plan *plan, PyObject *const *args, PyObject **result);
 bool direct_suits(const api_type *type);
 direct_input direct_input_for(const api_type *type);
 
+/* -1 if it is out of range. */
+static inline int64_t read_int64(PyObject *integer) {
+#if PY_VERSION_HEX >= 0x030c0000
+    if (PyUnstable_Long_IsCompact((PyLongObject *)integer))
+        return PyUnstable_Long_CompactValue((PyLongObject *)integer);
+#endif
+    return PyLong_AsLongLongAndOverflow(integer, &(int){0});
+}
+
 /* False, with no exception, unless `value` is plain and in range. */
 static inline bool direct_read(const direct_input *input, PyObject *value, uint64_t *bits) {
     if (PyLong_Check(value)) {
-        int overflow;
-        int64_t number = PyLong_AsLongLongAndOverflow(value, &overflow);
+        int64_t number = read_int64(value);
         *bits = (uint64_t)number;
         return number >= 0 && number <= input->limit;
     }
