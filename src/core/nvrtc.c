@@ -85,11 +85,11 @@ static cupric_status compile_with_larger_heap(nvrtcProgram first, const cupric_p
 }
 
 static void settle_pch(nvrtcProgram compiler, cupric_program *program, const flag_list *flags,
-                       const char *const *names) {
+                       const char *const *names, cupric_code_kind kind) {
     cupric_status status = call_nvrtcGetPCHCreateStatus(compiler);
     cupric_code *scratch = NULL;
     if (status == CUPRIC_NVRTC_ERROR && cupric_error_code() == NVRTC_ERROR_PCH_CREATE_HEAP_EXHAUSTED &&
-        (status = code_start(CUPRIC_CODE_PTX, NULL, &scratch)) == CUPRIC_OK)
+        (status = code_start(kind, NULL, &scratch)) == CUPRIC_OK)
         status = compile_with_larger_heap(compiler, program, flags, names, scratch);
     cupric_code_release(scratch);
     bool was_tried =
@@ -116,7 +116,7 @@ static cupric_status run_with(flag_list *flags, nvrtcProgram compiler, cupric_pr
         TRY(code_add_name(code, names[i], symbol));
     }
     if (flags_have(flags, "pch") || flags_have(flags, "create-pch"))
-        settle_pch(compiler, program, flags, names);
+        settle_pch(compiler, program, flags, names, code->kind);
     return CUPRIC_OK;
 }
 

@@ -139,6 +139,18 @@ def test_nvrtc_knows_every_option(tmp_path):
             assert len(code.code) > 1, option.name
 
 
+def test_heap_grows_for_a_precompiled_header(tmp_path):
+    code = """
+        from cupric.bindings import nvrtc
+        from cupric.core import Program
+        assert nvrtc.nvrtcSetPCHHeapSize(4096) == (0,)
+        program = Program("#include <cuda_fp16.h>", "c++", {"arch": "sm_90", "create_pch": "made"})
+        program.compile("ptx")
+        print(program.pch_status, nvrtc.nvrtcGetPCHHeapSize()[1] > 4096)
+    """
+    assert (output_of(python(code), cwd=tmp_path), (tmp_path / "made").exists()) == ("created True", True)
+
+
 def test_nvjitlink_knows_every_option():
     code = Program('extern "C" __global__ void k() {}', "c++", {"arch": "sm_90"}).compile("ltoir")
     samples = {

@@ -19,6 +19,8 @@ MODULES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
 ALLOWED = [
     # Python runs it at start-up under another name; it is not a module of the package.
     r"cupric\._boot\.sitecustomize",
+    # stubtest takes str's constructor for that of an enum with a base of its own.
+    r"cupric\.core\.(typing|utils)\.\w+\.__new__",
     # These have a second overload, CUDA 12's, and a run-time signature can show only one.
     # test_signatures_are_the_stubs compares the first.
     r"cupric\.bindings\.driver\.(cuCtxCreate(_v4)?|cuDevSmResourceSplitByCount)",
