@@ -90,6 +90,11 @@ def test_closing(device, stream):
 )
 def test_each_resource_feeds_a_kernel(stream, make, expected):
     resource = make()
+    if isinstance(resource, PinnedMemoryResource):  # NVIDIA's leaves this to the program
+        access = driver.CUmemAccessDesc()
+        access.location.type = driver.CUmemLocationType.CU_MEM_LOCATION_TYPE_DEVICE
+        access.flags = driver.CUmemAccess_flags.CU_MEM_ACCESS_FLAGS_PROT_READWRITE
+        ok(driver.cuMemPoolSetAccess(resource.handle, [access], 1))
     buffer = resource.allocate(4, stream=stream)
     assert (buffer.memory_resource, buffer.is_device_accessible) == (resource, True)
     del resource

@@ -131,7 +131,8 @@ def test_cuda_array_interface(device, stream):
 
 
 def test_cuda_array_interface_orders_the_streams(device, stream):
-    array, consumer = interface(zeros(device, stream, 6), stream=int(stream.handle)), device.create_stream()
+    buffer, consumer = zeros(device, stream, 6), device.create_stream()
+    array = interface(buffer, stream=int(stream.handle))
     with held(stream):
         StridedMemoryView.from_cuda_array_interface(array, int(consumer.handle))
         assert is_waiting(consumer)
