@@ -1,7 +1,7 @@
 # make demo [FILE=path]   count a file's bytes, on the GPU if there is one
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
-# make bench [BENCH=args] race Cupric against its peers; BENCH goes to bench/run.py, and many small files beside pread
+# make bench [BENCH=args] race Cupric against its peers; BENCH goes to bench/run.py
 # make fuzz [DURATION=s]  fuzz each reader of images, by default for 600 s; needs clang with libFuzzer
 # make record             on a GPU, record again the results that the CPU device is compared with
 # make clean              remove build/ and .venv, as is needed before naming another PYTHON=
@@ -76,8 +76,6 @@ test: install
 
 bench: install
 	@$(RUN_PYTHON) bench/run.py --build=$(BUILD) $(BENCH)
-	@$(BUILD)/bin/bench_read $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
-	@$(BUILD)/bin/bench_small_files $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
 	@$(IN_VENV) $(BUILD)/bin/bench_saxpy
 
 DURATION ?= 600

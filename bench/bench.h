@@ -32,9 +32,9 @@ static inline int compare(const void *a, const void *b) {
     return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-static inline double median(double seconds[RUNS]) {
-    qsort(seconds, RUNS, sizeof *seconds, compare);
-    return seconds[RUNS / 2];
+static inline double median(double *seconds, size_t runs) {
+    qsort(seconds, runs, sizeof *seconds, compare);
+    return seconds[runs / 2];
 }
 
 #endif

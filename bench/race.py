@@ -5,7 +5,7 @@ import os
 import statistics
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -44,6 +44,10 @@ class Race:
     build: Path
     peers: Path  # holds the peers' packages, unless the interpreter has them
     rounds: int
+    scratch: Path  # a folder that is removed afterwards
+    file_size: int
+    patience: float  # the seconds after which a silent contestant has hung
+    notes: list[str] = field(default_factory=list)  # on what the current section could not measure
 
     def environments(self) -> list[dict[str, str]]:
         """For Python on Cupric's packages, and then on NVIDIA's if they are there."""

@@ -3,8 +3,10 @@
 import argparse
 import os
 import sys
+import tempfile
 from pathlib import Path
 
+import file_speed
 import python_costs
 import report
 from cupric.core import Device
@@ -12,8 +14,26 @@ from race import Race
 
 SECTIONS = {
     section.__name__: section
-    for section in (python_costs.calls, python_costs.imports, python_costs.first_result)
+    for section in (python_costs.calls, python_costs.imports, python_costs.first_result, *file_speed.SECTIONS)
 }
+
+
+def run(race: Race, sections: list[str], chart: Path | None) -> int:
+    print(f"{Device().name}, {len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}\n")
+    rows, failed = [], False
+    for name in sections:
+        try:
+            rows += (results := SECTIONS[name](race))
+            print(report.table(SECTIONS[name].__doc__ or name, results), flush=True)
+        except (RuntimeError, OSError) as error:
+            print(f"{name}: {error}\n", file=sys.stderr)
+            failed = True
+        if race.notes:
+            print(*(f"- {note}" for note in race.notes), "", sep="\n", flush=True)
+            race.notes.clear()
+    if chart:
+        chart.write_text(report.chart(rows))
+    return failed
 
 
 def main() -> int:
@@ -23,6 +43,9 @@ def main() -> int:
         "--peers", type=Path, default=Path("build/peers"), help="a folder of the peers' packages"
     )
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of so many runs")
+    parser.add_argument("--folder", type=Path, help="where to put two scratch files; by default in --build")
+    parser.add_argument("--mib", type=int, default=2048, help="the size of each, a multiple of 64")
+    parser.add_argument("--patience", type=float, default=120, help="the seconds that a file measure may take")
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"some of: {' '.join(SECTIONS)}")
     arguments = parser.parse_args()
@@ -30,20 +53,17 @@ def main() -> int:
         parser.error(f"there is no section {min(unknown)}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if arguments.mib < 64 or arguments.mib % 64:
+        parser.error("--mib must be a positive multiple of 64")
+    if not 0 < arguments.patience <= 86400:
+        parser.error("--patience must be more than 0, and at most a day")
+    folder = arguments.folder or arguments.build
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        parser.error(f"{folder} is not a folder that can be written")
 
-    race = Race(arguments.build.resolve(), arguments.peers.resolve(), arguments.rounds)
-    print(f"{Device().name}, {len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}\n")
-    rows, failed = [], False
-    for name in arguments.sections or SECTIONS:
-        try:
-            rows += (results := SECTIONS[name](race))
-            print(report.table(SECTIONS[name].__doc__ or name, results), flush=True)
-        except RuntimeError as error:
-            print(f"{name}: {error}\n", file=sys.stderr)
-            failed = True
-    if arguments.chart:
-        arguments.chart.write_text(report.chart(rows))
-    return failed
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=folder.resolve()) as scratch:
+        race = Race(arguments.build.resolve(), arguments.peers.resolve(), arguments.rounds, Path(scratch), arguments.mib << 20, arguments.patience)
+        return run(race, arguments.sections or list(SECTIONS), arguments.chart)
 
 
 if __name__ == "__main__":

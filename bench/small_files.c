@@ -1,9 +1,9 @@
-/* What registration adds to reading many small cached files into host memory, in one run.
+/* What registration adds to reading many small cached files into host memory, for bench/file_speed.py.
  *
- *   bench_small_files LIBCUFILE SCRATCH_FOLDER [COUNT]
+ *   bench_small_files LIBCUFILE SCRATCH_FOLDER COUNT
  *
- * LIBCUFILE is any implementation's file. SCRATCH_FOLDER must not exist, and is removed. The runs are made
- * with no CUDA driver in the process and, if there is a device, again with a context. */
+ * SCRATCH_FOLDER must not exist, and is removed. Prints JSON: the microseconds for a file through the library
+ * and through pread, with no CUDA driver in the process and again with a context. */
 #include "bench.h"
 #include "generated/cufile_api.h"
 
@@ -52,8 +52,7 @@ static void report(const char *title) {
         registered[run] = time_pass(read_registered);
     }
     double scale = 1e6 / (double)count;
-    printf("%-15s pread %5.2f us  cuFile %5.2f us  %.2f times\n", title, median(plain) * scale,
-           median(registered) * scale, median(registered) / median(plain));
+    printf("\"%s\": [%g, %g]", title, median(registered, RUNS) * scale, median(plain, RUNS) * scale);
 }
 
 static const char *folder;
@@ -78,9 +77,9 @@ static void make_files(void) {
 }
 
 int main(int argc, char **argv) {
-    need(argc == 3 || argc == 4, "usage: bench_small_files LIBCUFILE SCRATCH_FOLDER [COUNT]");
+    need(argc == 4, "usage: bench_small_files LIBCUFILE SCRATCH_FOLDER COUNT");
     folder = argv[2];
-    count = argc == 4 ? strtoul(argv[3], NULL, 10) : 10000;
+    count = strtoul(argv[3], NULL, 10);
     need(count > 0, "the count must be a positive number");
     void *library = dlopen(argv[1], RTLD_NOW);
     need(library, dlerror());
@@ -90,12 +89,13 @@ int main(int argc, char **argv) {
     need(register_file && deregister_file && read_file, "that library is not a libcufile");
 
     make_files();
-    printf("%zu files of %zu bytes, opened, read and closed; median of %d\n", count, sizeof words, RUNS);
+    printf("{");
     report("with no driver");
     cupric_device *device;
-    if (cupric_device_get(0, &device) == CUPRIC_OK) {
-        check(cupric_device_set_current(device));
-        report("with a context");
-    }
+    check(cupric_device_get(0, &device));
+    check(cupric_device_set_current(device));
+    printf(", ");
+    report("with a context");
+    puts("}");
     return 0;
 }
