@@ -34,6 +34,7 @@ file(GLOB generator CONFIGURE_DEPENDS tools/*.py)
 list(TRANSFORM descriptions REPLACE ".*/(.*)\\.api" "${generated}/\\1_api.h" OUTPUT_VARIABLE generated_headers)
 add_custom_command(
   OUTPUT ${generated_headers} ${generated}/cufile_declarations.h ${generated}/python_tables.c
+         ${generated}/cython_tables.c
   COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py ${generated}
   DEPENDS ${descriptions} ${generator}
   COMMENT "Generating from api/"
@@ -104,6 +105,12 @@ if(CUPRIC_PYTHON)
   target_compile_options(_native PRIVATE -fno-strict-aliasing)
   set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   install(TARGETS _native DESTINATION cupric)
+
+  Python_add_library(_cython MODULE WITH_SOABI src/cython/module.c ${generated}/cython_tables.c)
+  target_link_libraries(_cython PRIVATE cupric cupric_settings)
+  set_target_properties(_cython PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  install(TARGETS _cython DESTINATION cupric)
+
   install(DIRECTORY python/ DESTINATION . PATTERN __pycache__ EXCLUDE)
 
   # Made afresh by every build, so that a module that is gone leaves no stub behind.

@@ -21,9 +21,9 @@ TYPEDEF_KINDS = ("handle", "scalar", "alias", "callback")
 
 _NOTES = {
     "library": "header define borrows prefix versions uses status style error pointers",
-    "enum": "python strip",
+    "enum": "python strip tag",
     "enumerator": "selects",
-    "record": "python array",
+    "record": "python array tag",
     "typedef": "base like accepts guarded stream",
     "member": "python align count hex text kernel_params written filled as",
     "function": "python also since links wrapper instant",

@@ -1,4 +1,4 @@
-"""Turns the descriptions in api/ into C headers, the tables behind the Python bindings, and type stubs."""
+"""Turns the descriptions in api/ into C headers, the tables behind the Python bindings, type stubs and .pxd files."""
 
 import argparse
 import sys
@@ -7,6 +7,8 @@ from pathlib import Path
 import description
 import emit_aliases
 import emit_c
+import emit_capsules
+import emit_pxd
 from declaration import DescriptionError
 from emit_stubs import Stub
 from emit_tables import Tables
@@ -20,7 +22,7 @@ def _c_files(rules: Rules) -> dict[str, str]:
     for library in rules.libraries:
         if library.name == "cufile":
             files["cufile_declarations.h"] = emit_c.declarations(library)
-    return files | {"python_tables.c": Tables(rules).text()}
+    return files | {"python_tables.c": Tables(rules).text(), "cython_tables.c": emit_capsules.text(rules)}
 
 
 def _stub_files(rules: Rules) -> dict[str, str]:
@@ -28,14 +30,14 @@ def _stub_files(rules: Rules) -> dict[str, str]:
         f"bindings/{library.name}.pyi": Stub(rules, library, PACKAGE).text() for library in rules.libraries
     }
     generated = [f"cupric.bindings.{library.name}" for library in rules.libraries]
-    return files | emit_aliases.files(PACKAGE, generated)
+    return files | emit_aliases.files(PACKAGE, generated) | emit_pxd.files(rules, ".stubs/cuda/bindings")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output", type=Path, help="the folder to write into")
     parser.add_argument("--api", type=Path, default=description.API_FOLDER, help="the folder of descriptions")
-    parser.add_argument("--stubs", action="store_true", help="write the package's type stubs instead of C")
+    parser.add_argument("--stubs", action="store_true", help="write type stubs and .pxd files instead of C")
     arguments = parser.parse_args()
     try:
         rules = Rules(description.read_all(arguments.api))

@@ -113,10 +113,13 @@ class Header:
             if keyword == "enum":
                 names = [part.partition("=")[0].strip() for part in split_outside_brackets(body, ",")]
                 self._tags[tag] = typedef or tag
-                self.types.append(Enum(typedef or tag, dict.fromkeys(names, 0)))
+                notes = {"tag": tag or "none"} if typedef and tag != typedef else {}
+                self.types.append(Enum(typedef or tag, dict.fromkeys(names, 0), notes))
             else:
                 self._read_record(keyword, tag or typedef, body)
-                if tag and typedef and typedef != tag:
+                if not tag:
+                    self.types[-1].notes["tag"] = "none"
+                elif typedef and typedef != tag:
                     self.types.append(Typedef("alias", Declaration(tag, typedef)))
         elif text.startswith("typedef"):
             text = text.removeprefix("typedef")

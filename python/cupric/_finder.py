@@ -7,6 +7,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
+    from importlib.metadata import Distribution, DistributionFinder
     from types import ModuleType
 else:
     # Importing importlib would take longer than importing the bindings.
@@ -63,6 +64,17 @@ class _Finder:
             raise ModuleNotFoundError(f"No module named {name!r}: Cupric does not provide it", name=name)
         is_package = spec.submodule_search_locations is not None
         return ModuleSpec(name, self, origin=spec.origin, is_package=is_package)  # type: ignore[arg-type]
+
+    def find_distributions(self, context: "DistributionFinder.Context | None" = None) -> "list[Distribution]":
+        # Installers list everything, or name the folders to look in. They must see only what is on disk.
+        name = context.name if context and "path" not in vars(context) else None
+        if not name or not name.lower().startswith("cuda"):
+            return []
+        from cupric import _distributions
+
+        _import("cuda")
+        serves = not self._sees_nvidia() if self.serves is None else self.serves
+        return _distributions.named(name) if serves else []
 
     def create_module(self, spec: "ModuleSpec") -> None:
         return None

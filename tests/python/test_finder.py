@@ -1,6 +1,7 @@
 """Who answers for `cuda.*`, with and without a stand-in for NVIDIA's packages."""
 
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import cupric
@@ -131,3 +132,41 @@ def test_imports_need_no_driver():
         print([name for name in unwanted if name in maps], cuInit.__name__)
     """
     assert output_of(python(code)) == "[] cuInit"
+
+
+VERSIONS = """
+from importlib import metadata
+print(*(metadata.version(name) for name in ("cuda-bindings", "Cuda_Core", "cuda.pathfinder", "cuda-python")))
+"""
+
+
+@pytest.fixture
+def nvidia_with_metadata(nvidia):
+    for name in ("bindings", "core", "pathfinder", "python"):
+        folder = nvidia / f"cuda_{name}-0.5.dist-info"
+        folder.mkdir()
+        (folder / "METADATA").write_text(f"Metadata-Version: 2.1\nName: cuda-{name}\nVersion: 0.5\n")
+    return nvidia
+
+
+def test_metadata_gives_the_versions_of_whoever_serves(nvidia_with_metadata):
+    from cuda import bindings, core, pathfinder
+
+    ours = " ".join(module.__version__ for module in (bindings, core, pathfinder, bindings))
+    assert output_of(started(VERSIONS), _CUPRIC_ACTIVE=None) == ours
+    assert output_of([*CUPRIC, "run", *python(VERSIONS)], PYTHONPATH=f"{nvidia_with_metadata}:{SITE}") == ours
+    assert output_of(started(VERSIONS, nvidia_with_metadata), _CUPRIC_ACTIVE=None) == "0.5 0.5 0.5 0.5"
+
+
+def test_metadata_invents_no_other_distribution():
+    with pytest.raises(metadata.PackageNotFoundError):
+        metadata.version("cuda-bindings-extra")
+
+
+def test_installers_see_only_what_is_on_disk(nvidia_with_metadata, tmp_path_factory):
+    empty = tmp_path_factory.mktemp("empty")
+    assert not list(metadata.distributions(name="cuda-core", path=[str(empty)]))
+    assert not [found for found in metadata.distributions() if "by Cupric" in str(found.metadata)]
+    listing = [*CUPRIC, "run", sys.executable, "-m", "pip", "freeze"]
+    lines = output_of(listing, PYTHONPATH=f"{nvidia_with_metadata}:{SITE}").replace("_", "-").splitlines()
+    assert {"cuda-bindings==0.5", "cuda-core==0.5"} <= set(lines)

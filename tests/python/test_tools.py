@@ -37,7 +37,7 @@ const TOY_BASE 16
 const TOY_FLAG 32
 const TOY_NONE 1 toyHandle
 
-enum toyResult
+enum toyResult tag=toyResult_enum
     TOY_OK 0
     TOY_BAD 17
     TOY_WORSE 18

@@ -87,7 +87,22 @@ static PyObject *size_of(PyObject *self, PyObject *cls) {
     return PyLong_FromUnsignedLong(bound->type->size);
 }
 
+static PyObject *raise_last_error(PyObject *self, PyObject *args) {
+    int status;
+    return PyArg_ParseTuple(args, "i", &status) ? raise_status(PyModule_GetState(self), status) : NULL;
+}
+
+static PyObject *forget_handle(PyObject *self, PyObject *handle) {
+    PyObject *kinds = ((module_state *)PyModule_GetState(self))->handle_kinds;
+    int known = PyDict_Contains(kinds, handle);
+    return known < 0 || (known && PyDict_DelItem(kinds, handle)) ? NULL : Py_NewRef(Py_None);
+}
+
 static PyMethodDef functions[] = {
+    {"raise_last_error", raise_last_error, METH_VARARGS,
+     "raise_last_error($module, status, /)\n--\n\nRaises this thread's error record."},
+    {"forget_handle", forget_handle, METH_O,
+     "forget_handle($module, handle, /)\n--\n\nDrops what is known of a compiler's handle."},
     {"list_names", list_names, METH_VARARGS,
      "list_names($module, module, /)\n--\n\nWhat a bindings module offers."},
     {"build", build, METH_VARARGS, "build($module, module, name, /)\n--\n\nMakes one of those objects."},

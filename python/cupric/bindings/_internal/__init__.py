@@ -1,1 +1,1 @@
-"""What the bindings modules share."""
+"""What the bindings modules share, and the private names of NVIDIA's that other projects import."""
