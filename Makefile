@@ -57,6 +57,16 @@ build/conformance/requirements.txt: requirements-conformance.txt | .venv/require
 	@rm -rf $(@D)/site/nvidia*
 	@cp $< $@
 
+# Other people's programs get an environment that also sees NVIDIA's bindings, and .venv's NumPy and libraries.
+test: build/clients/requirements.txt
+build/clients/requirements.txt: requirements-clients.txt | .venv/requirements-dev.txt
+	@echo "Fetching the clients into $(@D)"
+	@.venv/bin/python -m venv --clear --without-pip $(@D)
+	@.venv/bin/python -m pip --python $(@D) install --quiet --no-deps --no-compile --requirement $<
+	@printf '%s\n' "$$PWD"/build/conformance/site "$$PWD"/.venv/lib/python3*/site-packages \
+	    >"$$(echo $(@D)/lib/python3*/site-packages)/beside.pth"
+	@cp $< $@
+
 bench: build/peers/requirements.txt
 build/peers/requirements.txt: requirements-bench.txt | .venv/requirements-dev.txt
 	@echo "Fetching the peers into $(@D)"

@@ -8,12 +8,14 @@ from pathlib import Path
 from typing import NoReturn
 
 from cupric import __version__
+from cupric._clients import kvikio_variables
 from cupric._finder import ACTIVE_VARIABLE
 
 _PACKAGE = Path(__file__).resolve().parent
 _PLACES = {
     "cufile": _PACKAGE / "lib" / "libcufile.so.0",
     "include": _PACKAGE / "include",
+    "cython": _PACKAGE / ".stubs",
     "cmake": _PACKAGE / "lib" / "cmake" / "cupric",
 }
 
@@ -43,6 +45,7 @@ def _environment(use_cpu: bool) -> dict[str, str]:
     _prepend(environment, "PYTHONPATH", _PACKAGE / "_boot")
     if not _prefers_vendor_cufile(environment):
         _preload_cufile(environment)
+        environment = kvikio_variables() | environment
     return environment
 
 
@@ -91,7 +94,7 @@ def main() -> None:
         "command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program and its arguments"
     )
 
-    about_path = "print where our libcufile, the C headers or the CMake package is installed"
+    about_path = "print where our libcufile, the C headers, the .pxd files or the CMake package is installed"
     commands.add_parser("path", help=about_path, description=about_path).add_argument("what", choices=_PLACES)
 
     arguments = parser.parse_args()

@@ -1,0 +1,18 @@
+"""A client's tests are collected if it is installed and can run on the device in use."""
+
+import os
+import sys
+
+from hosting import IS_FETCHED, installed
+
+_ANYWHERE = {"Cython": "cython", "kvikio": "kvikio", "mpi4py": "mpi", "numba_cuda": "numba"}
+_ONLY_ON_A_GPU = {"cupy": "cupy", "torch": "torch"}  # they call NVIDIA's libcudart
+
+_can_run = _ANYWHERE | (_ONLY_ON_A_GPU if os.environ["CUPRIC_DEVICE"] == "gpu" else {})
+_present = set(installed(*_can_run))
+if IS_FETCHED:  # then a missing one must fail
+    _present |= _ANYWHERE.keys() - ({"kvikio"} if sys.version_info < (3, 11) else set())
+
+collect_ignore = [
+    f"test_{name}.py" for module, name in (_ANYWHERE | _ONLY_ON_A_GPU).items() if module not in _present
+]

@@ -1,0 +1,41 @@
+"""Runs a client's program under `cupric run`, in the environment that has the clients."""
+
+import json
+import os
+import sys
+from pathlib import Path
+
+import cupric
+from support import CUPRIC, ROOT, output_of
+
+PROGRAMS = Path(__file__).resolve().with_name("programs")
+PACKAGE = Path(cupric.__file__).resolve().parent
+
+# `make test` fills the first. With OFFLINE=1 the clients are the machine's own.
+_FETCHED = ROOT / "build/clients/bin/python"
+IS_FETCHED = _FETCHED.exists() and Path(sys.prefix) == ROOT / ".venv"
+PYTHON = _FETCHED if IS_FETCHED else Path(sys.executable)
+
+
+def installed(*modules):
+    code = "import importlib.util, sys; print(*filter(importlib.util.find_spec, sys.argv[1:]))"
+    return output_of([PYTHON, "-c", code, *modules]).split()
+
+
+def under_cupric(*command):
+    return [*CUPRIC, "run", *(["--cpu"] if os.environ["CUPRIC_DEVICE"] == "cpu" else []), *command]
+
+
+def results_of(program, *arguments, uses, **variables):
+    """What the program reports, once it is clear that Cupric served `uses` and every other `cuda.*` module."""
+    command = under_cupric(PYTHON, PROGRAMS / program, *arguments)
+    report = json.loads(output_of(command, CUPRIC_CUFILE="builtin", **variables).splitlines()[-1])
+    modules = report["modules"]
+    assert modules == {name: name.replace("cuda", "cupric", 1) for name in modules}
+    assert set(uses) <= modules.keys()
+    assert str(PACKAGE / "lib/libcufile.so.0") in report["libcufile"]
+    return report["results"]
+
+
+def path_with(folder):
+    return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))

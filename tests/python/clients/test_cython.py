@@ -1,0 +1,96 @@
+"""One extension, compiled against NVIDIA's .pxd files and against ours."""
+
+import re
+import sysconfig
+from pathlib import Path
+
+import pytest
+from cuda import pathfinder
+from hosting import IS_FETCHED, PACKAGE, PROGRAMS, PYTHON, path_with, results_of, under_cupric
+from support import CUPRIC, ROOT, output_of, python
+
+LIBRARIES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
+HEADERS = ROOT / "build/conformance/include" if IS_FETCHED else pathfinder.find_nvidia_header_directory("cudart")
+
+
+def build(source, folder, whose):
+    """NVIDIA's cycufile.pxd needs C++ and their cufile.h. Ours needs neither."""
+    generated, flags = folder / f"{source.stem}.c", ["-I", HEADERS, "-I", sysconfig.get_path("include")]
+    if whose == "ours":
+        options = ["-I", output_of([*CUPRIC, "path", "cython"])]
+        compiler = ["cc", "-Werror", "-I", PACKAGE / "include/cupric/compat"]
+    else:
+        options, compiler = ["--cplus"], ["c++"]
+    output_of([PYTHON, "-m", "cython", "-3", "--depfile", *options, source, "-o", generated], cwd=folder)
+    read = (folder / f"{generated.name}.dep").read_text()
+    assert "cydriver.pxd" in read
+    assert (".stubs" in read) == (whose == "ours")
+    output_of([*compiler, *flags, "-shared", "-fPIC", generated, "-o", folder / f"{source.stem}.so"])
+    return folder
+
+
+def has_nvidias_files():
+    code = "import os, sys; print(any(os.path.exists(f'{p}/cuda/bindings/driver.pxd') for p in sys.path))"
+    return IS_FETCHED or output_of([PYTHON, "-c", code]) == "True"
+
+
+@pytest.fixture(scope="module", params=["ours", "nvidias"] if has_nvidias_files() else ["ours"])
+def caller(request, tmp_path_factory):
+    return build(PROGRAMS / "caller.pyx", tmp_path_factory.mktemp(request.param), request.param)
+
+
+def test_calls_all_seven_libraries(caller, tmp_path):
+    (tmp_path / "text").write_text("HAL")
+    uses = [f"cuda.bindings.cy{name}" for name in LIBRARIES]
+    results = results_of("use_cython.py", tmp_path / "text", uses=uses, PYTHONPATH=path_with(caller))
+    assert results["result"] == "IBM"
+    assert results["engine"] == {"read": 3, "written": 0}
+    assert results["nvvm"][0] == results["nvvm"][1]
+    assert results["extent"] == {"width": 3, "height": 5, "depth": 7}
+    assert results["reused"] > 0
+
+
+def test_a_missing_library_raises_even_without_the_gil(caller, tmp_path):
+    code = """
+        import caller
+        for kind in ["driver", "runtime", "nvrtc", "nvvm", "text", "struct", "count", "void"]:
+            try:
+                caller.call_without_gil(kind)
+            except Exception as error:
+                print(type(error).__name__, "absent" in str(error))
+    """
+    variables = {f"CUPRIC_{name.upper()}_LIBRARY": tmp_path / "absent" for name in LIBRARIES}
+    command = under_cupric("env", "CUPRIC_DEVICE=gpu", "CUPRIC_CUFILE=absent", PYTHON, *python(code)[1:])
+    lines = output_of(command, PYTHONPATH=path_with(caller), **variables).splitlines()
+    assert lines == ["DynamicLibNotFoundError True"] * 5 + ["ValueError True"] * 3
+
+
+def test_the_ordinary_bindings_load_none_of_it():
+    code = """
+        import sys
+        from cuda import core
+        from cuda.bindings import cufile, driver, nvfatbin, nvjitlink, nvrtc, nvvm, runtime
+        print("cupric._cython" in sys.modules)
+    """
+    assert output_of([*CUPRIC, "run", *python(code)]) == "False"
+
+
+if IS_FETCHED:  # the machine's own headers may be older than api/
+
+    def test_every_declaration_compiles_and_every_function_imports(tmp_path):
+        lines, count = [], 0
+        for name in LIBRARIES:
+            text = Path(output_of([*CUPRIC, "path", "cython"]), f"cuda/bindings/cy{name}.pxd").read_text()
+            lines.append(f"from cuda.bindings cimport cy{name}")
+            functions = re.findall(r"^cdef .*?(\w+)\(", text, re.M)
+            lines += [f"take(<size_t>&cy{name}.{function})" for function in functions]
+            types = re.findall(r"^ *(?:cdef (?:struct|union|enum) |ctypedef [^(\"\n]*?)(\w+):?$", text, re.M)
+            incomplete = {"sockaddr_t", *re.findall(r"cdef struct (\w+)$", text, re.M)}
+            lines += [f"take(sizeof(cy{name}.{t}))" for t in types if t not in incomplete and "__" not in t]
+            count += len(functions)
+        head = ["cdef size_t taken = 0", "cdef void take(size_t word) noexcept:"]
+        head += ["    global taken", "    taken += word != 0"]
+        (tmp_path / "everything.pyx").write_text("\n".join([*head, *lines, "print(taken)", ""]))
+        build(tmp_path / "everything.pyx", tmp_path, "ours")
+        printed = output_of(under_cupric(PYTHON, "-c", "import everything"), PYTHONPATH=path_with(tmp_path))
+        assert int(printed) == len(lines) - len(LIBRARIES) > count > 950

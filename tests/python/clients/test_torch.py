@@ -1,0 +1,9 @@
+import numpy as np
+from hosting import results_of
+
+
+def test_gds_saves_and_loads_a_tensor(tmp_path):
+    count, offset = 3_000_001, 100
+    results = results_of("use_torch.py", tmp_path / "tensor", count, offset, uses=[])
+    assert results == {"is_equal": True, "engine": {"read": 4 * count, "written": 4 * count}}
+    assert np.array_equal(np.fromfile(tmp_path / "tensor", np.int32, offset=offset), 3 * np.arange(count))
