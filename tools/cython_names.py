@@ -11,9 +11,9 @@ from declaration import Declaration, join
 from description import Enum, Function, Library, Record, Type, Typedef
 from rules import Rules, raises
 
-# Cython defines these types itself, under mangled names. The first kind would need the headers of a graphics
-# stack, and the second are macros in C.
-_OWN_TYPES = re.compile(r"(CU|cuda)?(GL|Egl|egl|EGL|Vdp)\w+|cuda(Stream|KernelNode)Attr(ID|Value)")
+# Cython defines these types itself, under mangled names. They would need the headers of a graphics stack
+# or of the profiler, or are macros in C.
+_OWN_TYPES = re.compile(r"(CU|cuda)?(GL|Egl|egl|EGL|Vdp)\w+|CUoutput_mode|cuda(Stream|KernelNode)Attr(ID|Value)")
 
 # Libraries whose headers an extension does not need.
 _HEADERLESS = ("nvfatbin", "nvjitlink", "nvvm")

@@ -166,7 +166,9 @@ def test_metadata_invents_no_other_distribution():
 def test_installers_see_only_what_is_on_disk(nvidia_with_metadata, tmp_path_factory):
     empty = tmp_path_factory.mktemp("empty")
     assert not list(metadata.distributions(name="cuda-core", path=[str(empty)]))
-    assert not [found for found in metadata.distributions() if "by Cupric" in str(found.metadata)]
+    served = metadata.metadata("cuda-core")["Summary"]
+    assert served == f"Served by Cupric {cupric.__version__}"
+    assert served not in [found.metadata.get("Summary") for found in metadata.distributions()]
     listing = [*CUPRIC, "run", sys.executable, "-m", "pip", "freeze"]
     lines = output_of(listing, PYTHONPATH=f"{nvidia_with_metadata}:{SITE}").replace("_", "-").splitlines()
     assert {"cuda-bindings==0.5", "cuda-core==0.5"} <= set(lines)

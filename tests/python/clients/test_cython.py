@@ -21,10 +21,8 @@ def build(source, folder, whose):
         compiler = ["cc", "-Werror", "-I", PACKAGE / "include/cupric/compat"]
     else:
         options, compiler = ["--cplus"], ["c++"]
-    output_of([PYTHON, "-m", "cython", "-3", "--depfile", *options, source, "-o", generated], cwd=folder)
-    read = (folder / f"{generated.name}.dep").read_text()
-    assert "cydriver.pxd" in read
-    assert (".stubs" in read) == (whose == "ours")
+    output_of([PYTHON, "-m", "cython", "-3", *options, source, "-o", generated], cwd=folder)
+    assert ("CUFILE_LOADING_ERROR" in generated.read_text()) == (whose == "nvidias")
     output_of([*compiler, *flags, "-shared", "-fPIC", generated, "-o", folder / f"{source.stem}.so"])
     return folder
 
