@@ -13,7 +13,9 @@ from rules import Rules, raises
 
 # Cython defines these types itself, under mangled names. They would need the headers of a graphics stack
 # or of the profiler, or are macros in C.
-_OWN_TYPES = re.compile(r"(CU|cuda)?(GL|Egl|egl|EGL|Vdp)\w+|CUoutput_mode|cuda(Stream|KernelNode)Attr(ID|Value)")
+_OWN_TYPES = re.compile(
+    r"(CU|cuda)?(GL|Egl|egl|EGL|Vdp)\w+|CUoutput_mode|cuda(Stream|KernelNode)Attr(ID|Value)"
+)
 
 # Libraries whose headers an extension does not need.
 _HEADERLESS = ("nvfatbin", "nvjitlink", "nvvm")

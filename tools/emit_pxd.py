@@ -5,7 +5,15 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cython_names import FUNCTION_TYPE, CythonNames, exported_names, is_own, loading_error, needs_header, parameters_of
+from cython_names import (
+    FUNCTION_TYPE,
+    CythonNames,
+    exported_names,
+    is_own,
+    loading_error,
+    needs_header,
+    parameters_of,
+)
 from declaration import Declaration
 from description import Enum, Library, Record, Type, Typedef
 from emit_stubs import NOTICE

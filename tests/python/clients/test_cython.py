@@ -10,7 +10,9 @@ from hosting import IS_FETCHED, PACKAGE, PROGRAMS, PYTHON, path_with, results_of
 from support import CUPRIC, ROOT, output_of, python
 
 LIBRARIES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
-HEADERS = ROOT / "build/conformance/include" if IS_FETCHED else pathfinder.find_nvidia_header_directory("cudart")
+HEADERS = (
+    ROOT / "build/conformance/include" if IS_FETCHED else pathfinder.find_nvidia_header_directory("cudart")
+)
 
 
 def build(source, folder, whose):

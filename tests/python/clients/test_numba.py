@@ -3,6 +3,8 @@ from hosting import results_of
 
 def test_kernel_with_a_linked_function_and_a_reduction():
     private = [f"cuda.bindings._internal.{name}" for name in ("_fast_enum", "nvjitlink")]
-    results = results_of("use_numba.py", uses=["cuda.core", "cuda.pathfinder", "cuda.bindings.nvvm", *private])
+    results = results_of(
+        "use_numba.py", uses=["cuda.core", "cuda.pathfinder", "cuda.bindings.nvvm", *private]
+    )
     expected = [3 * i + 1 for i in range(1000)]
     assert results == {"values": expected, "total": sum(expected)}
