@@ -1,4 +1,4 @@
-"""Turns the descriptions in api/ into C headers, the tables behind the Python bindings, type stubs and .pxd files."""
+"""Turns the descriptions in api/ into C headers, the bindings' tables, type stubs and .pxd files."""
 
 import argparse
 import sys

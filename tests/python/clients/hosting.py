@@ -27,7 +27,7 @@ def under_cupric(*command):
 
 
 def results_of(program, *arguments, uses, **variables):
-    """What the program reports, once it is clear that Cupric served `uses` and every other `cuda.*` module."""
+    """What the program reports. Cupric must have served `uses`, and every other `cuda.*` module."""
     command = under_cupric(PYTHON, PROGRAMS / program, *arguments)
     report = json.loads(output_of(command, CUPRIC_CUFILE="builtin", **variables).splitlines()[-1])
     modules = report["modules"]
