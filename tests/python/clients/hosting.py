@@ -30,9 +30,8 @@ def results_of(program, *arguments, uses, **variables):
     """What the program reports. Cupric must have served `uses`, and every other `cuda.*` module."""
     command = under_cupric(PYTHON, PROGRAMS / program, *arguments)
     report = json.loads(output_of(command, CUPRIC_CUFILE="builtin", **variables).splitlines()[-1])
-    modules = report["modules"]
-    assert modules == {name: name.replace("cuda", "cupric", 1) for name in modules}
-    assert set(uses) <= modules.keys()
+    assert [name for name in report["modules"] if not name.startswith("cupric.")] == []
+    assert [name for name in uses if name.replace("cuda", "cupric", 1) not in report["modules"]] == []
     assert str(PACKAGE / "lib/libcufile.so.0") in report["libcufile"]
     return report["results"]
 

@@ -22,10 +22,12 @@ def transferred():
 
 def report(**results):
     families = ("bindings", "core", "pathfinder")
-    names = [name for name in sys.modules if name.startswith("cuda.") and name.split(".")[1] in families]
+    prefixes = tuple(f"{top}.{family}" for top in ("cuda", "cupric") for family in families)
     mapped = {line.split(maxsplit=5)[-1] for line in Path("/proc/self/maps").read_text().splitlines()}
     served = {
-        "modules": {name: sys.modules[name].__name__ for name in names},
+        "modules": sorted(
+            {module.__name__ for name, module in sys.modules.items() if name.startswith(prefixes)}
+        ),
         "libcufile": sorted(path for path in mapped if Path(path).name.startswith("libcufile.so")),
     }
     print(json.dumps({"results": results, **served}))
