@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from cuda import pathfinder
 from hosting import IS_FETCHED, PACKAGE, PROGRAMS, PYTHON, path_with, results_of, under_cupric
-from support import CUPRIC, ROOT, output_of, python
+from support import CUPRIC, ROOT, output_of, python, run
 
 LIBRARIES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
 HEADERS = (
@@ -24,7 +24,6 @@ def build(source, folder, whose):
     else:
         options, compiler = ["--cplus"], ["c++"]
     output_of([PYTHON, "-m", "cython", "-3", *options, source, "-o", generated], cwd=folder)
-    assert ("CUFILE_LOADING_ERROR" in generated.read_text()) == (whose == "nvidias")
     output_of([*compiler, *flags, "-shared", "-fPIC", generated, "-o", folder / f"{source.stem}.so"])
     return folder
 
@@ -36,7 +35,9 @@ def has_nvidias_files():
 
 @pytest.fixture(scope="module", params=["ours", "nvidias"] if has_nvidias_files() else ["ours"])
 def caller(request, tmp_path_factory):
-    return build(PROGRAMS / "caller.pyx", tmp_path_factory.mktemp(request.param), request.param)
+    folder = build(PROGRAMS / "caller.pyx", tmp_path_factory.mktemp(request.param), request.param)
+    assert ("CUFILE_LOADING_ERROR" in (folder / "caller.c").read_text()) == (request.param == "nvidias")
+    return folder
 
 
 def test_calls_all_seven_libraries(caller, tmp_path):
@@ -76,6 +77,12 @@ def test_the_ordinary_bindings_load_none_of_it():
 
 
 if IS_FETCHED:  # the machine's own headers may be older than api/
+
+    def test_cimporting_a_python_class_names_the_gap(tmp_path):
+        (tmp_path / "classy.pyx").write_text("from cuda.bindings.driver cimport CUstream\n")
+        build(tmp_path / "classy.pyx", tmp_path, "nvidias")
+        done = run(under_cupric(PYTHON, "-c", "import classy"), PYTHONPATH=path_with(tmp_path))
+        assert "cannot be cimported, only what is in cuda.bindings.cydriver" in done.stderr
 
     def test_every_declaration_compiles_and_every_function_imports(tmp_path):
         lines, count = [], 0
