@@ -27,6 +27,17 @@ size_t cubin_next_unit(const image *cubin, size_t after) {
     return 0;
 }
 
+size_t cubin_unit_number(const image *cubin, const char *section) {
+    enum { LONGEST_NAME = 64 };
+    for (size_t number = 0, index = 0; (index = cubin_next_unit(cubin, index)) != 0; number++)
+        if (!*section || strncmp(elf_section_name(cubin->bytes, index), section, LONGEST_NAME) == 0)
+            return number;
+    return SIZE_MAX;
+}
+
+/* Enough for the most kernels that a cubin can have. */
+enum { MAX_INFO_BYTES = 4 << 20 };
+
 /* A record of .nv.info has a format, an attribute and two more bytes, which in one format are the size of
  * what follows. Those read here hold a symbol's index and an amount. */
 void cubin_visit_resources(const image *cubin, cubin_resource_visitor *visit, void *argument) {
@@ -39,7 +50,7 @@ void cubin_visit_resources(const image *cubin, cubin_resource_visitor *visit, vo
     };
     byte_range info = elf_section(cubin->bytes, elf_find(cubin->bytes, ".nv.info"));
     size_t symbols = elf_find(cubin->bytes, ".symtab");
-    for (size_t at = 0; at + HEAD_BYTES + 8 <= info.size;) {
+    for (size_t at = 0; at + HEAD_BYTES + 8 <= min_size(info.size, MAX_INFO_BYTES);) {
         const unsigned char *record = info.bytes + at;
         size_t size = record[0] == FORMAT_SIZED ? little_endian(record + 2, 2) : 0;
         at += HEAD_BYTES + size;

@@ -86,7 +86,8 @@ enum {
     X(laneid, false) X(lanemask_eq, false) X(lanemask_lt, false) X(lanemask_le, false) X(lanemask_gt, false) \
     X(lanemask_ge, false) X(ntid, true) X(nctaid, true) X(nwarpid, false) X(smid, false) X(nsmid, false) \
     X(gridid, false) X(dynamic_smem_size, false) X(total_smem_size, false) X(is_explicit_cluster, false) \
-    X(nclusterid, true) X(cluster_nctaid, true) X(cluster_nctarank, false) \
+    X(nclusterid, true) X(cluster_nctaid, true) X(cluster_nctarank, false) X(reserved_smem_offset_1, false) \
+    X(envreg1, false) X(envreg2, false) \
     X(warpid, false) X(tid, true) X(ctaid, true) X(clusterid, true) X(cluster_ctaid, true) X(cluster_ctarank, false)
 /* clang-format on */
 
@@ -140,7 +141,7 @@ typedef struct ptx_warp ptx_warp;
 typedef struct ptx_instruction ptx_instruction;
 typedef ptx_step ptx_handler(ptx_warp *warp, const ptx_instruction *in, uint32_t active);
 
-enum { MAX_ROW_OPERANDS = 5 };
+enum { MAX_ROW_OPERANDS = 8 };
 
 struct ptx_instruction {
     ptx_handler *run;
@@ -156,6 +157,7 @@ struct ptx_instruction {
     uint8_t type, result_type, space, rounding, relation, combination;
     uint8_t elements; /* of a vector, or 1 */
     bool flush : 1, saturate : 1, fenced : 1, negated : 1, relu : 1, finite : 1, to_whole : 1;
+    bool polls : 1; /* it may be how a loop waits for another thread */
 };
 
 /* Classes of modifier that an opcode may take. */
@@ -175,9 +177,10 @@ enum {
     MOD_RELU = 1 << 12,
     MOD_FINITE = 1 << 13,
     MOD_BLOCK = 1 << 14,
-    /* These two are no classes. */
+    /* These are no classes. */
     MOD_MUST_ROUND = 1 << 15, /* the rounding cannot be left out */
     MOD_OWN_MODES = 1 << 16,  /* the handler itself rounds, flushes and saturates */
+    MOD_POLLS = 1 << 17,      /* locks are made of it */
 };
 
 /* One lane's result at a warp-wide instruction, from its other sources. Bit 32 is the predicate after `|`. */

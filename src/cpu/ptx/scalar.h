@@ -9,6 +9,8 @@
 #include <math.h>
 #include <string.h>
 
+#define F64_QUIET (UINT64_C(1) << 51)
+
 static inline float f32_from_bits(uint64_t bits) {
     uint32_t low = (uint32_t)bits;
     float value;
@@ -22,10 +24,15 @@ static inline double f64_from_bits(uint64_t bits) {
     return value;
 }
 
-/* Single-precision arithmetic on a GPU yields only one NaN. */
-static inline uint64_t f32_bits(float value) {
+static inline uint64_t f32_exact_bits(float value) {
     uint32_t bits;
     memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
+
+/* Single-precision arithmetic on a GPU yields only one NaN. */
+static inline uint64_t f32_bits(float value) {
+    uint32_t bits = f32_exact_bits(value);
     return (bits & INT32_MAX) > 0x7f800000 ? INT32_MAX : bits;
 }
 
@@ -33,6 +40,14 @@ static inline uint64_t f64_bits(double value) {
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     return bits;
+}
+
+/* Double precision passes on one of its sources' NaNs, made quiet. They are given by priority. */
+static inline uint64_t or_nan(double result, uint64_t first, uint64_t second, uint64_t third) {
+    uint64_t nan = isnan(f64_from_bits(third)) ? third : UINT64_C(0xfff) << 52;
+    nan = isnan(f64_from_bits(second)) ? second : nan;
+    nan = isnan(f64_from_bits(first)) ? first : nan;
+    return isnan(result) ? nan | F64_QUIET : f64_bits(result);
 }
 
 static inline uint64_t low_bits(unsigned count) {
@@ -59,6 +74,17 @@ static inline uint64_t extend_bits(uint64_t value, extension by) {
 
 static inline uint64_t join(uint64_t low, uint64_t high, unsigned half_width) {
     return (low & low_bits(half_width)) | high << half_width;
+}
+
+/* Vector units multiply only 32 bits by 32. */
+static inline uint64_t low_product(uint64_t x, uint64_t y, unsigned width) {
+    return width == 64 ? x * y : (x & UINT32_MAX) * (y & UINT32_MAX);
+}
+
+static inline uint64_t wide_product(uint64_t a, uint64_t b, ptx_type type) {
+    return type == TYPE_s32   ? low_product(a, b, 32) - (((a >> 32 & b) + (b >> 32 & a)) << 32)
+           : type == TYPE_u32 ? low_product(a, b, 32)
+                              : a * b;
 }
 
 static inline uint64_t high_product(uint64_t a, uint64_t b, ptx_type type) {
@@ -102,6 +128,11 @@ static inline uint64_t reverse_bits(uint64_t value) {
     value = (value & 0x3333333333333333) << 2 | (value >> 2 & 0x3333333333333333);
     value = (value & 0x0f0f0f0f0f0f0f0f) << 4 | (value >> 4 & 0x0f0f0f0f0f0f0f0f);
     return __builtin_bswap64(value);
+}
+
+/* A field's start or length. PTX says that only the low byte counts, but for 64 bits a GPU looks at all. */
+static inline uint8_t field_bits(uint32_t count, unsigned width) {
+    return width == 64 ? min_size(count, UINT8_MAX) : count;
 }
 
 static inline uint64_t extract_field(uint64_t value, uint8_t start, uint8_t length, ptx_type type) {
@@ -156,6 +187,22 @@ static inline uint64_t dot_product(uint64_t x, uint64_t y, unsigned width, const
     return sum;
 }
 
+/* Between the unsigned fields of `x` and `y`: each in its place, or their sum. */
+static inline uint64_t differences(uint64_t x, uint64_t y, unsigned width, bool summed) {
+    uint64_t result = 0;
+    for (unsigned at = 0; at < 32; at += width) {
+        uint64_t a = x >> at & low_bits(width), b = y >> at & low_bits(width);
+        result += (a < b ? b - a : a - b) << (summed ? 0 : at);
+    }
+    return result;
+}
+
+static inline uint64_t pack_clamped(int64_t high, int64_t low, uint64_t above, ptx_type type) {
+    unsigned width = min_size(8 * type_bytes(type), 16);
+    return join(clamp_integer(low, TYPE_s64, type), join(clamp_integer(high, TYPE_s64, type), above, width),
+                width);
+}
+
 static inline uint64_t extreme_halves(uint64_t x, uint64_t y, bool greater, ptx_type type) {
     uint16_t bias = type == TYPE_s16x2 ? 0x8000 : 0;
     bool low = (uint16_t)(x ^ bias) > (uint16_t)(y ^ bias),
@@ -196,7 +243,7 @@ static inline uint32_t nth_set_bit(uint32_t mask, uint32_t base, int32_t n) {
 static inline bool lies_in(uint64_t address, ptx_space space) {
     if (space_has_window(space))
         return address - space_window(space) <= UINT32_MAX;
-    /* Constant memory cannot be told from global, and a kernel's parameters count as global too. */
+    /* A kernel's parameters count as global too. */
     return address - space_window(SPACE_SHARED) >= space_window(SPACE_PARAM) - space_window(SPACE_SHARED);
 }
 
@@ -233,11 +280,33 @@ static inline float flushed(float value) {
     return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
 }
 
-static inline float saturated(float value) {
+/* .ftz rounds to full precision before it flushes, so what only the coarser steps of subnormals round up to
+ * the least normal number is flushed too. `doubled` is twice the exact result, rounded. */
+static inline float unless_tiny(float result, float doubled) {
+    bool tiny = (fabsf(result) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN);
+    return tiny ? copysignf(0, result) : result;
+}
+
+static inline float flushed_product(float a, float b) {
+    return unless_tiny(flushed(a) * flushed(b), 2 * flushed(a) * flushed(b));
+}
+
+static inline float flushed_quotient(float a, float b) {
+    return unless_tiny(flushed(a) / flushed(b), 2 * flushed(a) / flushed(b));
+}
+
+static inline float flushed_fma(float a, float b, float c) {
+    return unless_tiny(fmaf(flushed(a), flushed(b), flushed(c)),
+                       fmaf(2 * flushed(a), flushed(b), 2 * flushed(c)));
+}
+
+static inline double saturated(double value) {
     return value > 1 ? 1 : value > 0 ? value : 0;
 }
 
 static inline double to_whole(double value, ptx_rounding rounding) {
+    if (isnan(value))
+        return f64_from_bits(f64_bits(value) | F64_QUIET);
     switch (rounding) {
     case ROUND_ZERO:
         return trunc(value);

@@ -6,12 +6,14 @@ import struct
 import pytest
 from cuda.bindings import driver
 from images import (
+    COMPRESSIONS,
     COUNTER,
     HEADER,
     JIT,
     answering,
     error_log,
     fatbin,
+    load_library,
     managed_number,
     no_context,
     result_in,
@@ -26,11 +28,6 @@ FORMS = {
     "cubin": lambda: compiled(COUNTER),
     "cubin for one architecture": lambda: compiled(COUNTER, "-arch=sm_90a"),
     "cubin for debugging": lambda: compiled(COUNTER, "-G"),
-}
-COMPRESSIONS = {
-    "plain": ["-compress=false"],
-    "zstd": ["-compress-all", "-compress-mode=size"],
-    "lz4": ["-compress-all", "-compress-mode=speed"],
 }
 
 
@@ -64,7 +61,12 @@ def test_fatbins(form, compression):
 
 def test_fatbin_behind_the_compilers_wrapper():
     image = ctypes.create_string_buffer(fatbin(("90", answering(5))))
-    same(result_in(struct.pack("IIPP", 0x466243B1, 1, ctypes.addressof(image), 0), b"answer"), 5)
+    wrapper = struct.pack("IIPP", 0x466243B1, 1, ctypes.addressof(image), 0)
+    gives(driver.cuModuleLoadData(wrapper), "INVALID_IMAGE")
+    library = ok(load_library(wrapper))
+    same(result_of(ok(driver.cuLibraryGetKernel(library, b"answer"))), 5)
+    ok(driver.cuLibraryUnload(library))
+    gives(driver.cuModuleLoadFatBinary(wrapper), "INVALID_IMAGE")
 
 
 def test_choice_among_a_fatbins_entries():
@@ -139,7 +141,7 @@ def test_variables(module):
     same([result_of(count), result_of(count)], [70, 40])
     same(result_in(compiled(COUNTER), b"count"), 102)
     gives(driver.cuModuleGetGlobal(module, b"absent"), "NOT_FOUND")
-    gives(driver.cuModuleGetGlobal(module, b"count"), "NOT_FOUND")
+    gives(driver.cuModuleGetGlobal(module, b"count"), "INVALID_VALUE")
     gives(driver.cuMemFree(total), "INVALID_VALUE")
 
 
