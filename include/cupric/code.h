@@ -33,6 +33,9 @@ CUPRIC_API void cupric_code_release(cupric_code *code);
 /* Lends the CUlibrary, loading the code if need be. */
 CUPRIC_API cupric_status cupric_code_handle(cupric_code *code, void **handle);
 
+/* Leaves the CUlibrary loaded when the code is released, for a caller that may unload it itself. */
+CUPRIC_API void cupric_code_disown_handle(cupric_code *code);
+
 /* Lends the CUmodule for the current context, likewise. */
 CUPRIC_API cupric_status cupric_code_module(cupric_code *code, void **module);
 

@@ -82,18 +82,21 @@ cupric_code *code_of_library(CUlibrary library) {
     return count ? code : NULL;
 }
 
-static void unload(CUlibrary library) {
+static void unload(const cupric_code *code, CUlibrary library) {
     pthread_mutex_lock(&loaded_lock);
-    map_remove(&loaded, (uintptr_t)library);
+    /* If somebody else has unloaded it, the handle may be another code's by now. */
+    if (map_get(&loaded, (uintptr_t)library) == (uintptr_t)code)
+        map_remove(&loaded, (uintptr_t)library);
     pthread_mutex_unlock(&loaded_lock);
-    call_cuLibraryUnload(library);
+    if (!code->is_disowned || library != code->library)
+        call_cuLibraryUnload(library);
 }
 
 void cupric_code_release(cupric_code *code) {
     if (!code || !refcount_release(&code->references))
         return;
     if (code->library)
-        RELEASE(unload(code->library));
+        RELEASE(unload(code, code->library));
     for (size_t i = 0; i < code->name_count; i++) {
         free(code->names[i].expression);
         free(code->names[i].symbol);
@@ -138,7 +141,7 @@ static cupric_status load(cupric_code *code) {
     status = map_put(&loaded, (uintptr_t)library, (uintptr_t)code);
     pthread_mutex_unlock(&loaded_lock);
     if (status != CUPRIC_OK || !atomic_compare_exchange_strong(&code->library, &none, library))
-        RELEASE(unload(library));
+        RELEASE(unload(code, library));
     return status;
 }
 
@@ -154,6 +157,10 @@ cupric_status cupric_code_handle(cupric_code *code, void **handle) {
         TRY(load(code));
     *handle = code->library;
     return CUPRIC_OK;
+}
+
+void cupric_code_disown_handle(cupric_code *code) {
+    code->is_disowned = true;
 }
 
 cupric_status cupric_code_module(cupric_code *code, void **module) {

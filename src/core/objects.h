@@ -49,6 +49,7 @@ struct cupric_code {
     lowered_name *names;
     size_t name_count;
     _Atomic CUlibrary library;
+    atomic_bool is_disowned;
 };
 
 typedef struct {

@@ -151,6 +151,8 @@ static PyObject *get_handle(PyObject *self, void *wants_module) {
     void *handle;
     if (FAILS((wants_module ? cupric_code_module : cupric_code_handle)(code_of(self), &handle)))
         return NULL;
+    if (!wants_module) /* numba-cuda unloads it itself */
+        cupric_code_disown_handle(code_of(self));
     return core_driver_handle(here.state, wants_module ? "CUmodule" : "CUlibrary", handle);
 }
 

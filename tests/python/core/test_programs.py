@@ -192,6 +192,13 @@ def test_linker_logs_outlast_closing():
             Linker(*arguments)
 
 
+def test_whoever_reads_the_handle_may_unload_it():
+    library = compiled(TEMPLATE, names=["k<4>"]).handle
+    gc.collect()
+    assert ok(driver.cuLibraryGetKernelCount(library)) == 1
+    assert driver.cuLibraryUnload(library) == (0,)
+
+
 def test_code_from_a_file_is_loaded_late(tmp_path):
     made = compiled(TEMPLATE, names=["k<4>"])
     code = ObjectCode.from_cubin(tmp_path / "later", name="n", symbol_mapping=made.symbol_mapping)

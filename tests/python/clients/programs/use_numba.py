@@ -1,5 +1,7 @@
 """A kernel that calls a device function in CUDA C, a reduction, and an enum of the bindings in a kernel."""
 
+import gc
+
 import numpy as np
 import witness
 from cuda.bindings.runtime import cudaRoundMode
@@ -26,4 +28,11 @@ values = cuda.to_device(np.zeros(1000, np.int64), stream=stream)
 fill[8, 128, stream](values, cudaRoundMode.cudaRoundZero)
 stream.synchronize()
 
-witness.report(values=values.copy_to_host().tolist(), total=int(add(values)))
+results = {"values": values.copy_to_host().tolist(), "total": int(add(values))}
+
+# It drops its ObjectCodes, and then unloads their libraries itself.
+del fill, add, values, stream
+gc.collect()
+cuda.current_context().reset()
+
+witness.report(**results)
