@@ -2,7 +2,9 @@
 
 import os
 import sys
+from importlib import metadata
 
+import numpy
 from hosting import IS_FETCHED, installed
 
 _ANYWHERE = {"Cython": "cython", "kvikio": "kvikio", "mpi4py": "mpi", "numba_cuda": "numba"}
@@ -12,6 +14,9 @@ _can_run = _ANYWHERE | (_ONLY_ON_A_GPU if os.environ["CUPRIC_DEVICE"] == "gpu" e
 _present = set(installed(*_can_run))
 if IS_FETCHED:  # then a missing one must fail
     _present |= _ANYWHERE.keys() - ({"kvikio"} if sys.version_info < (3, 11) else set())
+elif "numba_cuda" in _present and metadata.version("numba-cuda").startswith("0.30."):
+    if not hasattr(numpy, "row_stack"):  # then it compiles nothing, on NVIDIA's packages either
+        _present.remove("numba_cuda")
 
 collect_ignore = [
     f"test_{name}.py" for module, name in (_ANYWHERE | _ONLY_ON_A_GPU).items() if module not in _present

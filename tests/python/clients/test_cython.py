@@ -10,14 +10,17 @@ from hosting import IS_FETCHED, PACKAGE, PROGRAMS, PYTHON, path_with, results_of
 from support import CUPRIC, ROOT, output_of, python, run
 
 LIBRARIES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
-HEADERS = (
-    ROOT / "build/conformance/include" if IS_FETCHED else pathfinder.find_nvidia_header_directory("cudart")
-)
+
+
+def headers():
+    if IS_FETCHED:
+        return ROOT / "build/conformance/include"
+    return Path(pathfinder.find_nvidia_binary_utility("nvcc")).resolve().parents[1] / "include"
 
 
 def build(source, folder, whose):
     """NVIDIA's cycufile.pxd needs C++ and their cufile.h. Ours needs neither."""
-    generated, flags = folder / f"{source.stem}.c", ["-I", HEADERS, "-I", sysconfig.get_path("include")]
+    generated, flags = folder / f"{source.stem}.c", ["-I", headers(), "-I", sysconfig.get_path("include")]
     if whose == "ours":
         options = ["-I", output_of([*CUPRIC, "path", "cython"])]
         compiler = ["cc", "-Werror", "-I", PACKAGE / "include/cupric/compat"]
