@@ -21,7 +21,8 @@ WORLD = MPI.COMM_WORLD
 def choose_device() -> Device:
     """The ranks of one machine share out its devices."""
     devices = Device.get_all_devices()
-    device = devices[WORLD.Split_type(MPI.COMM_TYPE_SHARED).rank % len(devices)]
+    local_rank: int = WORLD.Split_type(MPI.COMM_TYPE_SHARED).rank
+    device = devices[local_rank % len(devices)]
     device.set_current()
     return device
 
