@@ -14,6 +14,12 @@ def _populate(namespace: dict[str, object]) -> None:
     def get_attribute(name: str) -> object:
         if name == "__all__":
             return [*written_out, *_native.list_names(module)]
+        # What an extension asks for first if it was compiled against NVIDIA's driver.pxd, nvvm.pxd and so on.
+        if name in ("_HelperKernelParams", "__pyx_capi__"):
+            raise AttributeError(
+                f"module {module!r} has no attribute {name!r}: Cupric's Python objects cannot be cimported, "
+                f"only what is in cuda.bindings.cy{module.rpartition('.')[2]}"
+            )
         return namespace.setdefault(name, _native.build(module, name))
 
     def list_attributes() -> list[str]:
