@@ -56,6 +56,8 @@ function(cupric_shared_library target)
   target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
   if(CUPRIC_PYTHON)
     set(links NAMELINK_SKIP) # a wheel cannot hold a symbolic link
+  else()
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION})
   endif()
   install(TARGETS ${target} ${ARGN} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${links})
 endfunction()
@@ -75,7 +77,6 @@ configure_file(cmake/exports.map.in exports.map @ONLY)
 target_link_options(cupric PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map)
 cupric_shared_library(cupric EXPORT cupric)
 install(DIRECTORY include/cupric DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT cupric NAMESPACE cupric:: FILE cupricConfig.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/cupric)
 
 add_library(cufile SHARED src/shim/libcufile.c)
 target_link_libraries(cufile PRIVATE cupric cupric_settings)
@@ -83,6 +84,7 @@ target_include_directories(cufile INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_
 cupric_shared_library(cufile EXPORT cupric)
 install(FILES ${generated}/cufile_declarations.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cupric/compat)
 
+include(cmake/packages.cmake)
 add_subdirectory(src/cpu)
 
 # The stand-in for the driver has a folder of its own, so that only a program that asks for it gets it.

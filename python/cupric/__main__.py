@@ -4,6 +4,7 @@ import argparse
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -15,6 +16,7 @@ _PLACES = {
     "cufile": _PACKAGE / "lib" / "libcufile.so.0",
     "include": _PACKAGE / "include",
     "cmake": _PACKAGE / "lib" / "cmake" / "cupric",
+    "pkgconfig": _PACKAGE / "lib" / "pkgconfig",
 }
 
 
@@ -47,10 +49,12 @@ def _environment(use_cpu: bool) -> dict[str, str]:
 
 
 def _prefers_vendor_cufile(environment: dict[str, str]) -> bool:
-    from cupric import _native
-
     try:
-        return _native.prefers_vendor_cufile(environment.get("CUPRIC_DEVICE") == "cpu")
+        from cupric._native import prefers_vendor_cufile
+
+        return prefers_vendor_cufile(environment.get("CUPRIC_DEVICE") == "cpu")
+    except ModuleNotFoundError:
+        sys.exit(f"cupric: Cupric was built for another version of Python; install it for {sys.executable}")
     except ValueError as error:
         sys.exit(f"cupric: {error}")
 
@@ -77,31 +81,66 @@ def _run(command: list[str], use_cpu: bool) -> NoReturn:
         sys.exit(127 if isinstance(error, FileNotFoundError) else 126)
 
 
+def _doctor(path: str | None, as_json: bool, timeout: float) -> NoReturn:
+    from cupric import _doctor
+
+    # End quietly, as other commands do, on Ctrl-C and when the reader has gone.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    sys.exit(0 if _doctor.report(path, as_json, timeout) else 1)
+
+
+def _seconds(text: str) -> float:
+    with suppress(ValueError):
+        if 0 < float(text) <= 86400:
+            return float(text)
+    raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0 and up to 86400")
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="cupric", description="The host side of CUDA, written in C.")
-    parser.add_argument("--version", action="version", version=f"cupric {__version__}")
+    common = argparse.ArgumentParser(add_help=False)
+    common.add_argument("--version", action="version", version=f"cupric {__version__}")
+    parser = argparse.ArgumentParser(
+        prog="cupric", description="The host side of CUDA, written in C.", parents=[common]
+    )
     commands = parser.add_subparsers(dest="subcommand", required=True)
 
-    about_run = "run a command, children included, on Cupric's packages and libcufile"
-    run = commands.add_parser(
-        "run", help=about_run, description=about_run, usage="cupric run [--cpu] COMMAND..."
+    def add_command(name: str, about: str, usage: str | None = None) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=about, description=about, usage=usage, parents=[common])
+
+    run = add_command(
+        "run",
+        "run a command, children included, on Cupric's packages and libcufile",
+        "cupric run [--cpu] COMMAND...",
     )
     run.add_argument("--cpu", action="store_true", help="use the CPU device")
     run.add_argument(
         "command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program and its arguments"
     )
 
-    about_path = "print where our libcufile, the C headers or the CMake package is installed"
-    commands.add_parser("path", help=about_path, description=about_path).add_argument("what", choices=_PLACES)
+    doctor = add_command("doctor", "say what was found, what will be used, and how to mend what is wrong")
+    doctor.epilog = "The exit status is 1 if there is a fault; warnings leave it 0."
+    doctor.add_argument("--json", action="store_true", help="print one JSON object")
+    doctor.add_argument(
+        "--timeout", type=_seconds, default=60, metavar="SECONDS", help="the longest wait for a check (60)"
+    )
+    doctor.add_argument(
+        "path", nargs="?", metavar="PATH", help="also read this file, or a temporary one in this folder"
+    )
 
-    arguments = parser.parse_args()
+    path = add_command("path", "print where our libcufile, C headers, CMake package or .pc files are")
+    path.add_argument("what", choices=_PLACES)
+
+    arguments = parser.parse_args(sys.argv[1:] or ["--help"])
     if arguments.subcommand == "path":
         print(_PLACES[arguments.what])
-        return
-    command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
-    if not command or not command[0]:
-        run.error("a command is needed")
-    _run(command, arguments.cpu)
+    elif arguments.subcommand == "doctor":
+        _doctor(arguments.path, arguments.json, arguments.timeout)
+    else:
+        command = arguments.command[1:] if arguments.command[:1] == ["--"] else arguments.command
+        if not command or not command[0]:
+            run.error("a command is needed")
+        _run(command, arguments.cpu)
 
 
 if __name__ == "__main__":

@@ -46,9 +46,11 @@ cupric_status search_end(search *search, bool is_found) {
     if (is_found)
         search->found->via = search->via;
     else
-        error_record(0, "cannot %s %s: tried %s. %s", item->kind == ITEM_LIBRARY ? "load" : "find",
+        error_record(0, "cannot %s %s: tried %s. %s%s", item->kind == ITEM_LIBRARY ? "load" : "find",
                      item->title ? item->title : item->files[0],
-                     search->tried_text ? search->tried_text : "every usual place", remedy_for(item));
+                     search->tried_text ? search->tried_text : "every usual place",
+                     search_variable(item->variable) ? "Correct that variable, or unset it. " : "",
+                     remedy_for(item));
     free(search->tried_text);
     return is_found ? CUPRIC_OK : CUPRIC_LIBRARY_NOT_FOUND;
 }

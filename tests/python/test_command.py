@@ -22,6 +22,7 @@ PRINT_CUFILE = python("""
 def test_paths():
     assert Path(output_of([*CUPRIC, "path", "include"]), "cupric/cupric.h").is_file()
     assert Path(output_of([*CUPRIC, "path", "cmake"]), "cupricConfig.cmake").is_file()
+    assert Path(output_of([*CUPRIC, "path", "pkgconfig"]), "cupric.pc").is_file()
     assert run([*CUPRIC, "path", "nothing"]).returncode == 2
 
 
@@ -68,8 +69,14 @@ def test_commands_that_cannot_run():
     assert "a command is needed" in run([*CUPRIC, "run", "--cpu"]).stderr
 
 
-def test_version():
-    assert output_of([*CUPRIC, "--version"]) == f"cupric {cupric.__version__}"
+@pytest.mark.parametrize("command", [[], ["run"], ["doctor"], ["path"]])
+def test_help_and_version(command):
+    assert output_of([*CUPRIC, *command, "--version"]) == f"cupric {cupric.__version__}"
+    assert output_of([*CUPRIC, *command, "--help"]).startswith(" ".join(["usage: cupric", *command, "["]))
+
+
+def test_no_arguments_give_the_help():
+    assert output_of(CUPRIC) == output_of([*CUPRIC, "--help"])
 
 
 def test_run_names_a_python_that_the_extension_was_not_built_for(tmp_path):

@@ -1,0 +1,147 @@
+"""NVIDIA's libraries: which file each is, and whether their versions go together."""
+
+import ctypes
+import os
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from cupric import pathfinder
+from cupric._doctor.finding import VARIABLE_REMEDY, Finding, fault_from
+from cupric._doctor.packages import PACKAGE
+from cupric.bindings import nvfatbin, nvjitlink, nvrtc, nvvm, runtime
+from cupric.core._utils.cuda_utils import CUDAError
+
+Version = tuple[int, int]
+
+_ORIGINS = {
+    "site-packages": "a wheel",
+    "conda": "conda",
+    "system-search": "the system's library path",
+    "CUDA_PATH": "$CUDA_PATH or $CUDA_HOME",
+    "system-ctk-root": "the system's toolkit",
+    "was-already-loaded-from-elsewhere": "a preload",
+}
+
+
+def checked(result: tuple[Any, ...]) -> Any:
+    if result[0] != 0:
+        raise CUDAError(result[0].name)
+    return result[1] if len(result) == 2 else result[1:]
+
+
+def split_version(number: int) -> Version:
+    return number // 1000, number % 1000 // 10
+
+
+def dotted(version: Version) -> str:
+    return "{}.{}".format(*version)
+
+
+def version_of(finding: Finding) -> Version | None:
+    if "version" not in finding.facts:
+        return None
+    major, minor = finding.facts["version"].split(".")
+    return int(major), int(minor)
+
+
+def path_in_use(number: int) -> str:
+    """The file that the loader uses for a value of `cupric_library`, which must be loaded already."""
+    path = ctypes.c_char_p()
+    ctypes.CDLL(str(PACKAGE / "lib/libcupric.so.0")).cupric_library_path(number, ctypes.byref(path))
+    return os.path.normpath(os.fsdecode(path.value or b""))
+
+
+def describe(version: Version, name: str, path: str) -> tuple[str, dict[str, Any]]:
+    """The summary and the facts of a loaded library, which pathfinder knows by `name`."""
+    if os.path.realpath(path).startswith(f"{PACKAGE}/lib/"):
+        origin = "Cupric"
+    else:
+        via = pathfinder.load_nvidia_dynamic_lib(name).found_via
+        origin = _ORIGINS.get(via, f"${via}")
+    facts = {"version": dotted(version), "origin": origin, "path": path}
+    return "{version}, from {origin}: {path}".format_map(facts), facts
+
+
+class Library(NamedTuple):
+    topic: str
+    name: str
+    number: int
+    read_version: Callable[[], Version]
+    needed_for: str | None  # None if for every program
+
+    def check(self) -> Iterator[Finding]:
+        try:
+            version = self.read_version()
+        except (RuntimeError, ValueError, CUDAError) as error:
+            remedy = VARIABLE_REMEDY if isinstance(error, ValueError) else self.remedy()
+            finding = fault_from(self.topic, error, remedy)
+            if self.needed_for:
+                finding.status = "warning"
+                finding.remedy = f"Only {self.needed_for} needs it. {finding.remedy}"
+            yield finding
+            return
+        summary, facts = describe(version, self.name, path_in_use(self.number))
+        if self.name == "nvrtc":
+            facts["architectures"] = checked(nvrtc.nvrtcGetSupportedArchs())
+        yield Finding(self.topic, "ok", summary, facts=facts)
+
+    def remedy(self) -> str:
+        return f"Install {self.topic} again, from NVIDIA's wheel or toolkit."
+
+
+LIBRARIES = [
+    Library("NVRTC", "nvrtc", 1, lambda: checked(nvrtc.nvrtcVersion()), None),
+    Library(
+        "cudart",
+        "cudart",
+        3,
+        lambda: split_version(checked(runtime.cudaRuntimeGetVersion())),
+        "cuda.bindings.runtime",
+    ),
+    Library("nvJitLink", "nvJitLink", 4, lambda: nvjitlink.version(), "linking"),
+    Library("nvFatbin", "nvfatbin", 5, lambda: nvfatbin.version(), "making fatbins"),
+    Library("NVVM", "nvvm", 6, lambda: nvvm.version(), "compiling NVVM IR"),
+]
+
+
+def _install_nvrtc(version: Version) -> str:
+    if version[0] == 12:
+        wanted = f"nvidia-cuda-nvrtc-cu12=={dotted(version)}.*"
+        return f"run `pip install '{wanted}'` and `pip uninstall nvidia-cuda-nvrtc`"
+    return f"run `pip install 'nvidia-cuda-nvrtc=={dotted(version)}.*'`"
+
+
+def _mismatches(found: dict[str, Finding]) -> Iterator[Finding]:
+    driver, compiler, linker, cudart = (
+        version_of(found[topic]) for topic in ("driver", "NVRTC", "nvJitLink", "cudart")
+    )
+    if driver and compiler and compiler > driver and found["driver"].facts["origin"] != "Cupric":
+        newer = f"NVRTC {dotted(compiler)} is newer than the driver's CUDA {dotted(driver)}"
+        remedy = f"Update the driver, or {_install_nvrtc(driver)}."
+        if compiler[0] > driver[0]:
+            yield Finding("versions", "fault", f"{newer}, which can load nothing that it compiles", remedy)
+        else:
+            yield Finding("versions", "warning", f"{newer}, which loads its cubins but not its PTX", remedy)
+    if driver and cudart and cudart[0] > driver[0]:
+        summary = f"cudart {dotted(cudart)} does not run on a driver for CUDA {dotted(driver)}"
+        remedy = f"If you use cuda.bindings.runtime, update the driver to one for CUDA {cudart[0]}."
+        yield Finding("versions", "warning", summary, remedy)
+    if compiler and linker and compiler > linker:
+        summary = f"nvJitLink {dotted(linker)} cannot link what NVRTC {dotted(compiler)} compiles"
+        remedy = f"Run `pip install 'nvidia-nvjitlink=={dotted(compiler)}.*'`."
+        yield Finding("versions", "warning", summary, remedy)
+    targets = found["NVRTC"].facts.get("architectures")
+    for device in found.values():
+        if targets and (arch := device.facts.get("architecture")) and arch not in targets:
+            summary = (
+                f"NVRTC {found['NVRTC'].facts['version']} cannot compile for {device.topic}, an sm_{arch}"
+            )
+            if arch < min(targets):
+                remedy = f"CUDA 12 has the older GPUs: {_install_nvrtc((12, 9))}."
+            else:
+                remedy = "Run `pip install --upgrade nvidia-cuda-nvrtc`."
+            yield Finding("versions", "fault", summary, remedy)
+
+
+def versions(found: dict[str, Finding]) -> list[Finding]:
+    return list(_mismatches(found)) or [Finding("versions", "ok", "no mismatch among what was found")]
