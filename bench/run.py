@@ -7,12 +7,13 @@ from pathlib import Path
 
 import python_costs
 import report
+import start_up
 from cupric.core import Device
 from race import Race
 
 SECTIONS = {
     section.__name__: section
-    for section in (python_costs.calls, python_costs.imports, python_costs.first_result)
+    for section in (python_costs.calls, python_costs.imports, python_costs.first_result, start_up.hook)
 }
 
 

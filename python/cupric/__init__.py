@@ -1,6 +1,6 @@
 """The host side of CUDA, written in C. Programs use it as `cuda.bindings` and `cuda.core`."""
 
-# The start-up hook imports this into every Python process of the environment, so it must stay this small.
+# Every Python process under `cupric run` imports this, so it must stay this small.
 from cupric._finder import activate
 
 __all__ = ["activate"]

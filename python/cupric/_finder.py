@@ -103,40 +103,6 @@ def install() -> None:
         _finder.serves = True
 
 
-class _NoModules:
-    """The importer for an entry of sys.path that only type checkers should read."""
-
-    def find_spec(self, name: str, target: "ModuleType | None" = None) -> None:
-        return None
-
-
-def _has_nvidia_files() -> bool:
-    import site
-
-    # Some of the site's folders join sys.path only after this hook has run.
-    folders = [entry for entry in {*sys.path, *site.getsitepackages()} if os.path.isdir(f"{entry}/cuda")]
-    return any(
-        os.path.exists(f"{folder}/{name.replace('.', '/')}/__init__.py")
-        for folder in folders
-        for name in _PACKAGES
-    )
-
-
-def offer_stubs() -> None:
-    """Shows type checkers, which ask the interpreter for its sys.path, the stubs of the `cuda.*` names.
-
-    A path line in the .pth file would not do: mypy prefers any typed package to NVIDIA's untyped ones, and
-    `import` would take a folder of stubs for a namespace package.
-    """
-    folder = os.path.join(os.path.dirname(__file__), _STUB_FOLDER)
-    sys.path_importer_cache[folder] = _NoModules()
-    # A venv runs its hooks twice, and only the second run knows which other sites it includes.
-    if folder in sys.path:
-        sys.path.remove(folder)
-    if _finder.serves or not _has_nvidia_files():
-        sys.path.append(folder)
-
-
 def activate() -> None:
     """Makes `cuda.bindings` and `cuda.core` Cupric's in this process, even if NVIDIA's are installed.
 

@@ -92,11 +92,13 @@ def test_activate_refuses_once_nvidias_is_imported(nvidia):
 def test_hook_imports_next_to_nothing():
     listing = "print(*sorted(sys.modules))"
     before = output_of([sys.executable, "-I", "-S", "-c", f"import site, sys; {listing}"]).split()
-    added = set(output_of(started(listing)).split()) - set(before)
-    assert {name for name in added if "locale" not in name and "encodings" not in name} == {
-        "cupric",
-        "cupric._finder",
-    }
+    added = set(output_of(started(listing), _CUPRIC_ACTIVE=None).split()) - set(before)
+    assert {name for name in added if "locale" not in name and "encodings" not in name} == {"_cupric_hook"}
+
+
+def test_hook_outlives_an_uninstall(nvidia):
+    code = f"sys.path.remove({str(SITE)!r}); {WHO}"
+    assert output_of(started(code, nvidia), _CUPRIC_ACTIVE=None) == "cuda.bindings.driver cuda.core"
 
 
 def test_run_reaches_a_grandchild_in_another_environment(nvidia):

@@ -190,7 +190,7 @@ def test_old_names_have_the_same_types(cache):
 def site(tmp_path):
     output_of([sys.executable, "-m", "venv", "--without-pip", tmp_path])
     (folder,) = tmp_path.glob("lib/python*/site-packages")
-    for name in ("cupric", "cupric.pth"):
+    for name in ("cupric", "cupric.pth", "_cupric_hook.py"):
         (folder / name).symlink_to(PACKAGE.parent / name)
     return folder
 
