@@ -1,8 +1,10 @@
 # make demo [FILE=path]   count a file's bytes, on the GPU if there is one
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
+# make dist               put an sdist and this Python's manylinux wheel into dist/
+# make test-install       install those in every way and on every Python; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
 # make bench [BENCH=args] race Cupric against its peers; BENCH goes to bench/run.py, and many small files beside pread
-# make clean              remove build/ and .venv, as is needed before naming another PYTHON=
+# make clean              remove build/, dist/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
 # toolkit are used, Cupric is installed under build/, and the comparisons with NVIDIA's headers and bindings are
@@ -35,11 +37,25 @@ BUILD := build/venv
 IN_VENV := VIRTUAL_ENV="$$PWD/.venv" PATH="$$PWD/.venv/bin:$$PATH"
 RUN_PYTHON := $(IN_VENV) python
 SAMPLE := .venv/lib/python3*/site-packages/nvidia/cu13/lib/libnvrtc.so.13
+BUILDING := SKBUILD_BUILD_DIR=$(BUILD) SKBUILD_CMAKE_DEFINE="CUPRIC_PYTHON=ON;CUPRIC_TESTS=ON;CUPRIC_WERROR=$(WERROR)"
 
 install: .venv/requirements-dev.txt
 	@echo "Building Cupric into .venv"
-	@SKBUILD_BUILD_DIR=$(BUILD) SKBUILD_CMAKE_DEFINE="CUPRIC_PYTHON=ON;CUPRIC_TESTS=ON;CUPRIC_WERROR=$(WERROR)" \
-	    $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+	@$(BUILDING) $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+
+dist: .venv/requirements-dist.txt
+	@echo "Building Cupric into dist"
+	@rm -rf dist build/dist
+	@$(BUILDING) $(RUN_PYTHON) -m build --quiet --no-isolation --sdist --wheel --outdir build/dist >/dev/null
+	@$(RUN_PYTHON) -m auditwheel repair --wheel-dir dist build/dist/*.whl
+	@mv build/dist/*.tar.gz dist
+
+test-install: dist
+	@$(RUN_PYTHON) -m pytest tests/install $(TESTS)
+
+.venv/requirements-dist.txt: requirements-dist.txt | .venv/requirements-dev.txt
+	.venv/bin/python -m pip install --quiet --requirement $<
+	@cp $< $@
 
 .venv/requirements-dev.txt: requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Cupric needs Python 3.10 or later; name one with PYTHON=")'
@@ -78,7 +94,7 @@ bench: install
 	@$(BUILD)/bin/bench_small_files $(BUILD)/lib/libcufile.so.0 $(BUILD)/bench.scratch
 
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv
 
-.PHONY: demo test install bench clean
+.PHONY: demo test dist test-install install bench clean
 .DEFAULT_GOAL := install

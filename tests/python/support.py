@@ -7,6 +7,18 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 CUPRIC = [sys.executable, "-m", "cupric"]
 
+CUFILE_PROGRAM = """
+    #include <cufile.h>
+    #include <stdio.h>
+    int main(void) {
+        CUfileError_t closed = cuFileDriverClose();
+        printf("%d %d %zu %s", IS_CUFILE_ERR(closed.err), IS_CUDA_ERR(closed), sizeof(CUfileStatsLevel3_t),
+               CUFILE_ERRSTR(closed.err));
+        return CU_FILE_CUDA_ERR(closed) != CUDA_SUCCESS;
+    }
+"""
+CUFILE_OUTPUT = "1 0 5000 the cuFile driver is not open"
+
 
 def run(command, *, cwd=None, **variables):
     """Runs a command with some variables set, or unset by None."""

@@ -1,11 +1,11 @@
-"""The installed C library: its headers, its exports, and building against it."""
+"""The installed C library: its headers and its exports."""
 
 import re
 from pathlib import Path
 
 import cupric
 import pytest
-from support import CUPRIC, ROOT, output_of
+from support import CUFILE_OUTPUT, CUFILE_PROGRAM, ROOT, output_of
 
 PACKAGE = Path(cupric.__file__).parent
 HEADERS = sorted((ROOT / "include/cupric").glob("*.h"))
@@ -20,19 +20,6 @@ def exports(library):
 def test_each_header_compiles_alone(language, standard):
     flags = [f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror", "-fsyntax-only"]
     output_of(["cc", "-x", language, *flags, "-I", PACKAGE / "include", *HEADERS])
-
-
-CUFILE_PROGRAM = """
-    #include <cufile.h>
-    #include <stdio.h>
-    int main(void) {
-        CUfileError_t closed = cuFileDriverClose();
-        printf("%d %d %zu %s", IS_CUFILE_ERR(closed.err), IS_CUDA_ERR(closed), sizeof(CUfileStatsLevel3_t),
-               CUFILE_ERRSTR(closed.err));
-        return CU_FILE_CUDA_ERR(closed) != CUDA_SUCCESS;
-    }
-"""
-CUFILE_OUTPUT = "1 0 5000 the cuFile driver is not open"
 
 
 @pytest.mark.parametrize(("language", "standard"), [("c", "c11"), ("c++", "c++11")])
@@ -70,34 +57,3 @@ def test_libraries_need_only_the_c_library_and_each_other(library):
     assert needed <= {"c", "m", "dl", "pthread", "ld", "cupric"}
     assert f"Library soname: [{library}]" in dynamic
     assert "NODELETE" in dynamic
-
-
-def build_and_run_example(folder, *options):
-    (folder / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.20)
-        project(outside C)
-        find_package(cupric REQUIRED)
-        add_executable(histogram "{ROOT}/examples/histogram.c")
-        target_link_libraries(histogram cupric::cupric)
-        add_executable(files files.c)
-        target_link_libraries(files cupric::cufile)
-    """)
-    (folder / "files.c").write_text(CUFILE_PROGRAM)
-    output_of(["cmake", "-S", ".", "-B", "outside", *options], cwd=folder)
-    output_of(["cmake", "--build", "outside"], cwd=folder)
-    assert output_of([folder / "outside/files"]) == CUFILE_OUTPUT
-    (folder / "file").write_bytes(b"abc")
-    assert re.search(r"^60-6f #+ 3$", output_of([folder / "outside/histogram", folder / "file"]), re.M)
-
-
-def test_outside_project_uses_the_python_package(tmp_path):
-    build_and_run_example(tmp_path, "-Dcupric_DIR=" + output_of([*CUPRIC, "path", "cmake"]))
-
-
-def test_outside_project_uses_a_plain_cmake_build(tmp_path):
-    output_of(
-        ["cmake", "-S", ROOT, "-B", "build", "-DCUPRIC_TESTS=OFF", "-DCMAKE_BUILD_TYPE=None"], cwd=tmp_path
-    )
-    output_of(["cmake", "--build", "build", "--parallel", "4"], cwd=tmp_path)
-    output_of(["cmake", "--install", "build", "--prefix", "prefix"], cwd=tmp_path)
-    build_and_run_example(tmp_path, f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix")
