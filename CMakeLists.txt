@@ -93,7 +93,8 @@ target_link_libraries(cuda PRIVATE cupric_cpu cupric_settings)
 target_link_options(cuda PRIVATE LINKER:-Bsymbolic)
 set(stand_in_folder ${CMAKE_INSTALL_LIBDIR}/cupric-cpu)
 set_target_properties(cuda PROPERTIES
-  SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cupric-cpu INSTALL_RPATH "$ORIGIN/..")
+  SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cupric-cpu INSTALL_RPATH "$ORIGIN/.."
+  BUILD_WITH_INSTALL_RPATH ON) # or the copy below would lead back to the build
 install(TARGETS cuda LIBRARY DESTINATION ${stand_in_folder} NAMELINK_SKIP)
 # A copy serves the linker, and programs that open this name.
 install(PROGRAMS $<TARGET_FILE:cuda> DESTINATION ${stand_in_folder} RENAME libcuda.so)

@@ -51,7 +51,7 @@ dist: .venv/requirements-dist.txt
 	@mv build/dist/*.tar.gz dist
 
 test-install: dist
-	@$(RUN_PYTHON) -m pytest tests/install $(TESTS)
+	@$(RUN_PYTHON) -m pytest --numprocesses=2 --maxschedchunk=1 tests/install $(TESTS)
 
 .venv/requirements-dist.txt: requirements-dist.txt | .venv/requirements-dev.txt
 	.venv/bin/python -m pip install --quiet --requirement $<

@@ -108,7 +108,7 @@ def activate() -> None:
 
     Raises RuntimeError if one of NVIDIA's is already imported.
     """
-    for name, module in sys.modules.copy().items():
+    for name, module in sorted(sys.modules.copy().items()):
         if _our_name(name) and module and not module.__name__.startswith("cupric."):
             raise RuntimeError(
                 f"NVIDIA's {name} is already imported; call cupric.activate() earlier, or use `cupric run`"

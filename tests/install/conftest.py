@@ -1,5 +1,6 @@
 """These install what `make dist` has built; `make test-install` does both."""
 
+import os
 import shutil
 import tarfile
 
@@ -50,6 +51,7 @@ def quickly(tmp_path_factory):
     if shutil.which("ccache"):
         # Each build is two folders below its own copy of the source, so relative paths agree.
         variables |= {
+            "CC": os.environ.get("CC", "cc"),  # or each Python would name the one that built it
             "CMAKE_C_COMPILER_LAUNCHER": "ccache",
             "CCACHE_DIR": ROOT / "build/ccache",
             "CCACHE_BASEDIR": tmp_path_factory.getbasetemp(),

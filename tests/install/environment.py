@@ -32,14 +32,20 @@ def find_python(version):
 
 
 class Environment:
-    def __init__(self, folder, python=sys.executable):
+    def __init__(self, folder, python=None):
+        """With no `python` it is this one's, and saves time by borrowing .venv's pip."""
+        self.pip_command = (
+            ["python", "-m", "pip"] if python else [sys.executable, "-m", "pip", "--python=venv"]
+        )
         self.folder, self.prefix = folder, folder / "venv"
         self.variables = dict.fromkeys(_INHERITED) | {
             "PATH": ":".join([f"{self.prefix}/bin", *_PATH]),
             "CUPRIC_DEVICE": "auto",
             "CUPRIC_NVRTC_LIBRARY": NVRTC,  # spares each environment a download
         }
-        self.output_of(python, "-m", "venv", self.prefix)
+        self.output_of(
+            python or sys.executable, "-m", "venv", self.prefix, *[] if python else ["--without-pip"]
+        )
         (self.site,) = self.prefix.glob("lib/python*/site-packages")
 
     def run(self, *command, **variables):
@@ -49,7 +55,7 @@ class Environment:
         return output_of(command, cwd=self.folder, **self.variables | variables)
 
     def pip(self, *arguments, **variables):
-        return self.output_of("python", "-m", "pip", *arguments, **variables)
+        return self.output_of(*self.pip_command, *arguments, **variables)
 
     def files(self):
         """A digest of each file, other than those that Python compiles by itself."""

@@ -53,6 +53,12 @@ def test_libraries_are_versioned(installed):
     assert list(installed.glob("lib/libcuda*")) == []
 
 
+def test_libraries_look_only_beside_themselves(prefix):
+    for library in prefix.rglob("*.so*"):
+        paths = re.findall(r"Library r\w*path: \[(.*)\]", output_of(["readelf", "--dynamic", library]))
+        assert paths in (["$ORIGIN"], ["$ORIGIN/.."], ["$ORIGIN/lib"]), library
+
+
 def test_cmake_package(prefix, project):
     (project / "CMakeLists.txt").write_text("""
         cmake_minimum_required(VERSION 3.20)
