@@ -1,0 +1,33 @@
+"""The manual's commands that build or install, in a fresh clone."""
+
+import sys
+from pathlib import Path
+
+import pytest
+from environment import Environment
+from snippets import PAGES, snippets_of
+from support import ROOT, output_of
+
+
+def to_run(page):
+    return [snippet for snippet in snippets_of(page) if snippet.sets_up]
+
+
+@pytest.mark.parametrize("page", filter(to_run, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+def test_snippets_run(page, repository, quickly, tmp_path):
+    output_of(["git", "clone", repository, tmp_path])
+    (tmp_path / "FILE").write_bytes(b"abc")
+    user = Environment(tmp_path, sys.executable)
+    variables = quickly | {
+        "PATH": f"{user.variables['PATH']}:{Path(sys.executable).parent}",  # for CMake and Ninja
+        "CMAKE_BUILD_TYPE": "None",
+        "CMAKE_GENERATOR": "Ninja",
+        "CUPRIC_NVRTC_LIBRARY": None,
+        # make's downloads and the whole suite have been tested by the time that this runs.
+        "MAKEFLAGS": None,
+        "OFFLINE": "1",
+        "PYTHON": sys.executable,
+        "TESTS": "tests/python/test_command.py::test_paths",
+    }
+    for snippet in to_run(page):
+        snippet.check(user.run("bash", "-euo", "pipefail", "-c", snippet.code, **variables))
