@@ -38,7 +38,7 @@ static void test_unsupported_statements(void) {
         {"add.ftz.f64 %d, %d, %d;", "`add.ftz.f64`"},
         {"ld.shared::cluster.u32 %r0, [%r1];", "`ld.shared::cluster.u32`"},
         {"ld.v4.u32 {%r0, %r1}, [%d];", "with these operands"},
-        {"mov.u32 %r0, %envreg1;", "`%envreg1`"},
+        {"mov.u32 %r0, %pm0;", "`%pm0`"},
         {".reg .v2 .f32 %pair;", "`.v2`"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -101,6 +101,8 @@ static void test_limits(void) {
     for (int i = 0; i < 70000; i++)
         end += sprintf(end, "mov.b32 %%r%d, 0;", i);
     expect_refusal(text, INVALID, "registers and constants");
+    sprintf(body, ".shared .b8 x%0140000d;}", 0);
+    expect_refusal(text, INVALID, "a name is longer than");
     memset(body, '{', 100000);
     expect_refusal(text, INVALID, "nested more than 64 deep");
     memset(body, ' ', size - (body - text));

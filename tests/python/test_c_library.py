@@ -1,6 +1,7 @@
 """The installed C library: its headers and its exports."""
 
 import re
+import shlex
 from pathlib import Path
 
 import cupric
@@ -57,3 +58,18 @@ def test_libraries_need_only_the_c_library_and_each_other(library):
     assert needed <= {"c", "m", "dl", "pthread", "ld", "cupric"}
     assert f"Library soname: [{library}]" in dynamic
     assert "NODELETE" in dynamic
+
+
+@pytest.mark.parametrize(
+    ("name", "output"),
+    [
+        ("launch", f"sum: {2 * sum(range(100_000))}\ntime: .*"),
+        ("link", "0 1 4 9 16 25\n1 2 4 8 16 32"),
+        ("graph", "after 50 replays: 500\nafter 2 replays: 20500"),
+    ],
+    ids=["launch", "link", "graph"],
+)
+def test_examples_run_on_the_installed_library(name, output, tmp_path):
+    flags = output_of(["pkg-config", "--cflags", "--libs", PACKAGE / "lib/pkgconfig/cupric.pc"])
+    output_of(["cc", ROOT / f"examples/{name}.c", "-o", tmp_path / name, *shlex.split(flags)])
+    assert re.fullmatch(output, output_of([tmp_path / name]), re.S)

@@ -46,7 +46,7 @@ class Reader:
             return done
         if snippet.language == "c":
             (self.folder / "page.c").write_text(snippet.code)
-            flags = '$(PKG_CONFIG_PATH="$(cupric path pkgconfig)" pkg-config --cflags --libs cupric cupric-cufile)'
+            flags = '$(pkg-config --cflags --libs "$(cupric path pkgconfig)"/*.pc)'
             return self.shell(f"cc -Wall -Werror page.c -o page {flags} && ./page")
         assert snippet.language == "sh", f"{snippet.place}: nothing runs a block of {snippet.language!r}"
         return self.shell(snippet.code)

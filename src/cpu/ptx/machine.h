@@ -3,6 +3,7 @@
 #define CUPRIC_CPU_PTX_MACHINE_H
 
 #include "cpu/ptx/instruction.h"
+#include "cpu/ptx/vectors.h"
 
 #define ALL_LANES UINT32_MAX
 
@@ -16,7 +17,14 @@
 #define FOR_ALL_LANES(lane) _Pragma("GCC ivdep") for (unsigned lane = 0; lane < PTX_WARP_SIZE; lane++)
 #endif
 
+#define WIDE_HANDLER(name)                                                                          \
+    FOR_EITHER_WIDTH(ptx_step, name, (ptx_warp * warp, const ptx_instruction *in, uint32_t active), \
+                     (warp, in, active))
+
 enum { MAX_WARPS = PTX_MAX_BLOCK_THREADS / PTX_WARP_SIZE };
+
+/* Shared memory that the driver sets aside for cooperative groups. It follows the kernel's own. */
+enum { RESERVED_SCRATCH_BYTES = 512 };
 
 typedef struct {
     const ptx_launch *launch;
@@ -52,9 +60,11 @@ struct ptx_warp {
     uint32_t first_thread;
     uint32_t live; /* the lanes that have not exited, each of which is in exactly one of the next four */
     uint32_t ready, yielded, at_barrier, gathering;
-    uint32_t in_calls;          /* the lanes that are inside a device function */
-    uint32_t pc[PTX_WARP_SIZE]; /* stale for the lanes that are running */
-    struct ptx_calls *calls;    /* null until the first */
+    uint32_t in_calls;                 /* the lanes that are inside a device function */
+    uint32_t pc[PTX_WARP_SIZE];        /* stale for the lanes that are running */
+    uint32_t allocated[PTX_WARP_SIZE]; /* by alloca, after the innermost frame */
+    struct ptx_calls *calls;           /* null until the first */
+    uint32_t loops_left;               /* before the running lanes stand aside */
     ptx_barrier_use barrier_use;
     ptx_wait waits[PTX_WARP_SIZE];
 };
@@ -75,6 +85,7 @@ struct ptx_worker {
     unsigned char *shared;
     size_t shared_bytes;
     uint32_t live_warps; /* with those that have not started */
+    uint32_t effort;     /* since the last poll */
     bool used_barriers;
     ptx_barrier barriers[BARRIER_COUNT];
     size_t span_count;
@@ -100,6 +111,9 @@ static inline void warp_wait(ptx_warp *warp, const ptx_instruction *in, uint32_t
     warp->ready &= ~active;
 }
 
+/* Lanes that have looped this often stand aside, in case they are waiting for other lanes or warps. */
+enum { LOOPS_PER_TURN = 4096, LOOPS_WHILE_POLLING = 32 };
+
 /* warp.c. Runs until every lane has exited, yielded or come to wait. False when the grid has stopped. */
 bool warp_run(ptx_warp *warp);
 ptx_handler warp_jump, warp_yield;
@@ -120,7 +134,7 @@ void rows_refresh(const ptx_warp *warp, const ptx_function *function, ptx_row *r
 ptx_handler rows_read_clock;
 
 /* call.c */
-ptx_handler call_enter, call_return;
+ptx_handler call_enter, call_return, call_allocate, call_restore_stack;
 /* Gives those of the ready lanes that are deepest in calls and share a function, and makes that current. */
 uint32_t call_choose_lanes(ptx_warp *warp);
 /* How much local memory is the lane's to use. */
@@ -132,6 +146,16 @@ void calls_destroy(struct ptx_calls *calls);
 ptx_step barrier_wait(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_barrier_use use);
 /* Acts on a warp that has exited, or whose lanes have all come to a barrier. False after a fault. */
 bool barrier_after_turn(ptx_warp *warp);
+
+/* mbarrier.c. The operands are a result, and a count, a token or a parity. */
+typedef enum {
+    MBARRIER_INIT,
+    MBARRIER_ARRIVE,
+    MBARRIER_DROP,
+    MBARRIER_TEST,
+    MBARRIER_TEST_PARITY
+} ptx_mbarrier_use;
+ptx_step mbarrier_run(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_mbarrier_use use);
 
 /* gather.c. Lanes that have met at a warp-wide instruction, and the first source of each. */
 typedef struct ptx_meeting {
@@ -153,10 +177,15 @@ bool access_locate(ptx_warp *warp, const ptx_instruction *in, uint32_t active, p
 /* Reads for one lane from a generic address, which must be aligned to `bytes`. False after a fault. */
 bool access_read(ptx_warp *warp, const ptx_instruction *in, unsigned lane, uint64_t address, unsigned bytes,
                  void *out);
-ptx_handler access_load, access_store;
+/* Where the first lane's value lies, if all the lanes' follow it and are good. Otherwise null, and no fault.
+ */
+unsigned char *access_locate_run(ptx_warp *warp, const ptx_instruction *in, ptx_access access);
 /* Operand number `filled` says how many bytes are copied. The rest become zero. */
 ptx_step access_copy(ptx_warp *warp, const ptx_instruction *in, uint32_t active, unsigned filled);
 void access_release_spans(ptx_worker *worker);
+
+/* transfer.c */
+ptx_handler access_load, access_store;
 
 /* compare.c. The forms of setp and set that have no handler of their own. */
 ptx_handler compare_generally;
