@@ -79,6 +79,11 @@ static cupric_status read_stream_choice(loaded_library *library) {
     return CUPRIC_OK;
 }
 
+static const char *path_of(void *handle) {
+    struct link_map *map;
+    return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
+}
+
 static cupric_status open_nvidia_driver(loaded_library *library) {
     TRY(search_library("cuda", &library->handle));
     if (dlsym(library->handle, cpu_device_lookup))
@@ -89,8 +94,10 @@ static cupric_status open_nvidia_driver(loaded_library *library) {
         return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "NVIDIA's driver is older than CUDA 12. %s", DRIVER_REMEDY);
     /* The toolkit's link-time stub loads, but answers every call with an error. */
     if (!find_in(library, "cuInit", 2000))
-        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "the libcuda that was found is a stub, not a driver. %s",
-                    DRIVER_REMEDY);
+        return FAIL(CUPRIC_LIBRARY_NOT_FOUND,
+                    "the libcuda that was found is a stub, not a driver: %s. "
+                    "Correct any library path that leads there. %s",
+                    path_of(library->handle), DRIVER_REMEDY);
     return CUPRIC_OK;
 }
 
@@ -115,11 +122,6 @@ static cupric_status open_driver(loaded_library *library) {
         ((PFN_cuInit)find_in(library, "cuInit", 2000))(0) == CUDA_SUCCESS)
         return CUPRIC_OK;
     return open_cpu_device(library);
-}
-
-static const char *path_of(void *handle) {
-    struct link_map *map;
-    return dlinfo(handle, RTLD_DI_LINKMAP, &map) == 0 ? map->l_name : "";
 }
 
 static cupric_status open_runtime(loaded_library *library) {

@@ -16,8 +16,8 @@ SNIPPETS = [snippet for page in PAGES for snippet in snippets_of(page)]
 class Reader:
     """Follows one page in a folder of its own, which has the files that pages speak of."""
 
-    def __init__(self, folder, build):
-        self.folder, self.python = folder, ""
+    def __init__(self, folder, build, device):
+        self.folder, self.device, self.python = folder, device, ""
         for name in ("bin", "build", "docs"):
             (folder / name).mkdir()
         for name, target in {
@@ -34,7 +34,9 @@ class Reader:
 
     def shell(self, code):
         path = f"{self.folder}/bin:{os.environ['PATH']}"
-        return run(["bash", "-euo", "pipefail", "-c", code], cwd=self.folder, PATH=path)
+        return run(
+            ["bash", "-euo", "pipefail", "-c", code], cwd=self.folder, PATH=path, CUPRIC_DEVICE=self.device
+        )
 
     def follow(self, snippet):
         if snippet.language == "python":
@@ -58,7 +60,9 @@ def to_run(page):
 
 @pytest.mark.parametrize("page", filter(to_run, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
 def test_snippets_run(page, tmp_path, programs):
-    reader = Reader(tmp_path, programs.parent)
+    reader = Reader(
+        tmp_path, programs.parent, "cpu" if page.name.startswith("cpu-") else os.environ["CUPRIC_DEVICE"]
+    )
     for snippet in to_run(page):
         snippet.check(reader.follow(snippet))
 
