@@ -10,7 +10,6 @@ from snippets import FENCE, PAGES, snippets_of
 from support import CUFILE_PROGRAM, CUPRIC, ROOT, run
 
 MARK = "\n-- this snippet --\n"
-SNIPPETS = [snippet for page in PAGES for snippet in snippets_of(page)]
 
 
 class Reader:
@@ -55,7 +54,7 @@ class Reader:
 
 
 def to_run(page):
-    return [each for each in snippets_of(page) if not each.sets_up and each.language != "api"]
+    return [each for each in snippets_of(page) if not each.sets_up]
 
 
 @pytest.mark.parametrize("page", filter(to_run, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
@@ -65,12 +64,6 @@ def test_snippets_run(page, tmp_path, programs):
     )
     for snippet in to_run(page):
         snippet.check(reader.follow(snippet))
-
-
-def test_quoted_descriptions_are_real():
-    lines = {line for path in ROOT.glob("api/*.api") for line in path.read_text().splitlines()}
-    quoted = {line for each in SNIPPETS if each.language == "api" for line in each.code.splitlines()}
-    assert quoted and quoted <= lines
 
 
 def prose(page):
