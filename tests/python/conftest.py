@@ -31,10 +31,6 @@ def pytest_report_header():
     return f"Cupric {cupric.__version__} on {Device().name}"
 
 
-def pytest_addoption(parser):
-    parser.addoption("--build-dir", default="build/venv", help="where the C tests and examples were built")
-
-
 @pytest.fixture(scope="session")
 def programs(request):
     return Path(request.config.rootpath, request.config.getoption("--build-dir"), "bin")
