@@ -13,7 +13,7 @@ def to_run(page):
     return [snippet for snippet in snippets_of(page) if snippet.sets_up]
 
 
-@pytest.mark.parametrize("page", filter(to_run, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", [*filter(to_run, PAGES)], ids=lambda page: str(page.relative_to(ROOT)))
 def test_snippets_run(page, repository, quickly, tmp_path):
     output_of(["git", "clone", repository, tmp_path])
     (tmp_path / "FILE").write_bytes(b"abc")

@@ -57,7 +57,7 @@ def to_run(page):
     return [each for each in snippets_of(page) if not each.sets_up]
 
 
-@pytest.mark.parametrize("page", filter(to_run, PAGES), ids=lambda page: str(page.relative_to(ROOT)))
+@pytest.mark.parametrize("page", [*filter(to_run, PAGES)], ids=lambda page: str(page.relative_to(ROOT)))
 def test_snippets_run(page, tmp_path, programs):
     reader = Reader(
         tmp_path, programs.parent, "cpu" if page.name.startswith("cpu-") else os.environ["CUPRIC_DEVICE"]
