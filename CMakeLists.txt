@@ -34,6 +34,7 @@ file(GLOB generator CONFIGURE_DEPENDS tools/*.py)
 list(TRANSFORM descriptions REPLACE ".*/(.*)\\.api" "${generated}/\\1_api.h" OUTPUT_VARIABLE generated_headers)
 add_custom_command(
   OUTPUT ${generated_headers} ${generated}/cufile_declarations.h ${generated}/python_tables.c
+         ${generated}/cython_tables.c
   COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py ${generated}
   DEPENDS ${descriptions} ${generator}
   COMMENT "Generating from api/"
@@ -56,6 +57,8 @@ function(cupric_shared_library target)
   target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--as-needed)
   if(CUPRIC_PYTHON)
     set(links NAMELINK_SKIP) # a wheel cannot hold a symbolic link
+  else()
+    set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION})
   endif()
   install(TARGETS ${target} ${ARGN} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} ${links})
 endfunction()
@@ -75,7 +78,6 @@ configure_file(cmake/exports.map.in exports.map @ONLY)
 target_link_options(cupric PRIVATE LINKER:--version-script=${PROJECT_BINARY_DIR}/exports.map)
 cupric_shared_library(cupric EXPORT cupric)
 install(DIRECTORY include/cupric DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
-install(EXPORT cupric NAMESPACE cupric:: FILE cupricConfig.cmake DESTINATION ${CMAKE_INSTALL_LIBDIR}/cmake/cupric)
 
 add_library(cufile SHARED src/shim/libcufile.c)
 target_link_libraries(cufile PRIVATE cupric cupric_settings)
@@ -83,6 +85,7 @@ target_include_directories(cufile INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_
 cupric_shared_library(cufile EXPORT cupric)
 install(FILES ${generated}/cufile_declarations.h DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/cupric/compat)
 
+include(cmake/packages.cmake)
 add_subdirectory(src/cpu)
 
 # The stand-in for the driver has a folder of its own, so that only a program that asks for it gets it.
@@ -91,7 +94,8 @@ target_link_libraries(cuda PRIVATE cupric_cpu cupric_settings)
 target_link_options(cuda PRIVATE LINKER:-Bsymbolic)
 set(stand_in_folder ${CMAKE_INSTALL_LIBDIR}/cupric-cpu)
 set_target_properties(cuda PROPERTIES
-  SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cupric-cpu INSTALL_RPATH "$ORIGIN/..")
+  SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/cupric-cpu INSTALL_RPATH "$ORIGIN/.."
+  BUILD_WITH_INSTALL_RPATH ON) # or the copy below would lead back to the build
 install(TARGETS cuda LIBRARY DESTINATION ${stand_in_folder} NAMELINK_SKIP)
 # A copy serves the linker, and programs that open this name.
 install(PROGRAMS $<TARGET_FILE:cuda> DESTINATION ${stand_in_folder} RENAME libcuda.so)
@@ -104,6 +108,12 @@ if(CUPRIC_PYTHON)
   target_compile_options(_native PRIVATE -fno-strict-aliasing -fno-plt)
   set_target_properties(_native PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   install(TARGETS _native DESTINATION cupric)
+
+  Python_add_library(_cython MODULE WITH_SOABI src/cython/module.c ${generated}/cython_tables.c)
+  target_link_libraries(_cython PRIVATE cupric cupric_settings)
+  set_target_properties(_cython PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
+  install(TARGETS _cython DESTINATION cupric)
+
   install(DIRECTORY python/ DESTINATION . PATTERN __pycache__ EXCLUDE)
 
   # Made afresh by every build, so that a module that is gone leaves no stub behind.

@@ -1,10 +1,12 @@
 # make demo [FILE=path]   count a file's bytes, on the GPU if there is one
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
+# make dist               put an sdist and this Python's manylinux wheel into dist/
+# make test-install       install those in every way and on every Python; TESTS goes to pytest
 # make install            only set up: .venv with Cupric and what its tests need
 # make bench [BENCH=args] race Cupric against its peers; BENCH goes to bench/run.py
 # make fuzz [DURATION=s]  fuzz each reader of images, by default for 600 s; needs clang with libFuzzer
 # make record             on a GPU, record again the results that the CPU device is compared with
-# make clean              remove build/ and .venv, as is needed before naming another PYTHON=
+# make clean              remove build/, dist/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
 # toolkit are used, Cupric is installed under build/, and the comparisons with NVIDIA's headers and bindings are
@@ -37,11 +39,25 @@ BUILD := build/venv
 IN_VENV := VIRTUAL_ENV="$$PWD/.venv" PATH="$$PWD/.venv/bin:$$PATH"
 RUN_PYTHON := $(IN_VENV) python
 SAMPLE := .venv/lib/python3*/site-packages/nvidia/cu13/lib/libnvrtc.so.13
+BUILDING := SKBUILD_BUILD_DIR=$(BUILD) SKBUILD_CMAKE_DEFINE="CUPRIC_PYTHON=ON;CUPRIC_TESTS=ON;CUPRIC_WERROR=$(WERROR)"
 
 install: .venv/requirements-dev.txt
 	@echo "Building Cupric into .venv"
-	@SKBUILD_BUILD_DIR=$(BUILD) SKBUILD_CMAKE_DEFINE="CUPRIC_PYTHON=ON;CUPRIC_TESTS=ON;CUPRIC_WERROR=$(WERROR)" \
-	    $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+	@$(BUILDING) $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+
+dist: .venv/requirements-dist.txt
+	@echo "Building Cupric into dist"
+	@rm -rf dist build/dist
+	@$(BUILDING) $(RUN_PYTHON) -m build --quiet --no-isolation --sdist --wheel --outdir build/dist >/dev/null
+	@$(RUN_PYTHON) -m auditwheel repair --wheel-dir dist build/dist/*.whl
+	@mv build/dist/*.tar.gz dist
+
+test-install: dist
+	@$(RUN_PYTHON) -m pytest --numprocesses=2 --maxschedchunk=1 tests/install $(TESTS)
+
+.venv/requirements-dist.txt: requirements-dist.txt | .venv/requirements-dev.txt
+	.venv/bin/python -m pip install --quiet --requirement $<
+	@cp $< $@
 
 .venv/requirements-dev.txt: requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Cupric needs Python 3.10 or later; name one with PYTHON=")'
@@ -57,6 +73,16 @@ build/conformance/requirements.txt: requirements-conformance.txt | .venv/require
 	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D)/site --requirement $<
 	@mv $(@D)/site/nvidia/cu13/include $(@D)/include
 	@rm -rf $(@D)/site/nvidia*
+	@cp $< $@
+
+# Other people's programs get an environment that also sees NVIDIA's bindings, and .venv's NumPy and libraries.
+test: build/clients/requirements.txt
+build/clients/requirements.txt: requirements-clients.txt | .venv/requirements-dev.txt
+	@echo "Fetching the clients into $(@D)"
+	@.venv/bin/python -m venv --clear --without-pip $(@D)
+	@.venv/bin/python -m pip --python $(@D) install --quiet --no-deps --no-compile --requirement $<
+	@printf '%s\n' "$$PWD"/build/conformance/site "$$PWD"/.venv/lib/python3*/site-packages \
+	    >"$$(echo $(@D)/lib/python3*/site-packages)/beside.pth"
 	@cp $< $@
 
 bench: build/peers/requirements.txt
@@ -92,7 +118,7 @@ record: install
 	@$(RUN_PYTHON) tests/python/device/ptx/recording.py
 
 clean:
-	rm -rf build .venv
+	rm -rf build dist .venv
 
-.PHONY: demo test install bench fuzz record clean
+.PHONY: demo test dist test-install install bench fuzz record clean
 .DEFAULT_GOAL := install

@@ -59,7 +59,9 @@ def _ours(race: Race, measures: list[str], launcher: tuple[str, ...] = ()) -> Fi
     return figures
 
 
-def _nvidia(race: Race, measures: list[str], launcher: tuple[str, ...] = (), tuned: bool = True) -> dict[str, Figures]:
+def _nvidia(
+    race: Race, measures: list[str], launcher: tuple[str, ...] = (), tuned: bool = True
+) -> dict[str, Figures]:
     places = [Path(site, "nvidia/cu13/lib") for site in (race.peers, *sys.path)]
     places.append(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64"))
     library = next((found for place in places if (found := place / "libcufile.so.0").exists()), None)
@@ -81,7 +83,9 @@ def _nvidia(race: Race, measures: list[str], launcher: tuple[str, ...] = (), tun
 
 def _python(race: Race, name: str, probe: str) -> Contestant:
     search = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(race.peers)]))
-    return Contestant(name, [sys.executable, PROBES.absolute() / probe, scratch_file(race)], {"PYTHONPATH": search})
+    return Contestant(
+        name, [sys.executable, PROBES.absolute() / probe, scratch_file(race)], {"PYTHONPATH": search}
+    )
 
 
 def _kvikio(race: Race, measure: str, counts: list[int]) -> dict[str, Figures]:
@@ -100,7 +104,9 @@ def _rows(ours: Figures, peers: dict[str, Figures], suffix: str = "") -> list[Ro
         if measure in ours:
             name += suffix
             against = [(theirs[measure], peer) for peer, theirs in peers.items() if measure in theirs]
-            rows += [Row(name, unit, ours[measure], *each) for each in against] or [Row(name, unit, ours[measure])]
+            rows += [Row(name, unit, ours[measure], *each) for each in against] or [
+                Row(name, unit, ours[measure])
+            ]
     return rows
 
 
@@ -142,7 +148,12 @@ def resources(race: Race) -> list[Row]:
 def small_files(race: Race) -> list[Row]:
     """Opening, registering, reading and closing a cached file of 4 KiB, into host memory"""
     library, count = race.build / "lib/libcufile.so.0", race.file_size >> 18
-    command: list[str | Path] = [race.build / "bin/bench_small_files", library, race.scratch / "small", str(count)]
+    command: list[str | Path] = [
+        race.build / "bin/bench_small_files",
+        library,
+        race.scratch / "small",
+        str(count),
+    ]
     runs = [output_of(command) for _ in range(race.rounds)]
     ours, plain = (medians([{name: run[name][side] for name in run} for run in runs]) for side in (0, 1))
     return [Row(f"small file, {name}", "µs", ours[name], plain[name], "pread alone") for name in ours]
@@ -154,7 +165,9 @@ def disk(race: Race) -> list[Row]:
     if not as_reader:
         race.notes.append("Only root can measure a read by another user")
     ours = _ours(race, ["disk", "cold", "write", *as_reader])
-    peers = {"the disk": {"cold": ours["disk"], "cold.reader": ours["disk"]}} | _nvidia(race, ["write", "cold"])
+    peers = {"the disk": {"cold": ours["disk"], "cold.reader": ours["disk"]}} | _nvidia(
+        race, ["write", "cold"]
+    )
     return _rows(ours, peers | _kvikio(race, "cold", [4, 16, 32]))
 
 

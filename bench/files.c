@@ -2,8 +2,8 @@
  *
  *   bench_files LIBCUFILE FILE MEASURE...
  *
- * Prints "ready" once the library has taken the file, then each measure's name and figure. FILE has a multiple
- * of 64 MiB, and is only read; `write` makes and removes FILE.copy. */
+ * Prints "ready" once the library has taken the file, then each measure's name and figure. FILE has a
+ * multiple of 64 MiB, and is only read; `write` makes and removes FILE.copy. */
 #include "base/util.h"
 #include "bench.h"
 #include "loader/calls.h"
@@ -36,9 +36,7 @@
     X(cuFileBatchIOSubmit)    \
     X(cuFileBatchIOGetStatus)
 #define DECLARE(name) PFN_##name name;
-static struct {
-    FUNCTIONS(DECLARE)
-} library;
+static struct { FUNCTIONS(DECLARE) } library;
 
 static const char *path;
 static int fd;
@@ -246,7 +244,8 @@ static double batched(size_t runs) {
     for (size_t run = 0; run < runs; run++)
         seconds[run] = time_batch(batch, run);
     for (size_t i = 0; i < BATCH; i++)
-        compare_range(fd, window, memory + i * BATCH_ENTRY, scattered(runs - 1 + i, BATCH_ENTRY), BATCH_ENTRY);
+        compare_range(fd, window, memory + i * BATCH_ENTRY, scattered(runs - 1 + i, BATCH_ENTRY),
+                      BATCH_ENTRY);
     return median(seconds, runs) * 1e6;
 }
 

@@ -9,12 +9,19 @@ from pathlib import Path
 import file_speed
 import python_costs
 import report
+import start_up
 from cupric.core import Device
 from race import Race
 
 SECTIONS = {
     section.__name__: section
-    for section in (python_costs.calls, python_costs.imports, python_costs.first_result, *file_speed.SECTIONS)
+    for section in (
+        python_costs.calls,
+        python_costs.imports,
+        python_costs.first_result,
+        start_up.hook,
+        *file_speed.SECTIONS,
+    )
 }
 
 
@@ -45,7 +52,9 @@ def main() -> int:
     parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of so many runs")
     parser.add_argument("--folder", type=Path, help="where to put two scratch files; by default in --build")
     parser.add_argument("--mib", type=int, default=2048, help="the size of each, a multiple of 64")
-    parser.add_argument("--patience", type=float, default=120, help="the seconds that a file measure may take")
+    parser.add_argument(
+        "--patience", type=float, default=120, help="the seconds that a file measure may take"
+    )
     parser.add_argument("--chart", type=Path, help="an SVG file to write")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"some of: {' '.join(SECTIONS)}")
     arguments = parser.parse_args()
@@ -62,7 +71,14 @@ def main() -> int:
         parser.error(f"{folder} is not a folder that can be written")
 
     with tempfile.TemporaryDirectory(prefix="bench-", dir=folder.resolve()) as scratch:
-        race = Race(arguments.build.resolve(), arguments.peers.resolve(), arguments.rounds, Path(scratch), arguments.mib << 20, arguments.patience)
+        race = Race(
+            arguments.build.resolve(),
+            arguments.peers.resolve(),
+            arguments.rounds,
+            Path(scratch),
+            arguments.mib << 20,
+            arguments.patience,
+        )
         return run(race, arguments.sections or list(SECTIONS), arguments.chart)
 
 

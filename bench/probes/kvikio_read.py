@@ -23,7 +23,12 @@ address = int(driver.cuMemAlloc(size)[1])
 
 class Memory:
     def __init__(self) -> None:
-        self.__cuda_array_interface__ = {"version": 3, "shape": (size,), "typestr": "|u1", "data": (address, False)}
+        self.__cuda_array_interface__ = {
+            "version": 3,
+            "shape": (size,),
+            "typestr": "|u1",
+            "data": (address, False),
+        }
 
 
 def timed_read(file: kvikio.CuFile) -> float:
