@@ -68,7 +68,9 @@ class Contestant:
                 for words in _lines(probe.stdout, race.patience):
                     is_ready |= words == ["ready"]
                     if len(words) == 2 and words[0] == left[0]:
-                        taken[left.pop(0)].append(float(words[1]))
+                        with suppress(ValueError):  # a library's own output
+                            taken[left[0]].append(float(words[1]))
+                            del left[0]
                     if not left:
                         return
                 status = probe.wait(race.patience)

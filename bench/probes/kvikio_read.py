@@ -1,4 +1,4 @@
-"""kvikio_read.py FILE {cached,cold}.THREADS...: the GB/s of kvikio's own fallback, which needs no libcufile."""
+"""kvikio_read.py FILE {cached,cold}.THREADS...: the GB/s of kvikio's own fallback."""
 
 import os
 import statistics

@@ -1,0 +1,66 @@
+"""The file sections of the benchmark report and clean up, whatever their contestants do."""
+
+import importlib
+import sys
+
+import pytest
+from support import ROOT, build_library, output_of, python, run
+
+
+def bench(programs, folder, peers, *arguments):
+    options = [
+        f"--build={programs.parent}",
+        f"--folder={folder}",
+        f"--peers={peers}",
+        "--rounds=1",
+        "--mib=64",
+    ]
+    return output_of([sys.executable, ROOT / "bench/run.py", *options, *arguments])
+
+
+def stand_in(path, registration="0", read="size"):
+    """A libcufile that moves nothing."""
+    unused = ("HandleDeregister", "Write", "ReadAsync", "BatchIOSetUp", "BatchIOSubmit", "BatchIOGetStatus")
+    source = f"""
+        long cuFileDriverOpen(void) {{ return 0; }}
+        long cuFileHandleRegister(void) {{ return {registration}; }}
+        long cuFileRead(void *file, void *memory, long size) {{ return {read}; }}
+    """ + "".join(f"long cuFile{name}(void) {{ return 5001; }}" for name in unused)
+    return build_library(path, source)
+
+
+def test_a_refusing_peer_is_explained(programs, tmp_path):
+    stand_in(tmp_path / "peers/nvidia/cu13/lib/libcufile.so.0", registration="5027")
+    (folder := tmp_path / "scratch").mkdir()
+    report = bench(programs, folder, tmp_path / "peers", "cached", "resources", "small_files")
+    for expected in ("| the bus |", "| batch of 128", "CPU use when idle", "| pread alone |", "udev record"):
+        assert expected in report
+    assert "| NVIDIA" not in report
+    assert not list(folder.iterdir())
+
+
+@pytest.mark.parametrize("measure", ["cached", "4KiB", "16MiB"])
+def test_a_library_that_moves_nothing_gets_no_figure(programs, tmp_path, measure):
+    (file := tmp_path / "file").write_bytes(b"x" * (64 << 20))
+    done = run([programs / "bench_files", stand_in(tmp_path / "libcufile.so.0"), file, measure])
+    assert (done.returncode, done.stdout) == (1, "ready\n")
+    assert "differ" in done.stderr
+
+
+def test_a_failure_or_a_hang_costs_one_measure(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    contestant = importlib.import_module("contestant")
+    probe = python("""
+        import sys, time
+        print("a greeting\\nready", flush=True)
+        for name in sys.argv[1:]:
+            if name == "hangs":
+                time.sleep(600)
+            if name == "fails":
+                sys.exit("it broke")
+            print(name, len(name), flush=True)
+    """)
+    race = contestant.Race(tmp_path, tmp_path, rounds=2, scratch=tmp_path, file_size=0, patience=3)
+    figures = contestant.Contestant("peer", probe).figures(race, ["a", "hangs", "bb", "fails", "ccc"])
+    assert figures == {"a": 1, "bb": 2, "ccc": 3}
+    assert race.notes == ["peer, hangs: no answer in 3 s", "peer, fails: it broke"]
