@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from contestant import Contestant
+from cupric.core import Device
 from race import PROBES, Race, Row, medians, output_of
 from scratch_file import scratch_file
 
@@ -46,6 +47,14 @@ LOADERS = {
 Figures = dict[str, float]
 
 
+def _can_run(race: Race, peer: str) -> bool:
+    """Without NVIDIA's driver, its libcufile never returns from opening."""
+    is_gpu = "CPU device" not in Device().name
+    if not is_gpu:
+        race.notes.append(f"{peer}: it needs a GPU")
+    return is_gpu
+
+
 def _cufile(race: Race, name: str, library: Path, launcher: tuple[str, ...]) -> Contestant:
     return Contestant(name, [*launcher, race.build / "bin/bench_files", library, scratch_file(race)])
 
@@ -62,6 +71,8 @@ def _ours(race: Race, measures: list[str], launcher: tuple[str, ...] = ()) -> Fi
 def _nvidia(
     race: Race, measures: list[str], launcher: tuple[str, ...] = (), tuned: bool = True
 ) -> dict[str, Figures]:
+    if not _can_run(race, "NVIDIA"):
+        return {}
     places = [Path(site, "nvidia/cu13/lib") for site in (race.peers, *sys.path)]
     places.append(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64"))
     library = next((found for place in places if (found := place / "libcufile.so.0").exists()), None)
@@ -90,6 +101,8 @@ def _python(race: Race, name: str, probe: str) -> Contestant:
 
 def _kvikio(race: Race, measure: str, counts: list[int]) -> dict[str, Figures]:
     """Its own fallback, at the best of some numbers of threads."""
+    if not _can_run(race, "kvikio"):
+        return {}
     peer = _python(race, "kvikio", "kvikio_read.py")
     figures = peer.figures(race, [f"{measure}.{count}" for count in counts])
     if not figures:
@@ -120,6 +133,8 @@ def cached(race: Race) -> list[Row]:
 
 def checkpoint(race: Race) -> list[Row]:
     """Loading a cached checkpoint into PyTorch tensors"""
+    if not _can_run(race, "PyTorch"):
+        return []
     loaders = _python(race, "Loading", "checkpoint.py")
     figures = loaders.figures(race, ["cupric", *LOADERS])
     if "cupric" not in figures:

@@ -31,7 +31,8 @@ def run(race: Race, sections: list[str], chart: Path | None) -> int:
     for name in sections:
         try:
             rows += (results := SECTIONS[name](race))
-            print(report.table(SECTIONS[name].__doc__ or name, results), flush=True)
+            if results:
+                print(report.table(SECTIONS[name].__doc__ or name, results), flush=True)
         except (RuntimeError, OSError) as error:
             print(f"{name}: {error}\n", file=sys.stderr)
             failed = True

@@ -7,36 +7,35 @@ import pytest
 from support import ROOT, build_library, output_of, python, run
 
 
-def bench(programs, folder, peers, *arguments):
-    options = [
-        f"--build={programs.parent}",
-        f"--folder={folder}",
-        f"--peers={peers}",
-        "--rounds=1",
-        "--mib=64",
-    ]
-    return output_of([sys.executable, ROOT / "bench/run.py", *options, *arguments])
-
-
-def stand_in(path, registration="0", read="size"):
+def stand_in(path, registration="0"):
     """A libcufile that moves nothing."""
     unused = ("HandleDeregister", "Write", "ReadAsync", "BatchIOSetUp", "BatchIOSubmit", "BatchIOGetStatus")
     source = f"""
         long cuFileDriverOpen(void) {{ return 0; }}
         long cuFileHandleRegister(void) {{ return {registration}; }}
-        long cuFileRead(void *file, void *memory, long size) {{ return {read}; }}
+        long cuFileRead(void *file, void *memory, long size) {{ return size; }}
     """ + "".join(f"long cuFile{name}(void) {{ return 5001; }}" for name in unused)
     return build_library(path, source)
 
 
-def test_a_refusing_peer_is_explained(programs, tmp_path):
-    stand_in(tmp_path / "peers/nvidia/cu13/lib/libcufile.so.0", registration="5027")
-    (folder := tmp_path / "scratch").mkdir()
-    report = bench(programs, folder, tmp_path / "peers", "cached", "resources", "small_files")
-    for expected in ("| the bus |", "| batch of 128", "CPU use when idle", "| pread alone |", "udev record"):
+def test_sections_report_and_clean_up(programs, tmp_path):
+    options = [f"--build={programs.parent}", f"--folder={tmp_path}", "--rounds=1", "--mib=64"]
+    command = [sys.executable, ROOT / "bench/run.py", *options, "cached", "resources", "small_files"]
+    report = output_of(command, CUPRIC_DEVICE="cpu")
+    for expected in ("| the bus |", "| batch of 128", "CPU use when idle", "| pread alone |", "needs a GPU"):
         assert expected in report
-    assert "| NVIDIA" not in report
-    assert not list(folder.iterdir())
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_refusing_peer_is_explained(programs, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    file_speed = importlib.import_module("file_speed")
+    monkeypatch.setattr(file_speed, "_can_run", lambda race, peer: True)
+    stand_in(tmp_path / "nvidia/cu13/lib/libcufile.so.0", registration="5027")
+    race = file_speed.Race(programs.parent, tmp_path, 1, tmp_path, file_size=64 << 20, patience=60)
+    assert file_speed._nvidia(race, ["cached", "4KiB"]) == {"NVIDIA": {}}
+    refusal, advice = race.notes
+    assert "refused the file with error 5027" in refusal and "udev record" in advice
 
 
 @pytest.mark.parametrize("measure", ["cached", "4KiB", "16MiB"])
