@@ -347,6 +347,7 @@ static void set_up(void) {
     check(cupric_device_set_current(device));
     check(call_cuMemAlloc(&memory, size));
     check(call_cuMemAllocHost((void **)&window, WINDOW));
+    memset(window, 0, WINDOW);
     spoil_memory();
     run_pass(read_piece, fd, size);
     resident_before = process_status("VmRSS:");
