@@ -1,9 +1,14 @@
-"""The benchmark's results as Markdown, and as a chart."""
+"""The benchmark's results as Markdown. As a program, it draws PAGE.svg from the tables in PAGE.md."""
 
+import argparse
 import math
+import re
 from html import escape
+from pathlib import Path
 
 from race import Row
+
+_COMPARISON = re.compile(r"^\| ([^|]+) \|[^|]*\|[^|]*\| ([^|]+) \|[^|]*\| (\d+\.\d+) \|$", re.MULTILINE)
 
 
 def _figure(value: float) -> str:
@@ -25,9 +30,11 @@ def table(title: str, rows: list[Row]) -> str:
     return "\n".join(lines) + "\n"
 
 
-def chart(rows: list[Row]) -> str:
-    """An SVG with a bar for each speed-up, on a logarithmic scale that starts from 1."""
-    bars = [(f"{row.name} ({row.peer})", row.speedup) for row in rows if row.speedup]
+def chart(page: str) -> str:
+    """An SVG with a bar for each speed-up in the tables, on a logarithmic scale that starts from 1."""
+    bars = [
+        (f"{name} ({peer})", float(ratio)) for name, peer, ratio in _COMPARISON.findall(page) if float(ratio)
+    ]
     origin, decade, step = 400, 130, 16
     height = step * (len(bars) + 2)
     parts = [
@@ -45,3 +52,13 @@ def chart(rows: list[Row]) -> str:
             f'<text x="{max(end, origin) + 5:.0f}" y="{y}">{_figure(speedup)}</text>'
         )
     return "\n".join([*parts, "</svg>\n"])
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("page", type=Path, metavar="PAGE.md")
+    page = parser.parse_args().page
+    try:
+        page.with_suffix(".svg").write_text(chart(page.read_text("utf-8")), "utf-8")
+    except (OSError, ValueError) as error:
+        parser.error(str(error))

@@ -25,13 +25,12 @@ SECTIONS = {
 }
 
 
-def run(race: Race, sections: list[str], chart: Path | None) -> int:
+def run(race: Race, sections: list[str]) -> int:
     print(f"{Device().name}, {len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}\n")
-    rows, failed = [], False
+    failed = False
     for name in sections:
         try:
-            rows += (results := SECTIONS[name](race))
-            if results:
+            if results := SECTIONS[name](race):
                 print(report.table(SECTIONS[name].__doc__ or name, results), flush=True)
         except (RuntimeError, OSError) as error:
             print(f"{name}: {error}\n", file=sys.stderr)
@@ -39,8 +38,6 @@ def run(race: Race, sections: list[str], chart: Path | None) -> int:
         if race.notes:
             print(*(f"- {note}" for note in race.notes), "", sep="\n", flush=True)
             race.notes.clear()
-    if chart:
-        chart.write_text(report.chart(rows))
     return failed
 
 
@@ -56,7 +53,6 @@ def main() -> int:
     parser.add_argument(
         "--patience", type=float, default=120, help="the seconds that a file measure may take"
     )
-    parser.add_argument("--chart", type=Path, help="an SVG file to write")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"some of: {' '.join(SECTIONS)}")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
@@ -80,7 +76,7 @@ def main() -> int:
             arguments.mib << 20,
             arguments.patience,
         )
-        return run(race, arguments.sections or list(SECTIONS), arguments.chart)
+        return run(race, arguments.sections or list(SECTIONS))
 
 
 if __name__ == "__main__":

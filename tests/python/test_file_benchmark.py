@@ -1,7 +1,9 @@
 """The file sections of the benchmark report and clean up, whatever their contestants do."""
 
 import importlib
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT, build_library, output_of, python, run
@@ -63,3 +65,11 @@ def test_a_failure_or_a_hang_costs_one_measure(tmp_path, monkeypatch):
     figures = contestant.Contestant("peer", probe).figures(race, ["a", "hangs", "bb", "fails", "ccc"])
     assert figures == {"a": 1, "bb": 2, "ccc": 3}
     assert race.notes == ["peer, hangs: no answer in 3 s", "peer, fails: it broke"]
+
+
+def test_the_chart_shows_the_tables_of_the_manual(tmp_path):
+    page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))
+    output_of([sys.executable, ROOT / "bench/report.py", page])
+    chart = page.with_suffix(".svg").read_text()
+    assert "whole read (the bus)" in chart
+    assert chart == (ROOT / "docs/performance.svg").read_text(), "run bench/report.py docs/performance.md"
