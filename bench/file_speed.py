@@ -73,14 +73,16 @@ def _nvidia(
 ) -> dict[str, Figures]:
     if not _can_run(race, "NVIDIA"):
         return {}
-    places = [Path(site, "nvidia/cu13/lib") for site in (race.peers, *sys.path)]
+    places = [Path(site, "nvidia/cu13/lib") for site in (str(race.peers), *sys.path)]
     places.append(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "lib64"))
     library = next((found for place in places if (found := place / "libcufile.so.0").exists()), None)
     if not library:
         race.notes.append("NVIDIA: its libcufile is not installed")
         return {}
     (settings := race.scratch / "tuned.json").write_text(json.dumps(TUNED))
-    variants = {"NVIDIA": {}} | ({"NVIDIA, tuned": {"CUFILE_ENV_PATH_JSON": str(settings)}} if tuned else {})
+    variants: dict[str, dict[str, str]] = {"NVIDIA": {}}
+    if tuned:
+        variants["NVIDIA, tuned"] = {"CUFILE_ENV_PATH_JSON": str(settings)}
     results = {}
     for name, variables in variants.items():
         peer = _cufile(race, name, library.absolute(), launcher)
