@@ -31,7 +31,7 @@ class Placeholder:
     @staticmethod
     def find_distributions(context: "Any" = None) -> "Any":
         if (getattr(context, "name", None) or "").lower().startswith("cuda") and (finder := _hand_over()):
-            return finder.find_distributions(context) if hasattr(finder, "find_distributions") else []
+            return finder.find_distributions(context)
         return []
 
 

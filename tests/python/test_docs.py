@@ -1,60 +1,18 @@
-"""The manual: every snippet runs, and every link leads somewhere. tests/install runs those that set up."""
+"""The manual: every snippet runs, and every link leads somewhere.
+
+tests/install runs the snippets that set up, and tests/python/clients those that need the clients.
+"""
 
 import os
 import re
-import shlex
-import sys
 
 import pytest
-from snippets import FENCE, PAGES, snippets_of
-from support import CUFILE_PROGRAM, CUPRIC, ROOT, run
-
-MARK = "\n-- this snippet --\n"
-
-
-class Reader:
-    """Follows one page in a folder of its own, which has the files that pages speak of."""
-
-    def __init__(self, folder, build, device):
-        self.folder, self.device, self.python = folder, device, ""
-        for name in ("bin", "build", "docs"):
-            (folder / name).mkdir()
-        for name, target in {
-            "examples": ROOT / "examples",
-            "tools": ROOT / "tools",
-            "build/venv": build,
-        }.items():
-            (folder / name).symlink_to(target)
-        (folder / "FILE").write_bytes(bytes(range(256)) * 4096)
-        (folder / "program.c").write_text(CUFILE_PROGRAM)
-        for name, command in {"python": [sys.executable], "cupric": CUPRIC}.items():
-            (folder / "bin" / name).write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
-            (folder / "bin" / name).chmod(0o755)
-
-    def shell(self, code):
-        path = f"{self.folder}/bin:{os.environ['PATH']}"
-        return run(
-            ["bash", "-euo", "pipefail", "-c", code], cwd=self.folder, PATH=path, CUPRIC_DEVICE=self.device
-        )
-
-    def follow(self, snippet):
-        if snippet.language == "python":
-            # It may use what the page's earlier ones made, but only its own output counts.
-            (self.folder / "page.py").write_text(self.python + f"print(end={MARK!r})\n" + snippet.code)
-            self.python += snippet.code
-            done = self.shell("cupric run python page.py")
-            done.stdout = done.stdout.partition(MARK)[2]
-            return done
-        if snippet.language == "c":
-            (self.folder / "page.c").write_text(snippet.code)
-            flags = '$(pkg-config --cflags --libs "$(cupric path pkgconfig)"/*.pc)'
-            return self.shell(f"cc -Wall -Werror page.c -o page {flags} && ./page")
-        assert snippet.language == "sh", f"{snippet.place}: nothing runs a block of {snippet.language!r}"
-        return self.shell(snippet.code)
+from snippets import FENCE, PAGES, Reader, snippets_of
+from support import ROOT
 
 
 def to_run(page):
-    return [each for each in snippets_of(page) if not each.sets_up]
+    return [each for each in snippets_of(page) if not each.sets_up and page.name != "clients.md"]
 
 
 @pytest.mark.parametrize("page", [*filter(to_run, PAGES)], ids=lambda page: str(page.relative_to(ROOT)))
@@ -64,6 +22,10 @@ def test_snippets_run(page, tmp_path, programs):
     )
     for snippet in to_run(page):
         snippet.check(reader.follow(snippet))
+
+
+def test_the_clients_page_has_only_what_their_tests_run():
+    assert [each.language for each in snippets_of(ROOT / "docs/clients.md")] == ["cython", "sh"]
 
 
 def prose(page):

@@ -6,7 +6,9 @@ from pathlib import Path
 
 import pytest
 from cuda import pathfinder
+from cuda.bindings import driver
 from hosting import IS_FETCHED, PACKAGE, PROGRAMS, PYTHON, path_with, results_of, under_cupric
+from snippets import snippets_of
 from support import CUPRIC, ROOT, output_of, python, run
 
 LIBRARIES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
@@ -104,3 +106,10 @@ if IS_FETCHED:  # the machine's own headers may be older than api/
         build(tmp_path / "everything.pyx", tmp_path, "ours")
         printed = output_of(under_cupric(PYTHON, "-c", "import everything"), PYTHONPATH=path_with(tmp_path))
         assert int(printed) == len(lines) - len(LIBRARIES) > count > 950
+
+
+def test_the_manuals_snippet(tmp_path):
+    (tmp_path / "page.pyx").write_text(snippets_of(ROOT / "docs/clients.md")[0].code)
+    build(tmp_path / "page.pyx", tmp_path, "ours")
+    command = under_cupric(PYTHON, "-c", "import page; print(page.driver_version())")
+    assert output_of(command, cwd=tmp_path) == str(driver.cuDriverGetVersion()[1])

@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pytest
 from hosting import PYTHON, under_cupric
+from snippets import Reader, snippets_of
 from support import ROOT, output_of, run
 
 RANKS = 3
@@ -56,3 +57,13 @@ def test_one_ranks_failure_ends_them_all(tmp_path):
     assert done.returncode != 0
     assert f"histogram: rank 0: {tmp_path / 'in'}: OUT would overwrite FILE" in done.stderr
     assert (tmp_path / "in").read_bytes() == b"precious"
+
+
+def test_the_manuals_command(tmp_path, programs, monkeypatch):
+    monkeypatch.setenv("PATH", str(PYTHON.parent), prepend=os.pathsep)
+    for name, value in ALLOWANCES.items():
+        monkeypatch.setenv(name, str(value))
+    snippet = snippets_of(ROOT / "docs/clients.md")[1]
+    done = Reader(tmp_path, programs.parent, os.environ["CUPRIC_DEVICE"], PYTHON).follow(snippet)
+    snippet.check(done)
+    assert "rank 3: 262144 bytes from 786432" in done.stdout
