@@ -7,7 +7,7 @@
 #include "file/carrier.h"
 #include "generated/driver_api.h"
 
-/* Half and twice this were both slower in bench/read.c. */
+/* Half and twice this were both slower in make bench. */
 #define LANE_SLOT (2 * MIB)
 
 typedef struct {
