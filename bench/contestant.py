@@ -1,6 +1,7 @@
 """Runs a probe so that its failure or hang costs one measure, and not the run.
 
-A probe takes the names of measures as its last arguments. It prints "ready", then each name with its figure.
+A probe takes the names of measures as its last arguments. It prints "ready", then each name with its figure,
+or with "failed:" and a reason.
 """
 
 import os
@@ -71,6 +72,8 @@ class Contestant:
                         with suppress(ValueError):  # a library's own output
                             taken[left[0]].append(float(words[1]))
                             del left[0]
+                    elif words[:2] == [left[0], "failed:"]:
+                        self._note(race, left.pop(0), " ".join(words[2:]))
                     if not left:
                         return
                 status = probe.wait(race.patience)
@@ -82,5 +85,12 @@ class Contestant:
                 with suppress(ProcessLookupError):
                     if probe.returncode is None:
                         os.killpg(probe.pid, signal.SIGKILL)
-        self.failures |= dict.fromkeys(left[:1] if is_ready else left, reason)
-        race.notes.append(f"{self.name}{f', {left[0]}' if is_ready else ''}: {reason}")
+        if is_ready:
+            self._note(race, left[0], reason)
+        else:
+            self.failures |= dict.fromkeys(left, reason)
+            race.notes.append(f"{self.name}: {reason}")
+
+    def _note(self, race: Race, measure: str, reason: str) -> None:
+        self.failures[measure] = reason
+        race.notes.append(f"{self.name}, {measure}: {reason}")

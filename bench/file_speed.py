@@ -38,10 +38,10 @@ TUNED = {
 }
 LOADERS = {
     "safetensors": "safetensors",
-    "fastsafetensors": "fastsafetensors",
     "fastsafetensors.nogds": "fastsafetensors, nogds",
-    "instanttensor": "InstantTensor",
     "instanttensor.buffered": "InstantTensor, buffered",
+    "instanttensor": "InstantTensor",
+    "fastsafetensors": "fastsafetensors",
 }
 
 Figures = dict[str, float]

@@ -3,7 +3,6 @@
 import gc
 import os
 import runpy
-import statistics
 import sys
 import time
 from collections.abc import Callable
@@ -71,5 +70,8 @@ with ThreadPoolExecutor(8) as pool:
     expected = list(pool.map(plain_read, entries))
 print("ready", flush=True)
 for measure in measures:
-    load = loader(measure)
-    print(measure, os.path.getsize(path) / statistics.median(timed(load) for _ in range(3)) / 1e9, flush=True)
+    try:
+        load = loader(measure)
+        print(measure, os.path.getsize(path) / min(timed(load), timed(load)) / 1e9, flush=True)
+    except Exception as error:
+        print(measure, "failed:", repr(error), flush=True)

@@ -59,12 +59,14 @@ def test_a_failure_or_a_hang_costs_one_measure(tmp_path, monkeypatch):
                 time.sleep(600)
             if name == "fails":
                 sys.exit("it broke")
-            print(name, len(name), flush=True)
+            print(name, "failed: no luck" if name == "tells" else len(name), flush=True)
     """)
     race = contestant.Race(tmp_path, tmp_path, rounds=2, scratch=tmp_path, file_size=0, patience=3)
-    figures = contestant.Contestant("peer", probe).figures(race, ["a", "hangs", "bb", "fails", "ccc"])
+    figures = contestant.Contestant("peer", probe).figures(
+        race, ["a", "hangs", "bb", "fails", "tells", "ccc"]
+    )
     assert figures == {"a": 1, "bb": 2, "ccc": 3}
-    assert race.notes == ["peer, hangs: no answer in 3 s", "peer, fails: it broke"]
+    assert race.notes == ["peer, hangs: no answer in 3 s", "peer, fails: it broke", "peer, tells: no luck"]
 
 
 def test_the_chart_shows_the_tables_of_the_manual(tmp_path):
