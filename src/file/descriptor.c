@@ -3,12 +3,12 @@
 #include "base/error.h"
 #include "base/thread.h"
 #include "base/util.h"
+#include "file/size_limit.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <sched.h>
-#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -44,20 +44,10 @@ static cupric_status read_step(int fd, char *memory, size_t size, off_t offset, 
     return CUPRIC_OK;
 }
 
-/* Reaching the file-size limit also raises SIGXFSZ, which by default would end the process. */
 static ssize_t pwrite_without_signal(int fd, const char *memory, size_t size, off_t offset) {
-    sigset_t too_large, before;
-    sigemptyset(&too_large);
-    sigaddset(&too_large, SIGXFSZ);
-    pthread_sigmask(SIG_BLOCK, &too_large, &before);
+    bool was_muted = size_limit_mute();
     ssize_t count = pwrite(fd, memory, size, offset);
-    int code = errno;
-    if (!sigismember(&before, SIGXFSZ)) {
-        if (count < 0 && code == EFBIG)
-            sigtimedwait(&too_large, NULL, &(struct timespec){0});
-        pthread_sigmask(SIG_UNBLOCK, &too_large, NULL);
-    }
-    errno = code;
+    size_limit_unmute(was_muted, count < 0 && errno == EFBIG);
     return count;
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "file/engine.h"
+#include "file/size_limit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -77,9 +78,10 @@ cupric_status cupric_file_size(const cupric_file *file, uint64_t *size) {
 
 cupric_status cupric_file_resize(cupric_file *file, uint64_t size) {
     REQUIRE(file);
-    if (ftruncate(file->fd, (off_t)size) < 0)
-        return FAIL_SYSTEM(errno, "%s: cannot resize", file->path);
-    return CUPRIC_OK;
+    bool was_muted = size_limit_mute();
+    bool has_failed = ftruncate(file->fd, (off_t)size) < 0;
+    size_limit_unmute(was_muted, has_failed);
+    return has_failed ? FAIL_SYSTEM(errno, "%s: cannot resize", file->path) : CUPRIC_OK;
 }
 
 static cupric_status run(cupric_file *file, bool is_write, const void *memory, size_t size, uint64_t offset,

@@ -101,8 +101,33 @@ static void file_system_errors(void) {
     CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && !sigismember(&mask, SIGXFSZ));
 }
 
+/* The limit is lifted before the checks, whose own output may go to a file. */
+static void size_limit_outside_transfers(void) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", scratch_file("xy", 2));
+    cupric_file *file;
+    struct rlimit before;
+    CHECK_OK(cupric_file_open(path, CUPRIC_FILE_WRITE, &file));
+    CHECK_CUFILE(cuFileSetParameterString(CUFILE_PARAM_ENV_LOGFILE_PATH, path), CU_FILE_SUCCESS);
+    CHECK_CUFILE(cuFileDriverOpen(), CU_FILE_SUCCESS);
+    CHECK_EQUAL(getrlimit(RLIMIT_FSIZE, &before), 0);
+    signal(SIGXFSZ, SIG_DFL);
+
+    CHECK_EQUAL(setrlimit(RLIMIT_FSIZE, &(struct rlimit){4, before.rlim_max}), 0);
+    CUfileError_t logged = cuFileBufDeregister(path), exported = cuFileExportPCIeTopology(path);
+    cupric_status resized = cupric_file_resize(file, 5);
+    CHECK_EQUAL(setrlimit(RLIMIT_FSIZE, &before), 0);
+
+    CHECK_FAILS(resized, CUPRIC_SYSTEM_ERROR, "File too large");
+    CHECK_CUFILE(logged, CU_FILE_MEMORY_NOT_REGISTERED);
+    CHECK_CUFILE(exported, CU_FILE_IO_ERROR);
+    CHECK_CUFILE(cuFileDriverClose(), CU_FILE_SUCCESS);
+    CHECK_OK(cupric_file_close(file));
+}
+
 int main(void) {
     use_count();
+    size_limit_outside_transfers();
     handles();
     use_first_device();
     ranges();

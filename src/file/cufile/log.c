@@ -1,6 +1,7 @@
 #include "file/cufile/log.h"
 
 #include "base/util.h"
+#include "file/size_limit.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -65,8 +66,10 @@ static void append(log_level level, const char *message) {
     int fd = open(latest->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
     if (fd < 0)
         return;
-    dprintf(fd, "%s.%06ldZ %d %s %s\n", stamp, now.tv_nsec / 1000, (int)getpid(), level_names[level],
-            message);
+    bool was_muted = size_limit_mute();
+    int count = dprintf(fd, "%s.%06ldZ %d %s %s\n", stamp, now.tv_nsec / 1000, (int)getpid(),
+                        level_names[level], message);
+    size_limit_unmute(was_muted, count < 0);
     close(fd);
 }
 

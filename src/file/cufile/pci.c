@@ -1,5 +1,6 @@
 /* What sysfs tells of the PCI bus. */
 #include "file/cufile/session.h"
+#include "file/size_limit.h"
 #include "loader/calls.h"
 
 #include <ctype.h>
@@ -107,9 +108,12 @@ CUfileError_t cupric__cuFileExportPCIeTopology(const char *filename) {
         error_record_system(errno, "cannot create %s", filename);
         return PASS_ON(CU_FILE_INVALID_VALUE);
     }
+    bool was_muted = size_limit_mute();
     write_topology(out);
     bool has_failed = ferror(out);
-    if (fclose(out) == 0 && !has_failed)
+    has_failed |= fclose(out) != 0;
+    size_limit_unmute(was_muted, has_failed);
+    if (!has_failed)
         return SUCCESS;
     error_record_system(errno, "cannot write %s", filename);
     return PASS_ON(CU_FILE_IO_ERROR);
