@@ -242,3 +242,18 @@ def test_forked_child_is_told_to_spawn():
     """
     done = run(python(START + code))
     assert (done.stdout.split(), done.stderr) == (["True"] * 6 + ["0"], "")
+
+
+def test_long_chains_are_dropped_without_exhausting_the_stack():
+    code = """
+        import weakref
+        owned = buffer
+        view = core.utils.StridedMemoryView.from_buffer(buffer, (1,), itemsize=4)
+        alive, layout = weakref.ref(buffer), view._layout
+        for _ in range(200_000):
+            owned, view = core.Buffer.from_handle(0, 0, owner=owned), view.view(layout)
+        del buffer, owned, view
+        print(alive())
+    """
+    done = run(python(START + code))
+    assert (done.returncode, done.stdout, done.stderr) == (0, "None\n", "")

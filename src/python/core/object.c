@@ -112,10 +112,13 @@ PyObject *core_get_is_closed(PyObject *self, void *unused UNUSED) {
 
 void core_dealloc(PyObject *self) {
     PyObject_GC_UnTrack(self);
+    /* Views of views, and buffers that own buffers, make chains of any length. */
+    Py_TRASHCAN_BEGIN(self, core_dealloc);
     if (as_core(self)->weak_references)
         PyObject_ClearWeakRefs(self);
     core_finish(as_core(self));
     free_instance(self);
+    Py_TRASHCAN_END;
 }
 
 void core_finalize(PyObject *self) {
