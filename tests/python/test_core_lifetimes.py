@@ -257,3 +257,17 @@ def test_long_chains_are_dropped_without_exhausting_the_stack():
     """
     done = run(python(START + code))
     assert (done.returncode, done.stdout, done.stderr) == (0, "None\n", "")
+
+
+def test_cycle_through_a_view_is_collected(device, stream):
+    memory, owner = device.allocate(4, stream=stream), []
+    buffer = Buffer.from_handle(memory.handle, 4, owner=owner)
+    view = StridedMemoryView.from_buffer(buffer, (1,), dtype=np.int32)
+    owner += [memory, view.view(dtype=np.float32)]
+    alive = weakref.ref(memory)
+    del memory, owner, buffer
+    gc.collect()
+    assert view.exporting_obj.owner[0].size == 4
+    del view
+    gc.collect()
+    assert not alive()

@@ -221,6 +221,15 @@ static PyObject *view_repr(PyObject *self) {
     return text;
 }
 
+/* A buffer that calls Python is closed as soon as it is found to be garbage, when finalisers could still use
+ * the view. So that one is kept from the collector. */
+static int view_traverse(PyObject *self, visitproc visit, void *arg) {
+    const tensor *made = tensor_of(self);
+    if (made && made->give_back == core_return_from_anywhere && !as_core(made->loan)->calls_python)
+        Py_VISIT(made->loan);
+    return core_traverse(self, visit, arg);
+}
+
 #define ORDERED " The stream `stream_ptr` is made to wait for the array, unless it is -1."
 
 static PyMethodDef methods[] = {
@@ -259,6 +268,10 @@ const core_class view_class = {
     "cupric.core.utils.StridedMemoryView",
     "StridedMemoryView(obj, stream_ptr=None)\n--\n\nThe address and the layout of an array, which it keeps "
     "alive. As from_any_interface.",
-    (PyType_Slot[]){{Py_tp_repr, view_repr}, {Py_tp_methods, methods}, {Py_tp_getset, getters}, {0}},
+    (PyType_Slot[]){{Py_tp_traverse, view_traverse},
+                    {Py_tp_repr, view_repr},
+                    {Py_tp_methods, methods},
+                    {Py_tp_getset, getters},
+                    {0}},
     .construct = construct,
 };
