@@ -271,3 +271,16 @@ def test_cycle_through_a_view_is_collected(device, stream):
     del view
     gc.collect()
     assert not alive()
+
+
+def test_callback_does_not_keep_its_module_from_being_finalised(tmp_path):
+    code = """
+        unflushed = open("results", "w")
+        unflushed.write("kept")
+        builder = device.create_graph_builder().begin_building()
+        builder.callback(lambda: None)
+        graph = builder.end_building().complete()
+        graph.launch(stream)
+    """
+    done = run(python(START + code), cwd=tmp_path)
+    assert (done.returncode, done.stderr, (tmp_path / "results").read_text()) == (0, "", "kept")

@@ -1,13 +1,27 @@
 /* The callbacks of graphs. */
 #include "python/core/core.h"
 
+#include <sys/queue.h>
 #include <unistd.h>
 
 struct host_call {
     PyObject *function, *bytes;
     void (*native)(void *data); /* null for a Python callable */
     void *data;
+    LIST_ENTRY(host_call) link;
+    bool is_listed;
 };
+
+/* The collector cannot see their functions, which hold their modules' globals. Unless they let go at exit,
+ * none of those is finalised, and open files are not flushed. The interpreter's lock guards the list. */
+static LIST_HEAD(, host_call) holding;
+
+static void let_go(host_call *call) {
+    if (call->is_listed)
+        LIST_REMOVE(call, link);
+    call->is_listed = false;
+    Py_CLEAR(call->function);
+}
 
 /* A thread that asks for the interpreter while that is being taken down is ended or stopped. If it is the
  * driver's, every later wait for the device would hang. So at exit running callbacks finish, and the rest are
@@ -23,6 +37,8 @@ static PyObject *drain(PyObject *module UNUSED, PyObject *unused UNUSED) {
             return NULL;
         DETACHED(usleep(1000));
     }
+    while (!LIST_EMPTY(&holding))
+        let_go(LIST_FIRST(&holding));
     Py_RETURN_NONE;
 }
 
@@ -78,10 +94,13 @@ host_call *host_call_create(PyObject *function, PyObject *user_data) {
     if (!call)
         return (host_call *)PyErr_NoMemory();
     call->function = Py_NewRef(function);
-    if (set_up(call, user_data) == 0 && watch_for_exit() == 0)
-        return call;
-    host_call_release(call);
-    return NULL;
+    if (set_up(call, user_data) || watch_for_exit()) {
+        host_call_release(call);
+        return NULL;
+    }
+    if ((call->is_listed = Py_IsInitialized()))
+        LIST_INSERT_HEAD(&holding, call, link);
+    return call;
 }
 
 static void call_python(PyObject *function) {
@@ -109,7 +128,7 @@ void host_call_release(void *pointer) {
     host_call *call = pointer;
     if (Py_IsInitialized()) {
         PyGILState_STATE before = PyGILState_Ensure();
-        Py_DECREF(call->function);
+        let_go(call);
         Py_XDECREF(call->bytes);
         PyGILState_Release(before);
     }
