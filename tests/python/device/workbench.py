@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import inspect
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -33,24 +34,32 @@ CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p
 
 
 def alone(test, **variables):
-    """Runs a test in a new process, in which CUDA is not initialised."""
+    """Runs a test in a new process, in which CUDA is not initialised unless the test takes a `bench`."""
 
     @functools.wraps(test)
-    def start():
+    def in_child(**_):
         here = Path(__file__).parent
         code = f"""
             import sys, cupric
             cupric.activate()
             sys.path[:0] = {[str(here), str(here.parent), str(ROOT / "tools")]!r}
-            import kit, {test.__module__} as tests
+            import kit, workbench, {test.__module__} as tests
             try:
-                tests.{test.__name__}.__wrapped__()
+                workbench.run_here(tests.{test.__name__}.__wrapped__)
             finally:
                 print(*kit.mismatches, sep="\\n")
         """
         assert not (mismatches := output_of(python(code), **variables)), mismatches
 
-    return start
+    return in_child
+
+
+def run_here(test):
+    if not inspect.signature(test).parameters:
+        return test()
+    start()
+    with contextlib.closing(Bench()) as bench:
+        return test(bench)
 
 
 def start():
