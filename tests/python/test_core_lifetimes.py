@@ -242,3 +242,45 @@ def test_forked_child_is_told_to_spawn():
     """
     done = run(python(START + code))
     assert (done.stdout.split(), done.stderr) == (["True"] * 6 + ["0"], "")
+
+
+def test_long_chains_are_dropped_without_exhausting_the_stack():
+    code = """
+        import weakref
+        owned = buffer
+        view = core.utils.StridedMemoryView.from_buffer(buffer, (1,), itemsize=4)
+        alive, layout = weakref.ref(buffer), view._layout
+        for _ in range(200_000):
+            owned, view = core.Buffer.from_handle(0, 0, owner=owned), view.view(layout)
+        del buffer, owned, view
+        print(alive())
+    """
+    done = run(python(START + code))
+    assert (done.returncode, done.stdout, done.stderr) == (0, "None\n", "")
+
+
+def test_cycle_through_a_view_is_collected(device, stream):
+    memory, owner = device.allocate(4, stream=stream), []
+    buffer = Buffer.from_handle(memory.handle, 4, owner=owner)
+    view = StridedMemoryView.from_buffer(buffer, (1,), dtype=np.int32)
+    owner += [memory, view.view(dtype=np.float32)]
+    alive = weakref.ref(memory)
+    del memory, owner, buffer
+    gc.collect()
+    assert view.exporting_obj.owner[0].size == 4
+    del view
+    gc.collect()
+    assert not alive()
+
+
+def test_callback_does_not_keep_its_module_from_being_finalised(tmp_path):
+    code = """
+        unflushed = open("results", "w")
+        unflushed.write("kept")
+        builder = device.create_graph_builder().begin_building()
+        builder.callback(lambda: None)
+        graph = builder.end_building().complete()
+        graph.launch(stream)
+    """
+    done = run(python(START + code), cwd=tmp_path)
+    assert (done.returncode, done.stderr, (tmp_path / "results").read_text()) == (0, "", "kept")
