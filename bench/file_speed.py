@@ -21,6 +21,7 @@ ROWS = {
     "1MiB": ("1 MiB read", "µs"),
     "16MiB": ("16 MiB read", "µs"),
     "batch": ("batch of 128 reads of 64 KiB", "µs"),
+    "cores": ("cores kept busy by a whole read", "cores"),
     "cold": ("cold read", "GB/s"),
     "cold.reader": ("cold read by a user who may only read", "GB/s"),
     "write": ("write and fsync", "GB/s"),
@@ -152,12 +153,12 @@ def resources(race: Race) -> list[Row]:
     """What the file engine uses, and how it scales"""
     ours = _ours(race, ["tenth", "memory.tenth", "cached", "memory", "batch", "stream", "idle"])
     two_cores = ("taskset", "--cpu-list", ",".join(map(str, sorted(os.sched_getaffinity(0))[:2])))
-    confined = _ours(race, ["cached", "1MiB", "threads"], two_cores)
+    confined = _ours(race, ["cached", "cores", "1MiB", "threads"], two_cores)
     return [
         Row("whole read", "GB/s", ours["cached"], ours["tenth"], "a tenth of the size"),
         Row("memory that it adds", "MB", ours["memory"], ours["memory.tenth"], "a tenth of the size"),
         Row("CPU use when idle", "% of a core", ours["idle"]),
-        *_rows(confined, _nvidia(race, ["cached", "1MiB"], two_cores, tuned=False), " on two cores"),
+        *_rows(confined, _nvidia(race, ["cached", "cores", "1MiB"], two_cores, tuned=False), " on two cores"),
         Row("threads started on two cores", "", confined["threads"]),
     ]
 

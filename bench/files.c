@@ -305,6 +305,14 @@ static double added_threads(size_t unused) {
     return process_status("Threads:") - threads_before;
 }
 
+/* A library can leave the cores that its process was given. */
+static double busy_cores(size_t unused) {
+    (void)unused;
+    clock_t start = clock();
+    double seconds = time_plain_read(size);
+    return (double)(clock() - start) / CLOCKS_PER_SEC / seconds;
+}
+
 /* In percent of a core, for the whole process. */
 static double idle_load(size_t milliseconds) {
     usleep(10000);
@@ -336,6 +344,7 @@ static const struct {
     {"memory", added_megabytes, 0},
     {"memory.tenth", added_megabytes, 0},
     {"threads", added_threads, 0},
+    {"cores", busy_cores, 0},
     {"idle", idle_load, 250},
 };
 

@@ -3,7 +3,6 @@
 #include "base/pool.h"
 #include "base/thread.h"
 #include "file/lane.h"
-#include "file/write_behind.h"
 #include "loader/calls.h"
 
 #define MIN_PIECE (256 * KIB)
@@ -18,8 +17,7 @@ typedef struct {
     const transfer *request;
     descriptor file;
     uintptr_t address;
-    carrier *carrier;     /* for device memory */
-    write_behind *behind; /* for a large write */
+    carrier *carrier; /* for device memory */
     size_t piece_size, skew;
     atomic_size_t next_piece;
 
@@ -61,8 +59,6 @@ static size_t access_file(job *job, piece piece, char *memory) {
                                            job->request->offset + (off_t)piece.start, &done);
     if (done < piece.size)
         stop_at(job, piece.start + done, status);
-    if (job->behind)
-        write_behind_advance(job->behind, job->request->offset + (off_t)(piece.start + done));
     return done;
 }
 
@@ -177,11 +173,6 @@ static size_t piece_size_for(const job *job, unsigned threads) {
                     most - most % DIRECT_BLOCK);
 }
 
-static bool gains_from_write_behind(const job *job) {
-    return job->request->is_write && job->request->size >= WRITE_BEHIND_LEAST && !job->file.callbacks &&
-           !job->file.is_direct && limits_of(job->request)->threads > 1;
-}
-
 static cupric_status run_job(const transfer *request, carrier *carrier, size_t *done) {
     job job = {.request = request,
                .address = request->base + request->base_offset,
@@ -192,14 +183,7 @@ static cupric_status run_job(const transfer *request, carrier *carrier, size_t *
     TRY(descriptor_inspect(&request->file, request->is_write, &job.file));
     unsigned threads = engine_threads_for(request);
     job.piece_size = piece_size_for(&job, threads);
-    pool_task *move = carrier ? move_through_lane : move_in_place;
-    write_behind behind;
-    if (gains_from_write_behind(&job)) {
-        job.behind = &behind;
-        write_behind_run(&behind, job.file.fd, request->offset, move, &job);
-    } else {
-        pool_run(threads, move, &job);
-    }
+    pool_run(threads, carrier ? move_through_lane : move_in_place, &job);
 
     pthread_mutex_destroy(&job.lock);
     *done = job.end;

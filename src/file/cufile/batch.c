@@ -90,7 +90,7 @@ static size_t room_for(const entry *entry) {
 
 /* One entry, or this server's part of the small reads at the head of the queue. */
 static entry_list take_share(void) {
-    enum { MOST_THAT_END_TOGETHER = 4 };
+    enum { MOST_THAT_END_TOGETHER = 8 };
     size_t idle = servers - busy_servers,
            most = min_size((queue.count + idle - 1) / idle, MOST_THAT_END_TOGETHER);
     size_t used = room_for(queue.first);
