@@ -1,20 +1,19 @@
-"""Memory that is allocated and freed in stream order, and its pools.
-
-Each test has its own process, because NVIDIA's driver 580 has crashed in pool calls that followed these.
-"""
+"""Memory that is allocated and freed in stream order, and its pools."""
 
 import ctypes
 
+import pytest
 from cuda.bindings import driver
 from kit import gives, read, same
 from support import ok
-from workbench import CU, alone, location, pool_properties
+from workbench import CU, alone, location, pool_properties, start
 
 MIB = 1 << 20
 PINNED = CU.MEM_ALLOCATION_TYPE_PINNED
 
 
-def new_pool(bench):
+@pytest.fixture
+def pool(bench):
     return bench.own(driver.cuMemPoolCreate(pool_properties()), driver.cuMemPoolDestroy)
 
 
@@ -31,7 +30,6 @@ def pool_of(address):
     return ok(driver.cuPointerGetAttribute(CU.POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address))
 
 
-@alone
 def test_memory_lasts_until_its_stream_frees_it(bench):
     stream, host = bench.stream(), bench.pinned(12)
     address = ok(driver.cuMemAllocAsync(12, stream))
@@ -46,7 +44,6 @@ def test_memory_lasts_until_its_stream_frees_it(bench):
     same(ctypes.string_at(host, 12), b"x" * 12)
 
 
-@alone
 def test_what_can_be_allocated_and_freed(bench):
     stream = bench.stream()
     same(int(ok(driver.cuMemAllocAsync(0, stream))), 0)
@@ -61,9 +58,7 @@ def test_what_can_be_allocated_and_freed(bench):
     gives(driver.cuMemFreeAsync(address, stream), "INVALID_VALUE")
 
 
-@alone
-def test_accounts(bench):
-    pool = new_pool(bench)
+def test_accounts(bench, pool):
     stream = bench.stream()
     ok(put(pool, "RELEASE_THRESHOLD", 2**64 - 1))
     first, second = (ok(driver.cuMemAllocFromPoolAsync(size * MIB, pool, stream)) for size in (1, 2))
@@ -81,18 +76,14 @@ def test_accounts(bench):
     assert get(pool, "RESERVED_MEM_HIGH") >= 3 * MIB
 
 
-@alone
-def test_pool_gives_back_what_is_over_its_threshold(bench):
-    pool = new_pool(bench)
+def test_pool_gives_back_what_is_over_its_threshold(bench, pool):
     stream = bench.stream()
     ok(driver.cuMemFreeAsync(ok(driver.cuMemAllocFromPoolAsync(MIB, pool, stream)), stream))
     ok(driver.cuStreamSynchronize(stream))
     same((get(pool, "RELEASE_THRESHOLD"), get(pool, "RESERVED_MEM_CURRENT")), (0, 0))
 
 
-@alone
-def test_settings(bench):
-    pool = new_pool(bench)
+def test_settings(pool):
     for name in ("FOLLOW_EVENT_DEPENDENCIES", "ALLOW_OPPORTUNISTIC", "ALLOW_INTERNAL_DEPENDENCIES"):
         same(get(pool, f"REUSE_{name}"), 1)
         ok(put(pool, f"REUSE_{name}", 0))
@@ -101,7 +92,6 @@ def test_settings(bench):
     gives(put(pool, "USED_MEM_HIGH", 1), "INVALID_VALUE")
 
 
-@alone
 def test_limit(bench):
     small = bench.own(driver.cuMemPoolCreate(pool_properties(maxSize=64 * MIB)), driver.cuMemPoolDestroy)
     gives(driver.cuMemAllocFromPoolAsync(256 * MIB, small, 0), "OUT_OF_MEMORY")
@@ -109,7 +99,9 @@ def test_limit(bench):
 
 
 @alone
-def test_current_pool(bench):
+def test_current_pool():
+    """After this, which destroys a pool that is in use, NVIDIA's driver 580 can crash in later pools."""
+    start()
     default, device = ok(driver.cuDeviceGetDefaultMemPool(0)), location("DEVICE")
     same(ok(driver.cuMemGetDefaultMemPool(device, PINNED)), default)
     made = ok(driver.cuMemPoolCreate(pool_properties()))
@@ -127,8 +119,7 @@ def test_current_pool(bench):
     ok(driver.cuMemFreeAsync(address, 0))
 
 
-@alone
-def test_bad_pools(bench):
+def test_bad_pools():
     gives(driver.cuMemPoolCreate(driver.CUmemPoolProps()), "INVALID_VALUE")
     gives(driver.cuMemPoolCreate(pool_properties("DEVICE", 99)), "INVALID_VALUE")
     gives(driver.cuMemPoolDestroy(ok(driver.cuDeviceGetDefaultMemPool(0))), "INVALID_VALUE")
@@ -139,9 +130,7 @@ def test_bad_pools(bench):
     gives(driver.cuDeviceGetMemPool(99), "INVALID_VALUE")
 
 
-@alone
-def test_access(bench):
-    pool = new_pool(bench)
+def test_access(bench, pool):
     device = location("DEVICE")
     everything, nothing = CU.MEM_ACCESS_FLAGS_PROT_READWRITE, CU.MEM_ACCESS_FLAGS_PROT_NONE
     same(ok(driver.cuMemPoolGetAccess(pool, device)), everything)

@@ -124,7 +124,6 @@ def test_managed_memory(bench):
     same(ok(runtime.cudaMemRangeGetAttributes([4, 4], kinds, 2, managed, 4096)), [0, -2])
 
 
-@alone
 def test_pools():
     properties = runtime.cudaMemPoolProps(allocType=RT.MemAllocationTypePinned)
     properties.location.type = RT.MemLocationTypeDevice

@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import functools
-import inspect
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -34,32 +33,24 @@ CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p
 
 
 def alone(test, **variables):
-    """Runs a test in a new process, in which CUDA is not initialised unless the test takes a `bench`."""
+    """Runs a test in a new process, in which CUDA is not initialised."""
 
     @functools.wraps(test)
-    def in_child(**_):
+    def start():
         here = Path(__file__).parent
         code = f"""
             import sys, cupric
             cupric.activate()
             sys.path[:0] = {[str(here), str(here.parent), str(ROOT / "tools")]!r}
-            import kit, workbench, {test.__module__} as tests
+            import kit, {test.__module__} as tests
             try:
-                workbench.run_here(tests.{test.__name__}.__wrapped__)
+                tests.{test.__name__}.__wrapped__()
             finally:
                 print(*kit.mismatches, sep="\\n")
         """
         assert not (mismatches := output_of(python(code), **variables)), mismatches
 
-    return in_child
-
-
-def run_here(test):
-    if not inspect.signature(test).parameters:
-        return test()
-    start()
-    with contextlib.closing(Bench()) as bench:
-        return test(bench)
+    return start
 
 
 def start():
