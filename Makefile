@@ -32,7 +32,7 @@ install:
 	@echo "Building Cupric into $(BUILD)"
 	@cmake -S . -B $(BUILD) -DCUPRIC_PYTHON=ON -DCUPRIC_WERROR=$(WERROR) \
 	    -DPython_EXECUTABLE="$$($(PYTHON) -c 'import sys; print(sys.executable)')" >/dev/null
-	@cmake --build $(BUILD) --parallel $$(nproc) >/dev/null
+	@cmake --build $(BUILD) --parallel $$(nproc) >$(BUILD)/log || { cat $(BUILD)/log; exit 1; }
 	@rm -rf $(BUILD)/site && cmake --install $(BUILD) --prefix $(BUILD)/site >/dev/null
 else
 BUILD := build/venv

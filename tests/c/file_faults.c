@@ -13,7 +13,7 @@ static enum { HEALTHY, FAILING, TRUNCATING, STUTTERING } disk;
 static char *contents;
 
 /* Like the kernel, a call that reaches the trouble stops short, and the next one fails. */
-static ssize_t access_disk(long call, int fd, const void *memory, size_t size, off_t offset, int failure) {
+static ssize_t access_disk(long call, int fd, void *memory, size_t size, off_t offset, int failure) {
     static _Thread_local unsigned calls;
     if (disk == FAILING && offset >= (off_t)TROUBLE && offset < (off_t)TROUBLE + 4096)
         return errno = failure, -1;
@@ -31,7 +31,7 @@ CUPRIC_API ssize_t pread(int fd, void *buf, size_t nbytes, off_t offset) {
 }
 
 CUPRIC_API ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset) {
-    return access_disk(SYS_pwrite64, fd, buf, n, offset, ENOSPC);
+    return access_disk(SYS_pwrite64, fd, (void *)buf, n, offset, ENOSPC);
 }
 
 static off_t size_of(int fd) {
