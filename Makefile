@@ -1,16 +1,23 @@
 # make demo [FILE=path]   count a file's bytes, on the GPU if there is one
 # make test [TESTS=args]  run every C and Python test; TESTS goes to pytest
+# make install            only set up: .venv with Cupric and what its tests need
 # make dist               put an sdist and this Python's manylinux wheel into dist/
 # make test-install       install those in every way and on every Python; TESTS goes to pytest
-# make install            only set up: .venv with Cupric and what its tests need
+# make sanitize           run the tests under ASan and UBSan, then under TSan
+# make coverage           measure line coverage on the CPU device, and fail under 90%
+# make faults, races, properties, soak [DURATION=s] [SEED=n]
+#                         run the long form of those tests
+# make fuzz [DURATION=s]  fuzz each of FUZZERS, by default all; needs clang with libFuzzer
 # make bench [BENCH=args] race Cupric against its peers; BENCH goes to bench/run.py
-# make fuzz [DURATION=s]  fuzz each reader of images, by default for 600 s; needs clang with libFuzzer
 # make record             on a GPU, record again the results that the CPU device is compared with
+# make record-api         record again the names and layouts that must not change by accident
 # make clean              remove build/, dist/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
 # toolkit are used, Cupric is installed under build/, and the comparisons with NVIDIA's headers and bindings are
 # left out.
+#
+# With WITH=address, thread or coverage, Cupric is built with that instrumentation, in a folder of its own.
 
 PYTHON ?= python3
 WERROR ?= OFF
@@ -22,46 +29,23 @@ override FILE := $(subst ^~,$(HOME),^$(FILE))
 endif
 export FILE
 
-ifdef OFFLINE
-BUILD := build/offline
-RUN_PYTHON := PYTHONPATH="$$PWD/$(BUILD)/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
-SAMPLE := $(BUILD)/site/cupric/_native.*.so
-PYTEST_FLAGS := --ignore-glob='*/conformance/test_vendor_*.py'
+# Tools and downloads
 
-install:
-	@echo "Building Cupric into $(BUILD)"
-	@cmake -S . -B $(BUILD) -DCUPRIC_PYTHON=ON -DCUPRIC_WERROR=$(WERROR) \
-	    -DPython_EXECUTABLE="$$($(PYTHON) -c 'import sys; print(sys.executable)')" >/dev/null
-	@cmake --build $(BUILD) --parallel $$(nproc) >$(BUILD)/log || { cat $(BUILD)/log; exit 1; }
-	@rm -rf $(BUILD)/site && cmake --install $(BUILD) --prefix $(BUILD)/site >/dev/null
+ifdef OFFLINE
+BASE_PYTHON := $(PYTHON)
+PYTEST_FLAGS := --ignore-glob='*/conformance/test_vendor_*.py'
 else
-BUILD := build/venv
 IN_VENV := VIRTUAL_ENV="$$PWD/.venv" PATH="$$PWD/.venv/bin:$$PATH"
-RUN_PYTHON := $(IN_VENV) python
-SAMPLE := .venv/lib/python3*/site-packages/nvidia/cu13/lib/libnvrtc.so.13
-BUILDING := SKBUILD_BUILD_DIR=$(BUILD) SKBUILD_CMAKE_DEFINE="CUPRIC_PYTHON=ON;CUPRIC_TESTS=ON;CUPRIC_WERROR=$(WERROR)"
+BASE_PYTHON := $(IN_VENV) python
 
 install: .venv/requirements-dev.txt
-	@echo "Building Cupric into .venv"
-	@$(BUILDING) $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
-
-dist: .venv/requirements-dist.txt
-	@echo "Building Cupric into dist"
-	@rm -rf dist build/dist
-	@$(BUILDING) $(RUN_PYTHON) -m build --quiet --no-isolation --sdist --wheel --outdir build/dist >/dev/null
-	@$(RUN_PYTHON) -m auditwheel repair --wheel-dir dist build/dist/*.whl
-	@mv build/dist/*.tar.gz dist
-
-test-install: dist
-	@$(RUN_PYTHON) -m pytest --numprocesses=2 --maxschedchunk=1 tests/install $(TESTS)
-
-.venv/requirements-dist.txt: requirements-dist.txt | .venv/requirements-dev.txt
-	.venv/bin/python -m pip install --quiet --requirement $<
-	@cp $< $@
-
 .venv/requirements-dev.txt: requirements-dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Cupric needs Python 3.10 or later; name one with PYTHON=")'
 	$(PYTHON) -m venv .venv
+	.venv/bin/python -m pip install --quiet --requirement $<
+	@cp $< $@
+
+.venv/requirements-dist.txt: requirements-dist.txt | .venv/requirements-dev.txt
 	.venv/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@
 
@@ -76,7 +60,7 @@ build/conformance/requirements.txt: requirements-conformance.txt | .venv/require
 	@cp $< $@
 
 # Other people's programs get an environment that also sees NVIDIA's bindings, and .venv's NumPy and libraries.
-test: build/clients/requirements.txt
+test: $(if $(WITH),,build/clients/requirements.txt)
 build/clients/requirements.txt: requirements-clients.txt | .venv/requirements-dev.txt
 	@echo "Fetching the clients into $(@D)"
 	@.venv/bin/python -m venv --clear --without-pip $(@D)
@@ -93,26 +77,88 @@ build/peers/requirements.txt: requirements-bench.txt | .venv/requirements-dev.tx
 	@cp $< $@
 endif
 
+# Building
+
+define BUILD_WITH_CMAKE
+@echo "Building Cupric into $(BUILD)"
+@$(IN_VENV) cmake -S . -B $(BUILD) -DCUPRIC_PYTHON=ON -DCUPRIC_WERROR=$(WERROR) -DCUPRIC_INSTRUMENT=$(WITH) \
+    -DPython_EXECUTABLE="$$($(BASE_PYTHON) -c 'import sys; print(sys.executable)')" >/dev/null
+@$(IN_VENV) cmake --build $(BUILD) --parallel $$(nproc) >$(BUILD)/log || { cat $(BUILD)/log; exit 1; }
+endef
+WITH_PIP := SKBUILD_BUILD_DIR=build/venv SKBUILD_CMAKE_DEFINE="CUPRIC_PYTHON=ON;CUPRIC_TESTS=ON;CUPRIC_WERROR=$(WERROR)"
+
+ifdef WITH
+BUILD := build/$(WITH)
+RUN_PYTHON := $(IN_VENV) $(BUILD)/bin/instrumented_python
+include tests/instrumented/options.mk
+
+# The folder becomes a virtual environment, which borrows every package but Cupric.
+install:
+	$(BUILD_WITH_CMAKE)
+	@$(BASE_PYTHON) -m venv --without-pip $(BUILD)
+	@site=$$(echo $(BUILD)/lib/python3*/site-packages) && rm -rf $$site/* && \
+	    $(IN_VENV) cmake --install $(BUILD) --prefix $$site >/dev/null && \
+	    $(BASE_PYTHON) -c 'import site; print(*site.getsitepackages(), sep="\n")' >$$site/beside.pth
+else ifdef OFFLINE
+BUILD := build/offline
+RUN_PYTHON := PYTHONPATH="$$PWD/$(BUILD)/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
+
+install:
+	$(BUILD_WITH_CMAKE)
+	@rm -rf $(BUILD)/site && cmake --install $(BUILD) --prefix $(BUILD)/site >/dev/null
+else
+BUILD := build/venv
+RUN_PYTHON := $(BASE_PYTHON)
+
+install:
+	@echo "Building Cupric into .venv"
+	@$(WITH_PIP) $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
+
+dist: .venv/requirements-dist.txt
+	@echo "Building Cupric into dist"
+	@rm -rf dist build/dist
+	@$(WITH_PIP) $(RUN_PYTHON) -m build --quiet --no-isolation --sdist --wheel --outdir build/dist >/dev/null
+	@$(RUN_PYTHON) -m auditwheel repair --wheel-dir dist build/dist/*.whl
+	@mv build/dist/*.tar.gz dist
+
+test-install: dist
+	@$(RUN_PYTHON) -m pytest --numprocesses=2 --maxschedchunk=1 tests/install $(TESTS)
+endif
+
+# Running
+
+SAMPLE := $(if $(OFFLINE),$(BUILD)/site/cupric/_native.*.so,.venv/lib/python3*/site-packages/nvidia/cu13/lib/libnvrtc.so.13)
+PYTEST := $(RUN_PYTHON) -m pytest --build-dir=$(BUILD) $(PYTEST_FLAGS)
+
 demo: install
 	@CUPRIC_DEVICE=$${CUPRIC_DEVICE:-auto} $(RUN_PYTHON) -m cupric run $(if $(OFFLINE),$(PYTHON),python) \
 	    examples/histogram.py -- "$${FILE:-$$(ls $(SAMPLE))}"
 
 test: install
-	@$(RUN_PYTHON) -m pytest --build-dir=$(BUILD) $(PYTEST_FLAGS) $(TESTS)
+	@$(PYTEST) $(TESTS)
+
+sanitize:
+	@$(MAKE) --no-print-directory test WITH=address
+	@$(MAKE) --no-print-directory test WITH=thread
+
+faults races properties: DURATION ?= 20
+soak: DURATION ?= 300
+faults races properties soak: install
+	@export DURATION=$(DURATION) SEED=$${SEED:-$$(date +%s)} && echo "SEED=$$SEED" && \
+	    $(PYTEST) --named=$@ --capture=no $(TESTS)
+
+FUZZERS ?= $(filter-out replay,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
+fuzz: DURATION ?= 600
+fuzz: install
+	@$(IN_VENV) cmake -S . -B build/fuzz -DCMAKE_C_COMPILER=clang -DCUPRIC_INSTRUMENT=fuzz >/dev/null
+	@$(IN_VENV) cmake --build build/fuzz --parallel $$(nproc) --target $(FUZZERS:%=fuzz_%) >/dev/null
+	@$(PYTEST) -q --basetemp=build/fuzz/seeds -k fuzz_seeds
+	@cd build/fuzz && for name in $(FUZZERS); do mkdir -p corpus/$$name && bin/fuzz_$$name -close_fd_mask=1 \
+	    -seed=$${SEED:-0} -max_total_time=$(DURATION) -timeout=30 -max_len=32768 corpus/$$name seeds/$$name || exit; done
 
 bench: install
 	@$(RUN_PYTHON) bench/run.py --build=$(BUILD) $(BENCH)
 	@$(IN_VENV) $(BUILD)/bin/bench_saxpy
-
-DURATION ?= 600
-FUZZERS ?= ptx elf fatbin
-FUZZ_FLAGS := -O1 -g -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all
-fuzz: install
-	@cmake -S . -B build/fuzz -DCMAKE_C_COMPILER=clang -DCMAKE_BUILD_TYPE=Debug -DCMAKE_C_FLAGS="$(FUZZ_FLAGS)" >/dev/null
-	@cmake --build build/fuzz --target $(FUZZERS:%=fuzz_%) >/dev/null
-	@$(RUN_PYTHON) -m pytest -q --build-dir=$(BUILD) --basetemp=build/fuzz/seeds tests/python/device/ptx/test_fuzz_seeds.py
-	@cd build/fuzz && for name in $(FUZZERS); do mkdir -p corpus/$$name && bin/fuzz_$$name -close_fd_mask=1 \
-	    -max_total_time=$(DURATION) -timeout=30 -max_len=32768 corpus/$$name seeds/$$name || exit; done
 
 record: install
 	@$(RUN_PYTHON) tests/python/device/ptx/recording.py
@@ -120,5 +166,6 @@ record: install
 clean:
 	rm -rf build dist .venv
 
-.PHONY: demo test dist test-install install bench fuzz record clean
+.PHONY: demo test install dist test-install sanitize coverage faults races properties soak fuzz bench record \
+    record-api clean
 .DEFAULT_GOAL := install

@@ -1,4 +1,5 @@
-# Each file here is one test program. The start of its name says what it needs:
+# Each file here is one test program, with the files of the folder that has its name, if there is one.
+# The start of its name says what it needs:
 #   base_, image_   the objects of that layer
 #   cpu_            the CPU device
 #   file_           libcufile as well
@@ -6,7 +7,9 @@
 file(GLOB tests CONFIGURE_DEPENDS *.c)
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
-  add_executable(${name} ${source})
+  file(GLOB parts CONFIGURE_DEPENDS ${name}/*.c)
+  add_executable(${name} ${source} ${parts})
+  set_target_properties(${name} PROPERTIES ENABLE_EXPORTS ON)
   target_link_libraries(${name} PRIVATE cupric_settings m)
   if(name MATCHES "^base_")
     target_link_libraries(${name} PRIVATE cupric_base)
@@ -24,4 +27,13 @@ foreach(source ${tests})
   else()
     set_tests_properties(${name} PROPERTIES ENVIRONMENT CUPRIC_DEVICE=auto)
   endif()
+endforeach()
+
+# Libraries that tests put between Cupric and what it calls.
+file(GLOB libraries CONFIGURE_DEPENDS preload/*.c)
+foreach(source ${libraries})
+  get_filename_component(name ${source} NAME_WE)
+  add_library(${name} SHARED ${source})
+  target_link_libraries(${name} PRIVATE cupric_settings)
+  set_target_properties(${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 endforeach()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CUPRIC = [sys.executable, "-m", "cupric"]
+PATIENCE = 600 + 2 * int(os.environ.get("DURATION", 0))  # seconds, after which a command counts as hung
 
 CUFILE_PROGRAM = """
     #include <cufile.h>
@@ -25,7 +26,7 @@ def run(command, *, cwd=None, **variables):
     merged = {**os.environ, **variables}
     env = {name: str(value) for name, value in merged.items() if value is not None}
     return subprocess.run(
-        list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True, timeout=600
+        list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True, timeout=PATIENCE
     )
 
 
