@@ -1,9 +1,9 @@
 /* The engine leaves its host process as it found it. */
 #include "file_support.h"
+#include "gauges.h"
 #include "threads.h"
 
 #include <link.h>
-#include <sys/stat.h>
 
 #define SIZE (4 * MIB)
 
@@ -58,12 +58,6 @@ static void forks_and_cancellation_during_reads(void) {
     }
 }
 
-static size_t thread_count(void) {
-    struct stat tasks;
-    CHECK_EQUAL(stat("/proc/self/task", &tasks), 0);
-    return tasks.st_nlink - 2;
-}
-
 static void workers_start_once(void) {
     size_t before = thread_count();
     read_a_little();
@@ -106,18 +100,10 @@ static void offsets_beyond_4_gib(void) {
     check_memory(memory, contents + 9, SIZE - 9);
 }
 
-static size_t mapped_pages(void) {
-    char line[128];
-    FILE *file = fopen("/proc/self/statm", "r");
-    CHECK(file && fgets(line, sizeof line, file));
-    fclose(file);
-    return strtoul(line, NULL, 10);
-}
-
 static void last_close_frees_staging(void) {
-    size_t before = mapped_pages();
+    size_t before = status_kib("VmSize:");
     CHECK_CUFILE(cuFileDriverClose_v2(), CU_FILE_SUCCESS);
-    CHECK(mapped_pages() + 2 * MIB / (size_t)getpagesize() <= before);
+    CHECK(status_kib("VmSize:") + 2 * KIB <= before);
 }
 
 int main(void) {
