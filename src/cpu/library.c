@@ -102,8 +102,7 @@ CUresult cpu_cuLibraryLoadData(CUlibrary *handle, const void *bytes, CUjit_optio
                                void **jit_values, unsigned jit_count, CUlibraryOption *names, void **values,
                                unsigned count) {
     (void)values; /* the one option that is accepted needs no value */
-    return load_library(handle, image_in_memory(image_unwrap(bytes)), jit_names, jit_values, jit_count, names,
-                        count);
+    return load_library(handle, image_or_wrapper(bytes), jit_names, jit_values, jit_count, names, count);
 }
 
 CUresult cpu_cuLibraryLoadFromFile(CUlibrary *handle, const char *path, CUjit_option *jit_names,

@@ -3,43 +3,11 @@
 #include "cpu/source_lines.h"
 #include "image/cubin.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 /* PTX has no count of registers. This is the most that still lets a multiprocessor fill up with threads. */
 enum { ASSUMED_REGISTERS = 32, MAX_REGISTERS = 255 };
-
-static CUresult read_whole(int file, const char *path, image_source *source) {
-    struct stat status;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
-        return CU_FAIL(CUDA_ERROR_FILE_NOT_FOUND, "%.300s is not a regular file", path);
-    if ((size_t)status.st_size >= IMAGE_MAX_SIZE)
-        return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "%.300s is larger than the limit of %zu bytes", path,
-                       IMAGE_MAX_SIZE);
-    char *bytes = source->owned = malloc(status.st_size + 1);
-    if (!bytes)
-        return CU_NO_MEMORY();
-    source->bytes = bytes;
-    for (ssize_t got = 1; got && source->size<(size_t)status.st_size; source->size += got> 0 ? got : 0)
-        if ((got = read(file, bytes + source->size, status.st_size - source->size)) < 0 && errno != EINTR)
-            return CU_FAIL(CUDA_ERROR_OPERATING_SYSTEM, "cannot read %.300s: %m", path);
-    return CUDA_SUCCESS;
-}
-
-CUresult image_from_file(const char *path, image_source *source) {
-    *source = (image_source){0};
-    CU_REQUIRE(path);
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
-        return CU_FAIL(CUDA_ERROR_FILE_NOT_FOUND, "cannot open %.300s: %m", path);
-    CUresult result = read_whole(file, path, source);
-    close(file);
-    return result;
-}
 
 CUresult image_result(cupric_status status) {
     if (status == CUPRIC_OK)
@@ -119,6 +87,8 @@ static CUresult link_units(const image *source, ptx_program *program) {
 static CUresult load_image(image_source source, const jit_options *options, image_choice *chosen,
                            ptx_program *program) {
     image opened;
+    if (!source.size)
+        return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "the image is empty, or lies where nothing can be read");
     CU_TRY(image_result(image_open(source.bytes, source.size, &opened)));
     CU_TRY(image_result(image_choose(&opened, PTX_ARCHITECTURE, chosen)));
     CU_TRY(parse_units(&chosen->source, program));

@@ -18,6 +18,11 @@ static inline uint64_t little_endian(const unsigned char *bytes, size_t size) {
     return value;
 }
 
+/* SIZE_MAX if the sum is too large. */
+static inline size_t end_of(uint64_t offset, uint64_t length) {
+    return length > SIZE_MAX - offset ? SIZE_MAX : offset + length;
+}
+
 /* Stops at the first difference, so that a short string is never read past its terminator. */
 static inline bool starts_with(const unsigned char *bytes, size_t available, const char *prefix) {
     for (size_t i = 0; prefix[i]; i++)

@@ -26,13 +26,11 @@ static bool occupies_file(const Elf64_Shdr *section) {
            type != CUDA_SHARED && type != CUDA_RESERVED_SHARED;
 }
 
-/* Grows `*size` to cover a part of the file. */
+/* Grows `*size` to cover a part of the file, even one that is not there. */
 static cupric_status cover(const char *part, uint64_t offset, uint64_t length, size_t available,
                            size_t *size) {
-    if (offset > available || length > available - offset)
-        return MALFORMED("%s lies beyond byte %zu", part, available);
-    *size = max_size(*size, offset + length);
-    return CUPRIC_OK;
+    *size = max_size(*size, end_of(offset, length));
+    return *size > available ? MALFORMED("%s lies beyond byte %zu", part, available) : CUPRIC_OK;
 }
 
 static cupric_status check_header(const Elf64_Ehdr *header) {

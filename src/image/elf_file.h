@@ -7,7 +7,8 @@
 #include <cupric/status.h>
 #include <elf.h>
 
-/* Checks that every table and section lies within `available` bytes, and finds where the last ends. */
+/* Checks that every table and section lies within `available` bytes, which is not SIZE_MAX, and finds where
+ * the last ends, or else the first that does not. */
 cupric_status elf_measure(const unsigned char *file, size_t available, size_t *size);
 
 Elf64_Ehdr elf_header(const unsigned char *file);

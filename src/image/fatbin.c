@@ -47,14 +47,15 @@ static cupric_status read_entry(const unsigned char *bytes, size_t size, size_t 
 
 cupric_status fatbin_measure(const unsigned char *bytes, size_t available, size_t *size) {
     fatbin_header header;
-    if (available < sizeof header)
+    *size = sizeof header;
+    if (*size > available)
         return MALFORMED("its header is cut short");
     memcpy(&header, bytes, sizeof header);
     if (header.version != 1 || header.header_size != sizeof header)
         return MALFORMED("its header is of an unknown version");
-    if (header.entries_size > available - sizeof header)
+    *size = end_of(sizeof header, header.entries_size);
+    if (*size > available)
         return MALFORMED("its entries lie beyond byte %zu", available);
-    *size = sizeof header + header.entries_size;
     entry read;
     for (size_t at = sizeof header; at < *size;)
         TRY(read_entry(bytes, *size, &at, &read));

@@ -8,11 +8,15 @@
 #include <stdlib.h>
 
 /* PTX opens with a comment or a directive. Whether the rest is PTX is for a parser to say. */
-static bool looks_like_ptx(const unsigned char *bytes, size_t available) {
-    size_t i = 0;
-    while (i < available && bytes[i] && strchr(" \t\r\n", bytes[i]))
-        i++;
-    return i < available && (bytes[i] == '/' || bytes[i] == '.');
+static cupric_status measure_ptx(const unsigned char *bytes, size_t available, size_t *size) {
+    for (*size = 0; *size < available && bytes[*size] && strchr(" \t\r\n", bytes[*size]);)
+        ++*size;
+    if (*size == available || (bytes[*size] != '/' && bytes[*size] != '.'))
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "the image is not PTX, a cubin or a fatbin");
+    *size = strnlen((const char *)bytes, available);
+    if (*size == IMAGE_MAX_SIZE)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "the PTX is longer than the limit of %zu bytes", IMAGE_MAX_SIZE);
+    return CUPRIC_OK;
 }
 
 static cupric_status measure_cubin(const unsigned char *bytes, size_t available, size_t *size) {
@@ -32,20 +36,8 @@ cupric_status image_open(const void *bytes, size_t available, image *opened) {
     opened->kind = IMAGE_FATBIN;
     if (starts_with(bytes, available, FATBIN_MAGIC))
         return fatbin_measure(bytes, available, &opened->size);
-    if (!looks_like_ptx(bytes, available))
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "the image is not PTX, a cubin or a fatbin");
     opened->kind = IMAGE_PTX;
-    opened->size = strnlen(bytes, available);
-    if (opened->size == IMAGE_MAX_SIZE)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "the PTX is longer than the limit of %zu bytes", IMAGE_MAX_SIZE);
-    return CUPRIC_OK;
-}
-
-const void *image_unwrap(const void *bytes) {
-    enum { POINTER_OFFSET = 8 };
-    if (bytes && starts_with(bytes, IMAGE_MAX_SIZE, "\xb1\x43\x62\x46"))
-        memcpy(&bytes, (const char *)bytes + POINTER_OFFSET, sizeof bytes);
-    return bytes;
+    return measure_ptx(bytes, available, &opened->size);
 }
 
 static cupric_status choose_cubin(const image *cubin, unsigned architecture, image_choice *chosen) {

@@ -20,13 +20,9 @@ typedef struct {
     size_t size; /* for PTX, without the terminator */
 } image;
 
-/* Recognises and measures an image, and checks that all its parts lie within `available` bytes. The driver
- * API passes images without a size: then give IMAGE_MAX_SIZE, and only what the image claims is read. */
+/* Recognises and measures an image, and checks that all its parts lie within `available` bytes. Only what the
+ * image claims is read. After a failure, `size` is how far it was found to reach. */
 cupric_status image_open(const void *bytes, size_t available, image *opened);
-
-/* The fatbin that nvcc's wrapper points to, or `bytes` if they are no wrapper. This follows a pointer, so it
- * is only for images that lie in the program's own memory, never for the contents of a file. */
-const void *image_unwrap(const void *bytes);
 
 /* What an image offers to one architecture. */
 typedef struct {

@@ -2,10 +2,8 @@
 #include "cpu/device.h"
 #include "cpu/entry.h"
 #include "cpu/graph/capture.h"
+#include "cpu/host_memory.h"
 #include "cpu/memory/pool.h"
-
-#include <sys/mman.h>
-#include <unistd.h>
 
 #define KIND(kind) (1u << (kind))
 
@@ -74,18 +72,9 @@ CUresult cpu_cuMemAllocHost(void **pointer, size_t size) {
     return cpu_cuMemHostAlloc(pointer, size, 0);
 }
 
-/* Faults the pages in, as pinning would. Kernels before Linux 5.14 can only tell whether they are mapped. */
-static bool is_accessible(uintptr_t address, size_t size, bool read_only) {
-    enum { POPULATE_READ = 22, POPULATE_WRITE = 23 }; /* older C libraries lack the MADV_ names */
-    size_t lead = address % (size_t)sysconf(_SC_PAGESIZE);
-    void *page = (void *)(address - lead);
-    int advice = read_only ? POPULATE_READ : POPULATE_WRITE;
-    if (size > UINTPTR_MAX - address || region_is_device_address(address) ||
-        region_is_device_address(address + size - 1))
-        return false;
-    /* An empty range tests for the advice, unless the kernel then takes any advice at all. */
-    bool can_populate = madvise(page, 0, advice) == 0 && madvise(page, 0, -1) != 0;
-    return (can_populate ? madvise(page, lead + size, advice) : msync(page, lead + size, MS_ASYNC)) == 0;
+static bool can_be_pinned(uintptr_t address, size_t size, bool read_only) {
+    return size <= UINTPTR_MAX - address && !region_is_device_address(address) &&
+           !region_is_device_address(address + size - 1) && host_populate(address, size, read_only);
 }
 
 CUresult cpu_cuMemHostRegister(void *pointer, size_t size, unsigned flags) {
@@ -101,7 +90,7 @@ CUresult cpu_cuMemHostRegister(void *pointer, size_t size, unsigned flags) {
     if (!size)
         return CU_INVALID("cannot register 0 bytes");
     bool read_only = flags & CU_MEMHOSTREGISTER_READ_ONLY;
-    if (!is_accessible((uintptr_t)pointer, size, read_only))
+    if (!can_be_pinned((uintptr_t)pointer, size, read_only))
         return CU_INVALID("the %zu bytes at %p are not all %s host memory", size, pointer,
                           read_only ? "readable" : "writable");
     HELD region *made = NULL;

@@ -1,12 +1,11 @@
 #include "cpu/memory/copy.h"
 
+#include "cpu/host_memory.h"
 #include "cpu/memory/array.h"
 #include "cpu/work/stream.h"
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* Up to this size, a pageable source is copied aside and the caller goes on. */
 #define MAX_STAGED_BYTES MIB
@@ -103,11 +102,6 @@ static CUresult measure(const copy_job *job, const char *role, const end_descrip
     return CUDA_SUCCESS;
 }
 
-static bool is_mapped(uint64_t address, size_t size) {
-    size_t lead = address % (size_t)sysconf(_SC_PAGESIZE);
-    return size < SIZE_MAX / 2 && msync((void *)(uintptr_t)(address - lead), lead + size, MS_ASYNC) == 0;
-}
-
 static CUresult resolve(const copy_job *job, end_description end, bool written, copy_end *found) {
     const char *role = written ? "destination" : "source";
     if (end.type < CU_MEMORYTYPE_HOST || end.type > CU_MEMORYTYPE_UNIFIED)
@@ -122,9 +116,9 @@ static CUresult resolve(const copy_job *job, end_description end, bool written, 
     HELD region *first = region_find(start);
     if (!first && end.type != CU_MEMORYTYPE_DEVICE && !region_is_device_address(start)) {
         found->bytes = (unsigned char *)(uintptr_t)address;
-        return is_mapped(address, span) ? CUDA_SUCCESS
-                                        : CU_INVALID("the %s, %zu bytes at %p, is not all mapped", role, span,
-                                                     (void *)found->bytes);
+        return host_is_mapped(address, span) ? CUDA_SUCCESS
+                                             : CU_INVALID("the %s, %zu bytes at %p, is not all mapped", role,
+                                                          span, (void *)found->bytes);
     }
     CU_TRY(region_resolve(address, span, written, &found->memory, &found->bytes));
     return found->memory == first ? CUDA_SUCCESS
