@@ -10,7 +10,14 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from core_kit import ONE, Foreign, adder, compiled, fetch, held, is_waiting, zeros
-from cuda.core import Buffer, DeviceMemoryResource, LegacyPinnedMemoryResource, MemoryResource, launch
+from cuda.core import (
+    Buffer,
+    DeviceMemoryResource,
+    LaunchConfig,
+    LegacyPinnedMemoryResource,
+    MemoryResource,
+    launch,
+)
 from cuda.core.utils import StridedMemoryView
 from support import python, run
 from test_core_promises import START
@@ -284,3 +291,109 @@ def test_callback_does_not_keep_its_module_from_being_finalised(tmp_path):
     """
     done = run(python(START + code), cwd=tmp_path)
     assert (done.returncode, done.stderr, (tmp_path / "results").read_text()) == (0, "", "kept")
+
+
+class Trainer:
+    """Owns a graph that calls it back, from a branch of a child."""
+
+    def __init__(self, device, steps):
+        self.steps, self.child = steps, device.create_graph_builder().begin_building()
+        trunk, branch = self.child.split(2)
+        branch.callback(self.step)
+        type(trunk).join(trunk, branch)
+        self.builder = device.create_graph_builder().begin_building()
+        self.builder.embed(self.child.end_building())
+        self.graph = self.builder.end_building().complete()
+
+    def step(self):
+        self.steps.append(len(vars(self)))
+
+
+def test_cycle_through_a_callback_is_collected_after_its_launches(device, stream):
+    steps, is_garbage = [], threading.Event()
+    box = [Trainer(device, steps)]
+    weakref.finalize(box[0], is_garbage.set)
+    with ThreadPoolExecutor(1) as pool, held(stream):
+        box[0].graph.launch(stream)
+        box[0].graph.launch(stream)
+        pool.submit(lambda: (box.clear(), gc.collect()))
+        assert is_garbage.wait(30)
+    gc.collect()
+    assert steps == [4, 4]
+    assert not [each for each in gc.get_objects() if type(each) is Trainer]
+
+
+def test_update_exchanges_the_callbacks_that_a_graph_keeps(device, stream):
+    steps, later_steps = [], []
+    first, second = Trainer(device, steps), Trainer(device, later_steps)
+    graph, alive = first.builder.complete(), [weakref.ref(first), weakref.ref(second)]
+    with pytest.raises(Exception, match="UPDATE_FAILURE"):
+        graph.update(device.create_graph_builder().begin_building().end_building())
+    del first
+    gc.collect()
+    assert alive[0]()
+    graph.update(second.builder)
+    del second
+    gc.collect()
+    graph.launch(stream)
+    stream.sync()
+    assert (alive[0](), steps, later_steps) == (None, [], [4])
+
+
+def test_callback_may_drop_its_own_graph(device, stream):
+    box, calls, builder = [], [], device.create_graph_builder().begin_building()
+    builder.callback(box.clear)
+    builder.callback(lambda: calls.append(1))
+    box.append(builder.end_building().complete())
+    builder.close()
+    with held(stream):
+        box[0].launch(stream)
+    stream.sync()
+    assert (box, calls) == ([], [1])
+
+
+@pytest.mark.parametrize(
+    "make_view",
+    [
+        lambda buffer: StridedMemoryView.from_buffer(buffer, (2,), dtype=np.int32).view(dtype=np.float32),
+        lambda buffer: StridedMemoryView.from_dlpack(buffer, -1),
+    ],
+)
+def test_cycle_through_a_view_of_a_python_resource_is_collected(make_view):
+    freed, survivors = [], []
+
+    class Reviving(Wrapping):
+        def __del__(self):
+            survivors.append(self.view)
+
+    for kind in (Wrapping, Reviving):
+        resource = kind(freed)
+        resource.view = make_view(resource.allocate(8))
+        del resource
+        gc.collect()
+    assert freed == [8, 8]
+    for use in (np.from_dlpack, repr, StridedMemoryView.view, lambda view: view.ptr, lambda view: view.dtype):
+        with pytest.raises(RuntimeError, match="StridedMemoryView has been closed"):
+            use(survivors[0])
+
+
+def test_closed_objects_can_still_be_found_in_a_set(device, stream):
+    for make in (lambda: device.allocate(4, stream=stream), device.create_stream):
+        first, second = make(), make()
+        both = {first, second}
+        first.close()
+        second.close()
+        assert (first != second, first == first) == (True, True)
+        both.remove(first)
+        assert both == {second}
+
+
+def test_sizes_are_never_clamped():
+    assert (
+        Buffer.from_handle(0, 2**63 - 1).size == LaunchConfig(1, None, 1, 2**63 - 1).shmem_size == 2**63 - 1
+    )
+    for size in (2**63, 2**64, 10**5000):
+        with pytest.raises(ValueError, match="size is too large"):
+            Buffer.from_handle(0, size)
+        with pytest.raises(ValueError, match="shmem_size is too large"):
+            LaunchConfig(grid=1, block=1, shmem_size=size)

@@ -3,6 +3,7 @@
 import os
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,7 +11,7 @@ from core_kit import ONE, adder, fetch, held, zeros
 from cuda.core import LegacyPinnedMemoryResource, ManagedMemoryResource, launch
 from cuda.core.utils import StridedMemoryView
 from cupric import io
-from support import output_of, python
+from support import build_library, output_of, python
 
 DATA = np.random.default_rng(1).bytes(5_000_001)
 
@@ -112,7 +113,8 @@ def test_mistakes_change_nothing(path, device, stream):
         (lambda: io.write(path, closed), RuntimeError, "has been closed"),
         (lambda: io.write(path, target, ranges=[(0, 4), 3]), TypeError, r"must be \(offset, size\), not 3"),
         (lambda: io.write(path, target, ranges=[(0, 4), (-1, 4)]), ValueError, "must not be negative"),
-        (lambda: io.write(path, target, offset=2**70), ValueError, "beyond any file"),
+        (lambda: io.write(path, target, offset=2**63 - 2), ValueError, "beyond any file"),
+        (lambda: io.write(path, target, offset=2**63), ValueError, "offset is too large"),
         (lambda: io.write(path, target, offset=0, ranges=[]), ValueError, "not both"),
         (
             lambda: io.write(path, target, stream=device.create_graph_builder().begin_building()),
@@ -136,3 +138,45 @@ def test_host_memory_needs_no_driver(path):
         print(io.read({str(path)!r}, bytearray(4)).hex(), "libcuda.so" in open("/proc/self/maps").read())
     """
     assert output_of(python(code), CUPRIC_DEVICE="gpu") == f"{DATA[:4].hex()} False"
+
+
+def test_file_that_hides_its_size(stream):
+    with pytest.raises(ValueError, match="/proc/version does not report its size"):
+        io.read("/proc/version")
+    assert io.read("/proc/version", bytearray(5)) == b"Linux"
+    assert contents(io.read("/proc/version", ranges=[(6, 7)]), stream) == b"version"
+    with pytest.raises(EOFError, match="run past its end"):
+        io.read("/proc/version", bytearray(1 << 16))
+
+
+@pytest.mark.parametrize("dtype", [object, [("number", "i8"), ("thing", object)]])
+def test_objects_are_not_overwritten(path, device, dtype):
+    array = np.zeros(2, dtype)
+    before = array.tolist()
+    for target in (array, SimpleNamespace(__cuda_array_interface__=array.__array_interface__)):
+        with pytest.raises(ValueError, match="Python objects"):
+            io.read(path, target)
+    assert array.tolist() == before
+
+
+def test_block_device_is_not_cut(path, tmp_path):
+    """A regular file stands in for the device, under a library that disguises it."""
+    source = """
+        #include <errno.h>
+        #include <sys/syscall.h>
+        #include <unistd.h>
+        #include <asm/stat.h>
+        static int disguised(long failed, struct stat *facts) {
+            if (!failed && facts->st_size == SIZE)
+                facts->st_mode = (facts->st_mode & 07777) | 060000;
+            return failed;
+        }
+        int stat64(const char *path, struct stat *facts) {
+            return disguised(syscall(SYS_newfstatat, -100, path, facts, 0), facts);
+        }
+        int stat(const char *path, struct stat *facts) { return stat64(path, facts); }
+        int ftruncate(int fd, off_t size) { return errno = EINVAL, -1; }"""
+    disguise = build_library(tmp_path / "disguise.so", source, f"-DSIZE={len(DATA)}")
+    code = f"from cupric import io; print(io.write({str(path)!r}, b'new'))"
+    assert output_of(python(code), LD_PRELOAD=f"{os.environ.get('LD_PRELOAD', '')} {disguise}") == "3"
+    assert path.read_bytes() == b"new" + DATA[3:]

@@ -105,11 +105,20 @@ int convert_raw_address(PyObject *value, void **target, const place *where) {
     return value == Py_None ? 0 : convert_integer(&address, value, target, where);
 }
 
+bool holds_objects(const Py_buffer *view) {
+    /* A field's name is between colons, and is no type. */
+    bool is_name = false;
+    for (const char *at = view->format; at && *at; is_name ^= *at++ == ':')
+        if (*at == 'O' && !is_name)
+            return true;
+    return false;
+}
+
 int check_writable(PyObject *value, const Py_buffer *view, const place *where) {
     /* Programs written for NVIDIA's bindings have outputs written into b" " * size. */
     if (view->readonly && !PyBytes_Check(value))
         return fail_at(where, PyExc_TypeError, "must be writable");
-    if (view->format && strcmp(view->format, "O") == 0)
+    if (holds_objects(view))
         return fail_at(where, PyExc_TypeError, "holds Python objects, which must not be overwritten");
     return 0;
 }

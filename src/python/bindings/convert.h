@@ -26,6 +26,8 @@ int convert_integer(const api_type *type, PyObject *value, void *target, const p
 
 int convert_raw_address(PyObject *value, void **target, const place *where);
 
+bool holds_objects(const Py_buffer *view);
+
 int check_writable(PyObject *value, const Py_buffer *view, const place *where);
 
 /* `*length` is the buffer's size, or -1 for an address that came as a number. */

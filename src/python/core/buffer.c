@@ -250,12 +250,12 @@ static PyObject *compare(PyObject *self, PyObject *other, int operation) {
     if (!PyObject_TypeCheck(other, as_core(self)->state->buffer) ||
         (operation != Py_EQ && operation != Py_NE))
         Py_RETURN_NOTIMPLEMENTED;
-    return PyBool_FromLong((address_of(self) == address_of(other) && size_of(self) == size_of(other)) ==
-                           (operation == Py_EQ));
+    bool are_alike = address_of(self) == address_of(other) && size_of(self) == size_of(other);
+    return PyBool_FromLong(core_are_equal(self, other, are_alike) == (operation == Py_EQ));
 }
 
 static Py_hash_t hash(PyObject *self) {
-    return core_hash(address_of(self));
+    return core_hash(self, address_of(self));
 }
 
 static PyObject *buffer_repr(PyObject *self) {

@@ -31,7 +31,7 @@ static PyObject *compare(PyObject *self, PyObject *other, int operation) {
 }
 
 static Py_hash_t hash(PyObject *self) {
-    return core_hash(core_peek(self));
+    return core_hash(self, core_peek(self));
 }
 
 static PyObject *context_repr(PyObject *self) {

@@ -70,6 +70,7 @@ typedef struct {
     module_state *state;
     PyObject *weak_references;
     PyObject *kept[3]; /* each class says what; dropped after the C object */
+    Py_hash_t hash;    /* 0 until it is first asked for */
     unsigned loans;
     int tag;
     bool is_closed;
@@ -127,9 +128,14 @@ void core_finalize(PyObject *self);
 int core_traverse(PyObject *self, visitproc visit, void *arg);
 int core_clear(PyObject *self);
 
-/* For classes whose instances are equal when their handles are. */
+/* For classes whose instances are equal when their handles are. Closing leaves the hash as it was, and makes
+ * an object equal only to itself. */
 PyObject *core_compare(PyObject *self, PyObject *other, int operation, void *(*handle_of)(PyObject *));
-Py_hash_t core_hash(const void *handle);
+Py_hash_t core_hash(PyObject *self, const void *handle);
+
+static inline bool core_are_equal(PyObject *self, PyObject *other, bool are_alike) {
+    return self == other || (are_alike && !as_core(self)->is_closed && !as_core(other)->is_closed);
+}
 
 /* The loans of one call, which end with the enclosing block. */
 typedef struct {
@@ -170,7 +176,7 @@ const char *core_text(PyObject *object, const char *argument);
 /* A null-terminated list of a tuple's texts, which it lends. Free it with PyMem_Free. */
 const char **core_texts(PyObject *tuple, const char *argument);
 
-/* Integers that are not negative. */
+/* Integers that are not negative, and fit a signed type of that width. */
 int core_size(PyObject *object, const char *argument, size_t *size);
 int core_int(PyObject *object, const char *argument, int *value);
 
@@ -242,17 +248,19 @@ PyObject *kernel_wrap(module_state *state, cupric_kernel *kernel);
 int launch_config_from(module_state *state, PyObject *object, cupric_launch_config *config);
 /* A builder for the stream that was borrowed last. */
 PyObject *graph_builder_create(scope *where, cupric_stream *stream);
-PyObject *graph_wrap(module_state *state, cupric_graph *graph);
+PyObject *graph_wrap(PyObject *builder, cupric_graph *graph);
 
-enum { BUILDER_STREAM /* a Stream of its own, around the same C object */, BUILDER_STREAM_OWNER };
+enum {
+    BUILDER_STREAM, /* a Stream of its own, around the same C object */
+    BUILDER_STREAM_OWNER,
+    BUILDER_CALLBACKS /* a list, which its branches and graphs share */
+};
 
 /* host_call.c: a graph's callback, which is a Python callable or a ctypes function with its argument. */
 
-typedef struct host_call host_call;
-
-host_call *host_call_create(PyObject *function, PyObject *user_data);
-/* These two work on any thread. */
+/* Gives an object that keeps `*call` valid. Builders and graphs hold those, so the collector sees them. */
+PyObject *host_call_create(PyObject *function, PyObject *user_data, void **call);
+/* Works on any thread. */
 void host_call_run(void *call);
-void host_call_release(void *call);
 
 #endif

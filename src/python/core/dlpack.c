@@ -40,6 +40,29 @@ static void delete_versioned(void *pointer) {
         managed->deleter(managed);
 }
 
+/* What we lend. */
+typedef struct {
+    union {
+        dl_plain plain;
+        dl_versioned versioned;
+    };
+    core_object *lender;
+    int64_t extents[];
+} loan;
+
+static void end_loan(loan *lent) {
+    core_return_from_anywhere(lent->lender);
+    free(lent);
+}
+
+static void end_plain(dl_plain *managed) {
+    end_loan(managed->context);
+}
+
+static void end_versioned(dl_versioned *managed) {
+    end_loan(managed->context);
+}
+
 /* Taking */
 
 static PyObject *ask(PyObject *object, PyObject *stream) {
@@ -119,6 +142,12 @@ static tensor *take(PyObject *capsule) {
     made->is_readonly = versioned && versioned->flags & DL_READ_ONLY;
     made->give_back = versioned ? delete_versioned : delete_plain;
     made->loan = managed;
+    /* Our own lender is held directly, where the collector can see it. */
+    if (versioned && versioned->deleter == end_versioned) {
+        made->give_back = core_return_from_anywhere;
+        made->loan = ((loan *)managed)->lender;
+        free(managed);
+    }
     return made;
 }
 
@@ -144,28 +173,6 @@ tensor *tensor_from_dlpack(PyObject *object, intptr_t stream) {
 }
 
 /* Lending */
-
-typedef struct {
-    union {
-        dl_plain plain;
-        dl_versioned versioned;
-    };
-    core_object *lender;
-    int64_t extents[];
-} loan;
-
-static void end_loan(loan *lent) {
-    core_return_from_anywhere(lent->lender);
-    free(lent);
-}
-
-static void end_plain(dl_plain *managed) {
-    end_loan(managed->context);
-}
-
-static void end_versioned(dl_versioned *managed) {
-    end_loan(managed->context);
-}
 
 /* A consumer renames the capsule that it takes over. */
 static void drop_unused(PyObject *capsule) {

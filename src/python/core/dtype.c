@@ -1,6 +1,8 @@
 /* Between DLPack's types and NumPy's. NumPy is imported only here, when a dtype is asked for. */
 #include "python/core/tensor.h"
 
+#include "python/bindings/bindings.h"
+
 static const struct {
     const char *name;
     uint8_t code, bits;
@@ -18,9 +20,9 @@ static const struct {
 };
 
 static PyObject *numpy_dtype(PyObject *description) {
-    PyObject *numpy = PyImport_ImportModule("numpy");
-    PyObject *dtype = numpy ? PyObject_CallMethod(numpy, "dtype", "(O)", description) : NULL;
-    Py_XDECREF(numpy);
+    PyObject *construct = numpy_get("dtype");
+    PyObject *dtype = construct ? PyObject_CallOneArg(construct, description) : NULL;
+    Py_XDECREF(construct);
     return dtype;
 }
 
@@ -61,4 +63,14 @@ PyObject *dtype_read(PyObject *given, int64_t *itemsize, dl_type *type) {
     Py_XDECREF(name);
     Py_XDECREF(size);
     return dtype;
+}
+
+int dtype_refuse_objects(PyObject *given) {
+    PyObject *dtype = numpy_dtype(given);
+    PyObject *has_objects = dtype ? PyObject_GetAttrString(dtype, "hasobject") : NULL;
+    if (has_objects == Py_True)
+        PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values");
+    Py_XDECREF(has_objects);
+    Py_XDECREF(dtype);
+    return PyErr_Occurred() ? -1 : 0;
 }

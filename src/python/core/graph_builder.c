@@ -2,10 +2,18 @@
 
 DEFINE_RELEASE(builder)
 
-static PyObject *builder_wrap(module_state *state, cupric_builder *builder, PyObject *stream_owner) {
+static PyObject *callbacks_of(PyObject *self) {
+    return as_core(self)->kept[BUILDER_CALLBACKS];
+}
+
+/* `trunk` is the builder that this one is a branch of, or null. */
+static PyObject *builder_wrap(module_state *state, cupric_builder *builder, PyObject *stream_owner,
+                              PyObject *trunk) {
     PyObject *made = core_wrap(state, state->graph_builder, builder, release_builder);
-    if (made && !(as_core(made)->kept[BUILDER_STREAM] =
-                      stream_wrap(state, cupric_stream_retain(cupric_builder_stream(builder)), stream_owner)))
+    PyObject **kept = made ? as_core(made)->kept : NULL;
+    if (made && (!(kept[BUILDER_CALLBACKS] = trunk ? Py_NewRef(callbacks_of(trunk)) : PyList_New(0)) ||
+                 !(kept[BUILDER_STREAM] = stream_wrap(
+                       state, cupric_stream_retain(cupric_builder_stream(builder)), stream_owner))))
         Py_CLEAR(made);
     return core_keeping(made, BUILDER_STREAM_OWNER, stream_owner);
 }
@@ -13,8 +21,16 @@ static PyObject *builder_wrap(module_state *state, cupric_builder *builder, PyOb
 PyObject *graph_builder_create(scope *where, cupric_stream *stream) {
     cupric_builder *builder;
     cupric_status status = cupric_builder_create(stream, &builder);
-    return status == CUPRIC_OK ? builder_wrap(where->state, builder, borrowed_stream_owner(where))
+    return status == CUPRIC_OK ? builder_wrap(where->state, builder, borrowed_stream_owner(where), NULL)
                                : raise_status(where->state, status);
+}
+
+/* Takes over `callbacks`, which the capture already refers to, and so must leak if it cannot be kept. */
+static PyObject *keep_callbacks(PyObject *self, PyObject *callbacks) {
+    if (PyList_Append(callbacks_of(self), callbacks) < 0)
+        return NULL;
+    Py_DECREF(callbacks);
+    Py_RETURN_NONE;
 }
 
 static PyObject *begin_building(PyObject *self, ARGUMENTS) {
@@ -57,8 +73,7 @@ static PyObject *complete(PyObject *self, ARGUMENTS) {
     }
     cupric_builder *builder = borrow_self(&here, self);
     cupric_graph *graph;
-    return !builder || FAILS(cupric_graph_create(builder, &options, &graph)) ? NULL
-                                                                             : graph_wrap(here.state, graph);
+    return !builder || FAILS(cupric_graph_create(builder, &options, &graph)) ? NULL : graph_wrap(self, graph);
 }
 
 static PyObject *debug_dot_print(PyObject *self, ARGUMENTS) {
@@ -88,7 +103,7 @@ static PyObject *split(PyObject *self, ARGUMENTS) {
         PyObject *made = i == 0 ? Py_NewRef(self)
                          : FAILS(cupric_builder_split(builder, &branch))
                              ? NULL
-                             : builder_wrap(here.state, branch, NULL);
+                             : builder_wrap(here.state, branch, NULL, self);
         PyTuple_SET_ITEM(all, i, made);
         if (!made)
             Py_CLEAR(all);
@@ -130,19 +145,21 @@ static PyObject *embed(PyObject *self, ARGUMENTS) {
     SCOPE(as_core(self)->state);
     cupric_builder *builder = borrow_self(&here, self);
     cupric_builder *child = builder ? borrow(&here, here.state->graph_builder, bound[0], "child") : NULL;
-    return NONE_UNLESS(!child || FAILS(cupric_builder_embed(builder, child)));
+    if (!child || FAILS(cupric_builder_embed(builder, child)))
+        return NULL;
+    PyObject *callbacks = callbacks_of(bound[0]);
+    return PyList_GET_SIZE(callbacks) ? keep_callbacks(self, Py_NewRef(callbacks)) : Py_NewRef(Py_None);
 }
 
 static PyObject *callback(PyObject *self, ARGUMENTS) {
     BIND("callback", 1, 2, "fn", "user_data");
     SCOPE(as_core(self)->state);
     cupric_builder *builder = borrow_self(&here, self);
-    host_call *call = builder ? host_call_create(bound[0], bound[1]) : NULL;
-    if (call && FAILS(cupric_builder_callback(builder, host_call_run, call, host_call_release))) {
-        host_call_release(call);
-        return NULL;
-    }
-    return NONE_UNLESS(!call);
+    void *call;
+    PyObject *keeper = builder ? host_call_create(bound[0], bound[1], &call) : NULL;
+    if (keeper && FAILS(cupric_builder_callback(builder, host_call_run, call, NULL)))
+        Py_CLEAR(keeper);
+    return keeper ? keep_callbacks(self, keeper) : NULL;
 }
 
 static PyObject *get_stream(PyObject *self, void *unused UNUSED) {

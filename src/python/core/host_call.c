@@ -1,27 +1,13 @@
 /* The callbacks of graphs. */
 #include "python/core/core.h"
 
-#include <sys/queue.h>
 #include <unistd.h>
 
-struct host_call {
-    PyObject *function, *bytes;
+typedef struct {
+    PyObject *function;         /* lent */
     void (*native)(void *data); /* null for a Python callable */
     void *data;
-    LIST_ENTRY(host_call) link;
-    bool is_listed;
-};
-
-/* The collector cannot see their functions, which hold their modules' globals. Unless they let go at exit,
- * none of those is finalised, and open files are not flushed. The interpreter's lock guards the list. */
-static LIST_HEAD(, host_call) holding;
-
-static void let_go(host_call *call) {
-    if (call->is_listed)
-        LIST_REMOVE(call, link);
-    call->is_listed = false;
-    Py_CLEAR(call->function);
-}
+} host_call;
 
 /* A thread that asks for the interpreter while that is being taken down is ended or stopped. If it is the
  * driver's, every later wait for the device would hang. So at exit running callbacks finish, and the rest are
@@ -37,8 +23,6 @@ static PyObject *drain(PyObject *module UNUSED, PyObject *unused UNUSED) {
             return NULL;
         DETACHED(usleep(1000));
     }
-    while (!LIST_EMPTY(&holding))
-        let_go(LIST_FIRST(&holding));
     Py_RETURN_NONE;
 }
 
@@ -71,7 +55,8 @@ static int read_native(PyObject *function, host_call *call) {
     return pointer ? 1 : -1;
 }
 
-static int set_up(host_call *call, PyObject *user_data) {
+/* `*copy` becomes what `data` points into, if anything. */
+static int set_up(host_call *call, PyObject *user_data, PyObject **copy) {
     int is_native = read_native(call->function, call);
     if (is_native == 0 && !PyCallable_Check(call->function))
         return PyErr_Format(PyExc_TypeError, "a callback must be callable, not %s",
@@ -83,24 +68,22 @@ static int set_up(host_call *call, PyObject *user_data) {
         return PyErr_Format(PyExc_ValueError, "user_data is only for ctypes functions"), -1;
     if (PyLong_Check(user_data))
         return core_address(user_data, "callback", "user_data", &call->data);
-    if (!(call->bytes = PyByteArray_FromObject(user_data)))
+    if (!(*copy = PyByteArray_FromObject(user_data)))
         return -1;
-    call->data = PyByteArray_AS_STRING(call->bytes);
+    call->data = PyByteArray_AS_STRING(*copy);
     return 0;
 }
 
-host_call *host_call_create(PyObject *function, PyObject *user_data) {
-    host_call *call = calloc(1, sizeof *call);
-    if (!call)
-        return (host_call *)PyErr_NoMemory();
-    call->function = Py_NewRef(function);
-    if (set_up(call, user_data) || watch_for_exit()) {
-        host_call_release(call);
-        return NULL;
-    }
-    if ((call->is_listed = Py_IsInitialized()))
-        LIST_INSERT_HEAD(&holding, call, link);
-    return call;
+PyObject *host_call_create(PyObject *function, PyObject *user_data, void **call) {
+    host_call wanted = {.function = function};
+    PyObject *copy = NULL;
+    PyObject *storage = set_up(&wanted, user_data, &copy) || watch_for_exit()
+                            ? NULL
+                            : PyByteArray_FromStringAndSize((char *)&wanted, sizeof wanted);
+    *call = storage ? PyByteArray_AS_STRING(storage) : NULL;
+    PyObject *made = storage ? Py_BuildValue("(NOO)", storage, function, copy ? copy : Py_None) : NULL;
+    Py_XDECREF(copy);
+    return made;
 }
 
 static void call_python(PyObject *function) {
@@ -122,15 +105,4 @@ void host_call_run(void *pointer) {
         call_python(call->function);
     core_is_in_callback = false;
     running--;
-}
-
-void host_call_release(void *pointer) {
-    host_call *call = pointer;
-    if (Py_IsInitialized()) {
-        PyGILState_STATE before = PyGILState_Ensure();
-        let_go(call);
-        Py_XDECREF(call->bytes);
-        PyGILState_Release(before);
-    }
-    free(call);
 }

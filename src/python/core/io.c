@@ -1,6 +1,10 @@
 /* cupric.io: byte ranges of a file, to or from memory of any kind. */
 #include "python/core/tensor.h"
 
+#include "python/bindings/convert.h"
+
+#include <sys/stat.h>
+
 /* Memory that stays where it is until the transfer ends. */
 typedef struct {
     char *address;
@@ -75,11 +79,8 @@ static int hold_bytes(const request *job, PyObject *object, region *held) {
         return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
     if (job->is_read && held->view.readonly)
         return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
-    /* A field's name is between colons, and is no type. */
-    bool is_name = false;
-    for (const char *at = held->view.format; at && *at; is_name ^= *at++ == ':')
-        if (*at == 'O' && !is_name)
-            return PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values"), -1;
+    if (holds_objects(&held->view))
+        return PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values"), -1;
     held->address = held->view.buf;
     held->size = (size_t)held->view.len;
     return 0;
@@ -282,6 +283,29 @@ static int check_ends(const request *job, uint64_t file_size) {
     return 0;
 }
 
+#define UNKNOWN_SIZE UINT64_MAX
+
+/* The files of /proc claim to be empty. */
+static cupric_status measure(cupric_file *file, uint64_t *size) {
+    size_t count = 0;
+    cupric_status status = cupric_file_size(file, size);
+    if (status == CUPRIC_OK && *size == 0)
+        status = cupric_file_read(file, &(char){0}, 1, 0, &count);
+    /* Another process may have begun to write meanwhile. */
+    if (count && (status = cupric_file_size(file, size)) == CUPRIC_OK && *size == 0)
+        *size = UNKNOWN_SIZE;
+    return status;
+}
+
+static int add_rest_of_file(request *job, size_t offset, uint64_t file_size) {
+    if (file_size == UNKNOWN_SIZE)
+        return PyErr_Format(PyExc_ValueError,
+                            "%s does not report its size, so `into` or `ranges` must give one",
+                            PyBytes_AS_STRING(job->path)),
+               -1;
+    return start_pieces(job, 1) ? -1 : add_piece(job, offset, offset < file_size ? file_size - offset : 0);
+}
+
 static PyObject *io_read(PyObject *module, ARGUMENTS) {
     BIND("read", 2, 0x1e, "path", "into", "offset", "ranges", "stream");
     SCOPE(PyModule_GetState(module));
@@ -290,10 +314,9 @@ static PyObject *io_read(PyObject *module, ARGUMENTS) {
     uint64_t file_size;
     if (begin(&job, &here, bound, &offset) ||
         FAILS(cupric_file_open(PyBytes_AS_STRING(job.path), CUPRIC_FILE_READ, &job.file)) ||
-        FAILS(cupric_file_size(job.file, &file_size)))
+        FAILS(measure(job.file, &file_size)))
         return NULL;
-    if (!is_given(bound[1]) && !job.pieces &&
-        (start_pieces(&job, 1) || add_piece(&job, offset, offset < file_size ? file_size - offset : 0)))
+    if (!is_given(bound[1]) && !job.pieces && add_rest_of_file(&job, offset, file_size))
         return NULL;
     PyObject *memory = check_ends(&job, file_size) ? NULL
                        : is_given(bound[1])        ? Py_NewRef(bound[1])
@@ -305,11 +328,16 @@ static PyObject *io_read(PyObject *module, ARGUMENTS) {
     return memory;
 }
 
+static bool is_block_device(const request *job) {
+    struct stat facts;
+    return stat(PyBytes_AS_STRING(job->path), &facts) == 0 && S_ISBLK(facts.st_mode);
+}
+
 /* The file is cut only after its new contents are in it. */
 static cupric_status finish_writing(request *job, bool replaces, bool flushes) {
     uint64_t size = 0;
     cupric_status status = replaces ? cupric_file_size(job->file, &size) : CUPRIC_OK;
-    if (status == CUPRIC_OK && size > job->total)
+    if (status == CUPRIC_OK && size > job->total && !is_block_device(job))
         status = cupric_file_resize(job->file, job->total);
     if (status == CUPRIC_OK && flushes)
         status = cupric_file_flush(job->file);

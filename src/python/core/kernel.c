@@ -77,7 +77,7 @@ static PyObject *compare(PyObject *self, PyObject *other, int operation) {
 }
 
 static Py_hash_t hash(PyObject *self) {
-    return core_hash(handle_of(self));
+    return core_hash(self, handle_of(self));
 }
 
 static PyObject *kernel_repr(PyObject *self) {

@@ -51,25 +51,24 @@ void *borrow(scope *here, PyTypeObject *type, PyObject *object, const char *argu
                         strchr("AEIOU", *name) ? "n" : "", name, Py_TYPE(object)->tp_name);
 }
 
-typedef struct {
-    void *pointer;
-    void (*release)(void *);
-} postponed;
-
-static int release_postponed(void *pointer) {
-    postponed *work = pointer;
-    DETACHED(work->release(work->pointer));
-    free(work);
+/* `heir` is no Python object: only what core_finish needs is set. */
+static int finish_postponed(void *heir) {
+    core_finish(heir);
+    free(heir);
     return 0;
 }
 
-/* The collector may run anywhere. If the main thread cannot be asked to release the object, it leaks. */
-static void postpone(void *pointer, void (*release)(void *)) {
-    postponed *work = malloc(sizeof *work);
-    if (work)
-        *work = (postponed){pointer, release};
-    if (work && Py_AddPendingCall(release_postponed, work) != 0)
-        free(work);
+/* The collector may run anywhere. If the main thread cannot be asked to release the object, it leaks, with
+ * all that it keeps. */
+static void postpone(core_object *object, void *pointer) {
+    core_object *heir = malloc(sizeof *heir);
+    if (heir) {
+        *heir = (core_object){.pointer = pointer, .release = object->release};
+        memcpy(heir->kept, object->kept, sizeof heir->kept);
+    }
+    if (heir && Py_AddPendingCall(finish_postponed, heir) != 0)
+        free(heir);
+    memset(object->kept, 0, sizeof object->kept);
 }
 
 void core_finish(core_object *object) {
@@ -80,7 +79,7 @@ void core_finish(core_object *object) {
         /* A second close must leave what the release is using. */
         object->loans++;
         if (core_is_in_callback && !object->calls_python)
-            postpone(pointer, object->release);
+            postpone(object, pointer);
         else
             DETACHED(object->release(pointer));
         object->loans--;
@@ -141,9 +140,12 @@ int core_clear(PyObject *self) {
 PyObject *core_compare(PyObject *self, PyObject *other, int operation, void *(*handle_of)(PyObject *)) {
     if (!Py_IS_TYPE(other, Py_TYPE(self)) || (operation != Py_EQ && operation != Py_NE))
         Py_RETURN_NOTIMPLEMENTED;
-    return PyBool_FromLong((handle_of(self) == handle_of(other)) == (operation == Py_EQ));
+    return PyBool_FromLong(core_are_equal(self, other, handle_of(self) == handle_of(other)) ==
+                           (operation == Py_EQ));
 }
 
-Py_hash_t core_hash(const void *handle) {
-    return (Py_hash_t)(((uintptr_t)handle * 0x9e3779b97f4a7c15U) >> 16);
+Py_hash_t core_hash(PyObject *self, const void *handle) {
+    if (!as_core(self)->hash)
+        as_core(self)->hash = (Py_hash_t)(((uintptr_t)handle * 0x9e3779b97f4a7c15U) >> 16);
+    return as_core(self)->hash;
 }

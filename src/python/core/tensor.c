@@ -188,7 +188,8 @@ tensor *tensor_from_interface(module_state *state, PyObject *object, bool is_cud
         return NULL;
     PyObject *shape = PyDict_GetItemString(interface, "shape"),
              *typestr = PyDict_GetItemString(interface, "typestr");
-    PyObject *data = PyDict_GetItemString(interface, "data");
+    PyObject *data = PyDict_GetItemString(interface, "data"),
+             *fields = PyDict_GetItemString(interface, "descr");
     tensor *made = NULL;
     int64_t itemsize;
     dl_type type;
@@ -197,6 +198,8 @@ tensor *tensor_from_interface(module_state *state, PyObject *object, bool is_cud
     else if (is_given(PyDict_GetItemString(interface, "mask")))
         PyErr_Format(PyExc_BufferError, "an array with a mask is not supported");
     else if ((*dtype = dtype_read(typestr, &itemsize, &type)) &&
+             !(is_cuda &&
+               (dtype_refuse_objects(*dtype) || (is_given(fields) && dtype_refuse_objects(fields)))) &&
              (made = tensor_from_sequences(shape, PyDict_GetItemString(interface, "strides"), itemsize,
                                            itemsize)))
         made->type = type;

@@ -69,6 +69,8 @@ int buffer_dl_device(PyObject *buffer, dl_device *device);
 PyObject *dtype_from_dl(dl_type type);
 /* Of anything that numpy.dtype takes. */
 PyObject *dtype_read(PyObject *given, int64_t *itemsize, dl_type *type);
+/* Likewise. Raises if its items are, or have among their fields, Python objects. */
+int dtype_refuse_objects(PyObject *given);
 
 /* dlpack.c */
 

@@ -31,9 +31,12 @@ int core_size(PyObject *object, const char *argument, size_t *size) {
         PyErr_Format(PyExc_TypeError, "%s must be an integer, not %s", argument, Py_TYPE(object)->tp_name);
         return -1;
     }
-    Py_ssize_t value = PyNumber_AsSsize_t(object, NULL); /* clamps what does not fit */
-    if (value < 0 && !PyErr_Occurred())
-        PyErr_Format(PyExc_ValueError, "%s must not be negative, but is %R", argument, object);
+    int overflow;
+    long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
+    if (overflow > 0)
+        PyErr_Format(PyExc_ValueError, "%s is too large: it must be less than 2**63", argument);
+    else if (value < 0 && !PyErr_Occurred())
+        PyErr_Format(PyExc_ValueError, "%s must not be negative", argument);
     *size = (size_t)value;
     return value < 0 ? -1 : 0;
 }

@@ -3,13 +3,17 @@
 
 enum { SOURCE, DTYPE, LAYOUT /* these two may be made on first use */ };
 
-static const tensor *tensor_of(PyObject *self) {
-    return as_core(self)->pointer;
+/* The Buffer or the view whose memory it borrows, if that is one of ours. */
+static core_object *lender_of(const tensor *made) {
+    return made && made->give_back == core_return_from_anywhere ? made->loan : NULL;
 }
 
 /* Takes over `made` and `dtype`, which may be null. */
 static PyObject *view_wrap(module_state *state, tensor *made, PyObject *source, PyObject *dtype) {
     PyObject *view = made ? core_wrap(state, state->view, made, tensor_release) : NULL;
+    /* The collector closes such a view, so that the buffer goes back to a resource that is still whole. */
+    if (view)
+        as_core(view)->calls_python = lender_of(made) && lender_of(made)->calls_python;
     core_keeping(core_keeping(view, SOURCE, source), DTYPE, dtype);
     Py_XDECREF(dtype);
     return view;
@@ -118,42 +122,61 @@ static PyObject *tuple_of(const int64_t *values, int count, int64_t unit) {
     return tuple;
 }
 
-static PyObject *get_shape(PyObject *self, void *unused UNUSED) {
-    return tuple_of(tensor_of(self)->shape, tensor_of(self)->ndim, 1);
+static PyObject *make_dtype(const tensor *made) {
+    return made->type.bits ? dtype_from_dl(made->type) : Py_NewRef(Py_None);
 }
 
-static PyObject *get_strides(PyObject *self, void *unused UNUSED) {
-    return tuple_of(tensor_of(self)->strides, tensor_of(self)->ndim, 1);
+static PyObject *make_layout(const tensor *made) {
+    return core_call("_results", "Layout", "(NNNLNN)", tuple_of(made->shape, made->ndim, 1),
+                     tuple_of(made->strides, made->ndim, 1),
+                     tuple_of(made->strides, made->ndim, made->itemsize), (long long)made->itemsize,
+                     PyBool_FromLong(tensor_is_contiguous(made, true)),
+                     PyBool_FromLong(tensor_is_contiguous(made, false)));
 }
 
-static PyObject *get_size(PyObject *self, void *unused UNUSED) {
+static PyObject *get_kept(PyObject *self, void *selector) {
+    SCOPE(as_core(self)->state);
+    int slot = (int)(intptr_t)selector;
+    const tensor *made = borrow_self(&here, self);
+    PyObject *found = made ? Py_XNewRef(as_core(self)->kept[slot]) : NULL;
+    if (made && !found && (found = slot == DTYPE ? make_dtype(made) : make_layout(made)))
+        core_keeping(self, slot, found);
+    return found;
+}
+
+enum { ADDRESS, SHAPE, STRIDES, SIZE, DEVICE_ID, IS_DEVICE_ACCESSIBLE, IS_READONLY };
+
+static PyObject *get_fact(PyObject *self, void *selector) {
+    SCOPE(as_core(self)->state);
+    const tensor *made = borrow_self(&here, self);
     int64_t count, least, greatest;
-    return tensor_measure(tensor_of(self), &count, &least, &greatest) ? NULL : PyLong_FromLongLong(count);
-}
-
-static PyObject *get_dtype(PyObject *self, void *unused UNUSED) {
-    PyObject *dtype = Py_XNewRef(as_core(self)->kept[DTYPE]);
-    if (!dtype &&
-        (dtype = tensor_of(self)->type.bits ? dtype_from_dl(tensor_of(self)->type) : Py_NewRef(Py_None)))
-        core_keeping(self, DTYPE, dtype);
-    return dtype;
-}
-
-static PyObject *get_layout(PyObject *self, void *unused UNUSED) {
-    const tensor *made = tensor_of(self);
-    PyObject *layout = Py_XNewRef(as_core(self)->kept[LAYOUT]);
-    if (!layout &&
-        (layout = core_call("_results", "Layout", "(NNNLNN)", get_shape(self, NULL), get_strides(self, NULL),
-                            tuple_of(made->strides, made->ndim, made->itemsize), (long long)made->itemsize,
-                            PyBool_FromLong(tensor_is_contiguous(made, true)),
-                            PyBool_FromLong(tensor_is_contiguous(made, false)))))
-        core_keeping(self, LAYOUT, layout);
-    return layout;
+    if (!made)
+        return NULL;
+    switch ((intptr_t)selector) {
+    case ADDRESS:
+        return PyLong_FromVoidPtr(made->address);
+    case SHAPE:
+        return tuple_of(made->shape, made->ndim, 1);
+    case STRIDES:
+        return tuple_of(made->strides, made->ndim, 1);
+    case SIZE:
+        return tensor_measure(made, &count, &least, &greatest) ? NULL : PyLong_FromLongLong(count);
+    case DEVICE_ID:
+        return PyLong_FromLong(made->device.type == DL_CPU ? -1 : made->device.id);
+    case IS_DEVICE_ACCESSIBLE:
+        return PyBool_FromLong(made->device.type != DL_CPU);
+    default:
+        return PyBool_FromLong(made->is_readonly);
+    }
 }
 
 static PyObject *view_again(PyObject *self, ARGUMENTS) {
     BIND("view", 2, 3, "layout", "dtype");
-    tensor start = *tensor_of(self);
+    SCOPE(as_core(self)->state);
+    const tensor *own = borrow_self(&here, self);
+    if (!own)
+        return NULL;
+    tensor start = *own;
     int64_t count, least, greatest, itemsize = start.itemsize;
     if (!is_given(bound[0]) && !is_given(bound[1]))
         return Py_NewRef(self);
@@ -163,7 +186,7 @@ static PyObject *view_again(PyObject *self, ARGUMENTS) {
                                          : Py_XNewRef(as_core(self)->kept[DTYPE]);
     PyObject *layout = PyErr_Occurred()     ? NULL
                        : is_given(bound[0]) ? Py_NewRef(bound[0])
-                                            : get_layout(self, NULL);
+                                            : get_kept(self, (void *)LAYOUT);
     PyObject *shape = layout ? PyObject_GetAttrString(layout, "shape") : NULL;
     PyObject *strides = shape ? PyObject_GetAttrString(layout, "strides") : NULL;
     PyObject *claimed = strides ? PyObject_GetAttrString(layout, "itemsize") : NULL;
@@ -182,51 +205,33 @@ static PyObject *view_again(PyObject *self, ARGUMENTS) {
 }
 
 static PyObject *dlpack(PyObject *self, ARGUMENTS) {
-    return dlpack_export(self, as_core(self)->kept[SOURCE], tensor_of(self), args, nargs, keywords);
+    SCOPE(as_core(self)->state);
+    const tensor *made = borrow_self(&here, self);
+    return made ? dlpack_export(self, as_core(self)->kept[SOURCE], made, args, nargs, keywords) : NULL;
 }
 
 static PyObject *dlpack_device(PyObject *self, PyObject *unused UNUSED) {
-    return Py_BuildValue("(ii)", tensor_of(self)->device.type, tensor_of(self)->device.id);
-}
-
-static PyObject *get_address(PyObject *self, void *unused UNUSED) {
-    return PyLong_FromVoidPtr(tensor_of(self)->address);
-}
-
-static PyObject *get_device_id(PyObject *self, void *unused UNUSED) {
-    return PyLong_FromLong(tensor_of(self)->device.type == DL_CPU ? -1 : tensor_of(self)->device.id);
-}
-
-static PyObject *get_is_device_accessible(PyObject *self, void *unused UNUSED) {
-    return PyBool_FromLong(tensor_of(self)->device.type != DL_CPU);
-}
-
-static PyObject *get_readonly(PyObject *self, void *unused UNUSED) {
-    return PyBool_FromLong(tensor_of(self)->is_readonly);
-}
-
-static PyObject *get_source(PyObject *self, void *unused UNUSED) {
-    return Py_NewRef(as_core(self)->kept[SOURCE]);
+    const tensor *made = core_open(self);
+    return made ? Py_BuildValue("(ii)", made->device.type, made->device.id) : NULL;
 }
 
 static PyObject *view_repr(PyObject *self) {
-    PyObject *shape = get_shape(self, NULL), *strides = shape ? get_strides(self, NULL) : NULL;
+    SCOPE(as_core(self)->state);
+    const tensor *made = borrow_self(&here, self);
+    PyObject *shape = made ? tuple_of(made->shape, made->ndim, 1) : NULL;
+    PyObject *strides = shape ? tuple_of(made->strides, made->ndim, 1) : NULL;
     PyObject *text = strides
                          ? PyUnicode_FromFormat("<StridedMemoryView of %s shape=%R strides=%R itemsize=%d>",
                                                 Py_TYPE(as_core(self)->kept[SOURCE])->tp_name, shape, strides,
-                                                (int)tensor_of(self)->itemsize)
+                                                (int)made->itemsize)
                          : NULL;
     Py_XDECREF(strides);
     Py_XDECREF(shape);
     return text;
 }
 
-/* A buffer that calls Python is closed as soon as it is found to be garbage, when finalisers could still use
- * the view. So that one is kept from the collector. */
 static int view_traverse(PyObject *self, visitproc visit, void *arg) {
-    const tensor *made = tensor_of(self);
-    if (made && made->give_back == core_return_from_anywhere && !as_core(made->loan)->calls_python)
-        Py_VISIT(made->loan);
+    Py_VISIT(lender_of(as_core(self)->pointer));
     return core_traverse(self, visit, arg);
 }
 
@@ -251,16 +256,16 @@ static PyMethodDef methods[] = {
 };
 
 static PyGetSetDef getters[] = {
-    GETTER("ptr", get_address, 0),
-    GETTER("shape", get_shape, 0),
-    {.name = "strides", .get = get_strides, .doc = "In items; may be None for C's order."},
-    {.name = "size", .get = get_size, .doc = "In items."},
-    GETTER("dtype", get_dtype, 0),
-    {.name = "device_id", .get = get_device_id, .doc = "-1 for memory that only the host can access."},
-    GETTER("is_device_accessible", get_is_device_accessible, 0),
-    GETTER("readonly", get_readonly, 0),
-    GETTER("exporting_obj", get_source, 0),
-    GETTER("_layout", get_layout, 0),
+    GETTER("ptr", get_fact, ADDRESS),
+    GETTER("shape", get_fact, SHAPE),
+    {"strides", get_fact, NULL, "In items; may be None for C's order.", (void *)STRIDES},
+    {"size", get_fact, NULL, "In items.", (void *)SIZE},
+    GETTER("dtype", get_kept, DTYPE),
+    {"device_id", get_fact, NULL, "-1 for memory that only the host can access.", (void *)DEVICE_ID},
+    GETTER("is_device_accessible", get_fact, IS_DEVICE_ACCESSIBLE),
+    GETTER("readonly", get_fact, IS_READONLY),
+    GETTER("exporting_obj", get_kept, SOURCE),
+    GETTER("_layout", get_kept, LAYOUT),
     {0},
 };
 
@@ -269,6 +274,7 @@ const core_class view_class = {
     "StridedMemoryView(obj, stream_ptr=None)\n--\n\nThe address and the layout of an array, which it keeps "
     "alive. As from_any_interface.",
     (PyType_Slot[]){{Py_tp_traverse, view_traverse},
+                    {Py_tp_finalize, core_finalize},
                     {Py_tp_repr, view_repr},
                     {Py_tp_methods, methods},
                     {Py_tp_getset, getters},
