@@ -1,0 +1,88 @@
+"""Includes point one way, and public headers include nothing private."""
+
+import os
+import re
+from pathlib import PurePosixPath
+
+import pytest
+from support import ROOT
+
+# What each layer may include besides itself. A file's layer is the longest of these that leads to it.
+BELOW = {
+    "base": "",
+    "image": "base",
+    "loader": "base",
+    "core": "image loader base",
+    "file": "loader base",
+    "file/cufile": "file loader base",
+    "cpu": "image base",
+    "python": "core file/cufile file loader base",
+    "cython": "loader base",
+    "shim": "cpu file/cufile base",
+}
+# Headers that lie outside their layer's folder. The other public ones are the core's.
+ELSEWHERE = {
+    "include/cupric/status.h": "base",
+    "include/cupric/loader.h": "loader",
+    "include/cupric/file.h": "file",
+    "include/cupric/compat/cufile_messages.h": "file/cufile",
+    "src/file/cufile.h": "file/cufile",
+}
+# The only headers of other people's, beyond the C library's, and who may have them.
+FOREIGN = {"Python.h": ("src/python/", "src/cython/"), "cuda.h": ("include/cupric/compat/",)}
+
+
+def layer_of(path):
+    if path in ELSEWHERE:
+        return ELSEWHERE[path]
+    if path.startswith("include/"):
+        return "core"
+    layers = [layer for layer in BELOW if path.startswith(f"src/{layer}/")]
+    assert layers, f"{path} is in no layer"
+    return max(layers, key=len)
+
+
+def resolve(name, path):
+    for folder in (PurePosixPath(path).parent, "include", "src"):
+        if (ROOT / folder / name).exists():
+            return os.path.normpath(f"{folder}/{name}")
+    return None
+
+
+def is_allowed(name, path):
+    header = resolve(name, path)
+    if name in FOREIGN:
+        return path.startswith(FOREIGN[name])
+    if not path.startswith("src/"):
+        return header.startswith("include/") if header else not name.startswith("generated/")
+    return not header or layer_of(header) in (layer_of(path), *BELOW[layer_of(path)].split())
+
+
+def offences(path, text):
+    names = re.findall(r'^\s*#\s*include\s*[<"](.*?)[">]', text, re.M)
+    return [f"{path} includes {name}" for name in names if not is_allowed(name, path)]
+
+
+@pytest.mark.parametrize("folder", ["src", "include", "examples"])
+def test_includes(folder):
+    files = {str(path.relative_to(ROOT)): path.read_text() for path in (ROOT / folder).rglob("*.[ch]")}
+    assert files
+    assert [each for path, text in files.items() for each in offences(path, text)] == []
+
+
+@pytest.mark.parametrize(
+    ("path", "header"),
+    [
+        ("src/base/a.c", '"loader/search.h"'),
+        ("src/base/a.c", '"../loader/search.h"'),
+        ("src/file/a.c", "<cupric/stream.h>"),
+        ("src/file/a.c", '"cufile/json.h"'),
+        ("src/core/a.c", '"cpu/device.h"'),
+        ("src/core/a.c", "<Python.h>"),
+        ("include/cupric/a.h", '"base/error.h"'),
+        ("include/cupric/a.h", '"generated/driver_api.h"'),
+        ("include/cupric/a.h", "<cuda.h>"),
+    ],
+)
+def test_a_wrong_include_is_caught(path, header):
+    assert offences(path, f"# include {header}\n") == [f"{path} includes {header[1:-1]}"]
