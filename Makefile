@@ -92,13 +92,10 @@ BUILD := build/$(WITH)
 RUN_PYTHON := $(IN_VENV) $(BUILD)/bin/instrumented_python
 include tests/instrumented/options.mk
 
-# The folder becomes a virtual environment, which borrows every package but Cupric.
 install:
 	$(BUILD_WITH_CMAKE)
-	@$(BASE_PYTHON) -m venv --without-pip $(BUILD)
 	@site=$$(echo $(BUILD)/lib/python3*/site-packages) && rm -rf $$site/* && \
-	    $(IN_VENV) cmake --install $(BUILD) --prefix $$site >/dev/null && \
-	    $(BASE_PYTHON) -c 'import site; print(*site.getsitepackages(), sep="\n")' >$$site/beside.pth
+	    $(IN_VENV) cmake --install $(BUILD) --prefix $$site >/dev/null
 else ifdef OFFLINE
 BUILD := build/offline
 RUN_PYTHON := PYTHONPATH="$$PWD/$(BUILD)/site$${PYTHONPATH:+:$$PYTHONPATH}" $(PYTHON)
