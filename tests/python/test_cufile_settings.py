@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from cuda.bindings import cufile
-from support import CUPRIC, ROOT, output_of, python, run
+from support import CUPRIC, ROOT, build_library, output_of, python, run
 
 Size, Bool, String = cufile.SizeTConfigParameter, cufile.BoolConfigParameter, cufile.StringConfigParameter
 FILE = """{
@@ -264,3 +264,27 @@ def test_log_exists_only_when_asked_for(tmp_path):
     (tmp_path / "cufile.json").write_text('{"logging": {"dir": ".", "level": "info"}}')
     output_of(program, cwd=tmp_path)
     assert re.findall(r" ([A-Z]+) ", (tmp_path / "cufile.log").read_text()) == ["INFO", "ERROR"]
+
+
+def test_log_tells_the_time_in_utc(tmp_path):
+    moments = ["1970-01-01T00:00:00", "2000-02-29T23:59:59", "2027-08-31T12:34:56", "2028-12-31T01:02:03"]
+    moments += ["2100-03-01T00:00:00", *(f"2031-{month:02}-01T09:00:00" for month in range(1, 13))]
+    clock = """
+        #include <stdlib.h>
+        #include <time.h>
+        int clock_gettime(clockid_t clock, struct timespec *now) {
+            *now = (struct timespec){getenv("NOW") ? atol(getenv("NOW")) : 0, 7000};
+            return 0;
+        }"""
+    program = python(f"""
+        import contextlib, datetime, os
+        from cupric.bindings import cufile
+        cufile.driver_open()
+        for moment in {moments}:
+            os.environ["NOW"] = str(int(datetime.datetime.fromisoformat(moment + "+00:00").timestamp()))
+            with contextlib.suppress(cufile.cuFileError):
+                cufile.buf_deregister(8)
+    """)
+    log = tmp_path / "log"
+    output_of(program, CUFILE_LOGFILE_PATH=log, LD_PRELOAD=build_library(tmp_path / "clock.so", clock))
+    assert [line.split()[0] for line in log.read_text().splitlines()] == [f"{m}.000007Z" for m in moments]

@@ -75,7 +75,7 @@ static void finish(entry *entry, CUfileStatus_t status) {
     append(&batch->finished, entry);
     if (status != CUFILE_CANCELED)
         stats_batch_entry(&entry->request);
-    session_end_transfer();
+    registry_end_transfer(entry->request.file);
     if (unfinished(batch) == 0)
         stats_batch_completed(session_now() - batch->busy_since);
     if (unfinished(batch) == 0 || batch->finished.count >= batch->awaited) {

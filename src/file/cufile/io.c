@@ -1,20 +1,18 @@
 #include "file/cufile/io.h"
 
-#include "file/cufile/registry.h"
 #include "file/cufile/session.h"
 #include "file/cufile/stats.h"
 
 #include <errno.h>
 
 int io_admit(io_request *request, CUfileHandle_t fh) {
-    const file_ref *file = registry_file(fh);
-    if (!file)
+    if (!(request->file = registry_file(fh)))
         return FAULT(CU_FILE_HANDLE_NOT_REGISTERED, "the file handle is not registered");
-    request->transfer.file = *file;
+    request->transfer.file = request->file->ref;
     request->transfer.limits = settings_engine_limits(session_settings());
     request->registered = registry_buffer_length((void *)request->transfer.base);
     request->is_timed = stats_are_on();
-    session_begin_transfer();
+    registry_begin_transfer(request->file);
     return 0;
 }
 
@@ -62,7 +60,7 @@ void io_run(io_request *request, carrier *carrier) {
 
 void io_retire(const io_request *request) {
     stats_transfer(request);
-    session_end_transfer();
+    registry_end_transfer(request->file);
 }
 
 static bool admit_blocking(io_request *request, CUfileHandle_t fh) {

@@ -2,11 +2,12 @@
 #ifndef CUPRIC_FILE_CUFILE_IO_H
 #define CUPRIC_FILE_CUFILE_IO_H
 
-#include "file/cufile/result.h"
+#include "file/cufile/registry.h"
 #include "file/engine.h"
 
 typedef struct {
     transfer transfer;
+    registered_file *file;
     memory_place place;
     size_t registered; /* the length of the buffer, or 0 */
     bool is_timed;
@@ -26,7 +27,7 @@ static inline io_request io_describe(bool is_write, const void *base, size_t siz
                                      .offset = file_offset}};
 }
 
-/* With the session's lock. Gives 0 or a cuFile code. After 0, the driver stays open until io_retire. */
+/* With the session's lock. Gives 0 or a cuFile code. After 0, the file stays registered until io_retire. */
 int io_admit(io_request *request, CUfileHandle_t fh);
 
 /* Without the lock, once `place` is known. `carrier` is as for engine_run. */

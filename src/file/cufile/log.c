@@ -56,21 +56,40 @@ void log_configure(const char *file, const char *folder, log_level level) {
     threshold = is_on ? (int)level : -1;
 }
 
-/* The file is open only meanwhile, so the process never finds a descriptor of ours among its own. */
-static void append(log_level level, const char *message) {
+static int days_in(int year, int month) {
+    bool is_leap = year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    return month == 2 ? 28 + is_leap : 30 + (month + month / 8) % 2;
+}
+
+/* Not by gmtime_r, whose lock a forked child may find taken for ever. */
+static void format_time(char *text, size_t size) {
+    enum { DAY = 24 * 3600 };
     struct timespec now;
-    struct tm parts;
-    char stamp[32];
     clock_gettime(CLOCK_REALTIME, &now);
-    strftime(stamp, sizeof stamp, "%FT%T", gmtime_r(&now.tv_sec, &parts));
-    int fd = open(latest->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
-    if (fd < 0)
+    int year = 1970, month = 1, days = (int)(now.tv_sec / DAY), second = (int)(now.tv_sec % DAY);
+    for (; days >= days_in(year, month); month = month % 12 + 1) {
+        days -= days_in(year, month);
+        year += month == 12;
+    }
+    snprintf(text, size, "%d-%02d-%02dT%02d:%02d:%02d.%06ldZ", year, month, days + 1, second / 3600,
+             second / 60 % 60, second % 60, now.tv_nsec / 1000);
+}
+
+/* The file is open only meanwhile, so the process never finds a descriptor of ours among its own. One write
+ * keeps the line whole. */
+static void append(log_level level, const char *message) {
+    char stamp[96], *line;
+    format_time(stamp, sizeof stamp);
+    int length = asprintf(&line, "%s %d %s %s\n", stamp, (int)getpid(), level_names[level], message);
+    if (length < 0)
         return;
-    bool was_muted = size_limit_mute();
-    int count = dprintf(fd, "%s.%06ldZ %d %s %s\n", stamp, now.tv_nsec / 1000, (int)getpid(),
-                        level_names[level], message);
-    size_limit_unmute(was_muted, count < 0);
-    close(fd);
+    int fd = open(latest->path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
+    if (fd >= 0) {
+        bool was_muted = size_limit_mute();
+        size_limit_unmute(was_muted, write(fd, line, (size_t)length) < 0);
+        close(fd);
+    }
+    free(line);
 }
 
 void log_line(log_level level, const char *format, ...) {

@@ -15,7 +15,7 @@ typedef struct {
     memory_place place;
 } buffer;
 
-static word_map files;       /* handle to file_ref */
+static word_map files;       /* handle to registered_file */
 static word_map descriptors; /* the set of registered descriptor numbers, plus one */
 static word_map buffers;     /* base address to buffer */
 static word_map streams;     /* stream plus one to flags plus one */
@@ -51,8 +51,42 @@ void registry_clear(void) {
 
 /* Files */
 
-const file_ref *registry_file(CUfileHandle_t handle) {
-    return (const file_ref *)map_get(&files, (uintptr_t)handle);
+static size_t transfers; /* of all of them */
+static bool may_wait = true;
+
+static registered_file *find_file(CUfileHandle_t handle) {
+    return (registered_file *)map_get(&files, (uintptr_t)handle);
+}
+
+registered_file *registry_file(CUfileHandle_t handle) {
+    registered_file *found = find_file(handle);
+    return found && !found->is_leaving ? found : NULL;
+}
+
+void registry_begin_transfer(registered_file *file) {
+    file->transfers++;
+    transfers++;
+}
+
+void registry_end_transfer(registered_file *file) {
+    transfers--;
+    if (--file->transfers == 0 && file->is_leaving)
+        session_wake();
+}
+
+bool registry_has_transfers(void) {
+    return transfers > 0;
+}
+
+void registry_stop_waiting(void) {
+    may_wait = false;
+}
+
+void registry_reset_in_child(void) {
+    transfers = 0;
+    for (size_t i = 0; i < files.capacity; i++)
+        if (files.entries[i].value)
+            ((registered_file *)files.entries[i].value)->transfers = 0;
 }
 
 static CUfileError_t check_descriptor(int fd) {
@@ -93,7 +127,7 @@ static CUfileError_t add_file(const file_ref *file, CUfileHandle_t *fh) {
     uintptr_t descriptor_key = has_callback(file) ? 0 : (uintptr_t)file->fd + 1, handle = ++last_handle;
     if (map_get(&descriptors, descriptor_key))
         return REFUSE(CU_FILE_HANDLE_ALREADY_REGISTERED, "descriptor %d is already registered", file->fd);
-    TRY_CUFILE(put_copy(&files, handle, file, sizeof *file));
+    TRY_CUFILE(put_copy(&files, handle, &(registered_file){.ref = *file}, sizeof(registered_file)));
     if (descriptor_key && map_put(&descriptors, descriptor_key, 1) != CUPRIC_OK) {
         remove_copy(&files, handle);
         return PASS_ON(CU_FILE_NOMEM_ERROR);
@@ -115,13 +149,21 @@ CUfileError_t cupric__cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *de
     return session_unlock_after(result);
 }
 
+/* The caller will close the descriptor next, and a transfer that outlasted it would go to whichever file gets
+ * its number. Another thread may
+ * remove the entry while this one sleeps, so it is found anew each time. */
 void cupric__cuFileHandleDeregister(CUfileHandle_t fh) {
     session_lock();
-    const file_ref *file = registry_file(fh);
+    registered_file *file = registry_file(fh);
     STATS_COUNT(hdl_deregister_ops, file != NULL);
-    if (file && !has_callback(file))
-        map_remove(&descriptors, (uintptr_t)file->fd + 1);
-    remove_copy(&files, (uintptr_t)fh);
+    if (file)
+        file->is_leaving = true;
+    if (file && !has_callback(&file->ref))
+        map_remove(&descriptors, (uintptr_t)file->ref.fd + 1);
+    while ((file = find_file(fh)) && file->transfers && may_wait)
+        session_wait(UINT64_MAX);
+    if (file && !file->transfers)
+        remove_copy(&files, (uintptr_t)fh);
     session_unlock();
 }
 

@@ -5,8 +5,25 @@
 #include "file/cufile/result.h"
 #include "file/descriptor.h"
 
+typedef struct {
+    file_ref ref;
+    size_t transfers; /* queued or running */
+    bool is_leaving;
+} registered_file;
+
 /* Lent while the lock is held; null if the handle is not registered. */
-const file_ref *registry_file(CUfileHandle_t handle);
+registered_file *registry_file(CUfileHandle_t handle);
+
+/* Between these two, deregistering the file waits and the driver cannot be closed. */
+void registry_begin_transfer(registered_file *file);
+void registry_end_transfer(registered_file *file);
+bool registry_has_transfers(void);
+
+/* From now on, deregistering does not wait. */
+void registry_stop_waiting(void);
+
+/* The threads and streams that would end the transfers are gone. */
+void registry_reset_in_child(void);
 
 /* 0 if no buffer is registered at `base`. */
 size_t registry_buffer_length(const void *base);

@@ -19,7 +19,6 @@ static atomic_size_t wakes;
 static _Thread_local int cancel_state;
 
 static long use_count;
-static size_t transfers_running;
 static settings staged, in_force;
 
 /* The lock */
@@ -35,7 +34,7 @@ static void create_condition(void) {
 static void reset_in_child(void) {
     create_condition();
     batch_reset_in_child();
-    transfers_running = 0;
+    registry_reset_in_child();
     session_unlock();
 }
 
@@ -103,14 +102,6 @@ settings *session_settings(void) {
     return use_count ? &in_force : &staged;
 }
 
-void session_begin_transfer(void) {
-    transfers_running++;
-}
-
-void session_end_transfer(void) {
-    transfers_running--;
-}
-
 /* Opening and closing */
 
 static void start_log(const settings *values) {
@@ -152,7 +143,7 @@ static CUfileError_t add_use(void) {
 
 static CUfileError_t remove_use(bool *was_last) {
     TRY_CUFILE(session_require_open());
-    if (use_count == 1 && transfers_running)
+    if (use_count == 1 && registry_has_transfers())
         return REFUSE(CU_FILE_DRIVER_CLOSING, "the cuFile driver stays open: a read or write is running");
     if ((*was_last = --use_count == 0)) {
         registry_clear();

@@ -36,8 +36,4 @@ CUfileError_t session_require_open(void);
 /* Those in force while the driver is open, and otherwise those staged for the next open. */
 settings *session_settings(void);
 
-/* The driver cannot be closed between these two. */
-void session_begin_transfer(void);
-void session_end_transfer(void);
-
 #endif

@@ -5,6 +5,7 @@
 #include "file/relay.h"
 #include "loader/context.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -102,10 +103,23 @@ static CUfileError_t queue_in(CUcontext context, CUstream stream, stream_request
     return result_of(relay_queue(context, stream, &(relay_work){run, finish, self, threads}));
 }
 
+static void stop_waiting(void) {
+    session_lock();
+    registry_stop_waiting();
+    session_unlock();
+}
+
+/* Streams stop when the driver's own exit handler runs, which is after this one, since that is the older. */
+static void watch_exit(void) {
+    atexit(stop_waiting);
+}
+
 /* After a success the stream owns the request. */
 static CUfileError_t queue(CUstream stream, stream_request *self) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
     CUcontext context;
     TRY_CUFILE(enter_context_of(stream, &context));
+    pthread_once(&once, watch_exit);
     CUfileError_t result = queue_in(context, stream, self);
     context_pop();
     return result;
