@@ -130,6 +130,18 @@ static void destroy_drains(void) {
     cuFileBatchIODestroy(NULL);
 }
 
+static void deregistering_drains(void) {
+    CUfileHandle_t leaving = register_callbacks(NULL, &(CUfileFSOps_t){.read = held_read});
+    CUfileBatchHandle_t batch = submit_all(create_batch(ENTRIES), leaving, ENTRIES);
+    pthread_t thread;
+    CHECK_EQUAL(pthread_create(&thread, NULL, permit_later, NULL), 0);
+    cuFileHandleDeregister(leaving);
+    CHECK_EQUAL(collect(batch, 0, ENTRIES, NULL), ENTRIES);
+    check_memory(memory, contents, ENTRIES * PART);
+    pthread_join(thread, NULL);
+    cuFileBatchIODestroy(batch);
+}
+
 /* Neighbours in one submission fail, fall short or succeed each on its own. */
 static void entries_end_independently(void) {
     const off_t end = ENTRIES * PART;
@@ -252,6 +264,7 @@ int main(int argc, char **argv) {
     CASE(submit_and_poll_do_not_wait);
     CASE(cancel_spares_what_runs);
     CASE(destroy_drains);
+    CASE(deregistering_drains);
     CASE(entries_end_independently);
     CASE(small_reads_of_every_shape);
     CASE(one_bad_entry_refuses_all);

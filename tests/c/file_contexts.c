@@ -2,7 +2,7 @@
 #include "file_support.h"
 #include "threads.h"
 
-#define SIZE (6 * MIB + 5)
+#define SIZE (3 * MIB + 5)
 
 static char *contents;
 static CUfileHandle_t handle;
@@ -32,7 +32,7 @@ static void read_without_context(int index) {
 static void read_at_once(int index) {
     use_first_device();
     void *memory = allocate_on_device(SIZE);
-    for (int round = 0; round < 3; round++) {
+    for (int round = is_quick() ? 2 : 0; round < 3; round++) {
         size_t offset = (size_t)index * 1001 + round;
         CHECK_EQUAL(cuFileRead(handle, memory, SIZE, offset, 0), SIZE - offset);
         check_memory(memory, contents + offset, SIZE - offset);

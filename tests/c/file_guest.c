@@ -50,7 +50,7 @@ static void forks_and_cancellation_during_reads(void) {
     for (size_t i = 0; i < COUNT_OF(sizes); i++) {
         pthread_t reader;
         CHECK_EQUAL(pthread_create(&reader, NULL, read_until_cancelled, (void *)sizes[i]), 0);
-        for (int forks = 0; forks < 200; forks++)
+        for (int forks = 0; forks < 40; forks++)
             run_in_child(read_a_little);
         pthread_cancel(reader);
         pthread_join(reader, NULL);

@@ -1,5 +1,5 @@
-/* A thousand times on one stream, with no wait in between: a kernel fills a buffer, which is written to a
- * file and read into another buffer, where a kernel checks it. Every round reuses the same places. */
+/* Up to a thousand times on one stream, with no wait in between: a kernel fills a buffer, which is written to
+ * a file and read into another buffer, where a kernel checks it. Every round reuses the same places. */
 #include "driver_support.h"
 #include "file_support.h"
 
@@ -21,9 +21,9 @@ static const char source[] =
 
 int main(void) {
     alarm(300);
-    bool is_interpreted = strstr(cupric_device_name(use_first_device()), "CPU device");
-    size_t large = is_interpreted ? 2 * MIB : 64 * MIB, small = is_interpreted ? 4 * KIB : 2 * MIB;
-    unsigned blocks = is_interpreted ? 1 : 256;
+    use_first_device();
+    size_t large = is_cpu_device() ? 2 * MIB : 64 * MIB, small = is_cpu_device() ? 4 * KIB : 2 * MIB;
+    unsigned blocks = is_cpu_device() ? 1 : 256, pairs = is_quick() ? PAIRS / 10 : PAIRS;
     char *code = compile(source, false);
     CUmodule module = load(code);
     free(code);
@@ -36,7 +36,7 @@ int main(void) {
     CUdeviceptr tally = upload(NULL, sizeof right);
     CHECK_OK(call_cuCtxSynchronize());
 
-    for (unsigned round = 0; round < PAIRS; round++) {
+    for (unsigned round = 0; round < pairs; round++) {
         unsigned count = (round % 100 == 50 ? large : 4 + next_random() % small) / 4;
         writes[round] = reads[round] = (late_arguments){count * sizeof count, next_random() % 5000, 0, 0};
         void **arguments = ARGUMENTS(&from, &count, &round);
@@ -49,10 +49,10 @@ int main(void) {
     CHECK_OK(call_cuStreamSynchronize(stream));
 
     download_and_free(right, tally, sizeof right);
-    for (int round = 0; round < PAIRS; round++) {
+    for (unsigned round = 0; round < pairs; round++) {
         CHECK_EQUAL(writes[round].result, writes[round].size);
         CHECK_EQUAL(reads[round].result, writes[round].size);
         CHECK_EQUAL(right[round], writes[round].size / 4);
     }
-    printf("%d pairs of up to %zu MiB are in order and exact\n", PAIRS, large / MIB);
+    printf("%u pairs of up to %zu MiB are in order and exact\n", pairs, large / MIB);
 }

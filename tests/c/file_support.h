@@ -149,6 +149,17 @@ static inline CUfileIOEvents_t run_in_batch(CUfileIOParams_t entry) {
     return event;
 }
 
+static inline bool is_cpu_device(void) {
+    cupric_device *device;
+    CHECK_OK(cupric_device_current(&device));
+    return strstr(cupric_device_name(device), "CPU device");
+}
+
+/* Whether to do less, because the CPU device would take long and nobody has asked for a long run. */
+static inline bool is_quick(void) {
+    return is_cpu_device() && !getenv("DURATION");
+}
+
 static inline bool has_one_core(void) {
     cpu_set_t cores;
     char quota[64] = "";

@@ -5,6 +5,7 @@
 #include "file/cufile/stats.h"
 #include "file/relay_kernel.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
@@ -92,8 +93,11 @@ void registry_reset_in_child(void) {
 static CUfileError_t check_descriptor(int fd) {
     int flags = fcntl(fd, F_GETFL);
     struct stat status;
-    if (flags < 0 || fstat(fd, &status) < 0)
-        return REFUSE(CU_FILE_INVALID_VALUE, "descriptor %d is not open", fd);
+    if (flags < 0 || fstat(fd, &status) < 0) {
+        error_record_system(errno, "descriptor %d %s", fd,
+                            errno == EBADF ? "is not open" : "cannot be examined");
+        return PASS_ON(CU_FILE_INVALID_VALUE);
+    }
     if (!S_ISREG(status.st_mode) && !S_ISBLK(status.st_mode))
         return REFUSE(CU_FILE_INVALID_FILE_TYPE, "descriptor %d is not a regular file or a block device", fd);
     if (flags & (O_APPEND | O_PATH))

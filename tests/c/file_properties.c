@@ -1,6 +1,7 @@
 /* Random transfers agree with pread and pwrite on a twin of the file, including every byte around them: by
  * each kind of call, memory and descriptor, on the working directory's file system and on tmpfs, and again as
- * a user who may only read the file. An argument is the seed. */
+ * a user who may only read the file. */
+#include "chance.h"
 #include "file_support.h"
 
 #include <grp.h>
@@ -19,6 +20,7 @@ static unsigned seed = 2026;
 static char *noise, *model, *ours, *theirs;
 static void *kinds[6];
 static size_t transfers;
+static int rounds;
 
 static bool one_in(int chances) {
     return rand_r(&seed) % chances == 0;
@@ -65,7 +67,7 @@ static void exercise(file_pair files, char *memory, int flags, bool may_write) {
     int write_flags = fcntl(write_fd, F_GETFL);
     CUfileHandle_t reader = register_file(read_fd), writer = register_file(write_fd);
     copy_memory(memory, model, SPAN);
-    for (int round = 0; round < (may_write ? 24 : 12); round++) {
+    for (int round = 0; round < (may_write ? rounds : rounds / 2); round++) {
         bool is_write = one_in(3);
         transfer_once(files, is_write ? CUFILE_WRITE : CUFILE_READ, is_write ? writer : reader, may_write,
                       memory);
@@ -94,9 +96,10 @@ static void exercise_all(file_pair files, bool may_write) {
     }
 }
 
-int main(int argc, char **argv) {
-    seed = argc > 1 ? (unsigned)strtoul(argv[1], NULL, 10) : seed;
+int main(void) {
     cupric_device *device = use_first_device();
+    seed += (unsigned)number_in("SEED");
+    rounds = is_quick() ? 4 : 24;
     noise = random_bytes(SPAN, 1), model = random_bytes(SPAN, 2);
     ours = random_bytes(SPAN + 1, 3), theirs = random_bytes(SPAN + 1, 4);
     cupric_buffer *pooled;
