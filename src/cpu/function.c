@@ -44,8 +44,8 @@ static CUresult settle_cluster(const function *self, const launch_shape *shape, 
     for (unsigned axis = 0; axis < 3; axis++)
         if (cluster[axis] && shape->grid[axis] % cluster[axis])
             return CU_FAIL(CUDA_ERROR_INVALID_CLUSTER_SIZE,
-                           "the grid's %c dimension is %u, and no multiple of the cluster's, %u", "xyz"[axis],
-                           shape -> grid[axis], cluster[axis]);
+                           "the grid's %c dimension is %u, and no multiple of the cluster's, %u", 'x' + axis,
+                           shape->grid[axis], cluster[axis]);
     return CUDA_SUCCESS;
 }
 

@@ -1,8 +1,9 @@
 #include "cpu/interrupt.h"
 
+#include "cpu/clock.h"
+
 #include <pthread.h>
 #include <signal.h>
-#include <time.h>
 
 /* Short kernels leave the program's signals alone. And one that ends soon after Ctrl-C is not cut off, so a
  * program that shuts down in order keeps its context. */
@@ -13,16 +14,10 @@ static unsigned listeners;
 static struct sigaction displaced;
 static _Atomic int64_t interrupted_at;
 
-static int64_t milliseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (int64_t)now.tv_sec * 1000 + now.tv_nsec / 1000000 + 1;
-}
-
 /* The program may have chained a handler of its own to this one, which then comes back here. */
 static void note_and_pass_on(int number, siginfo_t *details, void *context) {
     static atomic_bool passing_on;
-    interrupted_at = milliseconds_now();
+    interrupted_at = clock_now();
     if (!(displaced.sa_flags & SA_SIGINFO)) {
         displaced.sa_handler(number);
     } else if (!atomic_exchange(&passing_on, true)) {
@@ -49,9 +44,9 @@ static void step_out(void) {
 }
 
 bool interrupt_poll(interrupt_watch *self) {
-    int64_t now = milliseconds_now();
+    int64_t now = clock_now();
     atomic_compare_exchange_strong(&self->first_poll, &(int64_t){0}, now);
-    if (now - self->first_poll < QUIET_MS)
+    if (now - self->first_poll < QUIET_MS * MILLISECOND)
         return false;
     if (!atomic_exchange(&self->listening, true)) {
         pthread_mutex_lock(&lock);
@@ -61,7 +56,7 @@ bool interrupt_poll(interrupt_watch *self) {
     }
     int64_t signalled = interrupted_at;
     if (signalled >= self->first_poll)
-        atomic_compare_exchange_strong(&self->deadline, &(int64_t){0}, signalled + GRACE_MS);
+        atomic_compare_exchange_strong(&self->deadline, &(int64_t){0}, signalled + GRACE_MS * MILLISECOND);
     return self->deadline && now >= self->deadline;
 }
 

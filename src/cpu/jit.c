@@ -1,14 +1,9 @@
 #include "cpu/jit.h"
 
+#include "cpu/clock.h"
+
 #include <stdio.h>
 #include <string.h>
-#include <time.h>
-
-static double milliseconds_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec * 1e3 + (double)now.tv_nsec / 1e6;
-}
 
 static CUresult read_option(CUjit_option name, void **value, jit_options *options) {
     unsigned number = (unsigned)(uintptr_t)*value;
@@ -51,7 +46,7 @@ static CUresult read_option(CUjit_option name, void **value, jit_options *option
 }
 
 CUresult jit_read(unsigned count, const CUjit_option *names, void **values, jit_options *options) {
-    *options = (jit_options){.started = milliseconds_now()};
+    *options = (jit_options){.started = clock_now()};
     if (count && (!names || !values))
         return CU_INVALID("there are %u JIT options, but no array of them", count);
     for (unsigned i = 0; i < count; i++)
@@ -80,7 +75,7 @@ static void list_kernels(const jit_log *log, const ptx_program *made) {
 }
 
 CUresult jit_report(const jit_options *options, CUresult result, const ptx_program *made) {
-    float elapsed = (float)(milliseconds_now() - options->started);
+    float elapsed = (float)(clock_now() - options->started) / MILLISECOND;
     if (options->wall_time)
         memcpy(options->wall_time, &elapsed, sizeof elapsed);
     start_log(&options->errors, result == CUDA_SUCCESS ? "" : cupric_error_message());

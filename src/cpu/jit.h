@@ -16,7 +16,7 @@ typedef struct {
     void **wall_time;
     unsigned max_registers, max_threads; /* 0 if not given */
     bool verbose;
-    double started;
+    int64_t started;
 } jit_options;
 
 CUresult jit_read(unsigned count, const CUjit_option *names, void **values, jit_options *options);

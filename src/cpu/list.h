@@ -15,6 +15,12 @@
 #define LIST_RESERVE(list, more) \
     list_reserve(&(list).items, &(list).capacity, (list).count + (more), sizeof *(list).items)
 
+/* Gives a CUresult. `item` is evaluated once there is room. */
+#define APPEND(list, item)                                                     \
+    (LIST_RESERVE(list, 1) == CUDA_SUCCESS                                     \
+         ? ((list).items[(list).count] = (item), (list).count++, CUDA_SUCCESS) \
+         : CUDA_ERROR_OUT_OF_MEMORY)
+
 #define LIST_REMOVE(list, index)                              \
     memmove(&(list).items[index], &(list).items[(index) + 1], \
             (--(list).count - (index)) * sizeof *(list).items)

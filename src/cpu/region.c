@@ -12,9 +12,7 @@
 /* Unused addresses after each allocation, so that a small overrun never lands in the next. */
 #define GUARD_BYTES (64 * KIB)
 
-/* New memory starts with this byte, so that code which counts on zeros fails here too. Beyond the first few
- * megabytes, that would only commit pages that may never be used. */
-#define UNSET_BYTE 0xcd
+/* Filling more than this with UNSET_BYTE would only commit pages that may never be used. */
 #define UNSET_BYTES (16 * MIB)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -120,7 +118,7 @@ static void retire_region(void *self) {
     removed->unusable = true;
     pthread_mutex_lock(&lock);
     size_t index = search(removed->address);
-    memmove(&table.items[index], &table.items[index + 1], (--table.count - index) * sizeof *table.items);
+    LIST_REMOVE(table, index);
     size_t slot = frees++ % COUNT_OF(lately_freed);
     lately_freed[slot].address = removed->address;
     lately_freed[slot].size = removed->size;
@@ -129,12 +127,12 @@ static void retire_region(void *self) {
 
 static void clear_region(void *self) {
     region *cleared = self;
-    if (!region_is_host(cleared))
+    if (!region_is_host(cleared)) {
         device_bytes_used -= cleared->size;
-    if (!region_is_host(cleared))
         free(cleared->bytes);
-    else if (cleared->kind != REGION_REGISTERED && cleared->bytes)
+    } else if (cleared->kind != REGION_REGISTERED && cleared->bytes) {
         munmap(cleared->bytes, cleared->size);
+    }
     object_release(cleared->pool);
     free(cleared->advice);
 }

@@ -35,7 +35,7 @@ static ptx_space space_of(const request *asked, uint64_t address) {
     if (asked->space != SPACE_GENERIC)
         return asked->space;
     for (ptx_space space = SPACE_SHARED; space <= SPACE_PARAM; space++)
-        if (address - space_window(space) <= UINT32_MAX)
+        if (lies_in(address, space))
             return space;
     return SPACE_GLOBAL;
 }

@@ -93,9 +93,6 @@ struct ptx_worker {
     ptx_warp warps[MAX_WARPS];
 };
 
-/* Shared and local memory start as this, so that a kernel which counts on zeros fails here too. */
-enum { UNSET_BYTE = 0xcd };
-
 static inline bool lane_predicate(ptx_row *rows, unsigned row, unsigned lane) {
     return rows[row][0] >> lane & 1;
 }

@@ -129,8 +129,10 @@ static bool print_whole(printer *p, const char *format) {
     p->out = open_memstream(&text, &size);
     if (!p->out)
         return grid_stop_for_memory(p->warp->worker->grid);
-    bool printed = print_format(p, format);
-    if (fclose(p->out) == 0 && printed)
+    bool printed = print_format(p, format), is_short = ferror(p->out);
+    if ((fclose(p->out) != 0 || is_short || !text) && printed)
+        printed = grid_stop_for_memory(p->warp->worker->grid);
+    if (printed)
         fwrite(text, 1, size, stdout);
     free(text);
     p->warp->worker->grid->printed = true;

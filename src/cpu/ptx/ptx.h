@@ -20,11 +20,8 @@ enum {
     PTX_MAX_PARAMETER_BYTES = 32764,
 };
 
-/* Gives a CUresult. `item` is evaluated once there is room. */
-#define APPEND(list, item)                                                     \
-    (LIST_RESERVE(list, 1) == CUDA_SUCCESS                                     \
-         ? ((list).items[(list).count] = (item), (list).count++, CUDA_SUCCESS) \
-         : CUDA_ERROR_OUT_OF_MEMORY)
+/* New memory of every kind holds this, so that code which counts on zeros fails here too. */
+enum { UNSET_BYTE = 0xcd };
 
 typedef struct {
     uint32_t offset, size;

@@ -1,9 +1,9 @@
 /* A function's rows, and the values of those that no instruction writes. */
+#include "cpu/clock.h"
 #include "cpu/ptx/machine.h"
 #include "cpu/ptx/scalar.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 static uint32_t cluster_extent(const ptx_launch *launch, unsigned axis) {
     return launch->cluster[0] ? launch->cluster[axis] : 1;
@@ -140,8 +140,6 @@ void rows_refresh(const ptx_warp *warp, const ptx_function *function, ptx_row *r
 ptx_step rows_read_clock(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
     (void)in;
     (void)active;
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    fill(warp->rows[ROW_CLOCK], (uint64_t)now.tv_sec * 1000000000 + now.tv_nsec);
+    fill(warp->rows[ROW_CLOCK], clock_now());
     return STEP_NEXT;
 }

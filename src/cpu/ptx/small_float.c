@@ -58,7 +58,7 @@ static uint64_t rounded_magnitude(double value, const format *f, ptx_rounding ro
 static uint64_t small_bits(double value, ptx_type type, const ptx_instruction *modes) {
     const format *f = format_of(type);
     if (modes->saturate)
-        value = value > 1 ? 1 : value > 0 ? value : 0;
+        value = saturated(value);
     if (isnan(value))
         return low_bits(f->width - 1);
     if (modes->relu && signbit(value))

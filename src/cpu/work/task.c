@@ -1,12 +1,11 @@
 #include "cpu/work/task.h"
 
 #include "base/thread.h"
+#include "cpu/clock.h"
 
 #include <stdlib.h>
-#include <time.h>
 
 enum { MAX_RUNNERS = 128, DEFAULT_DELAY_MS = 20, MAX_DELAY_MS = 3600000, RETRY_NANOSECONDS = 50000 };
-#define SECOND INT64_C(1000000000)
 
 typedef struct edge {
     task *before, *after; /* `before` becomes null when it finishes */
@@ -51,12 +50,6 @@ void work_reset_lock(void) {
     pthread_mutex_init(&lock, NULL);
 }
 
-static int64_t now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return time.tv_sec * SECOND + time.tv_nsec;
-}
-
 CUresult tasks_configure(void) {
     const char *text = getenv("CUPRIC_CPU_DELAY_MS");
     char *end = NULL;
@@ -64,7 +57,7 @@ CUresult tasks_configure(void) {
     if ((end && *end) || milliseconds < 0 || milliseconds > MAX_DELAY_MS)
         return CU_INVALID("CUPRIC_CPU_DELAY_MS is \"%s\"; it must be a whole number from 0 to %d", text,
                           MAX_DELAY_MS);
-    delay = milliseconds * (SECOND / 1000);
+    delay = milliseconds * MILLISECOND;
     return CUDA_SUCCESS;
 }
 
@@ -106,7 +99,7 @@ static void finish(task *first) {
         task *self = stack;
         stack = self->next_to_visit;
         self->done = true;
-        self->nanoseconds = now();
+        self->nanoseconds = clock_now();
         for (edge *out = self->outgoing; out; out = out->next) {
             out->before = NULL;
             if (--out->after->obstacles)
@@ -204,7 +197,7 @@ static void *end_delays(void *unused) {
         timer_is_idle = !oldest;
         if (!oldest)
             pthread_cond_wait(&became_held, &lock);
-        else if (due > now())
+        else if (due > clock_now())
             pthread_cond_timedwait(&became_held, &lock, &(struct timespec){due / SECOND, due % SECOND});
         else
             stop_holding(oldest);
@@ -277,7 +270,7 @@ CUresult task_submit(context *where, action *work, task_order order, task *const
     object_retain(self);
     *made = object_retain(self);
     self->serial = ++last_serial;
-    self->nanoseconds = now();
+    self->nanoseconds = clock_now();
     self->work = runs ? object_retain(work) : NULL;
     self->held = runs;
     self->obstacles = self->edges + self->held;
