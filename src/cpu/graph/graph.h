@@ -79,7 +79,7 @@ CUresult graph_sort(graph *self, node_list *sorted);
 
 bool graph_has_memory_nodes(const graph *self);
 
-/* Makes the action for a node's description. Called without the lock. Fills in an allocation's address. */
-CUresult node_action(CUgraphNodeParams *described, action **made);
+/* Makes the action that is to replace a node's. Called without the lock. */
+CUresult node_replacement(CUgraphNodeParams *described, action **made);
 
 #endif

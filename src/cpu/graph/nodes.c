@@ -17,7 +17,8 @@ static CUresult check_event(CUevent handle) {
     return event_acquire(handle, &named);
 }
 
-CUresult node_action(CUgraphNodeParams *described, action **made) {
+/* Fills in an allocation's address. */
+static CUresult node_action(CUgraphNodeParams *described, action **made) {
     CU_REQUIRE(described);
     switch (described->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
@@ -51,6 +52,16 @@ CUresult node_action(CUgraphNodeParams *described, action **made) {
     }
 }
 
+CUresult node_replacement(CUgraphNodeParams *described, action **made) {
+    CU_REQUIRE(described);
+    if (described->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || described->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
+        return CU_UNSUPPORTED("a node that allocates or frees memory cannot be changed");
+    /* A GPU's driver has another code for this when the node is new. */
+    if (described->type == CU_GRAPH_NODE_TYPE_KERNEL && !described->kernel.func && !described->kernel.kern)
+        return CU_INVALID("the node would have no function and no kernel");
+    return node_action(described, made);
+}
+
 CUresult cpu_cuGraphAddNode(CUgraphNode *handle, CUgraph graph_handle, const CUgraphNode *after,
                             const CUgraphEdgeData *data, size_t count, CUgraphNodeParams *described) {
     HELD action *work = NULL;
@@ -75,10 +86,7 @@ static CUresult find_typed(CUgraphNode handle, CUgraphNodeType type, node **foun
 CUresult cpu_cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *described) {
     HELD action *work = NULL;
     node *named;
-    CU_REQUIRE(described);
-    if (described->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || described->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
-        return CU_UNSUPPORTED("a node that allocates or frees memory cannot be changed");
-    CU_TRY(node_action(described, &work));
+    CU_TRY(node_replacement(described, &work));
     WORK_LOCKED;
     CU_TRY(find_typed(handle, described->type, &named));
     return node_assign(named, work);

@@ -108,10 +108,7 @@ CUresult cpu_cuGraphExecNodeSetParams(CUgraphExec handle, CUgraphNode original,
                                       CUgraphNodeParams *described) {
     HELD action *work = NULL;
     node *found;
-    CU_REQUIRE(described);
-    if (described->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || described->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
-        return CU_UNSUPPORTED("a node that allocates or frees memory cannot be changed");
-    CU_TRY(node_action(described, &work));
+    CU_TRY(node_replacement(described, &work));
     WORK_LOCKED;
     CU_TRY(find_copy(handle, original, &found));
     if (node_type(found) != described->type || !may_become(&found->work->node, described))

@@ -30,6 +30,20 @@ def test_kernel(bench):
     gives(driver.cuGraphExecKernelNodeSetParams(executable, later, described), "INVALID_VALUE")
 
 
+def test_kernel_with_no_function(bench):
+    number = bench.number()
+    graph, (node,) = chain(bench, number, 1)
+    executable, typed = bench.executable(graph), driver.CUDA_KERNEL_NODE_PARAMS()
+    general = driver.CUgraphNodeParams(type=driver.CUgraphNodeType.CU_GRAPH_NODE_TYPE_KERNEL)
+    gives(driver.cuGraphAddKernelNode(graph, None, 0, typed), "INVALID_HANDLE")
+    gives(driver.cuGraphAddNode(graph, None, None, 0, general), "INVALID_HANDLE")
+    gives(driver.cuGraphKernelNodeSetParams(node, typed), "INVALID_VALUE")
+    gives(driver.cuGraphNodeSetParams(node, general), "INVALID_VALUE")
+    gives(driver.cuGraphExecKernelNodeSetParams(executable, node, typed), "INVALID_VALUE")
+    gives(driver.cuGraphExecNodeSetParams(executable, node, general), "INVALID_VALUE")
+    same(result_of(executable, number), 1)
+
+
 def test_change_spares_launches_already_made(bench):
     number, stream = bench.number(), bench.stream()
     graph, (node,) = chain(bench, number, 1)
