@@ -41,7 +41,9 @@ image_source image_or_wrapper(const void *bytes) {
 
 static CUresult read_whole(int file, const char *path, image_source *source) {
     struct stat status;
-    if (fstat(file, &status) != 0 || !S_ISREG(status.st_mode))
+    if (fstat(file, &status) != 0)
+        return CU_FAIL(CUDA_ERROR_OPERATING_SYSTEM, "cannot examine %.300s: %m", path);
+    if (!S_ISREG(status.st_mode))
         return CU_FAIL(CUDA_ERROR_FILE_NOT_FOUND, "%.300s is not a regular file", path);
     if ((size_t)status.st_size >= IMAGE_MAX_SIZE)
         return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "%.300s is larger than the limit of %zu bytes", path,

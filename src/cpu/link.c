@@ -160,7 +160,12 @@ CUresult cpu_cuLinkAddData(CUlinkState handle, CUjitInputType type, void *bytes,
     if (!size)
         return CU_INVALID("the input is empty");
     pthread_mutex_lock(&self->lock);
+    size_t before = self->units.count;
     CUresult result = add_input(self, type, bytes, size);
+    if (result == CUDA_ERROR_OUT_OF_MEMORY) { /* so that the same input can be given again */
+        drop_units(self, before);
+        ptx_program_clear(&self->so_far);
+    }
     if (result != CUDA_SUCCESS)
         error_record(result, "%.200s: %s", name ? name : "the input", cupric_error_message());
     jit_report(&self->options, result, NULL);

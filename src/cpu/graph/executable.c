@@ -137,7 +137,7 @@ static CUresult account(const node *self) {
     return freed ? pool_give_up(freed) : CUDA_SUCCESS;
 }
 
-static CUresult launch_graph(graph *self, context *where, task *start, task **end);
+static CUresult launch_graph(graph *self, node_list *sorted, context *where, task *start, task **end);
 
 /* `after` is the caller's, to spare an allocation for each node. */
 static CUresult launch_node(node *self, context *where, task *start, task_list *after, task **launched) {
@@ -151,36 +151,36 @@ static CUresult launch_node(node *self, context *where, task *start, task_list *
         after->items[after->count++] = start;
     if (named && node_type(self) == CU_GRAPH_NODE_TYPE_WAIT_EVENT)
         after->items[after->count++] = named->recorded;
-    CU_TRY(account(self));
     HELD task *own = NULL;
     CU_TRY(
         task_submit(where, self->disabled ? NULL : self->work, ORDER_NONE, after->items, after->count, &own));
     if (named && node_type(self) == CU_GRAPH_NODE_TYPE_EVENT_RECORD)
         event_set(named, own);
+    FREED node_list sorted = {0};
     if (self->child)
-        return launch_graph(self->child, where, own, launched);
+        return launch_graph(self->child, &sorted, where, own, launched);
     *launched = object_retain(own);
     return CUDA_SUCCESS;
 }
 
-/* `end` follows all that was launched, even after a failure if it can. */
-static CUresult launch_graph(graph *self, context *where, task *start, task **end) {
-    FREED node_list sorted = {0};
+/* `end` follows all of the nodes. The caller frees `sorted`. */
+static CUresult launch_graph(graph *self, node_list *sorted, context *where, task *start, task **end) {
     FREED task_list after = {0};
     FREED task_list launched = {0};
-    CU_TRY(graph_sort(self, &sorted));
-    CU_TRY(LIST_RESERVE(launched, sorted.count + 1));
+    CU_TRY(graph_sort(self, sorted));
+    CU_TRY(LIST_RESERVE(launched, sorted->count + 1));
     launched.items[launched.count++] = object_retain(start);
     CUresult result = CUDA_SUCCESS;
-    for (size_t i = 0; i < sorted.count && result == CUDA_SUCCESS; i++) {
+    for (size_t i = 0; i < sorted->count && result == CUDA_SUCCESS; i++) {
         task *made = NULL;
-        result = launch_node(sorted.items[i], where, start, &after, &made);
-        launched.items[launched.count++] = sorted.items[i]->scratch.launched = made;
+        result = launch_node(sorted->items[i], where, start, &after, &made);
+        launched.items[launched.count++] = sorted->items[i]->scratch.launched = made;
     }
-    CUresult joined = task_submit(where, NULL, ORDER_NONE, launched.items, launched.count, end);
+    if (result == CUDA_SUCCESS)
+        result = task_submit(where, NULL, ORDER_NONE, launched.items, launched.count, end);
     for (size_t i = 0; i < launched.count; i++)
         object_release(launched.items[i]);
-    return result == CUDA_SUCCESS ? joined : result;
+    return result;
 }
 
 /* The launches of one executable never overlap. */
@@ -205,12 +205,18 @@ CUresult cpu_cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     WORK_LOCKED;
     CU_TRY(take_turn(handle, queue, &named));
     CU_TRY(check_launch(named->copy, named->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH));
-    task *end = NULL;
-    CUresult result = launch_graph(named->copy, stream_context(queue), queue->tail, &end);
-    if (!end)
+    FREED node_list sorted = {0};
+    HELD task *end = NULL;
+    CUresult result = launch_graph(named->copy, &sorted, stream_context(queue), queue->tail, &end);
+    if (result == CUDA_SUCCESS)
+        result = stream_append(queue, NULL, &end, 1);
+    if (result != CUDA_SUCCESS) {
+        tasks_cancel_after(queue->tail);
         return result;
+    }
     object_release(named->last_launch);
-    named->last_launch = end;
-    CU_TRY(stream_append(queue, NULL, &end, 1));
-    return result;
+    named->last_launch = object_retain(end);
+    for (size_t i = 0; i < sorted.count; i++)
+        CU_TRY(account(sorted.items[i]));
+    return CUDA_SUCCESS;
 }

@@ -143,6 +143,8 @@ CUresult cpu_cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
         return capture_add(&queue->captured, work);
     }
     CU_TRY(stream_check_not_capturing(queue));
-    CU_TRY(pool_give_up(((memory_action *)work)->memory));
-    return stream_append(queue, work, NULL, 0);
+    region *memory = ((memory_action *)work)->memory;
+    CU_TRY(pool_check_claimed(memory));
+    CU_TRY(stream_append(queue, work, NULL, 0));
+    return pool_give_up(memory);
 }

@@ -115,10 +115,18 @@ static void trim_locked(pool *self, uint64_t kept) {
     self->reserved = max_size(self->used, min_size(self->reserved, kept));
 }
 
+static CUresult freed_already(const region *memory) {
+    return CU_INVALID("the memory at 0x%llx is not allocated: it was freed already",
+                      (CUdeviceptr)memory->address);
+}
+
+CUresult pool_check_claimed(const region *memory) {
+    return memory->claimed ? CUDA_SUCCESS : freed_already(memory);
+}
+
 CUresult pool_give_up(region *memory) {
     if (!atomic_exchange(&memory->claimed, false))
-        return CU_INVALID("the memory at 0x%llx is not allocated: it was freed already",
-                          (CUdeviceptr)memory->address);
+        return freed_already(memory);
     pool *self = memory->pool;
     if (!self)
         return CUDA_SUCCESS;

@@ -19,6 +19,7 @@ CUresult pool_allocate(pool *self, size_t size, region **made);
 /* The accounts follow the order of the calls. Claiming twice fails, and so does giving up twice. */
 CUresult pool_claim(region *memory);
 CUresult pool_give_up(region *memory);
+CUresult pool_check_claimed(const region *memory);
 
 /* What freeing does when its turn comes. */
 void pool_end_use(region *memory);

@@ -21,7 +21,7 @@ struct task {
     int64_t nanoseconds; /* when it was submitted, and then when it finished */
     edge *incoming, *outgoing;
     size_t edges, obstacles; /* being held is an obstacle too */
-    bool held, hastened, awaited, done;
+    bool held, hastened, awaited, cancelled, done;
     chain_link in_context, in_line; /* the line is `held_tasks` or `ready_tasks` */
     task *next_to_visit;
 };
@@ -153,7 +153,7 @@ static void hasten(task *first) {
 /* False if the task is to run again. What the action holds goes before any waiter can look. */
 static bool run(task *self) {
     const action *work = self->work;
-    bool skipped = self->where->faulted && !work->runs_after_fault;
+    bool skipped = self->cancelled || (self->where->faulted && !work->runs_after_fault);
     CUresult result = skipped ? CUDA_SUCCESS : work->run(work, self->where);
     if (result == CUDA_ERROR_NOT_READY) {
         nanosleep(&(struct timespec){.tv_nsec = RETRY_NANOSECONDS}, NULL);
@@ -285,6 +285,12 @@ CUresult task_submit(context *where, action *work, task_order order, task *const
         finish(self);
     }
     return CUDA_SUCCESS;
+}
+
+void tasks_cancel_after(const task *last_kept) {
+    for (task *each = TASK_OF(held_tasks.last, in_line); each && each->serial > last_kept->serial;
+         each = TASK_OF(each->in_line.previous, in_line))
+        each->cancelled = true;
 }
 
 /* Waiting */

@@ -28,6 +28,10 @@ typedef enum { ORDER_NONE, ORDER_BLOCKING, ORDER_LEGACY } task_order;
 CUresult task_submit(context *where, action *work, task_order order, task *const *after, size_t count,
                      task **made);
 
+/* Makes all later tasks do nothing. The lock has been held, and nothing polled, since this one was submitted.
+ */
+void tasks_cancel_after(const task *last_kept);
+
 /* Whether a task, which may be null, has finished. If not, it is held back no longer. */
 bool task_poll(task *self);
 
