@@ -47,23 +47,29 @@ static void store_element(const uint64_t *row, unsigned char **where, size_t off
 
 typedef uint64_t widest_value __attribute__((vector_size(WIDEST_ACCESS), aligned(1), may_alias));
 
-/* A GPU moves a whole vector at once, and CUB counts on that to pass a flag and a value between blocks. */
-static void move_whole(void *to, const void *from, unsigned bytes) {
-    if (bytes == 2)
-        *(volatile uint16_t *)to = *(const volatile uint16_t *)from;
+#define MOVE_AS(word) \
+    __atomic_store_n((word *)to, __atomic_load_n((const word *)from, load_order), store_order)
+
+INLINE void move_whole(void *to, const void *from, unsigned bytes, int load_order, int store_order) {
+    if (bytes == 1)
+        MOVE_AS(uint8_t);
+    else if (bytes == 2)
+        MOVE_AS(uint16_t);
     else if (bytes == 4)
-        *(volatile uint32_t *)to = *(const volatile uint32_t *)from;
+        MOVE_AS(uint32_t);
     else if (bytes == 8)
-        *(volatile uint64_t *)to = *(const volatile uint64_t *)from;
+        MOVE_AS(uint64_t);
     else
         *(volatile widest_value *)to = *(const volatile widest_value *)from;
 }
 
+/* A GPU moves a whole vector at once, and CUB counts on that to pass a flag and a value between blocks. What
+ * is volatile or has an order is such a flag too, so it acquires or releases. */
 static bool moves_whole(const ptx_instruction *in) {
-    return in->elements > 1 && !space_has_window(in->space);
+    return (in->elements > 1 || in->polls) && !space_has_window(in->space);
 }
 
-static void store_vectors(ptx_warp *warp, const ptx_instruction *in, uint32_t active, unsigned char **where) {
+static void store_whole(ptx_warp *warp, const ptx_instruction *in, uint32_t active, unsigned char **where) {
     unsigned bytes = type_bytes(in->type);
     _Alignas(WIDEST_ACCESS) unsigned char whole[PTX_WARP_SIZE][WIDEST_ACCESS];
     unsigned char *staged[PTX_WARP_SIZE];
@@ -72,7 +78,10 @@ static void store_vectors(ptx_warp *warp, const ptx_instruction *in, uint32_t ac
     for (unsigned i = 0; i < in->elements; i++)
         store_element(warp->rows[in->operand[i]], staged, i * bytes, bytes, active);
     FOR_EACH_LANE (lane, active)
-        move_whole(where[lane], whole[lane], in->elements * bytes);
+        if (in->polls)
+            move_whole(where[lane], whole[lane], in->elements * bytes, __ATOMIC_RELAXED, __ATOMIC_RELEASE);
+        else
+            move_whole(where[lane], whole[lane], in->elements * bytes, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
 static ptx_step load_scattered(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
@@ -81,7 +90,8 @@ static ptx_step load_scattered(ptx_warp *warp, const ptx_instruction *in, uint32
         return STEP_FAULT;
     _Alignas(WIDEST_ACCESS) unsigned char whole[PTX_WARP_SIZE][WIDEST_ACCESS];
     FOR_EACH_LANE (lane, moves_whole(in) ? active : 0) {
-        move_whole(whole[lane], where[lane], in->elements * type_bytes(in->type));
+        move_whole(whole[lane], where[lane], in->elements * type_bytes(in->type), __ATOMIC_ACQUIRE,
+                   __ATOMIC_RELAXED);
         where[lane] = whole[lane];
     }
     for (unsigned i = 0; i < in->elements; i++)
@@ -98,7 +108,7 @@ static ptx_step store_scattered(ptx_warp *warp, const ptx_instruction *in, uint3
     if (in->fenced)
         atomic_thread_fence(memory_order_seq_cst);
     if (moves_whole(in)) {
-        store_vectors(warp, in, active, where);
+        store_whole(warp, in, active, where);
         return STEP_NEXT;
     }
     unsigned bytes = type_bytes(in->type);
@@ -110,7 +120,8 @@ static ptx_step store_scattered(ptx_warp *warp, const ptx_instruction *in, uint3
 /* The commonest access: a whole warp, with one word each, side by side. A vector unit never splits a word. */
 INLINE unsigned char *locate_words(ptx_warp *warp, const ptx_instruction *in, uint32_t active,
                                    ptx_access access) {
-    bool plain = active == ALL_LANES && in->elements == 1 && !in->fenced && type_bytes(in->type) >= 4;
+    bool plain = active == ALL_LANES && in->elements == 1 && !in->fenced && !moves_whole(in) &&
+                 type_bytes(in->type) >= 4;
     return plain ? access_locate_run(warp, in, access) : NULL;
 }
 
