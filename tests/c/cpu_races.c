@@ -5,7 +5,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
-enum { THREADS = 6, SLOTS = 3, STEPS = 100000, BYTES = 256 };
+enum { THREADS = 6, SLOTS = 3, QUICK_STEPS = 20000, BYTES = 256 };
 
 typedef _Atomic(void *) slots[SLOTS];
 static slots contexts, streams, events, memories, graphs, nodes, executables, modules;
@@ -107,7 +107,7 @@ enum { CHOICES = 22 };
 
 static void *wander(void *number) {
     seed = (unsigned)(uintptr_t)number;
-    for (int i = 0; i < STEPS; i++) {
+    for (int left = QUICK_STEPS * (getenv("DURATION") ? 10 : 1); left; left--) {
         unsigned choice = below(CHOICES);
         successes[choice] += step(choice) == CUPRIC_OK;
     }

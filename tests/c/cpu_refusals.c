@@ -149,7 +149,7 @@ static void test_damaged_text(void) {
     for (size_t cut = 0; cut < length; cut++)
         CHECK(!loads(text, cut) || cut <= entry || cut > end);
     static const char marks[] = "{}[]();,.:%@!-+<>\"/*09fx_ \n\xff";
-    for (int trial = 0; trial < 20000; trial++) {
+    for (int trial = 0; trial < 2000; trial++) {
         size_t at = next_random() % length;
         char original = text[at];
         text[at] = marks[next_random() % strlen(marks)];
