@@ -224,12 +224,13 @@
     X(div_full,     "div.full",         F32,    MOD_FTZ, "dvv", LANES,  a / b) \
     X(rcp_approx,   "rcp.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, 1 / a) \
     X(sqrt_approx,  "sqrt.approx",      F32,    MOD_FTZ, "dv",  SLOWLY, sqrt(a)) \
-    X(rsqrt,        "rsqrt.approx",     FLOATS, MOD_FTZ, "dv",  SLOWLY, (__typeof__(a))(1 / sqrt((double)a))) \
-    X(sin,          "sin.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, sin(flushed(a))) \
-    X(cos,          "cos.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, cos(a)) \
-    X(lg2,          "lg2.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, log2(a)) \
-    X(ex2,          "ex2.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, exp2(a)) \
-    X(tanh,         "tanh.approx",      F32,    0,       "dv",  SLOWLY, tanh(a)) \
+    X(rsqrt,        "rsqrt.approx",     F32,    MOD_FTZ, "dv",  SLOWLY, (float)(1 / sqrt((double)a))) \
+    X(drsqrt,       "rsqrt.approx",     F64,    0,       "dv",  SLOWLY, (double)(1 / sqrt((long double)a))) \
+    X(sin,          "sin.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, (float)sin((double)flushed(a))) \
+    X(cos,          "cos.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, (float)cos((double)a)) \
+    X(lg2,          "lg2.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, (float)log2((double)a)) \
+    X(ex2,          "ex2.approx",       F32,    MOD_FTZ, "dv",  SLOWLY, (float)exp2((double)a)) \
+    X(tanh,         "tanh.approx",      F32,    0,       "dv",  SLOWLY, (float)tanh((double)a)) \
     X(rcp_coarse,   "rcp.approx.ftz",   F64,    0,       "dv",  SLOWLY, coarse(1 / coarse_value(x))) \
     X(rsqrt_coarse, "rsqrt.approx.ftz", F64,    0,       "dv",  SLOWLY, coarse(1 / sqrt(coarse_value(x)))) \
     \

@@ -273,7 +273,8 @@ static inline double coarse_value(uint64_t bits) {
 }
 
 static inline uint64_t coarse(double value) {
-    return isnan(value) ? (uint64_t)INT32_MAX << 32 : f64_bits(coarse_value(f64_bits(value)));
+    return isnan(value) ? (uint64_t)INT32_MAX << 32
+                        : f64_bits(coarse_value(f64_bits(value) + (UINT64_C(1) << 31)));
 }
 
 static inline float flushed(float value) {

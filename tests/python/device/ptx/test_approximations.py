@@ -1,12 +1,13 @@
-"""Approximate instructions, and the library functions that are made of them, keep within their bounds."""
+"""The CPU device rounds approximate instructions correctly, so it is within any bound that a GPU promises."""
 
 import math
+import os
 
 import numpy as np
 import pytest
 import sweep
 from cuda.bindings import driver
-from edges import noise
+from edges import FLOATS, noise
 from forms import APPROXIMATE
 from kit import compiled, packed, read, same
 from support import ok
@@ -24,66 +25,63 @@ EXACT = {
 }
 
 
-def unit(exact, kind=np.float32):
-    return np.spacing(np.abs(exact).astype(kind)).astype(float)
+def unit(exact, fraction_bits):
+    return np.ldexp(1.0, np.frexp(exact)[1] - 1 - fraction_bits)
 
 
-def allowed_error(root, kind, sources, exact):
-    """Infinite where there is no bound."""
-    size = np.abs(exact)
-    if kind == "f64":
-        return size * 2**-19
-    if kind != "f32":
-        brain = kind.startswith("bf16")
-        return size * 2 ** (-7 if brain else -9.9) if root == "ex2" else 2 ** (-7.99 if brain else -10.987)
-    return {
-        "div": np.where(np.abs(sources[-1]) <= 2.0**126, 2 * unit(exact), np.inf),
-        "rcp": unit(exact),
-        "sqrt": size * 2**-23,
-        "rsqrt": size * 2**-22.9,
-        "sin": np.where(np.abs(sources[0]) <= 2 * np.pi, 2**-20.5, np.inf),
-        "cos": np.where(np.abs(sources[0]) <= 2 * np.pi, 2**-20.5, np.inf),
-        "lg2": np.maximum(size, 1) * 2**-22,
-        "ex2": 2.5 * unit(exact),  # two units from the rounded result
-        "tanh": size * 2**-11,
-    }[root]
+@np.errstate(all="ignore")
+def measured(form, bits):
+    """Each row's sources, exact result, error and unit in the last place, where all are normal numbers."""
+    root, sources = form.text.split(".")[0], sweep.sources_of(form)
+    fraction_bits, least = FLOATS[form.result.removesuffix("x2")][1], sweep.least_normal(form.result)
+    if ".ftz.f64" in form.text:  # these see and give only the upper half of a double
+        sources, fraction_bits = [(sources[0].view("u8") >> 32 << 32).view("f8")], fraction_bits - 32
+    exact = EXACT[root](*(each.astype(np.longdouble) for each in sources))
+    normal = np.all([(np.abs(each) >= least) & (np.abs(each) <= 1 / least) for each in [*sources, exact]], 0)
+    error = np.nan_to_num(np.abs(sweep.numbers(bits, form.result) - exact), nan=np.inf)
+    return [each[normal] for each in (sources[0], exact, error, unit(exact, fraction_bits))]
 
 
 @pytest.mark.parametrize("name", APPROXIMATE)
-@np.errstate(all="ignore")
 def test_instructions(name):
     for form, bits in zip(APPROXIMATE[name], sweep.run(APPROXIMATE[name]), strict=True):
-        root, sources = form.text.split(".")[0], sweep.sources_of(form)
-        exact, least = EXACT[root](*sources), sweep.least_normal(form.result)
-        normal = np.all(
-            [(np.abs(each) >= least) & (np.abs(each) < 2 / least) for each in [*sources, exact]], 0
-        )
-        error = np.abs(sweep.numbers(bits, form.result) - exact)
-        beyond = normal & ~(
-            np.nan_to_num(error, nan=np.inf) <= allowed_error(root, form.result, sources, exact)
-        )
-        assert normal.sum() > 500
-        same(
-            sources[0][beyond][:3].tolist(), [], f"{form.text}: {error[beyond][:3]} from {exact[beyond][:3]}"
-        )
+        source, exact, error, last_place = measured(form, bits)
+        if os.environ["CUPRIC_DEVICE"] == "cpu":
+            beyond = error > 0.501 * last_place
+        else:  # only to show that a GPU means the same function
+            beyond = error > np.maximum(4 * last_place, 2**-10 * np.maximum(np.abs(exact), 1))
+            beyond &= np.abs(source) <= (100 if form.text[:3] in ("sin", "cos") else np.inf)
+        assert len(source) > 500
+        same(source[beyond][:3].tolist(), [], f"{form.text}: {error[beyond][:3]} from {exact[beyond][:3]}")
 
 
-# For x from 0.01 to 8: an expression, its reference, and the units in the last place that it may be off by.
+def test_division_by_a_vast_number():
+    """It gives zero, or NaN from an infinity, as the toolkit's header says of __fdividef."""
+    (form,) = (each for forms in APPROXIMATE.values() for each in forms if "div.approx.f32" in each.text)
+    (dividend, divisor), result = sweep.sources_of(form), sweep.numbers(sweep.run([form])[0], "f32")
+    vast = np.isfinite(divisor) & (np.abs(divisor) > 2.0**126)
+    finite, infinite = result[vast & np.isfinite(dividend)], result[vast & np.isinf(dividend)]
+    assert len(finite) and len(infinite)
+    assert not finite.any() and np.isnan(infinite).all()
+
+
+# For x from 0.01 to 8: an expression, its reference, and how many units in the last place it may be off by.
+# The functions are NVIDIA's code on top of those instructions, and the tolerances are our own.
 LIBRARY = [
-    ("exp(x)", math.exp, 2),
-    ("exp2(-x)", lambda x: 2**-x, 2),
-    ("expm1(x)", math.expm1, 1),
-    ("log(x)", math.log, 1),
-    ("pow(x, x)", lambda x: x**x, 4),
-    ("tan(x)", math.tan, 4),
-    ("tanh(x)", math.tanh, 2),
-    ("sinh(x)", math.sinh, 3),
-    ("asin(x / 8)", lambda x: math.asin(x / 8), 2),
-    ("atan2(x, x / x / 2)", lambda x: math.atan2(x, 0.5), 3),
-    ("erf(x)", math.erf, 2),
-    ("erfc(x)", math.erfc, 5),
-    ("rsqrt(x)", lambda x: x**-0.5, 2),
-    ("hypot(x, x / 2)", lambda x: math.hypot(x, x / 2), 3),
+    ("exp(x)", math.exp, 3),
+    ("exp2(-x)", lambda x: 2**-x, 3),
+    ("expm1(x)", math.expm1, 2),
+    ("log(x)", math.log, 2),
+    ("pow(x, x)", lambda x: x**x, 5),
+    ("tan(x)", math.tan, 5),
+    ("tanh(x)", math.tanh, 3),
+    ("sinh(x)", math.sinh, 4),
+    ("asin(x / 8)", lambda x: math.asin(x / 8), 3),
+    ("atan2(x, x / x / 2)", lambda x: math.atan2(x, 0.5), 4),
+    ("erf(x)", math.erf, 3),
+    ("erfc(x)", math.erfc, 6),
+    ("rsqrt(x)", lambda x: x**-0.5, 3),
+    ("hypot(x, x / 2)", lambda x: math.hypot(x, x / 2), 4),
 ]
 
 
@@ -103,5 +101,5 @@ def test_library(name, kind):
     ok(driver.cuModuleUnload(module))
     for (expression, reference, units), actual in zip(LIBRARY, results, strict=True):
         exact = np.array([reference(x) for x in given.tolist()])
-        worst = np.max(np.abs(actual - exact) / unit(exact, kind))
-        same(worst <= units + 1, True, f"{expression}: {worst}")  # one more for the reference's own error
+        worst = np.max(np.abs(actual - exact) / unit(exact, np.finfo(kind).nmant))
+        same(worst <= units, True, f"{expression}: {worst}")
