@@ -49,6 +49,14 @@ static uint32_t least_local_bytes(const ptx_warp *warp, uint32_t lanes) {
     return least;
 }
 
+/* The last part that starts at or before `address`. */
+static ptx_span shared_span(const ptx_worker *worker, uint64_t window, uint64_t address) {
+    const ptx_extent *part = worker->shared_parts.items;
+    for (size_t left = worker->shared_parts.count; left > 1; left -= left / 2)
+        part += part[left / 2].offset <= address - window ? left / 2 : 0;
+    return (ptx_span){window + part->offset, part->size, worker->shared + part->offset, false, NULL};
+}
+
 /* The memory in which `address` must lie. Local memory has the place of lane 0, and a size that all `lanes`
  * have. */
 static bool find_span(const request *asked, uint32_t lanes, ptx_space space, uint64_t address,
@@ -57,7 +65,7 @@ static bool find_span(const request *asked, uint32_t lanes, ptx_space space, uin
     const ptx_launch *launch = worker->launch;
     uint64_t start = asked->space == SPACE_GENERIC ? space_window(space) : 0;
     if (space == SPACE_SHARED)
-        *span = (ptx_span){start, worker->shared_bytes, worker->shared, false, NULL};
+        *span = shared_span(worker, start, address);
     else if (space == SPACE_LOCAL)
         *span = (ptx_span){start, least_local_bytes(asked->warp, lanes), asked->warp->local, false, NULL};
     else if (space == SPACE_PARAM)

@@ -86,7 +86,7 @@ static CUresult read_block(parser *p, unsigned depth) {
     return CUDA_SUCCESS;
 }
 
-static CUresult read_parameter(parser *p, ptx_parameter *read) {
+static CUresult read_parameter(parser *p, ptx_extent *read) {
     return lexer_accept(&p->in, ".param") ? declare_parameter(p, read) : refuse_directive(p, ".param");
 }
 
@@ -94,7 +94,7 @@ static CUresult read_parameters(parser *p) {
     if (!lexer_accept(&p->in, "(") || lexer_accept(&p->in, ")"))
         return CUDA_SUCCESS;
     do {
-        ptx_parameter read;
+        ptx_extent read;
         CU_TRY(read_parameter(p, &read));
         CU_TRY(APPEND(p->function.parameters, read));
     } while (lexer_accept(&p->in, ","));

@@ -180,7 +180,7 @@ static bool enter(ptx_warp *warp, const ptx_instruction *in, unsigned lane, cons
     if (added.reentered)
         save_values(stack, callee, target->rows, lane);
     point_at_frame(callee, target->rows, lane, added.frame);
-    const ptx_parameter *arguments = &warp->function->arguments.items[in->immediate + 1];
+    const ptx_extent *arguments = &warp->function->arguments.items[in->immediate + 1];
     for (size_t i = 0; i < in->listed; i++)
         memcpy(local_at(warp, lane, added.frame + callee->parameters.items[i].offset),
                local_at(warp, lane, frame + arguments[i].offset), arguments[i].size);
@@ -191,7 +191,7 @@ static bool enter(ptx_warp *warp, const ptx_instruction *in, unsigned lane, cons
 }
 
 static bool serve(ptx_warp *warp, const ptx_instruction *in, unsigned lane, const ptx_service *service) {
-    const ptx_parameter *listed = &warp->function->arguments.items[in->immediate];
+    const ptx_extent *listed = &warp->function->arguments.items[in->immediate];
     unsigned char *frame = local_at(warp, lane, innermost(warp, lane).frame);
     uint64_t arguments[MAX_SERVICE_ARGUMENTS] = {0}, result = 0;
     for (size_t i = 0; i < in->listed; i++)
@@ -213,7 +213,7 @@ static uint32_t size_at(const ptx_function *callee, size_t place) {
 /* A caller may ignore the result. */
 static bool signatures_agree(const ptx_function *caller, const ptx_instruction *in,
                              const ptx_function *callee) {
-    const ptx_parameter *listed = &caller->arguments.items[in->immediate];
+    const ptx_extent *listed = &caller->arguments.items[in->immediate];
     if (in->listed != (callee->service ? strlen(callee->service->sizes) - 1 : callee->parameters.count))
         return false;
     for (size_t place = !listed[0].size; place <= in->listed; place++)
@@ -271,7 +271,7 @@ ptx_step call_return(ptx_warp *warp, const ptx_instruction *in, uint32_t active)
             warp->calls->instances[callee->index].entered &= ~(1u << lane);
         warp->allocated[lane] = left.caller_allocated;
         activation caller = innermost(warp, lane);
-        ptx_parameter result = caller.function->arguments.items[left.call->immediate];
+        ptx_extent result = caller.function->arguments.items[left.call->immediate];
         memcpy(local_at(warp, lane, caller.frame + result.offset),
                local_at(warp, lane, left.frame + callee->result.offset), result.size);
         warp->pc[lane] = left.call + 1 - caller.function->code.items;

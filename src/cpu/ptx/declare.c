@@ -121,7 +121,7 @@ static CUresult place_in_frame(parser *p, symbol *variable) {
     return CUDA_SUCCESS;
 }
 
-CUresult declare_parameter(parser *p, ptx_parameter *declared) {
+CUresult declare_parameter(parser *p, ptx_extent *declared) {
     symbol added;
     CU_TRY(read_element(p, SPACE_PARAM, &added));
     /* What follows .ptr is a promise about the memory pointed to, and every access is checked anyway. */
@@ -135,7 +135,7 @@ CUresult declare_parameter(parser *p, ptx_parameter *declared) {
     CU_TRY(p->function.is_kernel
                ? place(&added, "parameters", PTX_MAX_PARAMETER_BYTES, &p->function.parameter_bytes)
                : place_in_frame(p, &added));
-    *declared = (ptx_parameter){added.value, added.size};
+    *declared = (ptx_extent){added.value, added.size};
     return symbol_add(p, added);
 }
 

@@ -113,7 +113,7 @@ static CUresult read_arguments(decoder *d) {
         const symbol *found = p->in.next.kind == TOKEN_NAME ? symbol_find(p, lexer_take(&p->in)) : NULL;
         if (!found || !found->is_argument)
             return PTX_UNSUPPORTED(d->in.line, "%s", "a `call` with arguments that are not .param variables");
-        CU_TRY(APPEND(p->function.arguments, ((ptx_parameter){found->value, found->size})));
+        CU_TRY(APPEND(p->function.arguments, ((ptx_extent){found->value, found->size})));
     } while (lexer_accept(&p->in, ","));
     return lexer_expect(&p->in, ")");
 }
@@ -140,7 +140,7 @@ static CUresult decode_call(decoder *d) {
     if (p->function.arguments.count > first + 1)
         return refuse_operands(d);
     if (p->function.arguments.count == first)
-        CU_TRY(APPEND(p->function.arguments, (ptx_parameter){0}));
+        CU_TRY(APPEND(p->function.arguments, (ptx_extent){0}));
     CU_TRY(bind_callee(d));
     bool more = lexer_accept(&p->in, ",");
     if (more && lexer_accept(&p->in, "(")) {

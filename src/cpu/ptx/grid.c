@@ -63,6 +63,7 @@ static bool run_block(ptx_worker *worker, uint64_t index) {
     worker->block_index[1] = index / grid[0] % grid[1];
     worker->block_index[2] = index / grid[0] / grid[1];
     worker->live_warps = (worker->block_threads + PTX_WARP_SIZE - 1) / PTX_WARP_SIZE;
+    worker->idle_rounds = 0;
     if (worker->used_barriers)
         memset(worker->barriers, 0, sizeof worker->barriers);
     size_t unfinished = 0;
@@ -98,7 +99,27 @@ static void worker_destroy(ptx_worker *worker) {
         free(worker->warps[i].local);
     }
     free(worker->shared);
+    free(worker->shared_parts.items);
     free(worker);
+}
+
+static void add_shared_part(ptx_worker *worker, ptx_extent part) {
+    worker->shared_parts.items[worker->shared_parts.count++] = part;
+    worker->shared_bytes = part.offset + part.size;
+}
+
+static bool lay_out_shared(ptx_worker *worker) {
+    const ptx_kernel *kernel = worker->launch->kernel;
+    if (LIST_RESERVE(worker->shared_parts, kernel->shared_parts.count + 2) != CUDA_SUCCESS)
+        return false;
+    for (size_t i = 0; i < kernel->shared_parts.count; i++)
+        add_shared_part(worker, kernel->shared_parts.items[i]);
+    add_shared_part(worker,
+                    (ptx_extent){kernel->dynamic_shared_offset, worker->launch->dynamic_shared_bytes});
+    if (kernel->uses_reserved_shared)
+        add_shared_part(worker, (ptx_extent){round_up(worker->shared_bytes, WIDEST_ACCESS) + SHARED_GAP_BYTES,
+                                             RESERVED_SCRATCH_BYTES});
+    return (worker->shared = allocate_unset(worker->shared_bytes)) != NULL;
 }
 
 static ptx_worker *worker_create(ptx_grid *grid) {
@@ -116,11 +137,7 @@ static ptx_worker *worker_create(ptx_grid *grid) {
                 worker->thread_index[1][worker->block_threads] = y;
                 worker->thread_index[2][worker->block_threads] = z;
             }
-    worker->shared_bytes = launch->kernel->shared_bytes + launch->dynamic_shared_bytes;
-    if (launch->kernel->uses_reserved_shared)
-        worker->shared_bytes = round_up(worker->shared_bytes, WIDEST_ACCESS) + RESERVED_SCRATCH_BYTES;
-    worker->shared = allocate_unset(worker->shared_bytes);
-    if (worker->shared)
+    if (lay_out_shared(worker))
         return worker;
     worker_destroy(worker);
     return NULL;

@@ -119,6 +119,9 @@ typedef struct ptx_register {
 
 enum { FUNCTION_ADDRESS_STEP = 16, BARRIER_COUNT = 16, WIDEST_ACCESS = 16 };
 
+/* Unused addresses after each part of shared memory, so that a small overrun never lands in the next. */
+enum { SHARED_GAP_BYTES = 512 };
+
 static inline uint64_t function_address(const ptx_program *program, uint64_t index) {
     return program->first_function_address + index * FUNCTION_ADDRESS_STEP;
 }

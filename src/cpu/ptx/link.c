@@ -137,6 +137,7 @@ void function_clear(ptx_function *function) {
     free(function->registers.items);
     free(function->jump_targets.items);
     free(function->arguments.items);
+    free(function->shared_parts.items);
     map_clear(&function->shared_offsets);
 }
 

@@ -65,6 +65,7 @@ struct ptx_warp {
     uint32_t allocated[PTX_WARP_SIZE]; /* by alloca, after the innermost frame */
     struct ptx_calls *calls;           /* null until the first */
     uint32_t loops_left;               /* before the running lanes stand aside */
+    uint32_t tested, waited; /* the lanes that have lately found an mbarrier closed, or come to wait */
     ptx_barrier_use barrier_use;
     ptx_wait waits[PTX_WARP_SIZE];
 };
@@ -83,11 +84,14 @@ struct ptx_worker {
     uint32_t block_threads;
     uint32_t thread_index[3][PTX_MAX_BLOCK_THREADS];
     unsigned char *shared;
-    size_t shared_bytes;
-    uint32_t live_warps; /* with those that have not started */
-    uint32_t effort;     /* since the last poll */
+    size_t shared_bytes;              /* with the gaps */
+    LIST_OF(ptx_extent) shared_parts; /* in order; the first is at 0 */
+    uint32_t live_warps;              /* with those that have not started */
+    uint32_t effort;                  /* since the last poll */
     bool used_barriers;
     ptx_barrier barriers[BARRIER_COUNT];
+    uint64_t idle_rounds; /* in which the block has done nothing but test mbarriers */
+    int64_t idle_since;
     size_t span_count;
     ptx_span spans[2 * PTX_WARP_SIZE]; /* the allocations that this worker has acquired */
     ptx_warp warps[MAX_WARPS];
@@ -106,6 +110,7 @@ static inline void warp_wait(ptx_warp *warp, const ptx_instruction *in, uint32_t
     FOR_EACH_LANE (lane, active)
         warp->waits[lane] = (ptx_wait){in, warp->function, warp->rows};
     warp->ready &= ~active;
+    warp->waited |= active;
 }
 
 /* Lanes that have looped this often stand aside, in case they are waiting for other lanes or warps. */

@@ -1,9 +1,10 @@
 /* Barriers that lie in shared memory, as cuda::barrier has them. Only their block's host thread sees them. */
+#include "cpu/clock.h"
 #include "cpu/ptx/machine.h"
 
 #include <string.h>
 
-enum { MAX_COUNT = (1 << 20) - 1 };
+enum { MAX_COUNT = (1 << 20) - 1, ROUNDS_BEFORE_TIMING = 4096, PATIENCE_SECONDS = 2 };
 
 /* PTX leaves the layout open. Arriving gives all of it as a token. */
 typedef struct {
@@ -32,6 +33,45 @@ static bool update(state *barrier, ptx_mbarrier_use use, uint32_t count) {
     return true;
 }
 
+/* A round ends when each thread has found an mbarrier closed, or is held at another kind of barrier. One that
+ * passed through those and tested nothing is still at work. */
+static bool end_round(ptx_worker *worker) {
+    ptx_warp *warps = worker->warps;
+    for (ptx_warp *each = warps; each < warps + MAX_WARPS; each++)
+        if (each->live & ~(each->tested | each->at_barrier | each->gathering))
+            return false;
+    worker->idle_rounds++;
+    for (ptx_warp *each = warps; each < warps + MAX_WARPS; each++) {
+        if (each->waited & ~each->tested)
+            worker->idle_rounds = 0;
+        each->tested = each->waited = 0;
+    }
+    return true;
+}
+
+/* Waiting is a loop of the kernel's own, which may have a time limit, or watch global memory too. So a block
+ * is stuck only when it has been idle for long, and has touched none of that, which would have left it a
+ * span. */
+static bool is_stuck(ptx_worker *worker) {
+    if (!end_round(worker) || worker->idle_rounds < ROUNDS_BEFORE_TIMING)
+        return false;
+    int64_t now = clock_read(CLOCK_THREAD_CPUTIME_ID);
+    if (worker->idle_rounds == ROUNDS_BEFORE_TIMING || worker->span_count)
+        worker->idle_since = now;
+    access_release_spans(worker);
+    return now - worker->idle_since >= PATIENCE_SECONDS * SECOND;
+}
+
+static ptx_step stand_aside(ptx_warp *warp, const ptx_instruction *in, uint32_t early, state barrier) {
+    warp->tested |= early;
+    if (!is_stuck(warp->worker))
+        return warp_yield(warp, in, early);
+    return warp_fault(warp, in, __builtin_ctz(early), CUDA_ERROR_LAUNCH_FAILED,
+                      "an mbarrier can never complete: it lacks %u of %u arrivals, and every thread of the "
+                      "block has only waited for %d seconds",
+                      barrier.pending, barrier.expected, PATIENCE_SECONDS);
+}
+
 ptx_step mbarrier_run(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_mbarrier_use use) {
     unsigned char *where[PTX_WARP_SIZE];
     if (!access_locate(warp, in, active, ACCESS_ATOMIC, where))
@@ -53,6 +93,7 @@ ptx_step mbarrier_run(ptx_warp *warp, const ptx_instruction *in, uint32_t active
                               ptx_opcodes[in->opcode].spelling, (uint32_t)source,
                               use == MBARRIER_INIT ? MAX_COUNT : barrier.pending);
         memcpy(where[lane], &barrier, sizeof barrier);
+        warp->worker->idle_rounds = 0;
     }
-    return early ? warp_yield(warp, in, early) : STEP_NEXT;
+    return early ? stand_aside(warp, in, early, state_in(where[__builtin_ctz(early)])) : STEP_NEXT;
 }

@@ -104,7 +104,7 @@ CUresult row_for_address(parser *p, const symbol *variable, uint64_t offset, uin
 ptx_type type_named(token word); /* TYPE_none if there is none */
 CUresult literal_bits(literal value, ptx_type type, uint32_t line, uint64_t *bits);
 CUresult declare_registers(parser *p);
-CUresult declare_parameter(parser *p, ptx_parameter *declared);
+CUresult declare_parameter(parser *p, ptx_extent *declared);
 CUresult declare_variables(parser *p, ptx_space space, linkage scope);
 
 /* initialiser.c. Starts after the equals sign. */

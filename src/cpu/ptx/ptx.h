@@ -23,9 +23,10 @@ enum {
 /* New memory of every kind holds this, so that code which counts on zeros fails here too. */
 enum { UNSET_BYTE = 0xcd };
 
+/* Where a parameter or a variable lies in its state space. */
 typedef struct {
     uint32_t offset, size;
-} ptx_parameter;
+} ptx_extent;
 
 /* Of two definitions of one name, the stronger holds. */
 typedef enum { PTX_UNDEFINED, PTX_WEAK, PTX_STRONG } ptx_strength;
@@ -42,8 +43,8 @@ typedef struct {
     const struct ptx_service *service; /* what stands in for a function such as vprintf */
 
     /* A kernel's parameters lie in the launch's buffer, and a device function's in its frame. */
-    LIST_OF(ptx_parameter) parameters;
-    ptx_parameter result;
+    LIST_OF(ptx_extent) parameters;
+    ptx_extent result;
     uint32_t frame_bytes, frame_alignment;
     uint32_t local_bytes; /* the part of the frame that is declared .local */
 
@@ -52,7 +53,7 @@ typedef struct {
     LIST_OF(struct ptx_preset) fixed_presets, warp_presets, frame_presets;
     LIST_OF(struct ptx_register) registers;
     LIST_OF(uint32_t) jump_targets;
-    LIST_OF(ptx_parameter) arguments; /* for each call, where its result goes and where its arguments lie */
+    LIST_OF(ptx_extent) arguments; /* for each call, where its result goes and where its arguments lie */
 
     /* In a linked kernel, these cover all that it calls. */
     bool uses_reserved_shared;
@@ -60,9 +61,11 @@ typedef struct {
 
     /* The rest is for kernels. */
     uint32_t parameter_bytes;
-    uint32_t shared_bytes;   /* static; dynamic shared memory starts here */
-    word_map shared_offsets; /* from a variable's index to its offset, both counted from 1 */
-    uint32_t max_threads;    /* in a block */
+    uint32_t shared_bytes;            /* static, as a GPU packs it */
+    LIST_OF(ptx_extent) shared_parts; /* where its variables lie here, in order, with gaps between */
+    word_map shared_offsets;          /* from a variable's index to its offset, both counted from 1 */
+    uint32_t dynamic_shared_offset;
+    uint32_t max_threads; /* in a block */
     /* From here on, 0 means that the kernel does not say. */
     uint32_t required_block[3], required_cluster[3];
     uint32_t max_cluster_blocks, max_registers;

@@ -50,11 +50,14 @@ static CUresult reach_variable(walk *w, uint32_t index) {
         w->dynamic_alignment = max_size(w->dynamic_alignment, variable->alignment);
     if (!variable->shared || !variable->size || map_get(&kernel->shared_offsets, index + 1))
         return CUDA_SUCCESS;
-    size_t offset = round_up(kernel->shared_bytes, variable->alignment);
-    if (offset + variable->size > PTX_MAX_SHARED_BYTES)
+    size_t packed_bytes = round_up(kernel->shared_bytes, variable->alignment) + variable->size;
+    if (packed_bytes > PTX_MAX_SHARED_BYTES)
         return CU_FAIL(CUDA_ERROR_INVALID_PTX, "`%.200s` takes kernel %.200s past %d bytes of shared memory",
                        variable->name, kernel->name, PTX_MAX_SHARED_BYTES);
-    kernel->shared_bytes = offset + variable->size;
+    kernel->shared_bytes = packed_bytes;
+    uint32_t offset = round_up(kernel->dynamic_shared_offset, variable->alignment);
+    kernel->dynamic_shared_offset = offset + variable->size + SHARED_GAP_BYTES;
+    CU_TRY(APPEND(kernel->shared_parts, ((ptx_extent){offset, variable->size})));
     return map_put(&kernel->shared_offsets, index + 1, offset + 1) == CUPRIC_OK ? CUDA_SUCCESS
                                                                                 : CU_NO_MEMORY();
 }
@@ -102,6 +105,7 @@ static CUresult link_kernel(walk *w, ptx_kernel *kernel) {
     }
     CU_TRY(visit_queued(w, false));
     kernel->shared_bytes = round_up(kernel->shared_bytes, w->dynamic_alignment);
+    kernel->dynamic_shared_offset = round_up(kernel->dynamic_shared_offset, w->dynamic_alignment);
     return APPEND(w->program->kernels, kernel);
 }
 

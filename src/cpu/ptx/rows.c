@@ -78,7 +78,7 @@ static uint64_t variable_address(const ptx_launch *launch, uint64_t index) {
     if (!variable->shared)
         return launch->variable_addresses[index];
     return variable->size ? map_get(&launch->kernel->shared_offsets, index + 1) - 1
-                          : launch->kernel->shared_bytes;
+                          : launch->kernel->dynamic_shared_offset;
 }
 
 static uint64_t preset_value(const ptx_warp *warp, const ptx_preset *preset) {

@@ -29,9 +29,13 @@ KERNELS = {
 }
 
 
-def image(file, build="optimised", form="CUBIN"):
+def include_options():
     folders = [FOLDER, find_nvidia_header_directory("cudart"), find_nvidia_header_directory("cccl")]
-    options = [*(f"-I{each}" for each in folders), "--device-int128", *BUILDS[build]]
+    return [f"-I{each}" for each in folders]
+
+
+def image(file, build="optimised", form="CUBIN"):
+    options = [*include_options(), "--device-int128", *BUILDS[build]]
     return compiled(f'#include "{file}"', *options, form=form)
 
 

@@ -8,6 +8,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
+import suite
 from launcher import command
 from support import output_of
 
@@ -70,6 +71,21 @@ def test_fault_in_the_second_of_two_linked_units():
             "ILLEGAL_ADDRESS",
             "with an alloca of 600000",
         ),
+        (
+            "__shared__ volatile int a[8], b[8]; a[*out + 8] = 1; *out = b[*out];",
+            "ILLEGAL_ADDRESS",
+            "write at shared address 0x20, which is out of bounds: offset 32 in 32 bytes",
+        ),
+        (
+            "__shared__ volatile int a[8], b[9]; a[*out] = 1; *out = b[*out + 9];",
+            "ILLEGAL_ADDRESS",
+            "offset 36 in 36 bytes",
+        ),
+        (
+            "__shared__ volatile int a[8]; extern __shared__ volatile int b[]; a[0] = 1; *out = b[*out - 1];",
+            "ILLEGAL_ADDRESS",
+            "4-byte read at shared address",
+        ),
         ("free(out);", "ILLEGAL_ADDRESS", "which malloc did not give"),
         ("*out = deep(out);", "ILLEGAL_ADDRESS", "the stack overflows"),
         ("((void (*)())out)();", "INVALID_PC", "no device function"),
@@ -99,6 +115,37 @@ def test_faults(body, status, part):
     message = outcome(body, before=before)
     assert message.startswith(f"CUDA_ERROR_{status} kernel k, block (0,0,0), thread (")
     assert part in message
+
+
+def test_mbarrier_that_can_never_complete():
+    body = """__shared__ cuda::barrier<cuda::thread_scope_block> b;
+        if (!threadIdx.x) init(&b, 64);
+        __syncthreads();
+        if (threadIdx.x < 60) b.arrive_and_wait();
+        __syncthreads();"""
+    message = outcome(body, before="\n#include <cuda/barrier>\n", options=suite.include_options())
+    assert message.startswith("CUDA_ERROR_LAUNCH_FAILED kernel k, block (0,0,0)")
+    assert "an mbarrier can never complete: it lacks 4 of 64 arrivals" in message
+
+
+@pytest.mark.parametrize(
+    ("waiter", "arriver"),
+    [("*(volatile int *)out", "closed(&b)"), ("__syncwarp()", "__syncwarp()")],
+    ids=["watching global memory", "working in step with the waiter"],
+)
+def test_mbarrier_that_completes_late(waiter, arriver):
+    before = """__device__ int closed(long *b) { int c; asm volatile("{ .reg .pred p;"
+        "mbarrier.test_wait.parity.b64 p, [%1], 0; selp.b32 %0, 0, 1, p; }" : "=r"(c) : "l"(b));
+        return c; }"""
+    body = f"""__shared__ long b;
+        if (!threadIdx.x) asm volatile("mbarrier.init.b64 [%0], 1;" :: "l"(&b));
+        __syncthreads();
+        if (threadIdx.x) while (closed(&b)) {waiter};
+        else {{
+            for (long long end = clock64() + 2300000000; clock64() < end;) {arriver};
+            asm volatile("mbarrier.arrive.b64 _, [%0];" :: "l"(&b));
+        }}"""
+    assert outcome(body, before=before, threads=2).startswith("CUDA_SUCCESS")
 
 
 def test_grid_synchronisation_is_refused():
