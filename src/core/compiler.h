@@ -8,22 +8,12 @@
 void record_nvjitlink_error(const char *call, int result);
 void record_nvvm_error(const char *call, int result);
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own. */
-#define DEFINE_CALL(name, parameters, arguments, record, status)            \
-    static inline cupric_status call_##name parameters {                    \
-        any_function function_;                                             \
-        TRY(cupric__resolve(SYMBOL_##name, &function_));                    \
-        int result_ = (int)((PFN_##name)function_)arguments;                \
-        return result_ == 0 ? CUPRIC_OK : (record(#name, result_), status); \
-    }
-/* NOLINTEND(bugprone-macro-parentheses) */
 #define NVJITLINK_CALL(result, name, version, parameters, arguments, library) \
-    DEFINE_CALL(name, parameters, arguments, record_nvjitlink_error, CUPRIC_NVJITLINK_ERROR)
+    DEFINE_CALL(result, name, parameters, arguments, record_nvjitlink_error, CUPRIC_NVJITLINK_ERROR)
 #define NVVM_CALL(result, name, version, parameters, arguments, library) \
-    DEFINE_CALL(name, parameters, arguments, record_nvvm_error, CUPRIC_NVVM_ERROR)
+    DEFINE_CALL(result, name, parameters, arguments, record_nvvm_error, CUPRIC_NVVM_ERROR)
 NVJITLINK_STATUS_FUNCTIONS(NVJITLINK_CALL)
 NVVM_STATUS_FUNCTIONS(NVVM_CALL)
-#undef DEFINE_CALL
 #undef NVJITLINK_CALL
 #undef NVVM_CALL
 

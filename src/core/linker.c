@@ -1,10 +1,10 @@
 /* The linker, which also compiles PTX programs. */
 #include "core/compiler.h"
 #include "core/options.h"
+#include "loader/compilers.h"
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <string.h>
 
 struct cupric_linker {
     refcount references;
@@ -37,17 +37,6 @@ static cupric_status with_log(const cupric_linker *linker, cupric_status status)
     return status;
 }
 
-/* nvJitLink ends the process when it is given an architecture of one digit. */
-static cupric_status check_archs(const flag_list *flags) {
-    for (size_t i = 0; i < flags->count; i++) {
-        const char *flag = flags->items[i], *number = strchr(flag, '_');
-        if (strncmp(flag, "-arch=", 6) == 0 &&
-            (!number || number[1] == '0' || strspn(number + 1, "0123456789") < 2))
-            return FAIL(CUPRIC_INVALID_ARGUMENT, "\"%s\" is not an architecture such as sm_90", flag + 6);
-    }
-    return CUPRIC_OK;
-}
-
 static cupric_status set_up(cupric_linker *linker, const cupric_linker_options *options) {
     char *arch;
     TRY(arch_settle(options->arch, &arch));
@@ -55,10 +44,11 @@ static cupric_status set_up(cupric_linker *linker, const cupric_linker_options *
     free(arch);
     TRY(status);
     TRY(flags_add_all(&linker->flags, options->flags));
-    TRY(check_archs(&linker->flags));
-    status = call_nvJitLinkCreate(&linker->handle, (uint32_t)linker->flags.count,
-                                  (const char **)linker->flags.items);
-    return with_log(linker, status);
+    const char **flags = (const char **)linker->flags.items;
+    const char *fatal = compilers_find_fatal_arch(linker->flags.count, flags);
+    if (fatal)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "\"%s\" is not an architecture such as sm_90", fatal);
+    return with_log(linker, call_nvJitLinkCreate(&linker->handle, (uint32_t)linker->flags.count, flags));
 }
 
 cupric_status cupric_linker_create(const cupric_linker_options *options, cupric_linker **linker) {
@@ -174,6 +164,8 @@ cupric_status cupric_linker_link(cupric_linker *linker, cupric_code_kind kind, c
 cupric_status cupric_linker_log(cupric_linker *linker, cupric_log_kind kind, char **text) {
     REQUIRE(linker);
     REQUIRE(text);
+    if ((unsigned)kind > CUPRIC_LOG_ERRORS)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "there is no kind of log %d", (int)kind);
     char *log = NULL;
     pthread_mutex_lock(&linker->lock);
     cupric_status status = read_log(linker, kind, &log);

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "loader/catalogue.h"
+#include "loader/mapped.h"
 #include "loader/search.h"
 #include "loader/vendor_cufile.h"
 
@@ -118,10 +119,10 @@ static cupric_status open_driver(loaded_library *library) {
     if (strcmp(choice, "auto") != 0)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "CUPRIC_DEVICE is \"%s\"; it must be gpu, cpu or auto", choice);
     /* cuInit fails when there is no device. */
-    if (open_nvidia_driver(library) == CUPRIC_OK &&
-        ((PFN_cuInit)find_in(library, "cuInit", 2000))(0) == CUDA_SUCCESS)
-        return CUPRIC_OK;
-    return open_cpu_device(library);
+    cupric_status status = open_nvidia_driver(library);
+    bool has_none = status == CUPRIC_OK ? ((PFN_cuInit)find_in(library, "cuInit", 2000))(0) != CUDA_SUCCESS
+                                        : status == CUPRIC_LIBRARY_NOT_FOUND;
+    return has_none ? open_cpu_device(library) : status;
 }
 
 static cupric_status open_runtime(loaded_library *library) {
@@ -149,10 +150,11 @@ static cupric_status open_vendor_cufile(loaded_library *library) {
 static cupric_status open_cufile(loaded_library *library) {
     cufile_choice choice;
     TRY(cupric__cufile_choice(strcmp(device_choice(), "cpu") == 0, &choice));
-    if (choice == CHOICE_VENDOR)
-        return open_vendor_cufile(library);
-    if (choice == CHOICE_VENDOR_IF_FOUND && open_vendor_cufile(library) == CUPRIC_OK)
-        return CUPRIC_OK;
+    if (choice != CHOICE_BUILTIN) {
+        cupric_status status = open_vendor_cufile(library);
+        if (choice == CHOICE_VENDOR || status != CUPRIC_LIBRARY_NOT_FOUND)
+            return status;
+    }
     /* Our own engine, never by the name libcufile: NVIDIA's may have been loaded under it. */
     library->prefix = "cupric__";
     return search_beside_cupric("libcupric.so.0", &library->handle);
@@ -212,9 +214,9 @@ cupric_status library_find(cupric_library which, const char *name, int version, 
 
 bool library_uses_cpu_device(void) {
     const loaded_library *driver = loaded[CUPRIC_LIBRARY_DRIVER];
-    if (!driver && (strcmp(device_choice(), "gpu") == 0 || load(CUPRIC_LIBRARY_DRIVER, &driver) != CUPRIC_OK))
-        return false;
-    return driver->is_cpu_device;
+    if (!driver && strcmp(device_choice(), "auto") != 0)
+        return strcmp(device_choice(), "cpu") == 0;
+    return load(CUPRIC_LIBRARY_DRIVER, &driver) == CUPRIC_OK && driver->is_cpu_device;
 }
 
 bool cupric__cufile_is_builtin(void) {
@@ -227,8 +229,8 @@ bool loader_driver_is_present(void) {
     static atomic_ullong missed_at;
     if (loaded[CUPRIC_LIBRARY_DRIVER])
         return true;
-    unsigned long long count = search_load_count();
-    if (count != missed_at && search_is_mapped("libcuda.so"))
+    unsigned long long count = mapped_load_count();
+    if (count != missed_at && mapped_has("libcuda.so"))
         return true;
     missed_at = count;
     return false;

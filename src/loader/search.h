@@ -34,13 +34,4 @@ CUPRIC_PRIVATE cupric_status cupric__search_file(item_kind kind, const char *nam
 /* Opens a file that is installed beside libcupric. */
 cupric_status search_beside_cupric(const char *name, void **handle);
 
-/* Whether a library whose file name begins with `prefix` is in the process. Touches no file. */
-bool search_is_mapped(const char *prefix);
-
-/* How many libraries the process has ever loaded. */
-unsigned long long search_load_count(void);
-
-/* The path of each library in the process, in the order of loading; false past the last. */
-bool search_mapped_path(size_t index, char path[PATH_MAX]);
-
 #endif

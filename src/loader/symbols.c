@@ -1,6 +1,6 @@
 #include "loader/symbols.h"
 
-#include "loader/keep_ptx.h"
+#include "loader/compilers.h"
 #include "loader/libraries.h"
 
 #include <stdatomic.h>
@@ -21,9 +21,9 @@ cupric_status cupric__resolve(symbol_id symbol, any_function *function) {
         return CUPRIC_OK;
     TRY(library_find(symbols[symbol].library, symbols[symbol].name, symbols[symbol].version, function));
     if (symbol == SYMBOL_nvrtcCompileProgram)
-        *function = (any_function)keep_ptx_in_compiler((PFN_nvrtcCompileProgram)*function);
+        *function = (any_function)compilers_wrap_compile((PFN_nvrtcCompileProgram)*function);
     if (symbol == SYMBOL_nvJitLinkCreate)
-        *function = (any_function)keep_ptx_in_linker((PFN_nvJitLinkCreate)*function);
+        *function = (any_function)compilers_wrap_create_linker((PFN_nvJitLinkCreate)*function);
     atomic_store_explicit(&slots[symbol], *function, memory_order_release);
     return CUPRIC_OK;
 }

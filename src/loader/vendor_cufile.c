@@ -1,5 +1,6 @@
 #include "loader/vendor_cufile.h"
 
+#include "loader/mapped.h"
 #include "loader/search_places.h"
 
 #include <dlfcn.h>
@@ -40,7 +41,7 @@ static bool is_ours(const void *address) {
 /* Our stand-in hides the symbols of whatever was loaded after it. */
 static void *find_hidden(const char *name) {
     char path[PATH_MAX];
-    for (size_t i = 0; search_mapped_path(i, path); i++) {
+    for (size_t i = 0; mapped_path(i, path); i++) {
         void *handle = dlopen(path, RTLD_LAZY | RTLD_NOLOAD), *address = handle ? dlsym(handle, name) : NULL;
         if (address && !is_ours(address))
             return address;

@@ -178,3 +178,11 @@ def test_cubins_keep_their_ptx_only_for_the_cpu_device(choice, keeps_ptx):
         print(b".nv_debug_ptx_txt" in cubin.code)
     """
     assert output_of(python(code), CUPRIC_DEVICE=choice, CUPRIC_DRIVER_LIBRARY="/absent.so") == keeps_ptx
+
+
+@pytest.mark.parametrize("arch", ["sm_9", "compute_9", "sm_09", "sm_", "9"])
+def test_architecture_that_would_end_the_process_is_refused(arch):
+    from cuda.bindings import nvjitlink
+
+    with pytest.raises(nvjitlink.nvJitLinkError, match="UNRECOGNIZED_OPTION"):
+        nvjitlink.create(2, ["-O3", f"-arch={arch}"])
