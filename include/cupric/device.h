@@ -21,8 +21,8 @@ CUPRIC_API cupric_status cupric_device_set_current(cupric_device *device);
  * device, and otherwise its primary one. */
 CUPRIC_API cupric_status cupric_device_context(cupric_device *device, void **context);
 
-/* Makes a CUcontext of the device current. The one that it replaces and that one's device may both be null.
- */
+/* Makes a CUcontext of the device current. Gives the one that it replaces and that one's device, or two
+ * nulls. */
 CUPRIC_API cupric_status cupric_device_set_context(cupric_device *device, void *context, void **previous,
                                                    cupric_device **previous_device);
 

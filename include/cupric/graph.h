@@ -25,7 +25,8 @@ CUPRIC_API cupric_builder *cupric_builder_retain(cupric_builder *builder);
 /* Abandons a capture that has not ended. */
 CUPRIC_API void cupric_builder_release(cupric_builder *builder);
 
-/* Between these two, work on the builder's stream is recorded and does not run. */
+/* Between these two, work on the builder's stream is recorded and does not run. A failure of the driver in
+ * between may spoil the capture, which the end then reports. */
 CUPRIC_API cupric_status cupric_builder_begin(cupric_builder *builder, cupric_capture_mode mode);
 CUPRIC_API cupric_status cupric_builder_end(cupric_builder *builder);
 

@@ -23,8 +23,8 @@ CUPRIC_API void cupric_linker_release(cupric_linker *linker);
 /* The linker keeps the code alive. */
 CUPRIC_API cupric_status cupric_linker_add(cupric_linker *linker, cupric_code *code);
 
-/* Gives a cubin or, with the flags "-lto" and "-ptx", PTX. Nothing can be added afterwards. The result knows
- * the name expressions of the inputs. */
+/* Gives a cubin or, with the flags "-lto" and "-ptx", PTX. Nothing can be added afterwards, and a linker
+ * whose inputs have failed to link cannot try again. The result knows the name expressions of the inputs. */
 CUPRIC_API cupric_status cupric_linker_link(cupric_linker *linker, cupric_code_kind kind, cupric_code **code);
 
 typedef enum { CUPRIC_LOG_INFO, CUPRIC_LOG_ERRORS } cupric_log_kind;

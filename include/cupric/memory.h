@@ -37,8 +37,8 @@ enum { CUPRIC_MEMORY_OWN_POOL = 1 /* a new pool, in place of the driver's curren
 
 typedef struct {
     size_t struct_size;
-    cupric_location
-        location;    /* by default the current device, the host, or for managed memory no preference */
+    /* By default the current device, the host, or for managed memory no preference. */
+    cupric_location location;
     size_t max_size; /* of an own pool */
     unsigned flags;
 } cupric_memory_options;
@@ -51,7 +51,8 @@ CUPRIC_API cupric_status cupric_memory_create(cupric_memory_kind kind, const cup
 CUPRIC_API cupric_memory *cupric_memory_retain(cupric_memory *memory);
 CUPRIC_API void cupric_memory_release(cupric_memory *memory);
 
-/* Frees an allocation of this kind that no buffer owns, after the stream's queued work. */
+/* Frees an allocation of this kind that no buffer owns, after the stream's queued work. For legacy pinned
+ * memory `stream` may be null. */
 CUPRIC_API cupric_status cupric_memory_free(cupric_memory *memory, void *address, cupric_stream *stream);
 
 /* As the driver's CUmemPool_attribute. Graph memory has only the last four. Setting a mark to 0 resets it. */

@@ -13,6 +13,7 @@ struct cupric_buffer {
     void (*free)(void *data, void *address, size_t size, cupric_stream *stream);
     void *data;
     bool is_of_graph;
+    keepsake in_capture;
     /* These two may be null, and change together, under `stream_lock`. */
     cupric_stream *stream;
     CUcontext context;
@@ -69,7 +70,7 @@ cupric_status cupric_buffer_wrap(void *address, size_t size, const cupric_buffer
     REQUIRE(buffer);
     cupric_buffer_options known;
     TRY(READ_OPTIONS(cupric_buffer_options, options, &known));
-    if (size > UINTPTR_MAX - (uintptr_t)address)
+    if (size > PTRDIFF_MAX || size > UINTPTR_MAX - (uintptr_t)address)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "%zu bytes at %p run past the last address", size, address);
     cupric_buffer *made = malloc(sizeof *made);
     if (!made)
@@ -103,8 +104,9 @@ static void destroy(void *pointer) {
     cupric_buffer *buffer = pointer;
     cupric_stream *stream = buffer->stream;
     /* A graph cannot free what it did not allocate, and the captured work may well use this. */
+    buffer->in_capture = (keepsake){.object = buffer, .release = destroy};
     if (buffer->memory && stream && stream->capture && !buffer->is_of_graph &&
-        keepsakes_adopt(stream, (keepsake){buffer, destroy}))
+        keepsakes_adopt(stream, &buffer->in_capture))
         return;
     if (buffer->free)
         call_free(buffer);

@@ -133,12 +133,17 @@ static cupric_status split(cupric_builder *builder, cupric_builder **branch) {
     cupric_stream *stream;
     TRY(cupric_stream_context(builder->stream, &context, &device));
     TRY(cupric_stream_create(device, NULL, &stream));
-    cupric_status status = cupric_stream_follow(stream, builder->stream);
-    if (status == CUPRIC_OK && (status = create(stream, builder->made.kept, branch)) == CUPRIC_OK) {
-        (*branch)->is_branch = true;
-        (*branch)->stage = BUILDING;
-        (*branch)->made.context = context;
+    /* Following comes last: a stream that has joined the capture and is then lost would spoil it. */
+    cupric_builder *made = NULL;
+    cupric_status status = create(stream, builder->made.kept, &made);
+    if (status == CUPRIC_OK && (status = cupric_stream_follow(stream, builder->stream)) == CUPRIC_OK) {
+        made->is_branch = true;
+        made->stage = BUILDING;
+        made->made.context = context;
         keepsakes_attach(stream, builder->made.kept);
+        *branch = made;
+    } else {
+        cupric_builder_release(made);
     }
     cupric_stream_release(stream);
     return status;
@@ -177,8 +182,10 @@ static cupric_status add_child(CUstream stream, CUgraph child) {
 
 static cupric_status embed(cupric_builder *builder, const capture *child) {
     keepsakes *kept = builder->made.kept;
-    TRY(keepsakes_reserve(kept));
-    keepsakes_add(kept, (keepsake){keepsakes_retain(child->kept), keepsakes_release});
+    keepsake *item;
+    TRY(keepsake_create(child->kept, keepsakes_release, &item));
+    keepsakes_retain(child->kept);
+    keepsakes_add(kept, item);
     if (keepsakes_have_callbacks(child->kept))
         keepsakes_note_callback(kept);
     RETURN_IN(builder->made.context, add_child(builder->stream->handle, child->graph));
@@ -209,11 +216,14 @@ cupric_status cupric_builder_callback(cupric_builder *builder, void (*run)(void 
                                       void (*release)(void *data)) {
     REQUIRE(run);
     TRY(take_turn(builder, BUILDING));
-    cupric_status status = keepsakes_reserve(builder->made.kept);
-    if (status == CUPRIC_OK) {
+    keepsake *item = NULL;
+    cupric_status status = release ? keepsake_create(data, release, &item) : CUPRIC_OK;
+    if (status == CUPRIC_OK)
         status = add_callback(builder, run, data);
-        keepsakes_add(builder->made.kept, (keepsake){data, status == CUPRIC_OK ? release : NULL});
-    }
+    if (status == CUPRIC_OK && item)
+        keepsakes_add(builder->made.kept, item);
+    else
+        free(item);
     return end_turn(builder, status);
 }
 

@@ -45,11 +45,13 @@ cupric_status cupric_code_create(cupric_code_kind kind, const void *data, size_t
                                  cupric_code **code) {
     REQUIRE(data);
     REQUIRE(code);
+    if (size > PTRDIFF_MAX)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%zu bytes of code are too many", size);
     cupric_code *made;
     TRY(code_start(kind, name, &made));
     /* The driver reads a header before it knows that there is one. */
     enum { PADDING = 64 };
-    if (size > SIZE_MAX - PADDING || !(made->data = calloc(size + PADDING, 1))) {
+    if (!(made->data = calloc(size + PADDING, 1))) {
         cupric_code_release(made);
         return FAIL_NO_MEMORY();
     }

@@ -121,7 +121,9 @@ static cupric_status launch(cupric_graph *graph, cupric_stream *stream) {
     if (!keepsakes_have_callbacks(graph->kept))
         return CUPRIC_OK;
     cupric_event *earlier = graph->finished;
-    TRY(cupric_stream_mark(stream, 0, &graph->finished));
+    /* The launch stands, so with no event to tell when its callbacks are over, it is waited for here. */
+    if (cupric_stream_mark(stream, 0, &graph->finished) != CUPRIC_OK)
+        return call_cuStreamSynchronize(stream->handle);
     cupric_event_release(earlier);
     return CUPRIC_OK;
 }

@@ -6,12 +6,18 @@
 struct keepsakes {
     refcount references;
     atomic_bool has_callbacks;
-    size_t count, reserved, capacity;
-    keepsake *items;
+    keepsake *newest;
 };
 
 /* Over every list's items, and every stream's `capture`. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+cupric_status keepsake_create(void *object, void (*release)(void *object), keepsake **made) {
+    if (!(*made = malloc(sizeof **made)))
+        return FAIL_NO_MEMORY();
+    **made = (keepsake){object, release, true, NULL};
+    return CUPRIC_OK;
+}
 
 cupric_status keepsakes_create(keepsakes **made) {
     if (!(*made = calloc(1, sizeof **made)))
@@ -29,37 +35,24 @@ void keepsakes_release(void *pointer) {
     keepsakes *list = pointer;
     if (!list || !refcount_release(&list->references))
         return;
-    for (size_t i = 0; i < list->count; i++)
-        list->items[i].release(list->items[i].object);
-    free(list->items);
+    for (keepsake *item = list->newest; item;) {
+        keepsake taken = *item;
+        if (taken.is_allocated)
+            free(item);
+        taken.release(taken.object);
+        item = taken.next;
+    }
     free(list);
 }
 
-static bool make_room(keepsakes *list) {
-    if (list->count + list->reserved < list->capacity)
-        return true;
-    size_t capacity = max_size(8, 2 * list->capacity);
-    keepsake *items = realloc(list->items, capacity * sizeof *items);
-    if (items) {
-        list->items = items;
-        list->capacity = capacity;
-    }
-    return items;
+static void push(keepsakes *list, keepsake *item) {
+    item->next = list->newest;
+    list->newest = item;
 }
 
-cupric_status keepsakes_reserve(keepsakes *list) {
+void keepsakes_add(keepsakes *list, keepsake *item) {
     pthread_mutex_lock(&lock);
-    bool has_room = make_room(list);
-    list->reserved += has_room;
-    pthread_mutex_unlock(&lock);
-    return has_room ? CUPRIC_OK : FAIL_NO_MEMORY();
-}
-
-void keepsakes_add(keepsakes *list, keepsake item) {
-    pthread_mutex_lock(&lock);
-    list->reserved--;
-    if (item.release)
-        list->items[list->count++] = item;
+    push(list, item);
     pthread_mutex_unlock(&lock);
 }
 
@@ -85,14 +78,13 @@ void keepsakes_detach(cupric_stream *stream, keepsakes *list) {
         pthread_mutex_unlock(&lock);
 }
 
-bool keepsakes_adopt(cupric_stream *stream, keepsake item) {
+bool keepsakes_adopt(cupric_stream *stream, keepsake *item) {
     if (!driver_is_ready)
         return false;
     pthread_mutex_lock(&lock);
     keepsakes *list = stream->capture;
-    bool is_adopted = list && make_room(list);
-    if (is_adopted)
-        list->items[list->count++] = item;
+    if (list)
+        push(list, item);
     pthread_mutex_unlock(&lock);
-    return is_adopted;
+    return list;
 }

@@ -5,20 +5,24 @@
 
 #include "core/objects.h"
 
-typedef struct {
+/* Keeping one cannot fail. It may be a part of its object, for a release that has nobody to tell of a
+ * failure. */
+typedef struct keepsake {
     void *object;
     void (*release)(void *object);
+    bool is_allocated;
+    struct keepsake *next;
 } keepsake;
+
+/* It is to be given to a list, or to free(). */
+cupric_status keepsake_create(void *object, void (*release)(void *object), keepsake **made);
 
 cupric_status keepsakes_create(keepsakes **made);
 keepsakes *keepsakes_retain(keepsakes *list);
 /* Takes a `keepsakes *` or null, so that one list can be kept by another. */
 void keepsakes_release(void *list);
 
-/* Makes room, so that the next keepsakes_add cannot fail. Each must be followed by one such call, which
- * ignores an item with no `release`. */
-cupric_status keepsakes_reserve(keepsakes *list);
-void keepsakes_add(keepsakes *list, keepsake item);
+void keepsakes_add(keepsakes *list, keepsake *item);
 
 /* Whether the graph calls back into the program. */
 void keepsakes_note_callback(keepsakes *list);
@@ -28,7 +32,7 @@ bool keepsakes_have_callbacks(const keepsakes *list);
 void keepsakes_attach(cupric_stream *stream, keepsakes *list);
 void keepsakes_detach(cupric_stream *stream, keepsakes *list);
 
-/* Hands the item to the stream's capture. False if there is none, or no memory. */
-bool keepsakes_adopt(cupric_stream *stream, keepsake item);
+/* Hands the item to the stream's capture. False if there is none. */
+bool keepsakes_adopt(cupric_stream *stream, keepsake *item);
 
 #endif

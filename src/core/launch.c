@@ -37,6 +37,12 @@ static cupric_status add_cluster(const unsigned cluster[3], const cupric_kernel 
     return CUPRIC_OK;
 }
 
+cupric_status check_shared_bytes(size_t count) {
+    return count <= UINT_MAX
+               ? CUPRIC_OK
+               : FAIL(CUPRIC_INVALID_ARGUMENT, "%zu bytes of shared memory are too many", count);
+}
+
 cupric_status launch_for_driver(const cupric_launch_config *given, const cupric_kernel *kernel,
                                 const cupric_stream *stream, driver_launch *converted) {
     cupric_launch_config known;
@@ -45,8 +51,7 @@ cupric_status launch_for_driver(const cupric_launch_config *given, const cupric_
     if (is_empty(grid) || is_empty(block))
         return FAIL(CUPRIC_INVALID_ARGUMENT, "the %s of kernel %s is empty",
                     is_empty(grid) ? "grid" : "block", kernel->name);
-    if (known.shared_bytes > UINT_MAX)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "%zu bytes of shared memory are too many", known.shared_bytes);
+    TRY(check_shared_bytes(known.shared_bytes));
     if (known.flags & ~(unsigned)(CUPRIC_LAUNCH_COOPERATIVE | CUPRIC_LAUNCH_OVERLAP))
         return FAIL(CUPRIC_UNSUPPORTED, "unknown launch flags %#x", known.flags);
     converted->config = (CUlaunchConfig){grid[0],
@@ -100,10 +105,21 @@ static void release_kernel(void *kernel) {
     cupric_kernel_release(kernel);
 }
 
+static cupric_status keep_in_capture(cupric_stream *stream, cupric_kernel *kernel) {
+    keepsake *item;
+    TRY(keepsake_create(kernel, release_kernel, &item));
+    cupric_kernel_retain(kernel);
+    if (!keepsakes_adopt(stream, item)) {
+        cupric_kernel_release(kernel);
+        free(item);
+    }
+    return CUPRIC_OK;
+}
+
 static cupric_status queue(cupric_stream *stream, const CUlaunchConfig *config, cupric_kernel *kernel,
                            void **values) {
-    if (stream->capture && !keepsakes_adopt(stream, (keepsake){cupric_kernel_retain(kernel), release_kernel}))
-        cupric_kernel_release(kernel);
+    if (stream->capture)
+        TRY(keep_in_capture(stream, kernel));
     CUfunction function = (CUfunction)kernel->handle;
     cupric_status status =
         config->numAttrs ? call_cuLaunchKernelEx(config, function, values, NULL)

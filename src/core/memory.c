@@ -167,8 +167,9 @@ cupric_status memory_free(const cupric_memory *memory, CUdeviceptr address, cons
     bool is_host = memory->kind == CUPRIC_MEMORY_LEGACY_PINNED;
     if (!is_host && !is_direct(memory))
         return call_cuMemFreeAsync(address, stream->handle);
+    /* A stream whose work has failed is no reason to lose the memory. */
     if (stream)
-        TRY(call_cuStreamSynchronize(stream->handle));
+        call_cuStreamSynchronize(stream->handle);
     return is_host ? call_cuMemFreeHost((void *)(uintptr_t)address) : call_cuMemFree(address);
 }
 
@@ -216,7 +217,9 @@ cupric_status cupric_memory_get(cupric_memory *memory, cupric_memory_attribute a
 }
 
 cupric_status cupric_memory_set(cupric_memory *memory, cupric_memory_attribute attribute, uint64_t value) {
-    return exchange(memory, attribute, &value, true);
+    /* The driver would read only the low half. */
+    return exchange(memory, attribute,
+                    attribute < CUPRIC_MEMORY_RELEASE_THRESHOLD ? &(uint64_t){value != 0} : &value, true);
 }
 
 cupric_status cupric_memory_trim(cupric_memory *memory) {

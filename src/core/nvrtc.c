@@ -23,10 +23,11 @@ static cupric_status choose_flags(const cupric_program *program, cupric_code_kin
     static const char *const headers[] = {"cudart", "cccl"};
     for (size_t i = 0; i < COUNT_OF(headers) && !flags_have(flags, "use-bundled-headers"); i++) {
         search_result found;
-        if (cupric__search_file(ITEM_HEADER, headers[i], NULL, &found) == CUPRIC_OK)
-            TRY(flags_add(flags, "--include-path=%s", found.path));
-        else
+        cupric_status status = cupric__search_file(ITEM_HEADER, headers[i], NULL, &found);
+        if (status == CUPRIC_LIBRARY_NOT_FOUND)
             *lacks_headers = true;
+        else
+            TRY(status == CUPRIC_OK ? flags_add(flags, "--include-path=%s", found.path) : status);
     }
     return CUPRIC_OK;
 }

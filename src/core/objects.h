@@ -112,6 +112,9 @@ cupric_code *code_of_library(CUlibrary library);
 
 /* launch.c */
 
+/* That the driver's 32 bits can hold it. */
+cupric_status check_shared_bytes(size_t count);
+
 typedef struct {
     CUlaunchConfig config;
     CUlaunchAttribute attributes[3];

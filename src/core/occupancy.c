@@ -1,15 +1,16 @@
 #include "core/objects.h"
 
 /* The driver takes a CUkernel for a CUfunction, and uses the current context. */
-static cupric_status check(const cupric_kernel *kernel) {
+static cupric_status check(const cupric_kernel *kernel, size_t shared_bytes) {
     REQUIRE(kernel);
+    TRY(check_shared_bytes(shared_bytes));
     CUcontext context;
     return stream_find_context(cupric_stream_default(), NULL, &context);
 }
 
 cupric_status cupric_occupancy_blocks(cupric_kernel *kernel, int threads, size_t shared_bytes, int *blocks) {
     REQUIRE(blocks);
-    TRY(check(kernel));
+    TRY(check(kernel, shared_bytes));
     return call_cuOccupancyMaxActiveBlocksPerMultiprocessor(blocks, (CUfunction)kernel->handle, threads,
                                                             shared_bytes);
 }
@@ -19,7 +20,7 @@ cupric_status cupric_occupancy_best_block(cupric_kernel *kernel, size_t shared_b
                                           int *threads) {
     REQUIRE(grid);
     REQUIRE(threads);
-    TRY(check(kernel));
+    TRY(check(kernel, shared_bytes));
     return call_cuOccupancyMaxPotentialBlockSize(grid, threads, (CUfunction)kernel->handle, shared_for,
                                                  shared_bytes, limit);
 }
@@ -27,7 +28,7 @@ cupric_status cupric_occupancy_best_block(cupric_kernel *kernel, size_t shared_b
 cupric_status cupric_occupancy_shared_bytes(cupric_kernel *kernel, int blocks, int threads,
                                             size_t *shared_bytes) {
     REQUIRE(shared_bytes);
-    TRY(check(kernel));
+    TRY(check(kernel, 0));
     return call_cuOccupancyAvailableDynamicSMemPerBlock(shared_bytes, (CUfunction)kernel->handle, blocks,
                                                         threads);
 }

@@ -6,44 +6,35 @@
 #include <cupric/cupric.h>
 #include <string.h>
 
-/* Programs built against earlier releases rely on these. */
-_Static_assert(offsetof(cupric_stream_options, priority) == 8 && offsetof(cupric_stream_options, flags) == 12,
-               "");
-_Static_assert(offsetof(cupric_program_options, name) == 8 && offsetof(cupric_program_options, arch) == 16 &&
-                   offsetof(cupric_program_options, flags) == 24,
-               "");
-_Static_assert(offsetof(cupric_launch_config, grid) == 8 && offsetof(cupric_launch_config, block) == 20 &&
-                   offsetof(cupric_launch_config, shared_bytes) == 32,
-               "");
-_Static_assert(offsetof(cupric_launch_config, cluster) == 40 && offsetof(cupric_launch_config, flags) == 52,
-               "");
-_Static_assert(offsetof(cupric_program_options, language) == 32 &&
-                   offsetof(cupric_program_options, uses_libdevice) == 36 &&
-                   offsetof(cupric_program_options, source_size) == 40 &&
-                   offsetof(cupric_program_options, extra_sources) == 48 &&
-                   offsetof(cupric_program_options, extra_source_count) == 56,
-               "");
-_Static_assert(offsetof(cupric_linker_options, arch) == 8 && offsetof(cupric_linker_options, flags) == 16,
-               "");
-_Static_assert(offsetof(cupric_memory_options, location) == 8 &&
-                   offsetof(cupric_memory_options, max_size) == 16 &&
-                   offsetof(cupric_memory_options, flags) == 24,
-               "");
-_Static_assert(offsetof(cupric_buffer_options, free) == 8 && offsetof(cupric_buffer_options, data) == 16 &&
-                   offsetof(cupric_buffer_options, stream) == 24,
-               "");
-_Static_assert(offsetof(cupric_graph_options, upload_stream) == 8 &&
-                   offsetof(cupric_graph_options, flags) == 16,
-               "");
+/* Programs built against earlier releases rely on these. They leave a struct's padding unset, so a new field
+ * must begin at the earlier size or after it. */
+#define AT(type, field, offset) _Static_assert(offsetof(cupric_##type, field) == (offset), #type "." #field);
+#define SIZE(type, size) _Static_assert(sizeof(cupric_##type) == (size), #type);
+/* clang-format off */
+SIZE(stream_options, 16) AT(stream_options, priority, 8) AT(stream_options, flags, 12)
+SIZE(linker_options, 24) AT(linker_options, arch, 8) AT(linker_options, flags, 16)
+SIZE(graph_options, 24) AT(graph_options, upload_stream, 8) AT(graph_options, flags, 16)
+SIZE(buffer_options, 32) AT(buffer_options, free, 8) AT(buffer_options, data, 16) AT(buffer_options, stream, 24)
+SIZE(memory_options, 32) AT(memory_options, location, 8) AT(memory_options, max_size, 16)
+    AT(memory_options, flags, 24)
+SIZE(launch_config, 56) AT(launch_config, grid, 8) AT(launch_config, block, 20)
+    AT(launch_config, shared_bytes, 32) AT(launch_config, cluster, 40) AT(launch_config, flags, 52)
+SIZE(program_options, 64) AT(program_options, name, 8) AT(program_options, arch, 16)
+    AT(program_options, flags, 24) AT(program_options, language, 32) AT(program_options, uses_libdevice, 36)
+    AT(program_options, source_size, 40) AT(program_options, extra_sources, 48)
+    AT(program_options, extra_source_count, 56)
+/* clang-format on */
 
 #define LARGEST_PLAUSIBLE 4096
 
-cupric_status options_read(const char *type, const void *given, void *known, size_t known_size) {
+                                                            cupric_status
+    options_read(const char *type, const void *given, void *known, size_t known_size) {
     memset(known, 0, known_size);
     if (!given)
         return CUPRIC_OK;
+    /* Any other size could cut a pointer in half. */
     size_t size = *(const size_t *)given;
-    if (size < sizeof size || size > LARGEST_PLAUSIBLE)
+    if (size == 0 || size % sizeof size || size > LARGEST_PLAUSIBLE)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "%s.struct_size is %zu; set it to the struct's size", type,
                     size);
     for (size_t at = known_size; at < size; at++)

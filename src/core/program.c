@@ -37,8 +37,10 @@ cupric_status cupric_program_create(const char *source, const cupric_program_opt
             return FAIL(CUPRIC_INVALID_ARGUMENT, "extra_sources is not supported by %s, but only for NVVM IR",
                         backends[known.language]->name);
     }
+    if (known.extra_source_count >= MIB)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%zu extra sources are too many", known.extra_source_count);
     size_t count = 1 + known.extra_source_count;
-    cupric_program *made = count < MIB ? calloc(1, sizeof *made + count * sizeof *made->sources) : NULL;
+    cupric_program *made = calloc(1, sizeof *made + count * sizeof *made->sources);
     if (!made)
         return FAIL_NO_MEMORY();
     made->references = 1;

@@ -42,6 +42,8 @@ static void options_of_other_releases(void) {
     CHECK_FAILS(compile("", &longer.known), CUPRIC_UNSUPPORTED, "later Cupric");
     CHECK_FAILS(compile("", &(cupric_program_options){0}), CUPRIC_INVALID_ARGUMENT,
                 "cupric_program_options.struct_size");
+    shorter.struct_size += 4;
+    CHECK_FAILS(compile("", &shorter), CUPRIC_INVALID_ARGUMENT, "struct_size is 20");
 }
 
 static void launches(void) {
@@ -65,6 +67,12 @@ static void launches(void) {
     CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 2), CUPRIC_INVALID_ARGUMENT,
                 "grid of kernel pair");
     config.grid[1] = 1;
+    config.shared_bytes = (size_t)1 << 32;
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 2), CUPRIC_INVALID_ARGUMENT,
+                "4294967296 bytes");
+    CHECK_FAILS(cupric_occupancy_blocks(kernel, 1, config.shared_bytes, &number), CUPRIC_INVALID_ARGUMENT,
+                "4294967296 bytes");
+    config.shared_bytes = 0;
     CHECK_OK(cupric_launch(stream, &config, kernel, right, 2));
     CHECK_OK(cupric_stream_sync(stream));
     cupric_kernel_release(kernel);
@@ -88,6 +96,19 @@ static void buffers(void) {
     cupric_buffer_release(empty);
 }
 
+static void huge_sizes(void) {
+    const size_t huge = (size_t)1 << 63;
+    cupric_buffer *buffer;
+    cupric_code *code;
+    CHECK_FAILS(cupric_buffer_wrap((void *)4096, huge, NULL, &buffer), CUPRIC_INVALID_ARGUMENT,
+                "9223372036854775808 bytes");
+    CHECK_FAILS(cupric_code_create(CUPRIC_CODE_PTX, "", huge, NULL, &code), CUPRIC_INVALID_ARGUMENT,
+                "too many");
+    cupric_program_options options = {sizeof options, .language = CUPRIC_LANGUAGE_NVVM,
+                                      .extra_sources = &(cupric_source){0}, .extra_source_count = SIZE_MAX};
+    CHECK_FAILS(compile("", &options), CUPRIC_INVALID_ARGUMENT, "extra sources are too many");
+}
+
 int main(void) {
     device = use_first_device();
     stream = cupric_stream_default();
@@ -95,6 +116,7 @@ int main(void) {
     options_of_other_releases();
     launches();
     buffers();
+    huge_sizes();
 
     cupric_device *absent;
     cupric_stream *hasty;
