@@ -29,11 +29,12 @@ typedef struct carrier {
     /* A piece's place in its slot must equal its device address modulo this. Slots have room for the shift.
      */
     size_t congruence;
-    /* When every lane is busy this waits, or with `may_wait` false gives null. */
-    cupric_status (*acquire)(struct carrier *, bool may_wait, lane **acquired);
+    /* A transfer's first lane is acquired before its others, and released after them. When every lane is busy
+     * this waits for a first one, and gives null for another. */
+    cupric_status (*acquire)(struct carrier *, bool is_first, lane **acquired);
     cupric_status (*start)(lane *, lane_copy copy);
     cupric_status (*wait)(lane *, size_t slot);
-    /* Waits for both slots first. Gives the lane back even if that fails. */
+    /* Gives the lane back, also on failure. Once the first has been released, every copy has ended. */
     cupric_status (*release)(lane *);
 } carrier;
 

@@ -3,22 +3,23 @@
 #include "base/pool.h"
 #include "base/thread.h"
 #include "file/lane.h"
+#include "file/write_behind.h"
 #include "loader/calls.h"
 
 #define MIN_PIECE (256 * KIB)
 #define HOST_PIECE (2 * MIB)
-/* More threads than the first few slow a read of 16 MiB, so each further one needs this many shares. */
-#define EAGER_THREADS 8
-#define SHARES_FOR_A_FURTHER_THREAD 8
+#define LONGEST_RUN (32 * MIB)
 
-/* A request is cut into pieces on a grid aligned with the file's blocks, and each thread claims the next one.
- */
+/* A request is cut into pieces on a grid aligned with the file's blocks, which the threads claim in order. */
 typedef struct {
     const transfer *request;
     descriptor file;
     uintptr_t address;
     carrier *carrier; /* for device memory */
-    size_t piece_size, skew;
+    lane *callers_lane;
+    write_behind *flusher; /* for a long write */
+    unsigned threads;
+    size_t piece_size, piece_count, skew;
     atomic_size_t next_piece;
 
     pthread_mutex_t lock; /* for changing the rest */
@@ -31,12 +32,29 @@ typedef struct {
     size_t start, size;
 } piece;
 
-static bool claim(job *job, piece *claimed) {
-    size_t edge = atomic_fetch_add(&job->next_piece, 1) * job->piece_size;
-    claimed->start = edge ? edge - job->skew : 0;
-    if (claimed->start >= job->end)
+/* The pieces that a thread has claimed and not yet begun. */
+typedef struct {
+    size_t next, end;
+} run;
+
+static size_t unclaimed(const job *job) {
+    return job->piece_count - min_size(job->next_piece, job->piece_count);
+}
+
+/* The kernel reads ahead only for a reader that goes straight on, so a thread claims a run of neighbours.
+ * Runs shorten towards the end, so that the threads finish together. */
+static bool take_piece(job *job, run *mine, piece *taken) {
+    if (mine->next == mine->end) {
+        size_t length = min_size(unclaimed(job) / (2 * (size_t)job->threads), LONGEST_RUN / job->piece_size);
+        length = max_size(length, 1);
+        mine->next = atomic_fetch_add(&job->next_piece, length);
+        mine->end = mine->next + length;
+    }
+    size_t edge = mine->next++ * job->piece_size;
+    taken->start = edge ? edge - job->skew : 0;
+    if (taken->start >= job->end)
         return false;
-    claimed->size = min_size(edge + job->piece_size - job->skew, job->request->size) - claimed->start;
+    taken->size = min_size(edge + job->piece_size - job->skew, job->request->size) - taken->start;
     return true;
 }
 
@@ -55,8 +73,10 @@ static void stop_at(job *job, size_t position, cupric_status status) {
 /* Moves a piece between the file and host memory, and gives the bytes moved. */
 static size_t access_file(job *job, piece piece, char *memory) {
     size_t done;
-    cupric_status status = descriptor_move(job->file, job->request->is_write, memory, piece.size,
-                                           job->request->offset + (off_t)piece.start, &done);
+    off_t offset = job->request->offset + (off_t)piece.start;
+    write_behind_announce(job->flusher, offset, piece.size);
+    cupric_status status =
+        descriptor_move(job->file, job->request->is_write, memory, piece.size, offset, &done);
     if (done < piece.size)
         stop_at(job, piece.start + done, status);
     return done;
@@ -65,7 +85,8 @@ static size_t access_file(job *job, piece piece, char *memory) {
 static void move_in_place(void *argument, bool is_caller) {
     (void)is_caller;
     job *job = argument;
-    for (piece piece; claim(job, &piece);)
+    run mine = {0};
+    for (piece piece; take_piece(job, &mine, &piece);)
         access_file(job, piece, (char *)(job->address + piece.start));
 }
 
@@ -76,14 +97,14 @@ static char *staging(const job *job, const lane *lane, size_t slot, piece piece)
     return lane->slots[slot] + (piece.start ? 0 : job->skew) + shift;
 }
 
-static cupric_status start_copy(job *job, lane *lane, size_t slot, piece piece) {
+static cupric_status start_copy(job *job, const run *mine, lane *lane, size_t slot, piece piece) {
     if (piece.size == 0)
         return CUPRIC_OK;
     bool is_write = job->request->is_write;
-    bool is_more_to_claim = job->next_piece * job->piece_size - job->skew < job->request->size;
+    bool is_more_to_take = mine->next < mine->end || unclaimed(job);
     return job->carrier->start(lane, (lane_copy){.slot = slot,
                                                  .is_to_device = !is_write,
-                                                 .is_awaited = is_write || is_more_to_claim,
+                                                 .is_awaited = is_write || is_more_to_take,
                                                  .device = job->address + piece.start,
                                                  .staged = staging(job, lane, slot, piece),
                                                  .size = piece.size});
@@ -91,28 +112,30 @@ static cupric_status start_copy(job *job, lane *lane, size_t slot, piece piece) 
 
 static cupric_status read_through(job *job, lane *lane) {
     piece piece;
-    for (size_t turn = 0; claim(job, &piece); turn++) {
+    run mine = {0};
+    for (size_t turn = 0; take_piece(job, &mine, &piece); turn++) {
         size_t slot = turn % SLOTS_PER_LANE;
         if (turn >= SLOTS_PER_LANE)
             TRY(job->carrier->wait(lane, slot));
         piece.size = access_file(job, piece, staging(job, lane, slot, piece));
-        TRY(start_copy(job, lane, slot, piece));
+        TRY(start_copy(job, &mine, lane, slot, piece));
     }
     return CUPRIC_OK;
 }
 
 /* Starts copying the next piece into a slot. With none left, the piece's size is 0. */
-static cupric_status fetch(job *job, lane *lane, size_t slot, piece *fetched) {
-    if (!claim(job, fetched))
+static cupric_status fetch(job *job, run *mine, lane *lane, size_t slot, piece *fetched) {
+    if (!take_piece(job, mine, fetched))
         fetched->size = 0;
-    return start_copy(job, lane, slot, *fetched);
+    return start_copy(job, mine, lane, slot, *fetched);
 }
 
 static cupric_status write_through(job *job, lane *lane) {
     piece current, next;
-    TRY(fetch(job, lane, 0, &current));
+    run mine = {0};
+    TRY(fetch(job, &mine, lane, 0, &current));
     for (size_t slot = 0; current.size; slot = (slot + 1) % SLOTS_PER_LANE, current = next) {
-        TRY(fetch(job, lane, (slot + 1) % SLOTS_PER_LANE, &next));
+        TRY(fetch(job, &mine, lane, (slot + 1) % SLOTS_PER_LANE, &next));
         TRY(job->carrier->wait(lane, slot));
         if (access_file(job, current, staging(job, lane, slot, current)) < current.size)
             break;
@@ -126,17 +149,26 @@ static void stop_if_failed(job *job, cupric_status status) {
         stop_at(job, 0, status);
 }
 
+static void move_through(job *job, lane *lane) {
+    stop_if_failed(job, job->request->is_write ? write_through(job, lane) : read_through(job, lane));
+}
+
+/* A worker that cannot get a lane just leaves its share to the others. */
 static void move_through_lane(void *argument, bool is_caller) {
     job *job = argument;
     lane *lane;
-    cupric_status status = job->carrier->acquire(job->carrier, is_caller, &lane);
-    /* A worker that could not get a lane just leaves its share to the others. */
-    if (is_caller)
-        stop_if_failed(job, status);
-    if (lane) {
-        stop_if_failed(job, job->request->is_write ? write_through(job, lane) : read_through(job, lane));
+    if (is_caller) {
+        move_through(job, job->callers_lane);
+    } else if (unclaimed(job) && job->carrier->acquire(job->carrier, false, &lane) == CUPRIC_OK && lane) {
+        move_through(job, lane);
         stop_if_failed(job, job->carrier->release(lane));
     }
+}
+
+static cupric_status move_with_carrier(job *job) {
+    TRY(job->carrier->acquire(job->carrier, true, &job->callers_lane));
+    pool_run(job->threads, move_through_lane, job);
+    return job->carrier->release(job->callers_lane);
 }
 
 static const engine_limits *limits_of(const transfer *request) {
@@ -152,7 +184,6 @@ unsigned engine_threads_for(const transfer *request) {
     size_t shares = request->size / limits->thread_share;
     if (request->is_write || request->file.read || shares < 2)
         return 1;
-    shares = max_size(min_size(shares, EAGER_THREADS), shares / SHARES_FOR_A_FURTHER_THREAD);
     return (unsigned)min_size(min_size(thread_usable_cores(), limits->threads), shares);
 }
 
@@ -165,9 +196,9 @@ bool engine_takes_one_piece(const transfer *request) {
     return request->size <= least - (size_t)request->offset % DIRECT_BLOCK;
 }
 
-static size_t piece_size_for(const job *job, unsigned threads) {
+static size_t piece_size_for(const job *job) {
     const engine_limits *limits = limits_of(job->request);
-    size_t even_share = job->request->size / ((size_t)SLOTS_PER_LANE * threads);
+    size_t even_share = job->request->size / ((size_t)SLOTS_PER_LANE * job->threads);
     size_t most = min_size(job->carrier ? job->carrier->piece_limit : HOST_PIECE, limits->piece_limit);
     return min_size(round_up(max_size(even_share, least_piece(limits)), DIRECT_BLOCK),
                     most - most % DIRECT_BLOCK);
@@ -181,9 +212,16 @@ static cupric_status run_job(const transfer *request, carrier *carrier, size_t *
                .lock = PTHREAD_MUTEX_INITIALIZER,
                .end = request->size};
     TRY(descriptor_inspect(&request->file, request->is_write, &job.file));
-    unsigned threads = engine_threads_for(request);
-    job.piece_size = piece_size_for(&job, threads);
-    pool_run(threads, carrier ? move_through_lane : move_in_place, &job);
+    job.threads = engine_threads_for(request);
+    job.piece_size = piece_size_for(&job);
+    job.piece_count = (job.skew + request->size - 1) / job.piece_size + 1;
+    if (request->is_write)
+        job.flusher = write_behind_create(job.file, request->offset, request->size);
+    if (carrier)
+        stop_if_failed(&job, move_with_carrier(&job));
+    else
+        pool_run(job.threads, move_in_place, &job);
+    write_behind_destroy(job.flusher);
 
     pthread_mutex_destroy(&job.lock);
     *done = job.end;
@@ -202,7 +240,8 @@ static cupric_status run_with_driver(const transfer *request, const memory_place
     return status;
 }
 
-static cupric_status run(const transfer *request, const memory_place *place, carrier *carrier, size_t *done) {
+static cupric_status check_and_run(const transfer *request, const memory_place *place, carrier *carrier,
+                                   size_t *done) {
     size_t extent;
     *done = 0;
     if (request->offset < 0)
@@ -224,7 +263,7 @@ static cupric_status run(const transfer *request, const memory_place *place, car
 cupric_status engine_run(const transfer *request, const memory_place *place, carrier *carrier, size_t *done) {
     int before;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &before);
-    cupric_status status = run(request, place, carrier, done);
+    cupric_status status = check_and_run(request, place, carrier, done);
     pthread_setcancelstate(before, NULL);
     return status;
 }

@@ -16,8 +16,8 @@ static void flush(gatherer *self) {
     self->pending.size = 0;
 }
 
-static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
-    (void)may_wait;
+static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
+    (void)is_first;
     *acquired = &((gatherer *)base)->part;
     return CUPRIC_OK;
 }

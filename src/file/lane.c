@@ -6,6 +6,7 @@
 #include "file/visit.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #define LANE_SIZE (SLOTS_PER_LANE * LANE_SLOT)
@@ -17,6 +18,7 @@ typedef struct stream_lane {
     CUstream stream;
     CUevent copied[SLOTS_PER_LANE];
     char *memory;
+    lane_carrier *carrier;
     CUstreamCaptureMode holders_mode;
 } stream_lane;
 
@@ -24,6 +26,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
 static stream_lane *idle;
 static size_t lane_count; /* idle, busy or being made */
+static atomic_size_t busy_count;
 
 static void destroy_driver_objects(stream_lane *lane) {
     for (size_t i = 0; i < SLOTS_PER_LANE; i++)
@@ -71,6 +74,7 @@ static void reset_in_child(void) {
     pthread_cond_init(&released, NULL);
     idle = NULL;
     lane_count = 0;
+    busy_count = 0;
 }
 
 static void watch_fork(void) {
@@ -129,42 +133,80 @@ static cupric_status take_lane(const lane_carrier *carrier, bool may_wait, lane 
 }
 
 /* The context is current for as long as the thread has the lane. */
-static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
-    const lane_carrier *carrier = (lane_carrier *)base;
+static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
+    lane_carrier *carrier = (lane_carrier *)base;
     *acquired = NULL;
     CUstreamCaptureMode mode;
     TRY(visit_begin(carrier->context, &mode));
-    cupric_status status = take_lane(carrier, may_wait, acquired);
-    if (!*acquired)
+    cupric_status status = take_lane(carrier, is_first, acquired);
+    stream_lane *lane = (stream_lane *)*acquired;
+    if (!lane)
         return visit_end(mode, status);
-    ((stream_lane *)*acquired)->holders_mode = mode;
+    busy_count++;
+    lane->carrier = carrier;
+    lane->holders_mode = mode;
+    if (is_first)
+        carrier->first = lane;
     return CUPRIC_OK;
+}
+
+/* The bus reads at half its speed from the private cache of the core that has just written. A large piece has
+ * mostly left that already, and pushing it out takes as long as filling it, so this pays only for small
+ * pieces, and when there are threads enough to keep the bus waiting. */
+static void push_to_shared_cache(const char *memory, size_t size) {
+#ifdef __x86_64__
+    enum { CACHE_LINE = 64, LARGEST_PIECE = 512 * KIB, FEWEST_LANES = 8 };
+    if (size > LARGEST_PIECE || busy_count < FEWEST_LANES)
+        return;
+    /* A processor without this instruction takes it for a no-op. */
+    for (size_t at = 0; at < size; at += CACHE_LINE)
+        __asm__ volatile("cldemote %0" : : "m"(memory[at]));
+#else
+    (void)memory, (void)size;
+#endif
 }
 
 static cupric_status start(lane *base, lane_copy copy) {
     const stream_lane *lane = (stream_lane *)base;
-    TRY(copy.is_to_device ? call_cuMemcpyHtoDAsync(copy.device, copy.staged, copy.size, lane->stream)
-                          : call_cuMemcpyDtoHAsync(copy.staged, copy.device, copy.size, lane->stream));
-    return copy.is_awaited ? call_cuEventRecord(lane->copied[copy.slot], lane->stream) : CUPRIC_OK;
+    CUstream stream = lane->carrier->first->stream;
+    if (copy.is_to_device)
+        push_to_shared_cache(copy.staged, copy.size);
+    TRY(copy.is_to_device ? call_cuMemcpyHtoDAsync(copy.device, copy.staged, copy.size, stream)
+                          : call_cuMemcpyDtoHAsync(copy.staged, copy.device, copy.size, stream));
+    return copy.is_awaited ? call_cuEventRecord(lane->copied[copy.slot], stream) : CUPRIC_OK;
 }
 
 static cupric_status wait_for_slot(lane *base, size_t slot) {
     return call_cuEventSynchronize(((stream_lane *)base)->copied[slot]);
 }
 
+static void make_idle(stream_lane *list) {
+    enter();
+    for (stream_lane *lane; (lane = list);) {
+        list = lane->next;
+        lane->next = idle;
+        idle = lane;
+        pthread_cond_signal(&released);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
 static cupric_status release(lane *base) {
     stream_lane *lane = (stream_lane *)base;
+    lane_carrier *carrier = lane->carrier;
+    lane->next = atomic_exchange(&carrier->parked, lane);
+    busy_count--;
+    if (lane != carrier->first)
+        return visit_end(lane->holders_mode, CUPRIC_OK);
     cupric_status status = visit_end(lane->holders_mode, call_cuStreamSynchronize(lane->stream));
-    enter();
-    lane->next = idle;
-    idle = lane;
-    pthread_cond_signal(&released);
-    pthread_mutex_unlock(&lock);
+    make_idle(lane);
     return status;
 }
 
 lane_carrier lane_carrier_for(CUcontext context, size_t pinned_limit) {
-    return (lane_carrier){{LANE_SLOT, 1, acquire, start, wait_for_slot, release}, context, pinned_limit};
+    return (lane_carrier){.base = {LANE_SLOT, 1, acquire, start, wait_for_slot, release},
+                          .context = context,
+                          .pinned_limit = pinned_limit};
 }
 
 void lane_trim(void) {

@@ -1,5 +1,6 @@
-/* The carrier of blocking transfers. Each of its lanes has a stream of its own, on which the driver copies.
- * Lanes are made on demand and kept for reuse. */
+/* The carrier of blocking transfers. Lanes are made on demand and kept for reuse. Each has a stream, and
+ * the driver makes all of a transfer's copies on that of its first lane, since it is slower to take turns
+ * among streams. */
 #ifndef CUPRIC_FILE_LANE_H
 #define CUPRIC_FILE_LANE_H
 
@@ -14,6 +15,8 @@ typedef struct {
     carrier base;
     CUcontext context;
     size_t pinned_limit; /* for all lanes together, though one is always allowed */
+    struct stream_lane *first;
+    struct stream_lane *_Atomic parked; /* released, but perhaps still being copied */
 } lane_carrier;
 
 lane_carrier lane_carrier_for(CUcontext context, size_t pinned_limit);

@@ -95,16 +95,16 @@ static relay_lane *take_running_block(relay *relay) {
     return NULL;
 }
 
-static cupric_status acquire(carrier *base, bool may_wait, lane **acquired) {
+static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
     relay *relay = (struct relay *)base;
     relay_lane *lane;
     *acquired = NULL;
     for (unsigned attempt = 0; !(lane = take_running_block(relay)); attempt++) {
-        if (!may_wait)
+        if (!is_first)
             return CUPRIC_OK;
         TRY(pause_for(relay, attempt));
     }
-    char *slots = station_take_slots(relay->station, may_wait);
+    char *slots = station_take_slots(relay->station, is_first);
     if (!slots) {
         lane->is_taken = false;
         return CUPRIC_OK;
