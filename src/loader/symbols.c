@@ -2,6 +2,7 @@
 
 #include "loader/compilers.h"
 #include "loader/libraries.h"
+#include "loader/linker_homes.h"
 
 #include <stdatomic.h>
 
@@ -20,6 +21,7 @@ cupric_status cupric__resolve(symbol_id symbol, any_function *function) {
     if ((*function = atomic_load_explicit(&slots[symbol], memory_order_acquire)))
         return CUPRIC_OK;
     TRY(library_find(symbols[symbol].library, symbols[symbol].name, symbols[symbol].version, function));
+    *function = linker_homes_wrap(symbol, *function);
     if (symbol == SYMBOL_nvrtcCompileProgram)
         *function = (any_function)compilers_wrap_compile((PFN_nvrtcCompileProgram)*function);
     if (symbol == SYMBOL_nvJitLinkCreate)
