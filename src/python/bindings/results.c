@@ -2,15 +2,20 @@
 #include "python/bindings/call.h"
 
 #include "python/bindings/kept.h"
+#include "python/compiling.h"
 
 int call_invoke_other(api_call *call, const api_function *function, const api_word *words) {
     any_function address;
     cupric_status status;
     call->result.bits = 0;
+    if (function->guarded)
+        compiling_begin();
     DETACHED({
         if ((status = cupric__resolve(function->symbol, &address)) == CUPRIC_OK)
             function->thunk(address, words, &call->result);
         call->error_number = errno;
+        if (function->guarded)
+            compiling_end(status);
     });
     return status == CUPRIC_OK ? 0 : (raise_status(call->held.state, status), -1);
 }

@@ -1,5 +1,7 @@
 #include "python/core/core.h"
 
+#include "python/compiling.h"
+
 enum { NAME, SYMBOLS };
 
 typedef struct {
@@ -17,7 +19,7 @@ static PyObject *create(module_state *state, PyObject *settings) {
     if (!PyArg_ParseTuple(settings, "UzO!:LinkerOptions", &name, &options.arch, &PyTuple_Type, &flags) ||
         !(options.flags = core_texts(flags, "an option")))
         return NULL;
-    bool failed = FAILS(cupric_linker_create(&options, &linker));
+    bool failed = COMPILER_FAILS(cupric_linker_create(&options, &linker));
     PyMem_Free((void *)options.flags);
     PyObject *made =
         failed ? NULL : core_keeping(core_wrap(state, state->linker, linker, release_linker), NAME, name);
@@ -29,7 +31,7 @@ static PyObject *create(module_state *state, PyObject *settings) {
 static int add(PyObject *self, PyObject *input) {
     SCOPE(as_core(self)->state);
     cupric_code *code = borrow(&here, here.state->object_code, input, "each input");
-    if (!code || FAILS(cupric_linker_add(as_core(self)->pointer, code)))
+    if (!code || COMPILER_FAILS(cupric_linker_add(as_core(self)->pointer, code)))
         return -1;
     return PyDict_Update(as_core(self)->kept[SYMBOLS], object_code_symbols(input));
 }
@@ -56,7 +58,7 @@ static PyObject *link_code(PyObject *self, ARGUMENTS) {
     cupric_code_kind kind;
     cupric_code *code;
     cupric_linker *linker = code_kind_from(bound[0], "target_type", &kind) ? NULL : borrow_self(&here, self);
-    if (!linker || FAILS(cupric_linker_link(linker, kind, &code)))
+    if (!linker || COMPILER_FAILS(cupric_linker_link(linker, kind, &code)))
         return NULL;
     return object_code_wrap(here.state, code, as_core(self)->kept[NAME], as_core(self)->kept[SYMBOLS]);
 }
@@ -66,7 +68,7 @@ static PyObject *read_log(PyObject *self, cupric_log_kind kind) {
     char **last = &((linker_object *)self)->last_logs[kind], *text;
     if (core_peek(self)) {
         cupric_linker *linker = borrow_self(&here, self);
-        if (FAILS(cupric_linker_log(linker, kind, &text)))
+        if (COMPILER_FAILS(cupric_linker_log(linker, kind, &text)))
             return NULL;
         free(*last);
         *last = text;

@@ -1,6 +1,8 @@
 /* Program. Its tag is its language. */
 #include "python/core/core.h"
 
+#include "python/compiling.h"
+
 enum { NAME };
 
 static const struct {
@@ -52,7 +54,7 @@ static PyObject *create(module_state *state, const char *source, cupric_program_
     options.extra_source_count = (size_t)PyTuple_GET_SIZE(extra);
     cupric_program *program;
     if ((options.flags = core_texts(flags, "an option")) && (options.extra_sources = sources_of(extra)) &&
-        !FAILS(cupric_program_create(source, &options, &program)) &&
+        !COMPILER_FAILS(cupric_program_create(source, &options, &program)) &&
         (made = core_wrap(state, state->program, program, release_program)))
         as_core(made)->tag = options.language;
     PyMem_Free((void *)options.flags);
@@ -101,7 +103,7 @@ static PyObject *run_compiler(PyObject *self, cupric_code_kind kind, PyObject *n
     cupric_program *program = borrow_self(&here, self);
     const char **texts = program ? core_texts(names, "a name expression") : NULL;
     cupric_code *code = NULL;
-    PyObject *symbols = texts && !FAILS(cupric_program_compile(program, kind, texts, &code))
+    PyObject *symbols = texts && !COMPILER_FAILS(cupric_program_compile(program, kind, texts, &code))
                             ? symbols_of(code, names, texts)
                             : NULL;
     PyMem_Free(texts);
@@ -148,7 +150,7 @@ static PyObject *get_handle(PyObject *self, void *unused UNUSED) {
     SCOPE(as_core(self)->state);
     cupric_program *program = core_peek(self) ? borrow_self(&here, self) : NULL;
     void *handle = NULL;
-    if (program && FAILS(cupric_program_handle(program, &handle)))
+    if (program && COMPILER_FAILS(cupric_program_handle(program, &handle)))
         return NULL;
     return as_core(self)->tag == CUPRIC_LANGUAGE_CXX ? core_driver_handle(here.state, "nvrtcProgram", handle)
                                                      : PyLong_FromVoidPtr(handle);
