@@ -5,7 +5,7 @@
 #include "gauges.h"
 #include "threads.h"
 
-enum { THREADS = 32, ROUNDS = 24, WARM_UP_ROUNDS = 6, COMPARED = 5, BATCH_ENTRIES = 8, PATIENCE = 240 };
+enum { THREADS = 32, ROUNDS = 16, WARM_UP_ROUNDS = 4, COMPARED = 3, BATCH_ENTRIES = 8, PATIENCE = 240 };
 #define SOURCE_SIZE (8 * MIB)
 
 static cupric_device *device;
@@ -264,11 +264,15 @@ static void work(int thread) {
     }
 }
 
-/* What glibc caches for each thread counts as in use, and takes minutes to level off. */
+/* By default glibc caches small blocks for each thread, which count as in use, and keeps the free end of each
+ * arena resident. Both take minutes to level off. */
 static void restart_without_malloc_caches(char **argv) {
     if (getenv("GLIBC_TUNABLES"))
         return;
-    setenv("GLIBC_TUNABLES", "glibc.malloc.tcache_count=0", 1);
+    setenv(
+        "GLIBC_TUNABLES",
+        "glibc.malloc.tcache_count=0:glibc.malloc.trim_threshold=131072:glibc.malloc.mmap_threshold=8388608",
+        1);
     CHECK(execv("/proc/self/exe", argv) == 0);
 }
 

@@ -25,7 +25,7 @@ static inline size_t size_for(io_way way) {
 
 static inline ssize_t try_in_batch(CUfileIOParams_t entry) {
     CUfileBatchHandle_t batch;
-    CUfileIOEvents_t event;
+    CUfileIOEvents_t event = {0};
     CUfileError_t result = cuFileBatchIOSetUp(&batch, 1);
     if (result.err)
         return -(ssize_t)result.err;
