@@ -3,28 +3,12 @@
 #include "cpu/device.h"
 #include "cpu/entry.h"
 
-#include <pthread.h>
-
-enum { REUSE_SETTINGS = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES };
-
-struct pool {
-    object base;
-    region_kind kind;
-    CUmemLocationType place;
-    size_t limit;
-    bool is_default, is_for_graphs;
-    /* Under the lock. */
-    unsigned forbidden_reuse; /* a bit for each attribute */
-    bool is_open_to_device;
-    uint64_t threshold, used, used_high, reserved, reserved_high;
-};
-
 /* There is a default pool, and a current one, for each place and for managed memory in each place. */
 typedef struct {
     CUmemoryPool standard, current;
 } pool_choice;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
 static pool_choice choices[2][CU_MEM_LOCATION_TYPE_HOST_NUMA + 1];
 static CUmemoryPool graph_pool;
 
@@ -48,10 +32,10 @@ static CUresult create(const pool *model, CUmemoryPool *handle) {
 }
 
 static CUresult create_once(const pool *model, CUmemoryPool *lasting, CUmemoryPool *handle) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&pool_lock);
     CUresult result = *lasting ? CUDA_SUCCESS : create(model, lasting);
     *handle = *lasting;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&pool_lock);
     return result;
 }
 
@@ -105,13 +89,13 @@ static CUresult claim_locked(pool *self, region *memory) {
 }
 
 CUresult pool_claim(region *memory) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&pool_lock);
     CUresult result = claim_locked(memory->pool, memory);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&pool_lock);
     return result;
 }
 
-static void trim_locked(pool *self, uint64_t kept) {
+void pool_trim_locked(pool *self, uint64_t kept) {
     self->reserved = max_size(self->used, min_size(self->reserved, kept));
 }
 
@@ -130,10 +114,10 @@ CUresult pool_give_up(region *memory) {
     pool *self = memory->pool;
     if (!self)
         return CUDA_SUCCESS;
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&pool_lock);
     self->used -= memory->size;
-    trim_locked(self, self->threshold);
-    pthread_mutex_unlock(&lock);
+    pool_trim_locked(self, self->threshold);
+    pthread_mutex_unlock(&pool_lock);
     if (self->is_for_graphs)
         pool_drop_keeper(memory);
     return CUDA_SUCCESS;
@@ -202,10 +186,10 @@ CUresult cpu_cuMemPoolDestroy(CUmemoryPool handle) {
     CU_TRY(pool_acquire(handle, &named));
     if (named->is_default)
         return CU_INVALID("a default pool cannot be destroyed");
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&pool_lock);
     if (choice_for(named)->current == handle)
         choice_for(named)->current = NULL;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&pool_lock);
     return object_destroy(&pool_type, handle);
 }
 
@@ -220,9 +204,9 @@ CUresult cpu_cuMemGetMemPool(CUmemoryPool *handle, CUmemLocation *location, CUme
     pool model = {0};
     CU_TRY(describe(location, type, &model));
     CU_REQUIRE(handle);
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&pool_lock);
     *handle = choice_for(&model)->current;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&pool_lock);
     return *handle ? CUDA_SUCCESS : cpu_cuMemGetDefaultMemPool(handle, location, type);
 }
 
@@ -233,9 +217,9 @@ CUresult cpu_cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, 
     CU_TRY(pool_acquire(handle, &named));
     if (choice_for(named) != choice_for(&model))
         return CU_INVALID("the pool is for another place or type of memory");
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&pool_lock);
     choice_for(named)->current = handle;
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&pool_lock);
     return CUDA_SUCCESS;
 }
 
@@ -252,143 +236,4 @@ CUresult cpu_cuDeviceGetMemPool(CUmemoryPool *handle, CUdevice device) {
 
 CUresult cpu_cuDeviceSetMemPool(CUdevice device, CUmemoryPool handle) {
     return cpu_cuMemSetMemPool(ON_DEVICE(device), CU_MEM_ALLOCATION_TYPE_PINNED, handle);
-}
-
-/* Attributes */
-
-static uint64_t *counter(pool *self, CUmemPool_attribute attribute) {
-    uint64_t *counters[] = {&self->threshold, &self->reserved, &self->reserved_high, &self->used,
-                            &self->used_high};
-    size_t index = (size_t)attribute - CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-    return index < COUNT_OF(counters) ? counters[index] : NULL;
-}
-
-static CUresult check_attribute(pool *self, CUmemPool_attribute attribute, const void *value) {
-    CU_REQUIRE(value);
-    if (attribute == 0 || ((size_t)attribute > REUSE_SETTINGS && !counter(self, attribute)))
-        return CU_INVALID("%d is not a pool attribute", (int)attribute);
-    return CUDA_SUCCESS;
-}
-
-static CUresult read_attribute(pool *self, CUmemPool_attribute attribute, void *value) {
-    CU_TRY(check_attribute(self, attribute, value));
-    const uint64_t *number = counter(self, attribute);
-    pthread_mutex_lock(&lock);
-    if (number)
-        *(uint64_t *)value = *number;
-    else
-        *(int *)value = !(self->forbidden_reuse >> attribute & 1);
-    pthread_mutex_unlock(&lock);
-    return CUDA_SUCCESS;
-}
-
-static CUresult write_attribute(pool *self, CUmemPool_attribute attribute, const void *value) {
-    CU_TRY(check_attribute(self, attribute, value));
-    uint64_t *number = counter(self, attribute);
-    if (number == &self->reserved || number == &self->used)
-        return CU_INVALID("the memory in use or reserved cannot be set");
-    if (number && number != &self->threshold && *(const uint64_t *)value)
-        return CU_INVALID("a high-water mark can only be reset, with 0");
-    pthread_mutex_lock(&lock);
-    if (!number)
-        self->forbidden_reuse = (self->forbidden_reuse & ~(1u << attribute)) | !*(const int *)value
-                                                                                   << attribute;
-    else if (number == &self->threshold)
-        *number = *(const uint64_t *)value;
-    else
-        *number = number == &self->used_high ? self->used : self->reserved;
-    trim_locked(self, self->threshold);
-    pthread_mutex_unlock(&lock);
-    return CUDA_SUCCESS;
-}
-
-static CUresult trim(pool *self, size_t kept) {
-    pthread_mutex_lock(&lock);
-    trim_locked(self, kept);
-    pthread_mutex_unlock(&lock);
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value) {
-    HELD pool *named = NULL;
-    CU_TRY(pool_acquire(handle, &named));
-    return read_attribute(named, attribute, value);
-}
-
-CUresult cpu_cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value) {
-    HELD pool *named = NULL;
-    CU_TRY(pool_acquire(handle, &named));
-    return write_attribute(named, attribute, value);
-}
-
-CUresult cpu_cuMemPoolTrimTo(CUmemoryPool handle, size_t kept) {
-    HELD pool *named = NULL;
-    CU_TRY(pool_acquire(handle, &named));
-    return trim(named, kept);
-}
-
-CUresult cpu_cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool handle, CUmemLocation *location) {
-    HELD pool *named = NULL;
-    CUmemLocationType place;
-    CU_TRY(pool_acquire(handle, &named));
-    CU_REQUIRE(flags);
-    CU_TRY(device_check_location(location, &place));
-    pthread_mutex_lock(&lock);
-    bool open =
-        place == CU_MEM_LOCATION_TYPE_DEVICE ? named->is_open_to_device : named->kind != REGION_DEVICE;
-    pthread_mutex_unlock(&lock);
-    *flags = open ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE;
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc *wishes, size_t count) {
-    HELD pool *named = NULL;
-    CU_TRY(pool_acquire(handle, &named));
-    CU_REQUIRE(wishes);
-    for (const CUmemAccessDesc *wish = wishes; wish < wishes + count; wish++) {
-        CUmemLocationType place;
-        CU_TRY(device_check_location(&wish->location, &place));
-        bool open = wish->flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
-        if (place != CU_MEM_LOCATION_TYPE_DEVICE || (!open && wish->flags != CU_MEM_ACCESS_FLAGS_PROT_NONE))
-            return CU_INVALID("only a device's access can be set, to all or none");
-        if (!open && named->kind != REGION_PINNED)
-            return CU_FAIL(CUDA_ERROR_INVALID_DEVICE, "a device cannot be shut out of its own pool");
-        pthread_mutex_lock(&lock);
-        named->is_open_to_device = open;
-        pthread_mutex_unlock(&lock);
-    }
-    return CUDA_SUCCESS;
-}
-
-/* Memory stays with graphs after they free it, and counts as used, until it is trimmed. */
-static CUresult acquire_graph_counter(CUdevice device, CUgraphMem_attribute attribute, pool **graphs,
-                                      CUmemPool_attribute *counted) {
-    CU_TRY(device_check(device));
-    if ((unsigned)attribute > CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH)
-        return CU_INVALID("%d is not an attribute of graph memory", (int)attribute);
-    bool high =
-        attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH || attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH;
-    *counted = high ? CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH : CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT;
-    return pool_acquire_for_graphs(graphs);
-}
-
-CUresult cpu_cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value) {
-    HELD pool *graphs = NULL;
-    CUmemPool_attribute counted;
-    CU_TRY(acquire_graph_counter(device, attribute, &graphs, &counted));
-    return read_attribute(graphs, counted, value);
-}
-
-CUresult cpu_cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void *value) {
-    HELD pool *graphs = NULL;
-    CUmemPool_attribute counted;
-    CU_TRY(acquire_graph_counter(device, attribute, &graphs, &counted));
-    return write_attribute(graphs, counted, value);
-}
-
-CUresult cpu_cuDeviceGraphMemTrim(CUdevice device) {
-    HELD pool *graphs = NULL;
-    CU_TRY(device_check(device));
-    CU_TRY(pool_acquire_for_graphs(&graphs));
-    return trim(graphs, 0);
 }

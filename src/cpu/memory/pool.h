@@ -4,7 +4,26 @@
 
 #include "cpu/region.h"
 
-typedef struct pool pool;
+#include <pthread.h>
+
+enum { LAST_REUSE_ATTRIBUTE = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES };
+
+typedef struct {
+    object base;
+    region_kind kind;
+    CUmemLocationType place;
+    size_t limit;
+    bool is_default, is_for_graphs;
+    /* Under `pool_lock`. */
+    bool forbids_reuse[LAST_REUSE_ATTRIBUTE + 1];
+    bool is_open_to_device;
+    uint64_t threshold, used, used_high, reserved, reserved_high;
+} pool;
+
+extern pthread_mutex_t pool_lock;
+
+/* Reserves no more than `kept` bytes, or than are in use. */
+void pool_trim_locked(pool *self, uint64_t kept);
 
 /* Each gives a reference. */
 CUresult pool_acquire(CUmemoryPool handle, pool **named);
