@@ -1,5 +1,5 @@
 /* Cubins, object files and static libraries. */
-#include "target.h"
+#include "load.h"
 
 unsigned fuzz_accepted;
 

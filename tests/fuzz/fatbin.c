@@ -1,5 +1,5 @@
 /* Fatbins, with their compressions and what they hold. */
-#include "target.h"
+#include "load.h"
 
 unsigned fuzz_accepted;
 

@@ -1,5 +1,5 @@
 /* PTX. What loads is also run for a moment, since no kernel may harm the host either. */
-#include "target.h"
+#include "load.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -199,6 +199,12 @@ SAVED = {
     "UTF-16, big end first": codecs.BOM_UTF16_BE + FILE.encode("utf-16-be"),
     "escapes": json.dumps(json.loads(FILE)).encode(),
     "unknown keys": FILE.replace("{", '{"fs": {"io_batchsize": [1e3, {"a": null}]},').encode(),
+    "an empty key": FILE.replace(
+        "}\n}", '}, "": {"properties": {"io_batchsize": 1}}, "profile": null}'
+    ).encode(),
+    "the deepest and the largest": FILE.replace("{", '{"a": ' + "[" * 63 + "]" * 63 + ",", 1)
+    .encode()
+    .ljust(1 << 20),
     "numbers as tools write them": FILE.replace("77", "77.0").replace("64", '"64"').encode(),
 }
 
@@ -227,17 +233,46 @@ def test_file_as_people_save_it(form, settings_file):
         ('"},', "},", "2:41: this string does not end on its line"),
         ("77,", "77, /* ", "4:29: this comment never ends"),
         ("/nowhere", r"C:\logs", "2:44: this is no valid escape"),
+        ("/nowhere", r"\ud83d!\ude00", "2:42: this escape is only half of a character"),
+        ('"properties": {', '"properties": [{', "3:19: properties must be an object"),
+        ("77", "\u201c77\u201d", "4:25: the byte 0xe2 has no meaning outside a string"),
+        ("[2, 3]", "2", "7:34: properties.posix_pool_slab_count must be a list of numbers"),
+        ("[2, 3]", "[[2], 3]", "7:35: expected a number or ], not ["),
+        ("[2, 3]", str([1] * 65), "7:34: properties.posix_pool_slab_count must have from 1 to 64 items"),
+        ("true", '"maybe"', '5:26: properties.use_poll_mode must be true or false, not "maybe"'),
+        ("/nowhere", "/" * 4096, "2:41: logging.dir must be shorter than 4096 bytes"),
         ("[2, 3]", "[2]", "7:34: properties.posix_pool_slab_size_kb has 2 items"),
         ("}\n}\n", "}\n", "9:1: expected , or }, but the file ends"),
         ("}\n}\n", "}\n}}", "9:2: expected the end of the file"),
         ("{\n", '{"a": ' + "[" * 100, "1:70: values are nested more than 64 deep"),
     ],
+    ids=lambda text: text[:20],
 )
 def test_broken_file_fails_the_open(old, new, message, settings_file):
     settings_file.write_bytes(FILE.replace(old, new, 1).replace("\n", "\r\n").encode())
     with refused("DRIVER_INVALID_PROPS", f"{settings_file}:{message}"):
         cufile.driver_open()
     assert cufile.use_count() == 0
+
+
+def test_file_over_the_limit_fails_the_open(settings_file):
+    settings_file.write_bytes(FILE.encode().ljust((1 << 20) + 1))
+    with refused("DRIVER_INVALID_PROPS", f"{settings_file} is over 1 MiB"):
+        cufile.driver_open()
+
+
+def test_fuzz_seeds(programs, tmp_path_factory):
+    """`make fuzz` keeps these files as the start of its corpus."""
+    seeds = [form.rstrip(b" ") for form in SAVED.values()]
+    for name, (key, _, default) in manual_rows().items():
+        section, member = key.split(".")
+        values = cufile.get_parameter_min_max_value(getattr(Size, name)) if hasattr(Size, name) else [default]
+        seeds += [json.dumps({section: {member: value}}).encode() for value in values]
+    slabs = {"gpu_bounce_buffer_slab_config": {"slab_size_kb": [4, 8], "slab_count": [1, 2]}}
+    folder = tmp_path_factory.mktemp("json", numbered=False)
+    for number, seed in enumerate([*seeds, json.dumps({"properties": slabs}).encode()]):
+        (folder / str(number)).write_bytes(seed)
+    assert int(output_of([programs / "fuzz_json", *folder.iterdir()])) == len(seeds) + 1
 
 
 def test_named_file_must_exist(settings_file):

@@ -23,14 +23,12 @@ static char *put_utf8(char *out, uint32_t code) {
     return out;
 }
 
-/* Takes UTF-16 a unit at a time. `*high` holds the first half of a pair until the second comes. */
-static char *put_utf16(char *out, uint32_t unit, uint32_t *high) {
-    uint32_t first = *high;
-    *high = unit >> 10 == 0x36 ? unit : 0;
-    if (*high)
-        return out;
-    bool is_pair = first && unit >> 10 == 0x37;
-    return put_utf8(out, is_pair ? 0x10000 + ((first & 0x3FF) << 10 | (unit & 0x3FF)) : unit);
+static bool is_pair(uint32_t first, uint32_t second) {
+    return first >> 10 == 0x36 && second >> 10 == 0x37;
+}
+
+static uint32_t joined(uint32_t first, uint32_t second) {
+    return 0x10000 + ((first & 0x3FF) << 10 | (second & 0x3FF));
 }
 
 /* Gives the end of the text. It takes at most one and a half times the room. */
@@ -41,9 +39,16 @@ static char *to_utf8(char *out, const unsigned char *raw, size_t size) {
         size_t mark = size >= 3 && memcmp(raw, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0;
         return mempcpy(out, raw + mark, size - mark);
     }
-    uint32_t high = 0;
-    for (size_t at = 2; at + 1 < size; at += 2)
-        out = put_utf16(out, (uint32_t)raw[at + is_little] << 8 | raw[at + is_big], &high);
+#define UNIT(at) ((at) + 1 < size ? (uint32_t)raw[(at) + is_little] << 8 | raw[(at) + is_big] : 0)
+    for (size_t at = 2; at + 1 < size; at += 2) {
+        uint32_t code = UNIT(at);
+        if (is_pair(code, UNIT(at + 2))) {
+            at += 2;
+            code = joined(code, UNIT(at));
+        }
+        out = put_utf8(out, code);
+    }
+#undef UNIT
     return out;
 }
 
@@ -111,30 +116,39 @@ static cupric_status skip_blanks(json_reader *reader) {
     }
 }
 
-/* `*at` is the backslash, and is left at the escape's last character. */
-static cupric_status read_escape(const json_reader *reader, const char **at, uint32_t *unit) {
-    static const char written[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
-    const char *escape = (*at)++, *simple = escape[1] ? strchr(written, escape[1]) : NULL;
+/* Gives 0 unless `text` begins with \u and four digits. */
+static uint32_t unit_at(const char *text) {
     char digits[5] = "";
-    if (escape[1] == 'u' && strspn(escape + 2, DIGITS "abcdefABCDEF") >= 4) {
-        memcpy(digits, escape + 2, 4);
-        *at += 4;
+    if (strncmp(text, "\\u", 2) == 0)
+        memcpy(digits, text + 2, strnlen(text + 2, 4));
+    return strspn(digits, DIGITS "abcdefABCDEF") == 4 ? (uint32_t)strtoul(digits, NULL, 16) : 0;
+}
+
+/* `*at` is the backslash, and is left at the escape's last character. */
+static cupric_status read_escape(const json_reader *reader, const char **at, uint32_t *code) {
+    static const char written[] = "\"\\/bfnrt", meant[] = "\"\\/\b\f\n\r\t";
+    const char *escape = *at, *simple = escape[1] ? strchr(written, escape[1]) : NULL;
+    if (!(*code = simple ? (uint32_t)meant[simple - written] : unit_at(escape)))
+        return JSON_FAIL(reader, escape, "this is no valid escape; write a backslash as \\\\");
+    *at += simple ? 1 : 5;
+    if (is_pair(*code, unit_at(*at + 1))) {
+        *code = joined(*code, unit_at(*at + 1));
+        *at += 6;
     }
-    *unit = simple ? (uint32_t)meant[simple - written] : (uint32_t)strtoul(digits, NULL, 16);
-    return *unit ? CUPRIC_OK
-                 : JSON_FAIL(reader, escape, "this is no valid escape; write a backslash as \\\\");
+    return *code >> 11 == 0x1B ? JSON_FAIL(reader, escape, "this escape is only half of a character")
+                               : CUPRIC_OK;
 }
 
 static cupric_status read_string(json_reader *reader) {
     char *out = reader->text;
-    uint32_t high = 0, unit;
+    uint32_t code;
     const char *at = reader->start + 1;
     for (; *at != '"'; at++) {
         if (*at == '\0' || *at == '\r' || *at == '\n')
             return JSON_FAIL(reader, reader->start, "this string does not end on its line");
         if (*at == '\\') {
-            TRY(read_escape(reader, &at, &unit));
-            out = put_utf16(out, unit, &high);
+            TRY(read_escape(reader, &at, &code));
+            out = put_utf8(out, code);
         } else {
             *out++ = *at;
         }

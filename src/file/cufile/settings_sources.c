@@ -83,6 +83,18 @@ static bool is_scalar(const json_reader *json) {
     return json->kind == JSON_STRING || json->kind == JSON_WORD;
 }
 
+static bool is_null(const json_reader *json) {
+    return json->kind == JSON_WORD && strcmp(json->text, "null") == 0;
+}
+
+static bool is_section(const char *key) {
+    const setting *row;
+    for (size_t i = 0, length = strlen(key); (row = setting_at(i)); i++)
+        if (strncmp(row->key, key, length) == 0 && row->key[length] == '.')
+            return true;
+    return false;
+}
+
 /* After an item. The last may have a comma too. */
 static cupric_status pass_comma(json_reader *json, char closer) {
     if (json->kind == ',')
@@ -110,8 +122,6 @@ static cupric_status read_slabs(parser *parser, const setting *row) {
 
 static cupric_status read_setting(parser *parser, const setting *row) {
     json_reader *json = &parser->json;
-    if (json->kind == JSON_WORD && strcmp(json->text, "null") == 0)
-        return json_advance(json);
     if (row->kind == SETTING_ARRAY)
         return read_slabs(parser, row);
     if (json->kind == '{' || json->kind == '[')
@@ -124,11 +134,10 @@ static cupric_status read_setting(parser *parser, const setting *row) {
 
 static cupric_status read_value(parser *parser, const char *key);
 
-/* `parent` is the object's dotted key: empty at the top, and null inside a list, where nothing is a setting.
- */
+/* `parent` is the object's dotted key: empty at the top, and null where nothing is a setting. */
 static cupric_status read_member(parser *parser, const char *parent) {
     json_reader *json = &parser->json;
-    char key[128];
+    char key[128] = "";
     if (json->kind != JSON_STRING)
         return fail_expecting(json, "a key in double quotes or }");
     if (parent)
@@ -137,8 +146,13 @@ static cupric_status read_member(parser *parser, const char *parent) {
     if (json->kind != ':')
         return fail_expecting(json, ":");
     TRY(json_advance(json));
-    const setting *row = parent ? setting_with_key(key) : NULL;
-    return row ? read_setting(parser, row) : read_value(parser, parent ? key : NULL);
+    const setting *row = setting_with_key(key);
+    if (is_null(json) || (!row && !is_section(key)))
+        return read_value(parser, NULL);
+    if (row)
+        return read_setting(parser, row);
+    return json->kind == '{' ? read_value(parser, key)
+                             : JSON_FAIL(json, json->start, "%s must be an object, in { and }", key);
 }
 
 static cupric_status read_value(parser *parser, const char *key) {
