@@ -40,7 +40,8 @@ static int set_extents(PyObject *self, PyObject *value, void *selector) {
     for (Py_ssize_t i = 0; is_valid && i < count; i++) {
         PyObject *item = is_tuple ? PyTuple_GET_ITEM(value, i) : value;
         int overflow;
-        long extent = PyIndex_Check(item) ? PyLong_AsLongAndOverflow(item, &overflow) : 0;
+        long extent =
+            PyLong_Check(item) || PyIndex_Check(item) ? PyLong_AsLongAndOverflow(item, &overflow) : 0;
         if (extent == -1 && PyErr_Occurred())
             return -1;
         is_valid = extent >= 1 && extent <= UINT_MAX;
