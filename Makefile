@@ -138,6 +138,11 @@ sanitize:
 	@$(MAKE) --no-print-directory test WITH=address
 	@$(MAKE) --no-print-directory test WITH=thread
 
+coverage:
+	@! [ -d build/coverage ] || find build/coverage -name '*.gcda' -delete
+	@CUPRIC_DEVICE=cpu $(MAKE) --no-print-directory test WITH=coverage
+	@$(BASE_PYTHON) tests/instrumented/line_coverage.py build/coverage
+
 faults races properties: DURATION ?= 20
 soak: DURATION ?= 300
 faults races properties soak: install

@@ -1,19 +1,36 @@
-"""Runs at the start of instrumented_python. Other people's extensions, such as NumPy, leak while they load.
+"""Runs at the start of instrumented_python, and excuses what NumPy and Python itself leak.
 
-A suppression could not tell their Python objects from ours, since both are allocated inside Python.
+A suppression could not tell their objects from ours, since Python allocates both.
 """
 
 import _imp
+import _thread
+import atexit
+import gc
 
-import _may_leak
+import _leak_check
 
 
-def _excuse(step, name_of):
+def _excusing_numpy(step, name_of):
+    """NumPy's extensions leak while they load."""
+
     def run(subject):
-        return step(subject) if name_of(subject).startswith("cupric.") else _may_leak.call(step, subject)
+        if not name_of(subject).startswith("numpy."):
+            return step(subject)
+        gc.collect()  # empties Python's free lists, through which an object would cross the border
+        result = _leak_check.call_unchecked(lambda: step(subject))
+        gc.collect()
+        return result
 
     return run
 
 
-_imp.create_dynamic = _excuse(_imp.create_dynamic, lambda spec: spec.name)
-_imp.exec_dynamic = _excuse(_imp.exec_dynamic, lambda module: module.__name__)
+_imp.create_dynamic = _excusing_numpy(_imp.create_dynamic, lambda spec: spec.name)
+_imp.exec_dynamic = _excusing_numpy(_imp.exec_dynamic, lambda module: module.__name__)
+
+
+@atexit.register
+def _excuse_daemon_threads():
+    """Python ends them without freeing what they hold."""
+    if _thread._count():
+        _leak_check.abandon()

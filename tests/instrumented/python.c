@@ -1,33 +1,39 @@
-/* Python, linked to a sanitizer's runtime. Preloading that instead would also reach compilers and shells. */
+/* Python, linked to a sanitizer's runtime. Preloading that instead would also reach compilers and shells.
+ * Its module _leak_check serves foreign_leaks.py. */
 #include <Python.h>
 
-#include <sanitizer/lsan_interface.h>
+__attribute__((weak)) void __lsan_disable(void), __lsan_enable(void);
 
-#pragma weak __lsan_disable
-#pragma weak __lsan_enable
+static int is_abandoned;
 
-/* call(function, argument): whatever it allocates may leak. */
-static PyObject *call(PyObject *Py_UNUSED(module), PyObject *arguments) {
-    PyObject *function, *argument;
-    if (!PyArg_ParseTuple(arguments, "OO", &function, &argument))
-        return NULL;
+__attribute__((visibility("default"))) int __lsan_is_turned_off(void) {
+    return is_abandoned;
+}
+
+static PyObject *abandon(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
+    is_abandoned = 1;
+    Py_RETURN_NONE;
+}
+
+static PyObject *call_unchecked(PyObject *Py_UNUSED(module), PyObject *function) {
     if (__lsan_disable)
         __lsan_disable();
-    PyObject *result = PyObject_CallOneArg(function, argument);
+    PyObject *result = PyObject_CallNoArgs(function);
     if (__lsan_enable)
         __lsan_enable();
     return result;
 }
 
 static PyObject *make_module(void) {
-    static PyMethodDef methods[] = {{"call", call, METH_VARARGS, NULL}, {0}};
-    static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_may_leak", .m_methods = methods};
+    static PyMethodDef methods[] = {
+        {"abandon", abandon, METH_NOARGS, NULL}, {"call_unchecked", call_unchecked, METH_O, NULL}, {0}};
+    static PyModuleDef module = {PyModuleDef_HEAD_INIT, .m_name = "_leak_check", .m_methods = methods};
     return PyModuleDef_Init(&module);
 }
 
 int main(int count, char **arguments) {
     /* Python's own allocator would hide its objects from the sanitizer. */
     setenv("PYTHONMALLOC", "malloc", 1);
-    PyImport_AppendInittab("_may_leak", make_module);
+    PyImport_AppendInittab("_leak_check", make_module);
     return Py_BytesMain(count, arguments);
 }
