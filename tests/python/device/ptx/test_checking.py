@@ -130,7 +130,7 @@ def test_mbarrier_that_can_never_complete():
 
 @pytest.mark.parametrize(
     ("waiter", "arriver"),
-    [("*(volatile int *)out", "closed(&b)"), ("__syncwarp()", "__syncwarp()")],
+    [("*(volatile int *)out", "closed(&b)"), ("__syncthreads()", "__syncthreads()")],
     ids=["watching global memory", "working in step with the waiter"],
 )
 def test_mbarrier_that_completes_late(waiter, arriver):
@@ -138,14 +138,14 @@ def test_mbarrier_that_completes_late(waiter, arriver):
         "mbarrier.test_wait.parity.b64 p, [%1], 0; selp.b32 %0, 0, 1, p; }" : "=r"(c) : "l"(b));
         return c; }"""
     body = f"""__shared__ long b;
-        if (!threadIdx.x) asm volatile("mbarrier.init.b64 [%0], 1;" :: "l"(&b));
+        if (!threadIdx.x) asm volatile("mbarrier.init.b64 [%0], 32;" :: "l"(&b));
         __syncthreads();
-        if (threadIdx.x) while (closed(&b)) {waiter};
+        if (threadIdx.x >= 32) while (closed(&b)) {waiter};
         else {{
             for (long long end = clock64() + 2300000000; clock64() < end;) {arriver};
             asm volatile("mbarrier.arrive.b64 _, [%0];" :: "l"(&b));
         }}"""
-    assert outcome(body, before=before, threads=2).startswith("CUDA_SUCCESS")
+    assert outcome(body, before=before).startswith("CUDA_SUCCESS")
 
 
 def test_grid_synchronisation_is_refused():
