@@ -80,6 +80,6 @@ CUresult graph_sort(graph *self, node_list *sorted);
 bool graph_has_memory_nodes(const graph *self);
 
 /* Makes the action that is to replace a node's. Called without the lock. */
-CUresult node_replacement(CUgraphNodeParams *described, action **made);
+CUresult node_replacement(CUgraphNode handle, CUgraphNodeParams *described, action **made);
 
 #endif

@@ -52,13 +52,11 @@ static CUresult node_action(CUgraphNodeParams *described, action **made) {
     }
 }
 
-CUresult node_replacement(CUgraphNodeParams *described, action **made) {
+CUresult node_replacement(CUgraphNode handle, CUgraphNodeParams *described, action **made) {
+    CU_REQUIRE(handle);
     CU_REQUIRE(described);
     if (described->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || described->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
         return CU_UNSUPPORTED("a node that allocates or frees memory cannot be changed");
-    /* A GPU's driver has another code for this when the node is new. */
-    if (described->type == CU_GRAPH_NODE_TYPE_KERNEL && !described->kernel.func && !described->kernel.kern)
-        return CU_INVALID("the node would have no function and no kernel");
     return node_action(described, made);
 }
 
@@ -86,7 +84,7 @@ static CUresult find_typed(CUgraphNode handle, CUgraphNodeType type, node **foun
 CUresult cpu_cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *described) {
     HELD action *work = NULL;
     node *named;
-    CU_TRY(node_replacement(described, &work));
+    CU_TRY(node_replacement(handle, described, &work));
     WORK_LOCKED;
     CU_TRY(find_typed(handle, described->type, &named));
     return node_assign(named, work);

@@ -108,7 +108,7 @@ CUresult cpu_cuGraphExecNodeSetParams(CUgraphExec handle, CUgraphNode original,
                                       CUgraphNodeParams *described) {
     HELD action *work = NULL;
     node *found;
-    CU_TRY(node_replacement(described, &work));
+    CU_TRY(node_replacement(original, described, &work));
     WORK_LOCKED;
     CU_TRY(find_copy(handle, original, &found));
     if (node_type(found) != described->type || !may_become(&found->work->node, described))

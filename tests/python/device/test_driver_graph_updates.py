@@ -37,10 +37,11 @@ def test_kernel_with_no_function(bench):
     general = driver.CUgraphNodeParams(type=driver.CUgraphNodeType.CU_GRAPH_NODE_TYPE_KERNEL)
     gives(driver.cuGraphAddKernelNode(graph, None, 0, typed), "INVALID_HANDLE")
     gives(driver.cuGraphAddNode(graph, None, None, 0, general), "INVALID_HANDLE")
-    gives(driver.cuGraphKernelNodeSetParams(node, typed), "INVALID_VALUE")
-    gives(driver.cuGraphNodeSetParams(node, general), "INVALID_VALUE")
-    gives(driver.cuGraphExecKernelNodeSetParams(executable, node, typed), "INVALID_VALUE")
-    gives(driver.cuGraphExecNodeSetParams(executable, node, general), "INVALID_VALUE")
+    for owner, changed, status in ((executable, node, "INVALID_HANDLE"), (0, 0, "INVALID_VALUE")):
+        gives(driver.cuGraphKernelNodeSetParams(changed, typed), status)
+        gives(driver.cuGraphNodeSetParams(changed, general), status)
+        gives(driver.cuGraphExecKernelNodeSetParams(owner, changed, typed), status)
+        gives(driver.cuGraphExecNodeSetParams(owner, changed, general), status)
     same(result_of(executable, number), 1)
 
 
