@@ -6,8 +6,6 @@
 
 #include <pthread.h>
 
-enum { LAST_REUSE_ATTRIBUTE = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES };
-
 typedef struct {
     object base;
     region_kind kind;
@@ -15,7 +13,7 @@ typedef struct {
     size_t limit;
     bool is_default, is_for_graphs;
     /* Under `pool_lock`. */
-    bool forbids_reuse[LAST_REUSE_ATTRIBUTE + 1];
+    unsigned forbidden_reuse; /* a bit for each attribute */
     bool is_open_to_device;
     uint64_t threshold, used, used_high, reserved, reserved_high;
 } pool;

@@ -3,6 +3,8 @@
 #include "cpu/entry.h"
 #include "cpu/memory/pool.h"
 
+enum { LAST_REUSE_ATTRIBUTE = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES };
+
 static uint64_t *counter(pool *self, CUmemPool_attribute attribute) {
     uint64_t *counters[] = {&self->threshold, &self->reserved, &self->reserved_high, &self->used,
                             &self->used_high};
@@ -24,7 +26,7 @@ static CUresult read_attribute(pool *self, CUmemPool_attribute attribute, void *
     if (number)
         *(uint64_t *)value = *number;
     else
-        *(int *)value = !self->forbids_reuse[attribute];
+        *(int *)value = !(self->forbidden_reuse >> attribute & 1);
     pthread_mutex_unlock(&pool_lock);
     return CUDA_SUCCESS;
 }
@@ -37,8 +39,9 @@ static CUresult write_attribute(pool *self, CUmemPool_attribute attribute, const
     if (number && number != &self->threshold && *(const uint64_t *)value)
         return CU_INVALID("a high-water mark can only be reset, with 0");
     pthread_mutex_lock(&pool_lock);
+    unsigned bit = 1u << attribute;
     if (!number)
-        self->forbids_reuse[attribute] = !*(const int *)value;
+        self->forbidden_reuse = (self->forbidden_reuse & ~bit) | (*(const int *)value ? 0 : bit);
     else if (number == &self->threshold)
         *number = *(const uint64_t *)value;
     else
