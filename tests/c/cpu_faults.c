@@ -56,6 +56,18 @@ static void test_faults_in_device_memory(void) {
          "thread (37,0,0), PTX line 10: executed trap"},
         {"setp.lt.u32 %p, %t, 32; @%p bar.sync 0; @!%p bar.sync 1;", CUDA_ERROR_LAUNCH_FAILED,
          "can never complete"},
+        {"setp.lt.u32 %p, %t, 16; @%p barrier.sync 0; @!%p barrier.sync 1;", CUDA_ERROR_LAUNCH_FAILED,
+         "barrier 0 can never complete: other threads wait at barrier 1"},
+        {"mov.u32 %r, 16; bar.sync %r;", CUDA_ERROR_ILLEGAL_INSTRUCTION, "there are 16 barriers"},
+        {"bar.sync 0, 33;", CUDA_ERROR_ILLEGAL_INSTRUCTION, "barrier 0 for 33 threads"},
+        {"cp.async.ca.shared.global [ours], [%a], 4, 5;", CUDA_ERROR_ILLEGAL_INSTRUCTION, "5 bytes into 4"},
+        {"cp.async.ca.shared.global [ours], [%a+160], 4;", CUDA_ERROR_ILLEGAL_ADDRESS, "offset 160 in 162"},
+        {"cp.async.ca.shared.global [ours+16], [%a], 4;", CUDA_ERROR_ILLEGAL_ADDRESS, "offset 16 in 16"},
+        {"mbarrier.init.shared.b64 [ours+16], 1;", CUDA_ERROR_ILLEGAL_ADDRESS, "offset 16 in 16"},
+        {"stacksave.u64 %a; add.u64 %a, %a, 8; stackrestore.u64 %a;", CUDA_ERROR_ILLEGAL_ADDRESS,
+         "stackrestore"},
+        {"table: .branchtargets end, end; brx.idx %t, table; end:", CUDA_ERROR_INVALID_PC,
+         "thread (2,0,0), PTX line 10: jump to entry 2 of a table of 2"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         expect_fault(cases[i].body, upload(NULL, 162), 1, cases[i].code, cases[i].part);
@@ -96,6 +108,23 @@ static void test_lanes_in_many_allocations(void) {
     }
 }
 
+static void test_fault_stops_the_contexts_other_kernels(void) {
+    static atomic_uint is_running;
+    void *argument = &is_running;
+    CUstream streams[2];
+    CHECK_OK(call_cuMemHostRegister(argument, sizeof is_running, 0));
+    CUfunction kernels[] = {kernel_with("st.release.sys.u32 [%a], 1; spin: bra spin;"), kernel_with("trap;")};
+    for (size_t i = 0; i < COUNT_OF(kernels); i++) {
+        CHECK_OK(call_cuStreamCreate(&streams[i], CU_STREAM_NON_BLOCKING));
+        CHECK_OK(
+            call_cuLaunchKernel(kernels[i], 1, 1, 1, 1, 1, 1, 0, streams[i], ARGUMENTS(&argument), NULL));
+        while (!is_running)
+            sched_yield();
+    }
+    CHECK_EXPLAINED(call_cuCtxSynchronize(), CUDA_ERROR_LAUNCH_FAILED, "executed trap");
+    restart();
+}
+
 static atomic_uint signals[2];
 
 static void *destroy_once_running(void *context) {
@@ -129,6 +158,7 @@ int main(void) {
     test_freed_memory();
     test_host_memory_is_safe();
     test_lanes_in_many_allocations();
+    test_fault_stops_the_contexts_other_kernels();
     test_context_destroyed_under_a_kernel();
     return 0;
 }

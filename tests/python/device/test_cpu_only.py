@@ -11,7 +11,7 @@ import list_cpu_calls
 from cuda.bindings import driver, runtime
 from description import API_FOLDER, Typedef
 from description import read as read_description
-from kit import gives, read, same
+from kit import gives, packed, read, same
 from support import ROOT, ok
 from workbench import CU, Bench, alone, result_of, row_copy, start
 
@@ -114,6 +114,55 @@ def test_what_is_absent_is_refused_by_name():
     gives(refusal := runtime.cudaIpcGetMemHandle(1), "NotSupported")
     assert b"cudaIpcGetMemHandle" in ok(runtime.cudaGetErrorString(refusal[0]))
     gives(runtime.cudaGetLastError(), "NotSupported")
+
+
+@on_cpu
+def test_options_that_are_refused():
+    start()
+    bench, text = Bench(), b".version 8.0 .target sm_90 .address_size 64\0"
+    for option, words in ((CU.JIT_LTO, "use nvJitLink"), (CU.JIT_GLOBAL_SYMBOL_COUNT, "host addresses")):
+        explains(driver.cuModuleLoadDataEx(text, 1, [option], [1]), "NOT_SUPPORTED", words)
+        ok(driver.cuModuleLoadDataEx(text, 1, [option], [0]))
+    explains(driver.cuModuleLoad(b"/"), "FILE_NOT_FOUND", "not a regular file")
+
+    number, shape = bench.number(), {f"{what}Dim{axis}": 1 for what in ("grid", "block") for axis in "XYZ"}
+
+    def launch_with(name):
+        attribute = driver.CUlaunchAttribute(id=getattr(CU, f"LAUNCH_ATTRIBUTE_{name}"))
+        config = driver.CUlaunchConfig(**shape, attrs=[attribute], numAttrs=1)
+        return driver.cuLaunchKernelEx(config, bench.count_kernel, packed(ctypes.addressof(number)), 0)
+
+    ok(launch_with("PRIORITY"))
+    explains(launch_with("LAUNCH_COMPLETION_EVENT"), "NOT_SUPPORTED", "launch attribute 12")
+    explains(launch_with("SYNCHRONIZATION_POLICY"), "INVALID_VALUE", "not an attribute of a launch")
+    ok(driver.cuCtxSynchronize())
+    same(number.value, 1)
+
+
+@on_cpu
+def test_words_for_an_error_that_is_not_the_latest():
+    start()
+    explains(driver.cuMemAlloc(0), "INVALID_VALUE", "0 bytes")
+    explains(driver.cuEventQuery(1), "INVALID_HANDLE", "names no event")
+    same(ok(driver.cuGetErrorString(CU.CUDA_ERROR_INVALID_VALUE)), b"an argument is not acceptable")
+    same(ok(driver.cuGetErrorString(CU.CUDA_ERROR_OUT_OF_MEMORY)), b"out of memory")
+
+
+@on_cpu
+def test_edge_with_data():
+    start()
+    bench = Bench()
+    number, graph = bench.number(), bench.graph()
+    first, second = (bench.add_append(graph, [], number, digit) for digit in (1, 2))
+    data = driver.CUgraphEdgeData(
+        type=CU.GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, from_port=driver.CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC
+    )
+    ok(driver.cuGraphAddDependencies(graph, [first], [second], [data], 1))
+    _, _, (found,), _ = ok(driver.cuGraphGetEdges(graph, 1))
+    same((found.type, found.from_port, found.to_port), (data.type, data.from_port, 0))
+    ok(driver.cuGraphRemoveDependencies(graph, [first], [second], [data], 1))
+    data.to_port = 1
+    gives(driver.cuGraphAddDependencies(graph, [first], [second], [data], 1), "INVALID_VALUE")
 
 
 @on_cpu
