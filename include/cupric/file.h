@@ -32,7 +32,8 @@ CUPRIC_API cupric_status cupric_file_resize(cupric_file *file, uint64_t size);
 /* Transfers take any address, offset and size, and block until the bytes have arrived. They are not ordered
  * against any stream: first wait for the work that allocates or uses the memory. */
 
-/* `*count` is less than `size` only at the end of the file, or on failure. */
+/* `*count` is less than `size` only at the end of the file. A failure sets it too, to a number of leading
+ * bytes that are known to have arrived. */
 CUPRIC_API cupric_status cupric_file_read(cupric_file *file, void *memory, size_t size, uint64_t offset,
                                           size_t *count);
 

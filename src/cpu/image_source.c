@@ -1,6 +1,6 @@
 #include "cpu/image_source.h"
 
-#include "cpu/host_memory.h"
+#include "base/host_memory.h"
 #include "image/bytes.h"
 #include "image/image.h"
 

@@ -133,12 +133,15 @@ static cupric_status write_through_twin(partial_block *block) {
         return FAIL_SYSTEM(EBADF, "cannot write at offset %lld", (long long)block->offset);
     char path[64];
     snprintf(path, sizeof path, "/proc/thread-self/fd/%d", block->fd);
-    int twin =
-        take_own_descriptor_table(block->fd) ? open(path, O_WRONLY | O_CLOEXEC | (flags & O_SYNC)) : -1;
+    int twin = take_own_descriptor_table(block->fd)
+                   ? (int)TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_CLOEXEC | (flags & O_SYNC)))
+                   : -1;
     if (twin < 0)
         return FAIL_SYSTEM(errno, "cannot reopen an O_DIRECT file for an unaligned write");
     cupric_status status = write_step(twin, block->memory, block->size, block->offset, &block->moved);
-    close(twin);
+    /* A network file system may report a failed write only now. */
+    if (close(twin) < 0 && errno != EINTR && status == CUPRIC_OK)
+        return FAIL_SYSTEM(errno, "cannot write at offset %lld", (long long)block->offset);
     return status;
 }
 

@@ -22,7 +22,8 @@ static cupric_status open_checked(cupric_file *file, unsigned wanted) {
     int flags = O_CLOEXEC | O_NONBLOCK | O_NOCTTY | (wanted & CUPRIC_FILE_CREATE ? O_CREAT : 0);
     flags |= !(wanted & CUPRIC_FILE_WRITE) ? O_RDONLY : wanted & CUPRIC_FILE_READ ? O_RDWR : O_WRONLY;
     struct stat status;
-    if ((file->fd = open(file->path, flags, 0666)) < 0 || fstat(file->fd, &status) < 0)
+    if ((file->fd = (int)TEMP_FAILURE_RETRY(open(file->path, flags, 0666))) < 0 ||
+        fstat(file->fd, &status) < 0)
         return FAIL_SYSTEM(errno, "%s", file->path);
     if (S_ISDIR(status.st_mode))
         return FAIL_SYSTEM(EISDIR, "%s", file->path);
@@ -62,7 +63,8 @@ cupric_status cupric_file_close(cupric_file *file) {
 
 cupric_status cupric_file_flush(cupric_file *file) {
     REQUIRE(file);
-    return fsync(file->fd) < 0 ? FAIL_SYSTEM(errno, "%s: cannot flush", file->path) : CUPRIC_OK;
+    return TEMP_FAILURE_RETRY(fsync(file->fd)) < 0 ? FAIL_SYSTEM(errno, "%s: cannot flush", file->path)
+                                                   : CUPRIC_OK;
 }
 
 cupric_status cupric_file_size(const cupric_file *file, uint64_t *size) {
@@ -79,13 +81,16 @@ cupric_status cupric_file_size(const cupric_file *file, uint64_t *size) {
 cupric_status cupric_file_resize(cupric_file *file, uint64_t size) {
     REQUIRE(file);
     bool was_muted = size_limit_mute();
-    bool has_failed = ftruncate(file->fd, (off_t)size) < 0;
+    bool has_failed = TEMP_FAILURE_RETRY(ftruncate(file->fd, (off_t)size)) < 0;
     size_limit_unmute(was_muted, has_failed);
     return has_failed ? FAIL_SYSTEM(errno, "%s: cannot resize", file->path) : CUPRIC_OK;
 }
 
 static cupric_status run(cupric_file *file, bool is_write, const void *memory, size_t size, uint64_t offset,
                          size_t *count) {
+    if (offset > INT64_MAX)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s: the offset %llu is too large", file->path,
+                    (unsigned long long)offset);
     const transfer request = {.file.fd = file->fd,
                               .is_write = is_write,
                               .base = (uintptr_t)memory,
@@ -100,8 +105,9 @@ static cupric_status run(cupric_file *file, bool is_write, const void *memory, s
 }
 
 cupric_status cupric_file_read(cupric_file *file, void *memory, size_t size, uint64_t offset, size_t *count) {
-    REQUIRE(file);
     REQUIRE(count);
+    *count = 0;
+    REQUIRE(file);
     if (size)
         REQUIRE(memory);
     return run(file, false, memory, size, offset, count);

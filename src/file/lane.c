@@ -3,7 +3,7 @@
 #include "base/thread.h"
 #include "base/util.h"
 #include "file/pinned.h"
-#include "file/visit.h"
+#include "file/relaxed.h"
 
 #include <pthread.h>
 #include <stdatomic.h>
@@ -137,11 +137,11 @@ static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
     lane_carrier *carrier = (lane_carrier *)base;
     *acquired = NULL;
     CUstreamCaptureMode mode;
-    TRY(visit_begin(carrier->context, &mode));
+    TRY(relaxed_enter(carrier->context, &mode));
     cupric_status status = take_lane(carrier, is_first, acquired);
     stream_lane *lane = (stream_lane *)*acquired;
     if (!lane)
-        return visit_end(mode, status);
+        return relaxed_leave(mode, status);
     busy_count++;
     lane->carrier = carrier;
     lane->holders_mode = mode;
@@ -197,8 +197,8 @@ static cupric_status release(lane *base) {
     lane->next = atomic_exchange(&carrier->parked, lane);
     busy_count--;
     if (lane != carrier->first)
-        return visit_end(lane->holders_mode, CUPRIC_OK);
-    cupric_status status = visit_end(lane->holders_mode, call_cuStreamSynchronize(lane->stream));
+        return relaxed_leave(lane->holders_mode, CUPRIC_OK);
+    cupric_status status = relaxed_leave(lane->holders_mode, call_cuStreamSynchronize(lane->stream));
     make_idle(lane);
     return status;
 }

@@ -1,7 +1,10 @@
 #include "file/memory.h"
 
+#include "base/host_memory.h"
 #include "base/util.h"
 #include "loader/calls.h"
+
+#include <errno.h>
 
 static CUcontext current_context_on(CUdevice wanted) {
     CUcontext context;
@@ -23,10 +26,13 @@ void memory_locate(uintptr_t address, memory_place *place) {
                                    CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
     void *answers[] = {&type, &is_managed, &place->context, &place->device, &start, &length};
-    /* A driver that cannot answer (not initialised, or in a forked child) leaves only host memory usable. If
-     * the address was a device's after all, the kernel refuses it with EFAULT. */
-    if (call_cuPointerGetAttributes(COUNT_OF(asked), asked, answers, address) != CUPRIC_OK)
+    /* A driver that cannot answer (not initialised, or in a forked child) leaves only host memory usable. */
+    cupric_status status = call_cuPointerGetAttributes(COUNT_OF(asked), asked, answers, address);
+    if (status != CUPRIC_OK) {
+        bool is_refused = status == CUPRIC_DRIVER_ERROR && !host_readable_bytes(address, 1);
+        *place = (memory_place){.refusal = is_refused ? (CUresult)cupric_error_code() : CUDA_SUCCESS};
         return;
+    }
 
     place->is_managed = is_managed;
     place->is_device = type == CU_MEMORYTYPE_DEVICE || is_managed;
@@ -37,6 +43,11 @@ void memory_locate(uintptr_t address, memory_place *place) {
 }
 
 cupric_status memory_check_extent(const memory_place *place, uintptr_t address, size_t size) {
+    if (place->refusal) {
+        cupric__record_driver_error("cuPointerGetAttributes", place->refusal);
+        return FAIL_SYSTEM(EFAULT, "%#llx is not host memory, and the driver answers %s",
+                           (unsigned long long)address, cupric_error_message());
+    }
     if (place->is_device && size > place->available)
         return FAIL(CUPRIC_OUT_OF_RANGE,
                     "%zu bytes at %#llx run past their device allocation, which has %zu left", size,

@@ -14,13 +14,15 @@ typedef struct {
     /* Pooled and mapped memory belong to a device. They get the calling thread's context if that is on the
      * same one, and otherwise null. */
     CUcontext context;
+    CUresult
+        refusal; /* the driver's, if it would not describe an address that the host cannot reach either */
 } memory_place;
 
 /* Never loads a driver. */
 void memory_locate(uintptr_t address, memory_place *place);
 
 /* Fails with CUPRIC_OUT_OF_RANGE if `size` bytes run past a device allocation. Running past a pinned range is
- * harmless when that is part of a larger host allocation. */
+ * harmless when that is part of a larger host allocation. Fails with EFAULT after a refusal. */
 cupric_status memory_check_extent(const memory_place *place, uintptr_t address, size_t size);
 
 #endif

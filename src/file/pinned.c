@@ -24,6 +24,10 @@ static cupric_status map_aligned(size_t size, char **memory) {
     return CUPRIC_OK;
 }
 
+static void unmap(char *memory, size_t size) {
+    munmap(memory, round_up(size, HUGE_PAGE));
+}
+
 cupric_status pinned_create(size_t size, unsigned flags, char **memory) {
     char *mapped;
     TRY(map_aligned(size, &mapped));
@@ -34,18 +38,24 @@ cupric_status pinned_create(size_t size, unsigned flags, char **memory) {
     if (status == CUPRIC_OK)
         *memory = mapped;
     else
-        pinned_unmap(mapped, size);
+        unmap(mapped, size);
     return status;
+}
+
+static cupric_status ask_type(const char *memory, unsigned *type) {
+    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
+    return call_cuPointerGetAttributes(1, &asked, (void *[]){type}, (uintptr_t)memory);
 }
 
 bool pinned_is_registered(const char *memory) {
     unsigned type = 0;
-    CUpointer_attribute asked = CU_POINTER_ATTRIBUTE_MEMORY_TYPE;
-    void *answer = &type;
-    return call_cuPointerGetAttributes(1, &asked, &answer, (uintptr_t)memory) == CUPRIC_OK &&
-           type == CU_MEMORYTYPE_HOST;
+    return ask_type(memory, &type) == CUPRIC_OK && type == CU_MEMORYTYPE_HOST;
 }
 
 void pinned_unmap(char *memory, size_t size) {
-    munmap(memory, round_up(size, HUGE_PAGE));
+    saved_error saved = error_save();
+    unsigned type = 0;
+    if (ask_type(memory, &type) == CUPRIC_OK && type != CU_MEMORYTYPE_HOST)
+        unmap(memory, size);
+    error_restore(saved);
 }

@@ -13,7 +13,8 @@ cupric_status pinned_create(size_t size, unsigned flags, char **memory);
 
 bool pinned_is_registered(const char *memory);
 
-/* The caller unregisters it first, if it still is registered. */
+/* The caller unregisters it first, if it still is registered. If that has failed, it stays mapped: the driver
+ * would take whatever came to that address next for the old pages. */
 void pinned_unmap(char *memory, size_t size);
 
 #endif

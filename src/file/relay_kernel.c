@@ -1,6 +1,6 @@
 #include "file/relay_kernel.h"
 
-#include "file/visit.h"
+#include "file/relaxed.h"
 
 _Static_assert(sizeof(relay_channel) == 64 && offsetof(relay_channel, served) == 4 &&
                    offsetof(relay_channel, orders) == 16 && sizeof(struct relay_order) == 24 &&
@@ -119,12 +119,12 @@ static cupric_status load_library(CUkernel *kernel) {
     CUlibrary library;
     CUkernel mine;
     TRY(call_cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
-    TRY(call_cuLibraryGetKernel(&mine, library, "relay"));
-    if (atomic_compare_exchange_strong(&published, kernel, mine))
+    cupric_status status = call_cuLibraryGetKernel(&mine, library, "relay");
+    if (status == CUPRIC_OK && atomic_compare_exchange_strong(&published, kernel, mine))
         *kernel = mine;
     else
         call_cuLibraryUnload(library);
-    return CUPRIC_OK;
+    return status;
 }
 
 cupric_status relay_kernel_get(CUfunction *function) {
@@ -141,6 +141,7 @@ void relay_kernel_preload(void) {
     CUfunction function;
     if (has_failed || !loader_driver_is_present() || call_cuCtxGetCurrent(&context) != CUPRIC_OK || !context)
         return;
-    if (visit_begin(context, &mode) == CUPRIC_OK && visit_end(mode, relay_kernel_get(&function)) != CUPRIC_OK)
+    if (relaxed_enter(context, &mode) == CUPRIC_OK &&
+        relaxed_leave(mode, relay_kernel_get(&function)) != CUPRIC_OK)
         has_failed = true;
 }

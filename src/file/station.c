@@ -2,7 +2,7 @@
 
 #include "base/thread.h"
 #include "file/pinned.h"
-#include "file/visit.h"
+#include "file/relaxed.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -194,10 +194,10 @@ static void lock_list(void) {
     pthread_mutex_lock(&list_lock);
 }
 
-static cupric_status visit_and_create(CUcontext context, station **created) {
+static cupric_status enter_and_create(CUcontext context, station **created) {
     CUstreamCaptureMode mode;
-    TRY(visit_begin(context, &mode));
-    return visit_end(mode, create(context, created));
+    TRY(relaxed_enter(context, &mode));
+    return relaxed_leave(mode, create(context, created));
 }
 
 cupric_status station_retain(CUcontext context, station **retained) {
@@ -205,7 +205,7 @@ cupric_status station_retain(CUcontext context, station **retained) {
     station *found = stations;
     while (found && (found->context != context || !pinned_is_registered(found->memory)))
         found = found->next;
-    cupric_status status = found ? CUPRIC_OK : visit_and_create(context, &found);
+    cupric_status status = found ? CUPRIC_OK : enter_and_create(context, &found);
     if (status == CUPRIC_OK)
         (*retained = found)->users++;
     pthread_mutex_unlock(&list_lock);

@@ -1,8 +1,8 @@
 /* Allocating, registering and freeing, outside any stream. */
+#include "base/host_memory.h"
 #include "cpu/device.h"
 #include "cpu/entry.h"
 #include "cpu/graph/capture.h"
-#include "cpu/host_memory.h"
 #include "cpu/memory/pool.h"
 
 #define KIND(kind) (1u << (kind))

@@ -1,6 +1,6 @@
 #include "cpu/memory/copy.h"
 
-#include "cpu/host_memory.h"
+#include "base/host_memory.h"
 #include "cpu/memory/array.h"
 #include "cpu/work/stream.h"
 

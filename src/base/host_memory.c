@@ -1,4 +1,4 @@
-#include "cpu/host_memory.h"
+#include "base/host_memory.h"
 
 #include <errno.h>
 #include <sys/mman.h>

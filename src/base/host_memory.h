@@ -1,6 +1,6 @@
 /* Asking the system about the program's own memory, so that a bad pointer gives an error and no crash. */
-#ifndef CUPRIC_CPU_HOST_MEMORY_H
-#define CUPRIC_CPU_HOST_MEMORY_H
+#ifndef CUPRIC_BASE_HOST_MEMORY_H
+#define CUPRIC_BASE_HOST_MEMORY_H
 
 #include <stdbool.h>
 #include <stddef.h>
