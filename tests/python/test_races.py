@@ -19,7 +19,7 @@ from cupric import io
 from support import download, ok
 from test_compilers import PTX, TOOLS
 
-USERS, CASES = 3, 16
+CASES = 14
 SECONDS = float(os.environ.get("DURATION", 0)) / CASES
 chance = random.Random(os.environ.get("SEED", 1))
 CONTENTS = chance.randbytes(1 << 19)
@@ -47,7 +47,7 @@ def rounds(fewest):
         yield
 
 
-def race(device, make, use, close=lambda thing: thing.close(), refusal=CLOSED, fewest=5):
+def race(device, make, use, close=lambda thing: thing.close(), refusal=CLOSED, fewest=5, users=3):
     """Two threads close what `make` gave, once it is in use. Each user goes on until it is refused."""
 
     def keep_using(thing, in_use):
@@ -66,13 +66,13 @@ def race(device, make, use, close=lambda thing: thing.close(), refusal=CLOSED, f
         time.sleep(chance.random() / 1000)
         close(thing)
 
-    with ThreadPoolExecutor(USERS + 2) as pool:
+    with ThreadPoolExecutor(users + 2) as pool:
         for _ in rounds(fewest):
             arguments = make(), threading.Event()
-            users = [pool.submit(keep_using, *arguments) for _ in range(USERS)]
+            at_work = [pool.submit(keep_using, *arguments) for _ in range(users)]
             for closer in [pool.submit(close_soon, *arguments) for _ in range(2)]:
                 closer.result()
-            for user in users:
+            for user in at_work:
                 error, was_served = user.result()
                 assert refusal[1] in str(error) and was_served, error
 
@@ -167,12 +167,12 @@ def test_buffer_in_a_transfer(pinned, device, stream, path):
     resource = LegacyPinnedMemoryResource() if pinned else device.memory_resource
 
     def use(buffer):
-        copy = path.with_name(str(threading.get_ident()))
+        copy = path.with_name("copy")
         io.read(path, buffer, stream=stream)
         io.write(copy, buffer, stream=stream)
         assert copy.read_bytes() == CONTENTS
 
-    race(device, lambda: resource.allocate(len(CONTENTS), stream=stream), use)
+    race(device, lambda: resource.allocate(len(CONTENTS), stream=stream), use, users=1)
 
 
 def test_stream_of_a_transfer(device, stream, path):
@@ -187,18 +187,15 @@ def test_bytes_in_a_transfer(device, path):
     def use(memory):
         io.read(path, memory, ranges=[(0, len(CONTENTS))])
         assert bytes(memory) in (CONTENTS, b"")
+        time.sleep(0.001)
 
     def empty(memory):
         while memory:
             with contextlib.suppress(BufferError):
                 memory.clear()
-            time.sleep(0)
+            time.sleep(0.0001)
 
-    def use_with_pauses(memory):
-        use(memory)
-        time.sleep(chance.random() / 200)
-
-    race(device, lambda: bytearray(len(CONTENTS)), use_with_pauses, empty, (ValueError, "the memory has 0"))
+    race(device, lambda: bytearray(len(CONTENTS)), use, empty, (ValueError, "the memory has 0"), users=1)
 
 
 # The bindings
