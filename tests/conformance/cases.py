@@ -16,7 +16,7 @@ def _selector_of(binding):
     return by[0] if by else irregular.SELECTORS.get(binding.function.notes.get("wrapper"))
 
 
-def _selectors(binding):
+def selectors(binding):
     """By name, every value that has a type; all of them where the wrapper knows the types."""
     if (at := _selector_of(binding)) is None:
         return {}
@@ -40,7 +40,7 @@ def labels(binding):
     ):
         found.append("empty")
     found += [form for field in binding.fields for form in exchanges.list_forms(field)]
-    return found + list(_selectors(binding))
+    return found + list(selectors(binding))
 
 
 class Case:
@@ -68,9 +68,9 @@ class Case:
             at: fixed.get(self.label, _SMALLEST_COUNT + i) for i, at in enumerate(_counts(self.binding))
         }
         chosen |= irregular.SIZES.get(self.binding.function.notes.get("wrapper"), {})
-        if selectors := _selectors(self.binding):
-            values = [value for value in selectors.values() if value]
-            at, first = _selector_of(self.binding), selectors.get(self.label, values[0])
+        if typed := selectors(self.binding):
+            values = [value for value in typed.values() if value]
+            at, first = _selector_of(self.binding), typed.get(self.label, values[0])
             chosen[at] = [first, *values] if fields[at].role == "LIST" else first
         for at, field in enumerate(fields):
             if field.type == "OPTION":

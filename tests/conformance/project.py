@@ -41,6 +41,6 @@ def ask(package, script, *arguments, **variables):
         flags, path = ["-S"], VENDOR / "site"
     else:
         flags, path = [], os.environ.get("PYTHONPATH")
-    variables["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [TOOLS, path])))
+    variables["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [TOOLS, HERE.parent / "python", path])))
     command = [sys.executable, *flags, HERE / script, package, *arguments]
     return json.loads(output_of(command, env=os.environ | variables))

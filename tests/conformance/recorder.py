@@ -10,6 +10,7 @@ FILE_NAMES = {
     "nvjitlink": "libnvJitLink.so.13",
     "nvfatbin": "libnvfatbin.so.13",
     "nvvm": "libnvvm.so.4",
+    "cufile": "libcufile_recorder.so",
 }
 
 # As in the real driver, only this leads to the functions, which are exported under names that nobody tries.
@@ -31,10 +32,11 @@ def per_thread_suffix(function):
 def _definition(function, symbol, label):
     head = Declaration(function.result.type, symbol).as_c()
     addresses = "".join(f"&{parameter.name}, " for parameter in function.parameters)
+    is_void = function.result.type == "void"
     return f"""{head}({parameter_list(function.parameters)}) {{
-        {function.result.type} recorded_result = {{0}};
+        {"long" if is_void else function.result.type} recorded_result = {{0}};
         recorder_hook("{label}", (const void *[]){{{addresses}0}}, &recorded_result);
-        return recorded_result;
+        return {"" if is_void else "recorded_result"};
     }}"""
 
 
@@ -52,7 +54,7 @@ def _definitions(library):
 
 def build(folder):
     """Builds the stand-ins beside the generated headers. Gives the variables that point Cupric at them."""
-    for name in MODULES:
+    for name in LIBRARIES:
         lines = [
             f'#include "generated/{name}_api.h"',
             "void (*recorder_hook)(const char *symbol, const void **arguments, void *result);",
@@ -60,4 +62,5 @@ def build(folder):
         ]
         flags = ["-shared", "-fPIC", f"-Wl,-soname,{FILE_NAMES[name]}", "-I", folder]
         compile_c("\n".join(lines), *flags, "-o", folder / FILE_NAMES[name])
-    return {f"CUPRIC_{name.upper()}_LIBRARY": str(folder / FILE_NAMES[name]) for name in MODULES}
+    paths = {f"CUPRIC_{name.upper()}_LIBRARY": str(folder / FILE_NAMES[name]) for name in MODULES}
+    return paths | {"CUPRIC_CUFILE": "vendor"}

@@ -12,7 +12,7 @@ from project import LIBRARIES, MODULES, THEIRS
 from samples import WORD, Samples, pointer_at, store
 
 _Hook = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
-_FUNCTIONS = {function.name: function for name in MODULES for function in LIBRARIES[name].functions}
+_FUNCTIONS = {function.name: function for library in LIBRARIES.values() for function in library.functions}
 
 
 def _redirect_static_runtime(library):
@@ -47,7 +47,14 @@ def in_child(work):
 
 class Rig:
     def __init__(self, package, folder):
-        self._libraries = {name: ctypes.CDLL(str(folder / recorder.FILE_NAMES[name])) for name in MODULES}
+        names = MODULES if package == THEIRS else LIBRARIES
+        # Cupric takes for the vendor's whichever cuFile the process already has.
+        self._libraries = {
+            name: ctypes.CDLL(
+                str(folder / recorder.FILE_NAMES[name]), ctypes.RTLD_GLOBAL * (name == "cufile")
+            )
+            for name in names
+        }
         self._hook = _Hook(self._dispatch)
         for library in self._libraries.values():
             ctypes.c_void_p.in_dll(library, "recorder_hook").value = ctypes.cast(
@@ -55,11 +62,11 @@ class Rig:
             ).value
         if package == THEIRS:
             _redirect_static_runtime(self._libraries["runtime"])
-        self.modules = {name: importlib.import_module(f"{package}.bindings.{name}") for name in MODULES}
+        self.modules = {name: importlib.import_module(f"{package}.bindings.{name}") for name in names}
         assert self.modules["driver"].__name__ == f"{package}.bindings.driver"
-        facts = json.loads((folder / "facts.json").read_text())
+        self.facts = json.loads((folder / "facts.json").read_text())
         self.samples = {
-            name: Samples([self.modules[name], self.modules["driver"]], facts) for name in MODULES
+            name: Samples([self.modules[name], self.modules["driver"]], self.facts) for name in names
         }
         self.lookups = {}  # by driver function, the version and flags that it was last asked for with
         self.symbol = None  # the one through which the awaited function was entered

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -36,7 +36,9 @@ def _nothing(_: object) -> list[str]:
 
 def _macros(given: _Macro | Sequence[_Macro]) -> list[str]:
     is_pair = isinstance(given, tuple) and len(given) == 2 and all(isinstance(part, str) for part in given)
-    macros: Sequence[Any] = [given] if isinstance(given, str) or is_pair else given
+    macros: list[Any] = (
+        [given] if is_pair or isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+    )
     for macro in macros:
         if not isinstance(macro, str) and not (isinstance(macro, tuple) and len(macro) == 2):
             raise TypeError(f"define_macro takes names and (name, value) pairs, not {macro!r}")
@@ -61,12 +63,34 @@ def _link_option(spelling: _Spelling) -> Any:
     return field(default=None, metadata={"nvjitlink": spelling})
 
 
+def _text(name: str, value: object) -> str | None:
+    if not isinstance(value, str | None):
+        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
+    _check_characters(name, value or "", "strict")
+    return value
+
+
+def _check_characters(name: str, text: str, errors: str) -> None:
+    if "\0" in text:
+        raise ValueError(f"{name} holds a NUL character")
+    try:
+        text.encode(errors=errors)
+    except UnicodeError as error:
+        raise ValueError(f"{name} cannot be converted: {error}") from None
+
+
+def _spelt(name: str, spelling: _Spelling, value: object) -> list[str]:
+    flags = spelling(value)
+    _check_characters(name, "".join(flags), "surrogateescape")
+    return flags
+
+
 def _flags(options: Any, tool: str) -> list[str]:
     flags, refused = [], []
     for option in fields(options):
         if tool in option.metadata and (value := getattr(options, option.name)) is not None:
             if spelling := option.metadata[tool]:
-                flags += spelling(value)
+                flags += _spelt(option.name, spelling, value)
             elif value is not False:
                 refused.append(option.name)
     if refused:
@@ -107,12 +131,16 @@ class LinkerOptions:
 
     def as_bytes(self, backend: str = "nvjitlink") -> list[bytes]:
         """The flags, for calling nvJitLink directly."""
-        if backend.lower() != "nvjitlink":
+        if str(backend).lower() != "nvjitlink":
             raise ValueError(f"Unknown backend {backend!r}; it must be 'nvjitlink'")
         return list(map(os.fsencode, [f"-arch={_arch(self.arch)}", *_flags(self, "nvjitlink")]))
 
     def _settings(self) -> tuple[str, str | None, tuple[bytes, ...]]:
-        return self.name or "<default linker>", self.arch, tuple(map(os.fsencode, _flags(self, "nvjitlink")))
+        return (
+            _text("name", self.name) or "<default linker>",
+            _text("arch", self.arch),
+            tuple(map(os.fsencode, _flags(self, "nvjitlink"))),
+        )
 
 
 @dataclass
@@ -186,7 +214,7 @@ class ProgramOptions:
 
     def as_bytes(self, backend: str, target_type: str | None = None) -> list[bytes]:
         """The flags, for calling "nvrtc" or "nvvm" directly."""
-        tool, arch = backend.lower(), _arch(self.arch)
+        tool, arch = str(backend).lower(), _arch(self.arch)
         if tool not in ("nvrtc", "nvvm"):
             raise ValueError(f"Unknown backend {backend!r}; it must be 'nvrtc' or 'nvvm'")
         flags = [f"-arch={arch.replace('sm_', 'compute_') if tool == 'nvvm' else arch}", *_flags(self, tool)]
@@ -203,7 +231,8 @@ class ProgramOptions:
 
     def _extra_sources(self) -> tuple[tuple[str, bytes], ...]:
         pairs = []
-        for pair in self.extra_sources or ():
+        given = self.extra_sources or ()
+        for pair in given if isinstance(given, Iterable) else [given]:
             is_pair = isinstance(pair, (tuple, list)) and len(pair) == 2 and isinstance(pair[0], str)
             if not is_pair or not isinstance(source := pair[1], (str, bytes, bytearray)):
                 raise TypeError(f"extra_sources takes (name, source) pairs, not {pair!r:.80}")
@@ -213,4 +242,10 @@ class ProgramOptions:
     def _settings(self, code_type: str) -> tuple[object, ...]:
         tool = {"c++": "nvrtc", "ptx": "nvjitlink", "nvvm": "nvvm"}[code_type]
         flags = tuple(map(os.fsencode, _flags(self._for_linker() if code_type == "ptx" else self, tool)))
-        return self.name or "default_program", self.arch, flags, self.use_libdevice, self._extra_sources()
+        return (
+            _text("name", self.name) or "default_program",
+            _text("arch", self.arch),
+            flags,
+            self.use_libdevice,
+            self._extra_sources(),
+        )

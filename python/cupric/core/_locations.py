@@ -24,8 +24,8 @@ class Host:
             pair = _options.NEAREST_NUMA_NODE if is_numa_current else _options.HOST, 0
         elif is_numa_current:
             raise ValueError("give numa_id or is_numa_current, not both")
-        elif type(numa_id) is not int or numa_id < 0:
-            raise ValueError(f"there is no NUMA node {numa_id!r}")
+        elif type(numa_id) is not int or not 0 <= numa_id < 2**31:
+            raise ValueError(f"numa_id is wrong: there is no NUMA node {numa_id!r}")
         else:
             pair = _options.NUMA_NODE, numa_id
         made = object.__new__(cls)

@@ -1,5 +1,6 @@
 """The small option classes. Each `_settings` method gives what the extension passes on to C."""
 
+import operator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -18,10 +19,25 @@ def _refuse_ipc(is_enabled: bool | None) -> None:
         raise NotImplementedError("Cupric has no IPC, so ipc_enabled must be False")
 
 
+def _integer(name: str, value: Any, least: int, limit: int) -> int:
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
+    if not least <= number < limit:
+        bound = (
+            f"be less than {limit}" if number > 0 else f"be at least {least}" if least else "not be negative"
+        )
+        raise ValueError(f"{name} must {bound}")
+    return number
+
+
+def _int(name: str, value: int | None) -> int:
+    return 0 if value is None else _integer(name, value, -(2**31), 2**31)
+
+
 def _pool_size(max_size: int) -> int:
-    if max_size < 0:
-        raise ValueError(f"max_size must not be negative, but is {max_size}")
-    return max_size
+    return _integer("max_size", max_size, 0, 2**63)
 
 
 @dataclass
@@ -32,7 +48,7 @@ class StreamOptions:
     priority: int | None = None
 
     def _settings(self) -> tuple[int, int]:
-        return self.priority or 0, not self.nonblocking
+        return _int("priority", self.priority), not self.nonblocking
 
 
 @dataclass
@@ -74,7 +90,7 @@ class PinnedMemoryResourceOptions:
             _OWN_POOL,
             _pool_size(self.max_size),
             HOST if self.numa_id is None else NUMA_NODE,
-            self.numa_id or 0,
+            _int("numa_id", self.numa_id),
         )
 
 
@@ -87,6 +103,10 @@ class ManagedMemoryResourceOptions:
 
     def _settings(self) -> tuple[int, int, int, int]:
         number, kind = self.preferred_location, self.preferred_location_type
+        if number is not None:
+            number = _int("preferred_location", number)
+        if not isinstance(kind, str | None):
+            raise TypeError(f"preferred_location_type must be a str, not {type(kind).__name__}")
         if kind == "host_numa" and number is None:
             number = max(Device().properties.host_numa_id, 0)
         if kind is None and number is None:

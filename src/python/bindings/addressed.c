@@ -6,72 +6,10 @@ static size_t bytes_in(const cell *self) {
     return self->count * self->type->size;
 }
 
-static module_state *state_for(const cell *self) {
-    return class_binding(Py_TYPE(self))->state;
-}
-
 int cell_check_writable(cell *record) {
     if (!cell_root(record)->is_read_only)
         return 0;
     return PyErr_Format(PyExc_ValueError, "this %s is a view of read-only memory", record->type->name), -1;
-}
-
-static PyObject *view_of(cell *parent, const api_type *type, char *data, size_t count) {
-    PyObject *view = cell_view(state_for(parent), type, parent, data, false);
-    if (view)
-        ((cell *)view)->count = count;
-    return view;
-}
-
-/* Through NumPy */
-
-/* A record array over the same storage. */
-static PyObject *as_numpy(cell *self) {
-    PyObject *dtype = layout_dtype(state_for(self), self->type);
-    PyObject *construct = dtype ? numpy_get("frombuffer") : NULL;
-    PyObject *plain = construct ? PyObject_CallFunctionObjArgs(construct, self, dtype, NULL) : NULL;
-    PyObject *records = plain ? PyObject_CallMethod(plain, "view", "N", numpy_get("recarray")) : NULL;
-    Py_XDECREF(plain);
-    Py_XDECREF(construct);
-    return records;
-}
-
-/* Steals `key`, which may be null after an exception. */
-static PyObject *numpy_item(cell *self, PyObject *key) {
-    PyObject *records = key ? as_numpy(self) : NULL;
-    PyObject *item = records ? PyObject_GetItem(records, key) : NULL;
-    Py_XDECREF(records);
-    Py_XDECREF(key);
-    return item;
-}
-
-static int assign_item(PyObject *self, PyObject *key, PyObject *value) {
-    if (!value)
-        return PyErr_Format(PyExc_TypeError, "%s has a fixed length", Py_TYPE(self)->tp_name), -1;
-    cell *given = as_cell(value);
-    bool is_struct = given && given->type->kind == TYPE_RECORD && given->type->module->error;
-    PyObject *source = is_struct ? as_numpy(given) : Py_NewRef(value);
-    PyObject *records = source ? as_numpy((cell *)self) : NULL;
-    int result = records ? PyObject_SetItem(records, key, source) : -1;
-    Py_XDECREF(records);
-    Py_XDECREF(source);
-    return result;
-}
-
-PyObject *column_read(cell *record, const api_field *member) {
-    if (record->count == 1 && member->type->is_array)
-        return view_of(record, member->type, record->data + member->offset, member->length);
-    PyObject *column = numpy_item(record, PyUnicode_FromString(member->name));
-    if (column && !record->type->is_array)
-        Py_SETREF(column, PySequence_GetItem(column, 0));
-    return column;
-}
-
-int column_write(cell *record, const api_field *member, PyObject *value) {
-    PyObject *key = PyUnicode_FromString(member->name);
-    int result = key ? assign_item((PyObject *)record, key, value) : -1;
-    Py_XDECREF(key);
-    return result;
 }
 
 /* Views of other people's memory */
@@ -241,7 +179,7 @@ static Py_ssize_t length_of(PyObject *self) {
 }
 
 static PyObject *items_from(cell *self, Py_ssize_t first, Py_ssize_t count) {
-    return view_of(self, self->type, self->data + first * self->type->size, (size_t)count);
+    return cell_view_items(self, self->type, self->data + first * self->type->size, (size_t)count);
 }
 
 static PyObject *item_at(PyObject *self, Py_ssize_t index) {
@@ -268,7 +206,7 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
         Py_ssize_t index = PyNumber_AsSsize_t(key, PyExc_IndexError);
         return PyErr_Occurred() ? NULL : item_at(self, index < 0 ? index + length_of(self) : index);
     }
-    PyObject *chosen = numpy_item((cell *)self, Py_NewRef(key));
+    PyObject *chosen = column_subscript((cell *)self, Py_NewRef(key));
     if (chosen && !PyUnicode_Check(key))
         Py_SETREF(chosen, view_array((PyObject *)Py_TYPE(self), class_binding(Py_TYPE(self)), chosen));
     return chosen;
@@ -296,7 +234,7 @@ int addressed_set_up(PyObject *module, module_state *state) {
                                   {Py_tp_richcompare, compare},
                                   {Py_bf_getbuffer, get_buffer},
                                   {Py_bf_releasebuffer, release_buffer},
-                                  {Py_mp_ass_subscript, assign_item},
+                                  {Py_mp_ass_subscript, column_assign},
                                   {Py_tp_dealloc, cell_dealloc},
                                   {Py_tp_traverse, cell_traverse},
                                   {0}};

@@ -88,6 +88,12 @@ cell *cell_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender)
 
 PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union);
 
+PyObject *cell_view_items(cell *parent, const api_type *type, char *data, size_t count);
+
+static inline module_state *cell_state(const cell *self) {
+    return class_binding(Py_TYPE(self))->state;
+}
+
 static inline cell *cell_root(cell *view) {
     return view->owner ? view->owner : view;
 }
@@ -108,6 +114,10 @@ int record_set_up(PyObject *module, module_state *state);
 
 int addressed_set_up(PyObject *module, module_state *state);
 
+int cell_check_writable(cell *record);
+
+/* column.c */
+
 /* Whether a member holds several values, and so goes through these two and not through member.c. */
 static inline bool is_column(const cell *record, const api_field *member) {
     return record->type->module->error && (record->count != 1 || member->role == ROLE_FIXED_ARRAY);
@@ -116,7 +126,9 @@ static inline bool is_column(const cell *record, const api_field *member) {
 PyObject *column_read(cell *record, const api_field *member);
 int column_write(cell *record, const api_field *member, PyObject *value);
 
-int cell_check_writable(cell *record);
+/* self[key], and its assignment, as for a NumPy record array. The first steals `key`, which may be null. */
+PyObject *column_subscript(cell *self, PyObject *key);
+int column_assign(PyObject *self, PyObject *key, PyObject *value);
 
 /* layout.c */
 

@@ -30,6 +30,9 @@ uint64_t call_number(const api_call *call, int parameter);
 /* The type that a value of the enum parameter `selector` stands for. Null with an exception if none. */
 const api_type *call_selected_type(const api_call *call, int selector, int64_t value);
 
+/* Replaces the error of an allocation whose size that parameter gave. Gives -1. */
+int call_fail_too_large(const api_call *call, int parameter);
+
 /* results.c */
 
 /* Resolves a function and calls it, detached from the interpreter, leaving its result in `call`. */

@@ -77,6 +77,13 @@ PyObject *cell_view(module_state *state, const api_type *type, cell *parent, cha
     return (PyObject *)view;
 }
 
+PyObject *cell_view_items(cell *parent, const api_type *type, char *data, size_t count) {
+    PyObject *view = cell_view(cell_state(parent), type, parent, data, false);
+    if (view)
+        ((cell *)view)->count = count;
+    return view;
+}
+
 /* There is no tp_clear: `owner` must outlive `data`, and every cycle runs through `kept` or `lender` to
  * something that has one. */
 int cell_traverse(PyObject *self, visitproc visit, void *arg) {

@@ -1,19 +1,6 @@
 #include "python/bindings/convert.h"
 
-void raise_at(const place *where, PyObject *exception, const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    PyObject *message = PyUnicode_FromFormatV(format, arguments);
-    va_end(arguments);
-    if (!message)
-        return;
-    char item[32] = "";
-    if (where->index >= 0)
-        snprintf(item, sizeof item, "[%zd]", where->index);
-    PyErr_Format(exception, where->kind == PLACE_MEMBER ? "%s.%s%s %U" : "%s() argument '%s'%s %U",
-                 where->owner, where->name, item, message);
-    Py_DECREF(message);
-}
+#include <math.h>
 
 /* Numbers */
 
@@ -52,7 +39,7 @@ static int convert_number(const api_type *type, PyObject *value, bool takes_floa
         return fail_type_at(where, "an integer", value);
     }
     PyObject *integer = methods->nb_index && !takes_float ? PyNumber_Index(value) : PyNumber_Long(value);
-    int result = integer ? store_integer(type, integer, target, where) : -1;
+    int result = integer ? store_integer(type, integer, target, where) : blame(where);
     Py_XDECREF(integer);
     return result;
 }
@@ -66,9 +53,21 @@ static int convert_float(const api_type *type, PyObject *value, void *target, co
         return fail_type_at(where, "a number", value);
     double wide = PyFloat_AsDouble(value);
     if (wide == -1 && PyErr_Occurred())
-        return -1;
+        return blame(where);
     float narrow = (float)wide;
+    if (type->size == sizeof narrow && isinf(narrow) && !isinf(wide))
+        return fail_at(where, PyExc_OverflowError, "is out of range for float");
     copy_word(target, type->size == sizeof narrow ? (void *)&narrow : &wide, type->size);
+    return 0;
+}
+
+static int convert_bool(PyObject *value, bool *target, const place *where) {
+    static const api_type wide = {
+        .name = "bool", .kind = TYPE_INTEGER, .size = sizeof(int64_t), .is_signed = true};
+    int64_t number;
+    if (convert_number(&wide, value, true, &number, where))
+        return -1;
+    *target = number;
     return 0;
 }
 
@@ -139,7 +138,7 @@ int convert_address(holder *held, PyObject *value, bool is_written, void **targe
     }
     const Py_buffer *view = holder_view(held, value);
     if (!view)
-        return -1;
+        return blame(where);
     /* A NumPy scalar has a buffer, but means its value. */
     if (view->ndim == 0 && view->readonly && PyNumber_Check(value))
         return convert_raw_address(value, target, where);
@@ -171,7 +170,7 @@ static int convert_text(holder *held, PyObject *value, void **target, const plac
         return fail_type_at(where, "str", value);
     Py_ssize_t length;
     if (!(*target = (void *)PyUnicode_AsUTF8AndSize(value, &length)))
-        return -1;
+        return blame(where);
     if (strlen(*target) != (size_t)length)
         return fail_at(where, PyExc_ValueError, "holds a NUL character");
     return held->is_lasting ? holder_keep(held, value) : 0;
@@ -235,6 +234,8 @@ int convert_in(holder *held, const api_type *type, PyObject *value, void *target
     switch (type->kind) {
     case TYPE_FLOAT:
         return convert_float(type, value, target, where);
+    case TYPE_BOOL:
+        return convert_bool(value, target, where);
     case TYPE_ADDRESS:
         return convert_address(held, value, false, target, &(Py_ssize_t){0}, where);
     case TYPE_RAW_ADDRESS:

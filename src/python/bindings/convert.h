@@ -5,18 +5,7 @@
 
 #include "python/bindings/bindings.h"
 #include "python/bindings/holder.h"
-
-typedef struct {
-    const char *owner, *name;
-    enum { PLACE_ARGUMENT, PLACE_MEMBER } kind;
-    Py_ssize_t index; /* of the item in a list, or -1 */
-} place;
-
-/* Raises "f() argument 'x' MESSAGE" or "Struct.x MESSAGE". The format is PyUnicode_FromFormat's. */
-void raise_at(const place *where, PyObject *exception, const char *format, ...);
-#define fail_at(...) (raise_at(__VA_ARGS__), -1)
-#define fail_type_at(where, expected, value) \
-    fail_at(where, PyExc_TypeError, "must be %s, not %s", expected, Py_TYPE(value)->tp_name)
+#include "python/place.h"
 
 /* Writes `type->size` bytes. */
 int convert_in(holder *held, const api_type *type, PyObject *value, void *target, const place *where);

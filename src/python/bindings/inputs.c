@@ -51,7 +51,9 @@ static int convert_fill(api_call *call, int at, const place *where) {
     if (!PyObject_CheckBuffer(value))
         return fail_type_at(where, "a writable buffer", value);
     const Py_buffer *view = holder_view(&call->held, value);
-    if (!view || check_writable(value, view, where))
+    if (!view)
+        return blame(where);
+    if (check_writable(value, view, where))
         return -1;
     if (!PyBuffer_IsContiguous(view, 'C'))
         return fail_at(where, PyExc_ValueError, "must be contiguous");
@@ -298,6 +300,11 @@ static int allocate_output(api_call *call, int at, const api_type *type, size_t 
     return call->words[at].pointer ? 0 : -1;
 }
 
+int call_fail_too_large(const api_call *call, int parameter) {
+    const place where = call_place(call, parameter);
+    return fail_at(&where, PyExc_MemoryError, "asks for more memory than there is");
+}
+
 static int allocate_counted(api_call *call, int at) {
     const api_field *parameter = parameter_of(call, at);
     uint64_t count = parameter->length;
@@ -308,7 +315,7 @@ static int allocate_counted(api_call *call, int at) {
     if (parameter->role == ROLE_OUT_LIST && count == 0)
         return 0;
     if (allocate_output(call, at, parameter->type, count))
-        return -1;
+        return parameter->count ? call_fail_too_large(call, INDEX_OF(parameter->count)) : -1;
     if (parameter->role == ROLE_OUT_TEXT && parameter->count)
         memset(call->words[at].pointer, ' ', count);
     return 0;

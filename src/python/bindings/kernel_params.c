@@ -79,7 +79,8 @@ static int point_to_typed(holder *held, PyObject *value, PyObject *type, void **
     char letter = letter_of(held, type);
     const char *known = letter ? strchr(letters, letter) : NULL;
     if (!known && letter != 'P' && letter != '?')
-        return fail_at(where, PyExc_TypeError, "has the type %R, which is not a ctypes scalar or None", type);
+        return fail_at(where, PyExc_TypeError, "has the type %s, which is not a ctypes scalar or None",
+                       PyType_Check(type) ? ((PyTypeObject *)type)->tp_name : Py_TYPE(type)->tp_name);
     if (PyObject_TypeCheck(value, (PyTypeObject *)type))
         return point_into_buffer(held, value, slot);
 
@@ -91,7 +92,7 @@ static int point_to_typed(holder *held, PyObject *value, PyObject *type, void **
     if (letter == '?') {
         int truth = PyObject_IsTrue(value);
         word->bits = truth > 0;
-        return truth < 0 ? -1 : 0;
+        return truth < 0 ? blame(where) : 0;
     }
     int found = ask_for_pointer(held, value, &word->pointer, where);
     if (found)

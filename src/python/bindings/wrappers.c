@@ -52,12 +52,19 @@ PyObject *get_pointer_attributes(api_call *call) {
 /* Attributes of a managed range: one int, except for the list of devices that access it. The runtime numbers
  * them as the driver does. */
 
-static void *allocate_range_value(api_call *call, int parameter, int selector, size_t size) {
-    const api_type *selectors = call->function->parameters[parameter].type;
-    for (uint32_t i = 0; i < selectors->count; i++)
-        if (selectors->enumerators[i].value == selector)
-            return holder_allocate(&call->held, max_size(size, sizeof(int)), sizeof(int));
-    return (void *)call_selected_type(call, parameter, selector); /* which raises */
+enum { RANGE_DATA, RANGE_SIZE, RANGE_SELECTOR, RANGE_COUNT };
+
+static void *allocate_range_value(api_call *call, int selector, size_t size) {
+    const api_type *selectors = call->function->parameters[RANGE_SELECTOR].type;
+    uint32_t at = 0;
+    while (at < selectors->count && selectors->enumerators[at].value != selector)
+        at++;
+    if (at == selectors->count)
+        return (void *)call_selected_type(call, RANGE_SELECTOR, selector); /* which raises */
+    void *value = holder_allocate(&call->held, max_size(size, sizeof(int)), sizeof(int));
+    if (!value)
+        call_fail_too_large(call, RANGE_SIZE);
+    return value;
 }
 
 static PyObject *read_range_value(api_call *call, int selector, size_t size, const void *value) {
@@ -67,13 +74,10 @@ static PyObject *read_range_value(api_call *call, int selector, size_t size, con
     return load_integer(&integer, value);
 }
 
-enum { RANGE_DATA, RANGE_SIZE, RANGE_SELECTOR, RANGE_COUNT };
-
 PyObject *get_range_attribute(api_call *call) {
     int selector = (int)call_number(call, RANGE_SELECTOR);
     size_t size = call_number(call, RANGE_SIZE);
-    void *value = call->words[RANGE_DATA].pointer =
-        allocate_range_value(call, RANGE_SELECTOR, selector, size);
+    void *value = call->words[RANGE_DATA].pointer = allocate_range_value(call, selector, size);
     if (!value || call_invoke(call))
         return NULL;
     return call_status_and(call, call_succeeded(call) ? read_range_value(call, selector, size, value)
@@ -91,7 +95,7 @@ PyObject *get_range_attributes(api_call *call) {
     size_t count = call_number(call, RANGE_COUNT);
     void **slots = holder_allocate(&call->held, count * sizeof *slots, sizeof *slots);
     for (size_t i = 0; slots && i < count; i++)
-        if (!(slots[i] = allocate_range_value(call, RANGE_SELECTOR, selectors[i], sizes[i])))
+        if (!(slots[i] = allocate_range_value(call, selectors[i], sizes[i])))
             return NULL;
     return slots ? call_for_list(call, RANGE_DATA, slots, count, read_range_attribute) : NULL;
 }

@@ -94,11 +94,11 @@ static PyObject *buffer_exit(PyObject *self, PyObject *unused UNUSED) {
 static int read_pattern(PyObject *value, unsigned char pattern[4], size_t *size) {
     if (PyLong_Check(value)) {
         *size = 1;
-        return PyArg_Parse(value, "b", pattern) ? 0 : -1;
+        return PyArg_Parse(value, "b", pattern) ? 0 : blame(NAMED("value"));
     }
     Py_buffer view;
     if (PyObject_GetBuffer(value, &view, PyBUF_SIMPLE) < 0)
-        return -1;
+        return blame(NAMED("value"));
     *size = (size_t)view.len;
     memcpy(pattern, view.buf, *size < 4 ? *size : 4);
     PyBuffer_Release(&view);

@@ -5,6 +5,7 @@
 #define CUPRIC_PYTHON_CORE_CORE_H
 
 #include "python/arguments.h"
+#include "python/place.h"
 
 #include "base/util.h"
 
@@ -173,6 +174,12 @@ PyObject *core_driver_handle(module_state *state, const char *type, void *handle
 /* str or bytes without a NUL, lent for as long as `object` lives. */
 const char *core_text(PyObject *object, const char *argument);
 
+/* A path, as bytes. */
+PyObject *core_path(PyObject *object, const char *argument);
+
+/* A tuple of an iterable's items. */
+PyObject *core_tuple(PyObject *object, const char *argument);
+
 /* A null-terminated list of a tuple's texts, which it lends. Free it with PyMem_Free. */
 const char **core_texts(PyObject *tuple, const char *argument);
 
@@ -194,7 +201,7 @@ PyObject *core_settings(PyObject *options, const char *class_name, const char *d
 int core_flags(PyObject *options, const char *class_name, unsigned *flags);
 
 /* Makes a set of _locations.py hold just these. Steals `set`, which may be null after a failure. */
-int live_set_assign(PyObject *set, PyObject *members);
+int live_set_assign(PyObject *set, const char *name, PyObject *members);
 
 /* A short text, by the rules of printf. */
 PyObject *core_format(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -210,7 +210,7 @@ static int order_consumer(module_state *state, PyObject *source, dl_device devic
     /* None is the legacy stream, but from a consumer of memory that the host can read it means that it has
      * none. */
     intptr_t stream = device.type == DL_CUDA ? LEGACY_STREAM : NO_ORDERING;
-    if (is_given(given) && ordering_from(given, &stream))
+    if (is_given(given) && ordering_from(given, "stream", &stream))
         return -1;
     if (stream == NO_ORDERING || device.type == DL_CPU)
         return 0;
@@ -230,11 +230,11 @@ PyObject *dlpack_export(PyObject *self, PyObject *source, const tensor *describe
     BIND("__dlpack__", 0, 0xf, "stream", "max_version", "dl_device", "copy");
     int major = 0, minor;
     dl_device device = described->device;
-    if ((is_given(bound[1]) &&
-         !PyArg_Parse(bound[1], "(ii);max_version must be two integers", &major, &minor)) ||
-        (is_given(bound[2]) &&
-         !PyArg_Parse(bound[2], "(ii);dl_device must be two integers", &device.type, &device.id)))
-        return NULL;
+    if (is_given(bound[1]) && !PyArg_Parse(bound[1], "(ii);it must be two integers", &major, &minor))
+        return raise_again_at(NAMED("max_version")), NULL;
+    if (is_given(bound[2]) &&
+        !PyArg_Parse(bound[2], "(ii);it must be two integers", &device.type, &device.id))
+        return raise_again_at(NAMED("dl_device")), NULL;
     bool is_same = device.type == described->device.type && device.id == described->device.id;
     if (bound[3] == Py_True || !(is_same || (device.type == DL_CPU && described->device.type != DL_CUDA)))
         return PyErr_Format(PyExc_BufferError, "that would take a copy, which is not supported");

@@ -19,10 +19,12 @@ static const struct {
     {"float8_e5m2", 12, 8, true},
 };
 
-static PyObject *numpy_dtype(PyObject *description) {
+static PyObject *numpy_dtype(PyObject *description, const char *argument) {
     PyObject *construct = numpy_get("dtype");
     PyObject *dtype = construct ? PyObject_CallOneArg(construct, description) : NULL;
     Py_XDECREF(construct);
+    if (!dtype)
+        raise_again_at(NAMED(argument));
     return dtype;
 }
 
@@ -44,13 +46,13 @@ PyObject *dtype_from_dl(dl_type type) {
         Py_DECREF(provider);
     }
     PyObject *name = PyUnicode_FromString(types[at].name);
-    PyObject *dtype = name ? numpy_dtype(name) : NULL;
+    PyObject *dtype = name ? numpy_dtype(name, "dtype") : NULL;
     Py_XDECREF(name);
     return dtype;
 }
 
-PyObject *dtype_read(PyObject *given, int64_t *itemsize, dl_type *type) {
-    PyObject *dtype = numpy_dtype(given);
+PyObject *dtype_read(PyObject *given, const char *argument, int64_t *itemsize, dl_type *type) {
+    PyObject *dtype = numpy_dtype(given, argument);
     PyObject *size = dtype ? PyObject_GetAttrString(dtype, "itemsize") : NULL;
     /* In the other byte order this is not a plain name, and DLPack has no such type. */
     PyObject *name = size && PyArg_Parse(size, "L", itemsize) ? PyObject_Str(dtype) : NULL;
@@ -65,8 +67,8 @@ PyObject *dtype_read(PyObject *given, int64_t *itemsize, dl_type *type) {
     return dtype;
 }
 
-int dtype_refuse_objects(PyObject *given) {
-    PyObject *dtype = numpy_dtype(given);
+int dtype_refuse_objects(PyObject *given, const char *argument) {
+    PyObject *dtype = numpy_dtype(given, argument);
     PyObject *has_objects = dtype ? PyObject_GetAttrString(dtype, "hasobject") : NULL;
     if (has_objects == Py_True)
         PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values");

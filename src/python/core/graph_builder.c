@@ -81,7 +81,7 @@ static PyObject *debug_dot_print(PyObject *self, ARGUMENTS) {
     SCOPE(as_core(self)->state);
     unsigned flags;
     PyObject *path;
-    if (core_flags(bound[1], "GraphDebugPrintOptions", &flags) || !PyUnicode_FSConverter(bound[0], &path))
+    if (core_flags(bound[1], "GraphDebugPrintOptions", &flags) || !(path = core_path(bound[0], "path")))
         return NULL;
     cupric_builder *builder = borrow_self(&here, self);
     bool failed = !builder || FAILS(cupric_builder_print(builder, PyBytes_AS_STRING(path), flags));

@@ -66,10 +66,15 @@ static int set_up(host_call *call, PyObject *user_data, PyObject **copy) {
         return is_native < 0 ? -1 : 0;
     if (!is_native)
         return PyErr_Format(PyExc_ValueError, "user_data is only for ctypes functions"), -1;
-    if (PyLong_Check(user_data))
+    if (PyIndex_Check(user_data) && !PySequence_Check(user_data))
         return core_address(user_data, "callback", "user_data", &call->data);
-    if (!(*copy = PyByteArray_FromObject(user_data)))
-        return -1;
+    if (!PyObject_CheckBuffer(user_data))
+        return fail_type_at(NAMED("user_data"), "an address or bytes-like", user_data);
+    PyObject *view = PyMemoryView_FromObject(user_data);
+    *copy = view ? PyByteArray_FromObject(view) : NULL;
+    Py_XDECREF(view);
+    if (!*copy)
+        return blame(NAMED("user_data"));
     call->data = PyByteArray_AS_STRING(*copy);
     return 0;
 }

@@ -151,7 +151,7 @@ static int start_pieces(request *job, size_t count) {
 }
 
 static int read_ranges(request *job, PyObject *given) {
-    PyObject *ranges = PySequence_Tuple(given);
+    PyObject *ranges = core_tuple(given, "ranges");
     int result = ranges ? start_pieces(job, (size_t)PyTuple_GET_SIZE(ranges)) : -1;
     for (Py_ssize_t i = 0; result == 0 && i < PyTuple_GET_SIZE(ranges); i++) {
         PyObject *item = PyTuple_GET_ITEM(ranges, i), *pair = is_list(item) ? PySequence_Tuple(item) : NULL;
@@ -237,7 +237,7 @@ static int transfer(request *job) {
 static int begin(request *job, scope *here, PyObject *const bound[5], size_t *offset) {
     if (is_given(bound[2]) && is_given(bound[3]))
         return PyErr_Format(PyExc_ValueError, "give offset or ranges, not both"), -1;
-    if (!PyUnicode_FSConverter(bound[0], &job->path) ||
+    if (!(job->path = core_path(bound[0], "path")) ||
         (is_given(bound[2]) && core_size(bound[2], "offset", offset)) ||
         (is_given(bound[3]) && read_ranges(job, bound[3])))
         return -1;

@@ -43,7 +43,7 @@ static int set_extents(PyObject *self, PyObject *value, void *selector) {
         long extent =
             PyLong_Check(item) || PyIndex_Check(item) ? PyLong_AsLongAndOverflow(item, &overflow) : 0;
         if (extent == -1 && PyErr_Occurred())
-            return -1;
+            return blame(NAMED(names[which]));
         is_valid = extent >= 1 && extent <= UINT_MAX;
         read[i] = (unsigned)extent;
     }

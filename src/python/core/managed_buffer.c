@@ -66,7 +66,7 @@ static PyObject *get_accessed_by(PyObject *self, void *unused UNUSED) {
 }
 
 static int set_accessed_by(PyObject *self, PyObject *value, void *unused UNUSED) {
-    return live_set_assign(get_accessed_by(self, NULL), value);
+    return live_set_assign(get_accessed_by(self, NULL), "accessed_by", value);
 }
 
 static PyObject *members(PyObject *self, PyObject *unused UNUSED) {

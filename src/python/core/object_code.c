@@ -39,11 +39,11 @@ static PyObject *read_source(module_state *state, cupric_code_kind kind, PyObjec
     bool failed;
     if (PyObject_CheckBuffer(given)) {
         if (!(source = PyBytes_FromObject(given)))
-            return NULL;
+            return raise_again_at(NAMED("module")), NULL;
         failed = FAILS(cupric_code_create(kind, PyBytes_AS_STRING(source), (size_t)PyBytes_GET_SIZE(source),
                                           name, code));
     } else {
-        failed = !PyUnicode_FSDecoder(given, &source) || !PyUnicode_FSConverter(source, &path) ||
+        failed = !(path = core_path(given, "module")) || !PyUnicode_FSDecoder(path, &source) ||
                  FAILS(cupric_code_open(kind, PyBytes_AS_STRING(path), code));
     }
     Py_XDECREF(path);

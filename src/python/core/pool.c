@@ -80,7 +80,7 @@ static PyObject *get_peers(PyObject *self, void *unused UNUSED) {
 }
 
 static int set_peers(PyObject *self, PyObject *value, void *unused UNUSED) {
-    return live_set_assign(get_peers(self, NULL), value);
+    return live_set_assign(get_peers(self, NULL), "peer_accessible_by", value);
 }
 
 static PyObject *share(PyObject *self, ARGUMENTS) {

@@ -76,7 +76,7 @@ static PyObject *construct(PyObject *type, PyObject *const *args, size_t flagged
     if (code && (is_text || !(PyUnicode_Check(code) || PyBytes_Check(code))))
         source = core_text(code, "code");
     else if (code && !PyArg_Parse(code, "s#", &source, &options.source_size))
-        source = NULL;
+        raise_again_at(NAMED("code"));
     PyObject *settings = !source              ? NULL
                          : is_given(bound[2]) ? core_settings(bound[2], "ProgramOptions",
                                                               languages[options.language].code_type)
@@ -131,10 +131,12 @@ static PyObject *compile(PyObject *self, ARGUMENTS) {
         return NULL;
     if (is_given(bound[3]))
         return PyErr_Format(PyExc_NotImplementedError, "Cupric has no program caches");
+    if (is_given(bound[2]) && !PyObject_HasAttrString(bound[2], "write"))
+        return raise_at(NAMED("logs"), PyExc_TypeError, "must have a write() method"), NULL;
     if (bound[1] && PyUnicode_Check(bound[1]))
         return PyErr_Format(PyExc_TypeError,
                             "name_expressions must be a list or tuple of strings, not one string");
-    PyObject *names = is_given(bound[1]) ? PySequence_Tuple(bound[1]) : PyTuple_New(0);
+    PyObject *names = is_given(bound[1]) ? core_tuple(bound[1], "name_expressions") : PyTuple_New(0);
     PyObject *made = names ? run_compiler(self, kind, names) : NULL;
     if (made && write_log(bound[2], cupric_code_log(as_core(made)->pointer)))
         Py_CLEAR(made);

@@ -79,7 +79,8 @@ PyObject *builtin_deallocate(PyObject *self, ARGUMENTS) {
     SCOPE(as_core(self)->state);
     void *address;
     cupric_stream *stream;
-    cupric_memory *memory = core_address(bound[0], "deallocate", "ptr", &address)
+    cupric_memory *memory = core_address(bound[0], "deallocate", "ptr", &address) ||
+                                    (is_given(bound[1]) && core_size(bound[1], "size", &(size_t){0}))
                                 ? NULL
                                 : borrow_both(&here, self, bound[2], &stream);
     return NONE_UNLESS(!memory || FAILS(cupric_memory_free(memory, address, stream)));

@@ -22,11 +22,11 @@ void tensor_release(void *pointer) {
     free(made);
 }
 
-static int read_integers(PyObject *tuple, int64_t unit, int64_t *values) {
+static int read_integers(PyObject *tuple, const char *argument, int64_t unit, int64_t *values) {
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(tuple); i++) {
         int64_t value = PyLong_AsLongLong(PyTuple_GET_ITEM(tuple, i));
         if (value == -1 && PyErr_Occurred())
-            return -1;
+            return blame(NAMED(argument));
         if (value % unit)
             return PyErr_Format(PyExc_ValueError, "the strides %R are not divisible by the item size", tuple),
                    -1;
@@ -38,15 +38,16 @@ static int read_integers(PyObject *tuple, int64_t unit, int64_t *values) {
 tensor *tensor_from_sequences(PyObject *shape, PyObject *strides, int64_t itemsize, int64_t unit) {
     if (itemsize < 1)
         return (tensor *)PyErr_Format(PyExc_ValueError, "the item size must be positive");
-    PyObject *extents = PySequence_Tuple(shape);
-    PyObject *steps = extents && is_given(strides) ? PySequence_Tuple(strides) : NULL;
+    PyObject *extents = core_tuple(shape, "shape");
+    PyObject *steps = extents && is_given(strides) ? core_tuple(strides, "strides") : NULL;
     if (steps && PyTuple_GET_SIZE(steps) != PyTuple_GET_SIZE(extents))
         PyErr_Format(PyExc_ValueError, "the shape %R and the strides %R differ in length", extents, steps);
     tensor *made = !extents || PyErr_Occurred() ? NULL : tensor_create(PyTuple_GET_SIZE(extents), steps);
     int64_t count, least, greatest;
     if (made) {
         made->itemsize = itemsize;
-        if (read_integers(extents, 1, made->shape) || (steps && read_integers(steps, unit, made->strides)) ||
+        if (read_integers(extents, "shape", 1, made->shape) ||
+            (steps && read_integers(steps, "strides", unit, made->strides)) ||
             tensor_measure(made, &count, &least, &greatest)) {
             free(made);
             made = NULL;
@@ -72,7 +73,9 @@ int tensor_measure(const tensor *made, int64_t *count, int64_t *least, int64_t *
     }
     if (is_wrong || __builtin_mul_overflow(*count, made->itemsize, &product) || *greatest == INT64_MAX ||
         __builtin_mul_overflow(*greatest + 1, made->itemsize, &product))
-        return PyErr_Format(PyExc_ValueError, "the array's extents are negative or too large"), -1;
+        return PyErr_Format(PyExc_ValueError,
+                            "the extents of the array's shape and strides are negative or too large"),
+               -1;
     return 0;
 }
 
@@ -95,18 +98,21 @@ bool tensor_is_contiguous(const tensor *made, bool is_c) {
     return true;
 }
 
-int ordering_from(PyObject *object, intptr_t *stream) {
+int ordering_from(PyObject *object, const char *argument, intptr_t *stream) {
     if (!is_given(object))
         return PyErr_Format(
                    PyExc_BufferError,
                    "stream_ptr=None is ambiguous; give the consumer's stream, or -1 for no ordering"),
                -1;
     *stream = PyNumber_AsSsize_t(object, PyExc_OverflowError);
+    if (PyErr_Occurred())
+        return blame(NAMED(argument));
     if (*stream < NO_ORDERING)
-        PyErr_Format(PyExc_ValueError, "%R is not the handle of a stream", object);
+        return fail_at(NAMED(argument), PyExc_ValueError, "is %zd, which is not the handle of a stream",
+                       *stream);
     /* The protocols do not allow 0. */
     *stream = *stream ? *stream : LEGACY_STREAM;
-    return PyErr_Occurred() ? -1 : 0;
+    return 0;
 }
 
 static cupric_status order(intptr_t consumer, intptr_t producer, cupric_buffer *buffer) {
@@ -162,7 +168,8 @@ static cupric_status locate(tensor *made) {
     return status;
 }
 
-static int place(module_state *state, tensor *made, PyObject *interface, bool is_cuda, intptr_t consumer) {
+static int read_address(module_state *state, tensor *made, PyObject *interface, bool is_cuda,
+                        intptr_t consumer) {
     SCOPE(state);
     PyObject *address, *given = PyDict_GetItemString(interface, "stream");
     int is_readonly;
@@ -170,7 +177,7 @@ static int place(module_state *state, tensor *made, PyObject *interface, bool is
     if (!PyArg_ParseTuple(PyDict_GetItemString(interface, "data"),
                           "Op;the interface's data must be (address, read-only)", &address, &is_readonly) ||
         core_address(address, "the array interface", "data", (void **)&made->address) ||
-        (is_cuda && is_given(given) && ordering_from(given, &producer)))
+        (is_cuda && is_given(given) && ordering_from(given, "the interface's stream", &producer)))
         return -1;
     made->is_readonly = is_readonly;
     made->device = (dl_device){DL_CPU, 0};
@@ -197,13 +204,13 @@ tensor *tensor_from_interface(module_state *state, PyObject *object, bool is_cud
         PyErr_Format(PyExc_BufferError, "%s needs 'shape', 'typestr', and a tuple as 'data'", name);
     else if (is_given(PyDict_GetItemString(interface, "mask")))
         PyErr_Format(PyExc_BufferError, "an array with a mask is not supported");
-    else if ((*dtype = dtype_read(typestr, &itemsize, &type)) &&
-             !(is_cuda &&
-               (dtype_refuse_objects(*dtype) || (is_given(fields) && dtype_refuse_objects(fields)))) &&
+    else if ((*dtype = dtype_read(typestr, "typestr", &itemsize, &type)) &&
+             !(is_cuda && (dtype_refuse_objects(*dtype, "typestr") ||
+                           (is_given(fields) && dtype_refuse_objects(fields, "descr")))) &&
              (made = tensor_from_sequences(shape, PyDict_GetItemString(interface, "strides"), itemsize,
                                            itemsize)))
         made->type = type;
-    if (made && place(state, made, interface, is_cuda, stream)) {
+    if (made && read_address(state, made, interface, is_cuda, stream)) {
         tensor_release(made);
         made = NULL;
     }

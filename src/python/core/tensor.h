@@ -50,7 +50,7 @@ int tensor_measure(const tensor *made, int64_t *count, int64_t *least, int64_t *
 bool tensor_is_contiguous(const tensor *made, bool is_c);
 
 /* None is an error. */
-int ordering_from(PyObject *object, intptr_t *stream);
+int ordering_from(PyObject *object, const char *argument, intptr_t *stream);
 
 /* Makes one stream wait for another, or for a Buffer's if `buffer` is not null. */
 int order_streams(module_state *state, intptr_t consumer, intptr_t producer, cupric_buffer *buffer);
@@ -68,9 +68,9 @@ int buffer_dl_device(PyObject *buffer, dl_device *device);
 
 PyObject *dtype_from_dl(dl_type type);
 /* Of anything that numpy.dtype takes. */
-PyObject *dtype_read(PyObject *given, int64_t *itemsize, dl_type *type);
+PyObject *dtype_read(PyObject *given, const char *argument, int64_t *itemsize, dl_type *type);
 /* Likewise. Raises if its items are, or have among their fields, Python objects. */
-int dtype_refuse_objects(PyObject *given);
+int dtype_refuse_objects(PyObject *given, const char *argument);
 
 /* dlpack.c */
 

@@ -15,7 +15,7 @@ const char *core_text(PyObject *object, const char *argument) {
         length = PyBytes_GET_SIZE(object);
     } else if (PyUnicode_Check(object)) {
         if (!(text = PyUnicode_AsUTF8AndSize(object, &length)))
-            return NULL;
+            return raise_again_at(NAMED(argument)), NULL;
     } else {
         PyErr_Format(PyExc_TypeError, "%s must be str or bytes, not %s", argument, Py_TYPE(object)->tp_name);
         return NULL;
@@ -24,6 +24,18 @@ const char *core_text(PyObject *object, const char *argument) {
         return text;
     PyErr_Format(PyExc_ValueError, "%s holds a NUL character", argument);
     return NULL;
+}
+
+PyObject *core_path(PyObject *object, const char *argument) {
+    PyObject *path;
+    return PyUnicode_FSConverter(object, &path) ? path : (raise_again_at(NAMED(argument)), NULL);
+}
+
+PyObject *core_tuple(PyObject *object, const char *argument) {
+    PyObject *tuple = PySequence_Tuple(object);
+    if (!tuple)
+        raise_again_at(NAMED(argument));
+    return tuple;
 }
 
 int core_size(PyObject *object, const char *argument, size_t *size) {
@@ -35,7 +47,9 @@ int core_size(PyObject *object, const char *argument, size_t *size) {
     long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
     if (overflow > 0)
         PyErr_Format(PyExc_ValueError, "%s is too large: it must be less than 2**63", argument);
-    else if (value < 0 && !PyErr_Occurred())
+    else if (value < 0 && PyErr_Occurred())
+        raise_again_at(NAMED(argument));
+    else if (value < 0)
         PyErr_Format(PyExc_ValueError, "%s must not be negative", argument);
     *size = (size_t)value;
     return value < 0 ? -1 : 0;
@@ -136,8 +150,9 @@ PyObject *core_format(const char *format, ...) {
     return text_from(text);
 }
 
-int live_set_assign(PyObject *set, PyObject *members) {
-    PyObject *done = set ? PyObject_CallMethod(set, "_assign", "(O)", members ? members : Py_None) : NULL;
+int live_set_assign(PyObject *set, const char *name, PyObject *members) {
+    PyObject *items = set ? core_tuple(members ? members : Py_None, name) : NULL;
+    PyObject *done = items ? PyObject_CallMethod(set, "_assign", "(N)", items) : NULL;
     Py_XDECREF(done);
     Py_XDECREF(set);
     return done ? 0 : -1;

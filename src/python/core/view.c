@@ -25,7 +25,7 @@ static PyObject *import(PyObject *type, protocol how, PyObject *object, PyObject
     module_state *state = core_state((PyTypeObject *)type);
     PyObject *dtype = NULL;
     intptr_t stream;
-    if (ordering_from(given, &stream))
+    if (ordering_from(given, "stream_ptr", &stream))
         return NULL;
     tensor *made = how == BY_DLPACK   ? tensor_from_dlpack(object, stream)
                    : how == BY_EITHER ? tensor_from_any(state, object, stream, &dtype)
@@ -101,7 +101,7 @@ static PyObject *from_buffer(PyObject *type, ARGUMENTS) {
         return PyErr_Format(PyExc_ValueError, "either itemsize or dtype must be given");
     int64_t itemsize = claimed;
     PyObject *dtype = NULL;
-    if (is_given(bound[4]) && !(dtype = dtype_read(bound[4], &itemsize, &start.type)))
+    if (is_given(bound[4]) && !(dtype = dtype_read(bound[4], "dtype", &itemsize, &start.type)))
         return NULL;
     start.address = cupric_buffer_address(buffer);
     tensor *made = is_given(bound[3]) && claimed != itemsize
@@ -180,9 +180,13 @@ static PyObject *view_again(PyObject *self, ARGUMENTS) {
     int64_t count, least, greatest, itemsize = start.itemsize;
     if (!is_given(bound[0]) && !is_given(bound[1]))
         return Py_NewRef(self);
+    if (is_given(bound[0]) && !PyObject_HasAttrString(bound[0], "itemsize"))
+        return raise_at(NAMED("layout"), PyExc_TypeError, "must be a view's layout, not %s",
+                        Py_TYPE(bound[0])->tp_name),
+               NULL;
     if (tensor_measure(&start, &count, &least, &greatest))
         return NULL;
-    PyObject *dtype = is_given(bound[1]) ? dtype_read(bound[1], &itemsize, &start.type)
+    PyObject *dtype = is_given(bound[1]) ? dtype_read(bound[1], "dtype", &itemsize, &start.type)
                                          : Py_XNewRef(as_core(self)->kept[DTYPE]);
     PyObject *layout = PyErr_Occurred()     ? NULL
                        : is_given(bound[0]) ? Py_NewRef(bound[0])

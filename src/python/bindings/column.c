@@ -1,0 +1,107 @@
+/* Members that hold several values, in the structs of addressed.c. They read as NumPy arrays. */
+#include "python/bindings/convert.h"
+
+/* A record array over the same storage. */
+static PyObject *as_numpy(cell *self) {
+    PyObject *dtype = layout_dtype(cell_state(self), self->type);
+    PyObject *construct = dtype ? numpy_get("frombuffer") : NULL;
+    PyObject *plain = construct ? PyObject_CallFunctionObjArgs(construct, self, dtype, NULL) : NULL;
+    PyObject *records = plain ? PyObject_CallMethod(plain, "view", "N", numpy_get("recarray")) : NULL;
+    Py_XDECREF(plain);
+    Py_XDECREF(construct);
+    return records;
+}
+
+PyObject *column_subscript(cell *self, PyObject *key) {
+    PyObject *records = key ? as_numpy(self) : NULL;
+    PyObject *item = records ? PyObject_GetItem(records, key) : NULL;
+    Py_XDECREF(records);
+    Py_XDECREF(key);
+    return item;
+}
+
+int column_assign(PyObject *self, PyObject *key, PyObject *value) {
+    if (!value)
+        return PyErr_Format(PyExc_TypeError, "%s has a fixed length", Py_TYPE(self)->tp_name), -1;
+    cell *given = as_cell(value);
+    bool is_struct = given && given->type->kind == TYPE_RECORD && given->type->module->error;
+    PyObject *source = is_struct ? as_numpy(given) : Py_NewRef(value);
+    PyObject *records = source ? as_numpy((cell *)self) : NULL;
+    int result = records ? PyObject_SetItem(records, key, source) : -1;
+    Py_XDECREF(records);
+    Py_XDECREF(source);
+    return result;
+}
+
+PyObject *column_read(cell *record, const api_field *member) {
+    if (record->count == 1 && member->type->is_array)
+        return cell_view_items(record, member->type, record->data + member->offset, member->length);
+    PyObject *column = column_subscript(record, PyUnicode_FromString(member->name));
+    if (column && !record->type->is_array)
+        Py_SETREF(column, PySequence_GetItem(column, 0));
+    return column;
+}
+
+static bool has_fields(PyObject *value) {
+    PyObject *dtype = PyObject_GetAttrString(value, "dtype");
+    PyObject *names = dtype ? PyObject_GetAttrString(dtype, "names") : NULL;
+    bool has_some = names && names != Py_None;
+    Py_XDECREF(names);
+    Py_XDECREF(dtype);
+    PyErr_Clear();
+    return has_some;
+}
+
+/* NumPy would cut a number short to make it fit, so it only gets to copy whole structs. */
+static int copy_structs(cell *record, const api_field *member, PyObject *value, const place *where) {
+    PyObject *key = PyUnicode_FromString(member->name);
+    int result = key ? column_assign((PyObject *)record, key, value) : -1;
+    Py_XDECREF(key);
+    return result ? blame(where) : 0;
+}
+
+/* Lent. */
+static PyObject *flatten(holder *held, PyObject *value, const place *where) {
+    if (PyList_Check(value) || PyTuple_Check(value))
+        return convert_to_tuple(held, value, where);
+    PyObject *flat = PyObject_HasAttrString(value, "flat") ? PyObject_GetAttrString(value, "flat")
+                     : PySequence_Check(value)             ? Py_NewRef(value)
+                                                           : PyTuple_Pack(1, value);
+    PyObject *items = flat ? PySequence_Tuple(flat) : NULL;
+    Py_XDECREF(flat);
+    if (!items)
+        raise_again_at(where);
+    return holder_adopt(held, items) ? NULL : items;
+}
+
+/* There may be one item for all, or one struct's for each. */
+static int write_items(holder *held, cell *record, const api_field *member, PyObject *value,
+                       const place *where) {
+    PyObject *items = flatten(held, value, where);
+    if (!items)
+        return -1;
+    size_t given = (size_t)PyTuple_GET_SIZE(items), width = member->length ? member->length : 1;
+    size_t size = member->type->size, needed = record->count * width;
+    if (given != needed && given != width && given != 1)
+        return fail_at(where, PyExc_ValueError, "has the wrong shape: it needs %zu items, not %zu", needed,
+                       given);
+    char *scratch = holder_allocate_array(held, given, member->type);
+    if (!scratch || convert_items(held, member->type, items, scratch, where))
+        return -1;
+    for (size_t i = 0; i < needed; i++)
+        memcpy(record->data + i / width * record->type->size + member->offset + i % width * size,
+               scratch + i % given * size, size);
+    return 0;
+}
+
+int column_write(cell *record, const api_field *member, PyObject *value) {
+    const place where = {record->type->name, member->name, PLACE_MEMBER, -1};
+    const cell *given = as_cell(value);
+    if (member->type->kind == TYPE_RECORD && (given ? given->type == member->type : has_fields(value)))
+        return copy_structs(record, member, value, &where);
+    holder held;
+    holder_start(&held, cell_state(record), false);
+    int result = write_items(&held, record, member, value, &where);
+    holder_finish(&held);
+    return result;
+}

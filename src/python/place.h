@@ -1,0 +1,26 @@
+/* Errors that name the argument or the member at fault. */
+#ifndef CUPRIC_PYTHON_PLACE_H
+#define CUPRIC_PYTHON_PLACE_H
+
+#include "python/state.h"
+
+typedef struct {
+    const char *owner, *name; /* with no owner, the name stands alone */
+    enum { PLACE_ARGUMENT, PLACE_MEMBER } kind;
+    Py_ssize_t index; /* of the item in a list, or -1 */
+} place;
+
+#define NAMED(name) (&(const place){NULL, name, PLACE_ARGUMENT, -1})
+
+/* Raises "f() argument 'x' MESSAGE" or "Struct.x MESSAGE". The format is PyUnicode_FromFormat's. */
+__attribute__((cold)) void raise_at(const place *where, PyObject *exception, const char *format, ...);
+#define fail_at(...) (raise_at(__VA_ARGS__), -1)
+#define fail_type_at(where, expected, value) \
+    fail_at(where, PyExc_TypeError, "must be %s, not %s", expected, Py_TYPE(value)->tp_name)
+
+/* Puts the place into an error that the interpreter or NumPy has raised about a value. An exception of any
+ * other class, which the program may be waiting for, stays as it is. */
+__attribute__((cold)) void raise_again_at(const place *where);
+#define blame(where) (raise_again_at(where), -1)
+
+#endif

@@ -1,0 +1,86 @@
+"""Tries awkward values as each argument of each function, and prints as JSON what went wrong.
+
+usage: record_trials.py PACKAGE FOLDER
+"""
+
+import collections
+import json
+import sys
+import warnings
+from pathlib import Path
+
+import awkward
+import cases
+from meanings import Meanings
+from project import LIBRARIES, RULES
+from recorder import is_inline
+from rig import Rig
+from samples import store
+from trials import Trials
+
+# On success these copy a struct to the raw address that they were given.
+_MUST_FAIL = ("get_driver_properties", "get_statistics")
+
+
+def _fault(rig, case, at, trial, by_keyword):
+    """None if all is well."""
+    binding, verdicts = case.binding, []
+    inputs = {
+        e.field.name: trial.argument if e.at == at else e.argument for e in case.exchanges if e.field.is_input
+    }
+
+    def play(slots, result):
+        case.slots = slots
+        verdicts.append(trial.arrived and trial.arrived(slots[at]))
+        if binding.function.notes.get("wrapper") in _MUST_FAIL:
+            store(result, bytes([cases.FAILURE]))
+
+    rig.expect(binding.function.name, play)
+    function = getattr(rig.modules[binding.library.name], binding.name)
+    try:
+        made = function(**inputs) if by_keyword else function(*inputs.values())
+    except awkward.OwnError:
+        return "accepted by the judge" if trial.arrived else None
+    except Exception as error:
+        if verdicts and getattr(error, "status", None) == cases.FAILURE:
+            return None
+        names = inputs if trial.may_clash else [binding.fields[at].name]
+        is_named = str(error).startswith(tuple(f"{binding.name}() argument '{name}'" for name in names))
+        is_due = not verdicts and (trial.may_clash or not trial.arrived)
+        return None if is_named and is_due else f"raised {error!r:.200}"
+    if is_inline(binding.function):
+        offset = sum(case.samples.size(field.type) for field in binding.fields[:at])
+        verdicts.append(trial.arrived and trial.arrived(made.getPtr() + offset))
+    return None if verdicts == [True] else "a wrong value reached C" if trial.arrived else "was not refused"
+
+
+def _cases(rig):
+    bindings = [binding for library in LIBRARIES.values() for binding in RULES.bindings(library)]
+    # A handle that has been destroyed is of no use to the other functions.
+    for binding in sorted(bindings, key=lambda b: any("destroys" in f.declaration.notes for f in b.fields)):
+        has_selected = any(field.role == "SELECTED" for field in binding.fields)
+        for label in cases.selectors(binding) if has_selected else ["position"]:
+            yield cases.Case(binding, label, rig.samples[binding.library.name], has_room_for_padding=True)
+
+
+def main(package, folder):
+    warnings.simplefilter("ignore")  # NumPy's, about what it converts
+    rig = Rig(package, Path(folder))
+    meanings = Meanings(Path(folder), rig.facts)
+    rig.modules["driver"].cuInit(0)
+    faults, tried, fates, every_case = {}, set(), collections.Counter(), list(_cases(rig))
+    for pick in awkward.rounds(share=0.1):
+        for case in every_case:
+            name = f"{case.binding.library.name}.{case.binding.name}"
+            print(name, file=sys.stderr)  # for a crash
+            tried.add(name)
+            for exchange in (e for e in case.exchanges if e.field.is_input):
+                for trial in Trials(exchange, meanings, pick):
+                    fates["sound" if trial.arrived else "wrong"] += 1
+                    if fault := _fault(rig, case, exchange.at, trial, by_keyword=fates.total() % 3 == 0):
+                        faults[f"{name}({exchange.field.name}={awkward.shown(trial.argument)})"] = fault
+    print(json.dumps({"faults": faults, "functions": sorted(tried)} | fates))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

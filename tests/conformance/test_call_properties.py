@@ -1,0 +1,20 @@
+"""Whatever is passed to a function, C gets exactly what it means, or an error names the argument."""
+
+import importlib
+import inspect
+
+from project import LIBRARIES, OURS, ask
+
+
+def test_every_argument_of_every_function(workshop, with_recorder):
+    report = ask(OURS, "record_trials.py", workshop, **with_recorder)
+    print(
+        f"{len(report['functions'])} functions, {report['sound']} sound and {report['wrong']} wrong arguments"
+    )
+    assert report["faults"] == {}
+    for module in LIBRARIES:
+        offered = inspect.getmembers(importlib.import_module(f"cupric.bindings.{module}"), inspect.isbuiltin)
+        generated = {
+            f"{module}.{each.__name__}" for _, each in offered if each.__module__ != "cupric._native"
+        }
+        assert generated == {name for name in report["functions"] if name.startswith(f"{module}.")}
