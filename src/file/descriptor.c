@@ -127,22 +127,26 @@ static bool take_own_descriptor_table(int highest_needed) {
     return unshare(CLONE_FILES) == 0;
 }
 
+/* Whatever watches the C library's calls, as ThreadSanitizer does, takes a number to mean one file in the
+ * whole process. So the twin is opened and closed behind its back, and written under the original's number.
+ */
 static cupric_status write_through_twin(partial_block *block) {
     int flags = fcntl(block->fd, F_GETFL);
     if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
         return FAIL_SYSTEM(EBADF, "cannot write at offset %lld", (long long)block->offset);
     char path[64];
     snprintf(path, sizeof path, "/proc/thread-self/fd/%d", block->fd);
-    int twin = take_own_descriptor_table(block->fd)
-                   ? (int)TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_CLOEXEC | (flags & O_SYNC)))
-                   : -1;
-    if (twin < 0)
+    long twin = take_own_descriptor_table(block->fd)
+                    ? TEMP_FAILURE_RETRY(syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | (flags & O_SYNC)))
+                    : -1;
+    /* The table goes with the thread, so a failure leaves nothing open. */
+    if (twin < 0 || syscall(SYS_dup3, twin, block->fd, 0) < 0)
         return FAIL_SYSTEM(errno, "cannot reopen an O_DIRECT file for an unaligned write");
-    cupric_status status = write_step(twin, block->memory, block->size, block->offset, &block->moved);
+    TRY(write_step(block->fd, block->memory, block->size, block->offset, &block->moved));
     /* A network file system may report a failed write only now. */
-    if (close(twin) < 0 && errno != EINTR && status == CUPRIC_OK)
+    if (syscall(SYS_close, twin) < 0 && errno != EINTR)
         return FAIL_SYSTEM(errno, "cannot write at offset %lld", (long long)block->offset);
-    return status;
+    return CUPRIC_OK;
 }
 
 static void *write_partial_block(void *argument) {
