@@ -24,11 +24,20 @@ _FLAGS = {
     "hex": "shows_hex",
 }
 
+_NAME_SIZE = 80
+
 Row = dict[str, object]
 
 
 def _row(**fields: object) -> str:
     return "{" + ", ".join(f".{name} = {value}" for name, value in fields.items()) + "}"
+
+
+def _inline(name: str) -> str:
+    """For an api_name, where C would let a name that just fits go without its NUL."""
+    if len(name) >= _NAME_SIZE:
+        raise DescriptionError(f"the name {name} is too long for an api_name")
+    return f'"{name}"'
 
 
 def _layout(c_type: str) -> Row:
@@ -81,14 +90,17 @@ class Tables:
     # Types
 
     def _type(self, name: str) -> str:
-        """A C expression for the type's row, which is added on first use."""
+        return f"&api_types[{self._index_of_type(name)}]"
+
+    def _index_of_type(self, name: str) -> int:
+        """Its row is added on first use."""
         if isinstance(root := self._rules.root(name), Enum):
             name = root.name
         if name not in self._type_index:
             index = self._type_index[name] = len(self._type_rows)
             self._type_rows.append("")  # a struct may point to itself
             self._type_rows[index] = _row(**(self._named_type(name) if root else self._builtin_type(name)))
-        return f"&api_types[{self._type_index[name]}]"
+        return self._type_index[name]
 
     def _builtin_type(self, name: str) -> Row:
         if name in POINTER_TYPES:
@@ -105,7 +117,7 @@ class Tables:
         for name in sorted(enum.values, key=enum.values.__getitem__):
             selects = enum.value_notes.get(name, {}).get("selects")
             short = name.removeprefix(enum.notes.get("strip", ""))
-            rows.append(f'{{"{short}", {name}, {self._type(selects) if selects else "NULL"}}}')
+            rows.append(f"{{{_inline(short)}, {name}, {self._type(selects) if selects else 'NULL'}}}")
         row: Row = {"kind": "TYPE_ENUM", "is_signed": int(max(enum.values.values()) < 2**31)}
         return row | {"enumerators": self._array("api_enumerator", rows), "count": len(rows)}
 
@@ -225,26 +237,30 @@ class Tables:
         return _row(**row, **self._guard(binding))
 
     def _module(self, library: Library) -> str:
-        exports: dict[str, Row] = {
-            name: {"function": self._function_row(binding.function.name)}
+        exports = {
+            name: ("FUNCTION", self._function_index[binding.function.name])
             for binding in self._bindings
             if binding.library is library
             for name in binding.names
         }
-        exports |= {name: {"type": self._type(c)} for name, c in self._rules.exported_types(library).items()}
+        for name, c_name in self._rules.exported_types(library).items():
+            exports[name] = "TYPE", self._index_of_type(c_name)
         for name, c_name in self._rules.exported_dtypes(library).items():
-            exports[name] = {"type": self._type(c_name), "is_dtype": 1}
+            exports[name] = "DTYPE", self._index_of_type(c_name)
         row: Row = {"name": f'"cupric.bindings.{library.name}"'}
         if raises(library):
-            exports[library.notes["error"]] = {"is_error": 1}
+            exports[library.notes["error"]] = "ERROR", 0
             row["error"] = f'"{library.notes["error"]}"'
         else:
-            exports |= {constant.name: {"value": constant.value} for constant in library.constants}
+            exports |= {constant.name: ("CONSTANT", constant.value) for constant in library.constants}
         status = self._rules.root(library.notes["status"])
         if isinstance(status, Record):
             row["status_has_cuda_code"] = 1
         row["status"] = self._type(
             status.members[0].type if isinstance(status, Record) else library.notes["status"]
         )
-        rows = [_row(name=f'"{name}"', **exports[name]) for name in sorted(exports)]
+        rows = [
+            _row(name=_inline(name), kind=f"EXPORT_{kind}", value=value)
+            for name, (kind, value) in sorted(exports.items())
+        ]
         return _row(**row, exports=self._array("api_export", rows), count=len(rows))

@@ -13,7 +13,7 @@ const api_type *type_named(const char *name) {
     const api_export *export = NULL;
     for (size_t i = 0; i < api_module_count && !export; i++)
         export = find_export(&api_modules[i], name);
-    return export ? export->type : NULL;
+    return export && export->kind == EXPORT_TYPE ? &api_types[export->value] : NULL;
 }
 
 PyObject *error_for(module_state *state, const api_module *module) {
@@ -68,15 +68,18 @@ static PyObject *build(PyObject *self, PyObject *args) {
     if (!export)
         return PyErr_Format(PyExc_AttributeError, "module '%s' has no attribute '%s'", module_name, name);
     module_state *state = PyModule_GetState(self);
-    if (export->function)
-        return function_create(state, export->function);
-    if (export->is_error)
+    switch (export->kind) {
+    case EXPORT_FUNCTION:
+        return function_create(state, &api_functions[export->value]);
+    case EXPORT_TYPE:
+        return Py_XNewRef((PyObject *)class_for(state, &api_types[export->value]));
+    case EXPORT_DTYPE:
+        return Py_XNewRef(layout_dtype(state, &api_types[export->value]));
+    case EXPORT_ERROR:
         return Py_XNewRef(error_for(state, module));
-    if (export->is_dtype)
-        return Py_XNewRef(layout_dtype(state, export->type));
-    if (export->type)
-        return Py_XNewRef((PyObject *)class_for(state, export->type));
-    return PyLong_FromLongLong(export->value);
+    default:
+        return PyLong_FromLongLong(export->value);
+    }
 }
 
 static PyObject *size_of(PyObject *self, PyObject *cls) {

@@ -43,8 +43,11 @@ typedef enum {
     TYPE_RECORD,
 } type_kind;
 
+/* A table with no pointers in it needs no relocation, and so costs an import nothing. */
+typedef char api_name[80];
+
 typedef struct {
-    const char *name;
+    api_name name;
     int64_t value;
     const struct api_type *selects; /* for an attribute, the type of its value */
 } api_enumerator;
@@ -128,13 +131,10 @@ typedef struct api_function {
     bool has_keeper; /* an output keeps the inputs alive */
 } api_function;
 
-/* A function, a type or its dtype, the module's exception, or else a constant. */
 typedef struct {
-    const char *name;
-    const api_function *function;
-    const api_type *type;
-    int64_t value;
-    bool is_error, is_dtype;
+    api_name name;
+    enum { EXPORT_CONSTANT, EXPORT_FUNCTION, EXPORT_TYPE, EXPORT_DTYPE, EXPORT_ERROR } kind;
+    int64_t value; /* the constant, or the index of a row */
 } api_export;
 
 typedef struct api_module {
