@@ -73,6 +73,15 @@ static void launches(void) {
     CHECK_FAILS(cupric_occupancy_blocks(kernel, 1, config.shared_bytes, &number), CUPRIC_INVALID_ARGUMENT,
                 "4294967296 bytes");
     config.shared_bytes = 0;
+    config.cluster[1] = 1;
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 2), CUPRIC_INVALID_ARGUMENT,
+                "cluster of kernel pair");
+    config.cluster[1] = 0;
+    config.flags = 4;
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, right, 2), CUPRIC_UNSUPPORTED, "flags 0x4");
+    config.flags = 0;
+    wrong[1] = (cupric_argument){NULL, sizeof real};
+    CHECK_FAILS(cupric_launch(stream, &config, kernel, wrong, 2), CUPRIC_INVALID_ARGUMENT, "has no value");
     CHECK_OK(cupric_launch(stream, &config, kernel, right, 2));
     CHECK_OK(cupric_stream_sync(stream));
     cupric_kernel_release(kernel);
@@ -109,6 +118,48 @@ static void huge_sizes(void) {
     CHECK_FAILS(compile("", &options), CUPRIC_INVALID_ARGUMENT, "extra sources are too many");
 }
 
+#define REFUSED(call, part) CHECK_FAILS(call, CUPRIC_INVALID_ARGUMENT, part)
+
+static void unknown_values(void) {
+    cupric_memory *memory;
+    cupric_event *event;
+    cupric_builder *builder;
+    cupric_graph *graph;
+    cupric_linker *linker;
+    char *log;
+    const char *path;
+    uint64_t value;
+    REFUSED(cupric_library_path(99, &path), "no library 99");
+    REFUSED(compile("", &(cupric_program_options){sizeof(cupric_program_options), .language = 9}),
+            "no language 9");
+    CHECK_FAILS(cupric_event_create(device, 4, &event), CUPRIC_UNSUPPORTED, "flags 0x4");
+
+    cupric_memory_options options = {sizeof options, .flags = 2};
+    REFUSED(cupric_memory_create(9, NULL, &memory), "no kind of memory 9");
+    CHECK_FAILS(cupric_memory_create(CUPRIC_MEMORY_DEVICE, &options, &memory), CUPRIC_UNSUPPORTED,
+                "flags 0x2");
+    options = (cupric_memory_options){sizeof options, .location = {9, 0}};
+    REFUSED(cupric_memory_create(CUPRIC_MEMORY_MANAGED, &options, &memory), "no kind of location 9");
+    options.location = (cupric_location){CUPRIC_LOCATION_NUMA_NODE, -1};
+    REFUSED(cupric_memory_create(CUPRIC_MEMORY_PINNED, &options, &memory), "no NUMA node -1");
+    CHECK_OK(cupric_memory_create(CUPRIC_MEMORY_DEVICE, NULL, &memory));
+    REFUSED(cupric_memory_get(memory, 9, &value), "no attribute 9");
+    cupric_memory_release(memory);
+
+    CHECK_OK(cupric_builder_create(stream, &builder));
+    REFUSED(cupric_builder_begin(builder, 9), "no capture mode 9");
+    CHECK_FAILS(cupric_graph_create(
+                    builder, &(cupric_graph_options){sizeof(cupric_graph_options), .flags = 2}, &graph),
+                CUPRIC_UNSUPPORTED, "flags 0x2");
+    cupric_builder_release(cupric_builder_retain(builder));
+    cupric_builder_release(builder);
+
+    CHECK_OK(cupric_linker_create(NULL, &linker));
+    REFUSED(cupric_linker_log(linker, 9, &log), "no kind of log 9");
+    cupric_linker_release(cupric_linker_retain(linker));
+    cupric_linker_release(linker);
+}
+
 int main(void) {
     device = use_first_device();
     stream = cupric_stream_default();
@@ -117,6 +168,7 @@ int main(void) {
     launches();
     buffers();
     huge_sizes();
+    unknown_values();
 
     cupric_device *absent;
     cupric_stream *hasty;

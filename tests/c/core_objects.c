@@ -12,6 +12,12 @@ static void properties(void) {
                 "no property \"colour\"");
     CHECK(strcmp(cupric_device_property_name(0), "MAX_THREADS_PER_BLOCK") == 0);
     CHECK(!cupric_device_property_name(100000));
+
+    char text[32], bus[8];
+    CHECK_OK(cupric_device_property(device, "pci_bus_id", &value));
+    CHECK_OK(cupric_device_pci_bus_id(device, text));
+    snprintf(bus, sizeof bus, ":%02x:", value);
+    CHECK(strcasestr(text, bus));
 }
 
 static void variables_and_attributes(void) {
@@ -64,6 +70,12 @@ static void memory(void) {
     CHECK_FAILS(cupric_memory_create(CUPRIC_MEMORY_GRAPH, &own, &pool), CUPRIC_INVALID_ARGUMENT, "no pool");
     CHECK_OK(cupric_memory_create(CUPRIC_MEMORY_DEVICE, &own, &pool));
     CHECK_OK(cupric_memory_set(pool, CUPRIC_MEMORY_RELEASE_THRESHOLD, UINT64_MAX));
+    CHECK_OK(cupric_memory_set(pool, CUPRIC_MEMORY_REUSE_ALLOW_OPPORTUNISTIC, (uint64_t)1 << 32));
+    CHECK_OK(cupric_memory_get(pool, CUPRIC_MEMORY_REUSE_ALLOW_OPPORTUNISTIC, &value));
+    CHECK_EQUAL(value, 1);
+    bool is_shared = false;
+    CHECK_OK(cupric_memory_is_shared(pool, device, &is_shared));
+    CHECK(is_shared);
     CHECK_OK(cupric_buffer_allocate(pool, 1024, stream, &buffer));
     CHECK_FAILS(cupric_buffer_prefetch(buffer, (cupric_location){CUPRIC_LOCATION_HOST, 0}, stream),
                 CUPRIC_INVALID_ARGUMENT, "not managed");

@@ -21,6 +21,11 @@ int main(void) {
     CHECK_OK(cupric_file_read(file, text, 8, 0, &count));
     CHECK_CONTAINS(text, "abcdecd");
     CHECK_FAILS(cupric_file_read(file, memory, 9, 0, &count), CUPRIC_OUT_OF_RANGE, path);
+    count = 1;
+    CHECK_FAILS(cupric_file_read(file, NULL, 1, 0, &count), CUPRIC_INVALID_ARGUMENT, "memory is null");
+    CHECK_EQUAL(count, 0);
+    CHECK_FAILS(cupric_file_write(file, text, 1, (uint64_t)1 << 63), CUPRIC_INVALID_ARGUMENT,
+                "offset 9223372036854775808 is too large");
     CHECK_OK(cupric_file_close(file));
 
     CHECK_OK(cupric_file_open(path, CUPRIC_FILE_READ, &file));

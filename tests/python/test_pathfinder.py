@@ -460,3 +460,14 @@ def test_real_files():
     assert Path(pathfinder.find_nvidia_header_directory("cudart"), "cuda_runtime.h").is_file()
     assert Path(pathfinder.find_static_lib("cudadevrt")).read_bytes().startswith(b"!<arch>")
     assert Path(pathfinder.find_bitcode_lib("device")).read_bytes().startswith(b"BC\xc0\xde")
+
+
+def test_native_search_checks_its_arguments():
+    from cupric import _native
+
+    with pytest.raises(ValueError, match="'sound' is not a kind of item"):
+        _native.pathfinder_search("sound", "cudart", ())
+    with pytest.raises(TypeError, match="expected bytes"):
+        _native.pathfinder_search("header", "cudart", ("text",))
+    with pytest.raises(TypeError, match="must be tuple"):
+        _native.pathfinder_search("header", "cudart", None)
