@@ -50,7 +50,7 @@ install: .venv/requirements-dev.txt
 	@cp $< $@
 
 # NVIDIA's bindings stay out of .venv, where they would turn Cupric's `cuda.*` names off.
-test: build/conformance/requirements.txt
+test: $(if $(WITH),,build/conformance/requirements.txt)
 build/conformance/requirements.txt: requirements-conformance.txt | .venv/requirements-dev.txt
 	@echo "Fetching NVIDIA's headers and bindings into $(@D)"
 	@rm -rf $(@D)

@@ -1,8 +1,45 @@
-"""A pytest plugin for instrumented builds: what they leave out, and the reports of child processes."""
+"""A pytest plugin for instrumented builds: which tests they run, and the reports of child processes."""
 
+import _thread
 import os
+import re
+import sys
+from pathlib import Path
 
 import pytest
+
+KIND = Path(sys.prefix).name
+
+# These test the tools, the packaging or other people's programs.
+NOT_OF_OUR_C = r"clients|test_(api|c_library|docs|examples|file_benchmark|includes|load_safetensors|stubs|tools|vendor_\w+)"
+# Sanitizers refuse RTLD_DEEPBIND, with which NVIDIA's libcufile is kept from calling a preloaded one.
+BINDS_DEEPLY = r"test_our_preloaded_library_serves_neither|test_symbols_in_the_process_come_first"
+WITH_THREADS = r"test_c_programs|_races"
+# These spend their time in starting processes, in NVRTC, or on many cases that run the same code.
+SLOW = {
+    "address": r"test_(command|doctor|finder|pathfinder|loader|stand_in|recorded_calls|signatures|checking)\.py"
+    r"|test_recorded\.py|test_compile_benchmark",
+    "thread": r"\[(ptx|image|base_map|cpu_refusals)|benchmark",
+}
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true", help="leave out what is slow under a sanitizer")
+
+
+def pytest_ignore_collect(collection_path):
+    return True if re.fullmatch(NOT_OF_OUR_C, collection_path.stem) else None
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(name):
+        if KIND == "thread" and not re.search(WITH_THREADS, name) and not config.getoption("--named"):
+            return False
+        if config.getoption("--quick") and re.search(SLOW[KIND], name):
+            return False
+        return KIND == "coverage" or not re.search(BINDS_DEEPLY, name)
+
+    items[:] = [item for item in items if is_wanted(item.nodeid)]
 
 
 @pytest.fixture(scope="session")
@@ -10,7 +47,8 @@ def report_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
     for name in ("ASAN_OPTIONS", "TSAN_OPTIONS"):
         os.environ[name] += f":log_path={folder}/report"
-    return folder
+    yield folder
+    assert _thread._count() == 0, "a thread that is left over would excuse this process's leaks"
 
 
 @pytest.fixture(autouse=True)
