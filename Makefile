@@ -45,7 +45,7 @@ install: .venv/requirements-dev.txt
 	.venv/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@
 
-.venv/requirements-dist.txt: requirements-dist.txt | .venv/requirements-dev.txt
+.venv/requirements-dist.txt .venv/requirements-lint.txt: .venv/%: % | .venv/requirements-dev.txt
 	.venv/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@
 
@@ -111,7 +111,7 @@ install:
 	@echo "Building Cupric into .venv"
 	@$(WITH_PIP) $(RUN_PYTHON) -m pip install --quiet --no-build-isolation --no-deps --force-reinstall .
 
-dist: .venv/requirements-dist.txt
+dist: install .venv/requirements-dist.txt
 	@echo "Building Cupric into dist"
 	@rm -rf dist build/dist
 	@$(WITH_PIP) $(RUN_PYTHON) -m build --quiet --no-isolation --sdist --wheel --outdir build/dist >/dev/null
@@ -119,7 +119,7 @@ dist: .venv/requirements-dist.txt
 	@mv build/dist/*.tar.gz dist
 
 test-install: dist
-	@$(RUN_PYTHON) -m pytest --numprocesses=2 --maxschedchunk=1 tests/install $(TESTS)
+	@$(RUN_PYTHON) -m pytest tests/install $(TESTS)
 endif
 
 # Running
@@ -135,8 +135,8 @@ test: install
 	@$(PYTEST) $(TESTS)
 
 sanitize:
-	@$(MAKE) --no-print-directory test WITH=address
-	@$(MAKE) --no-print-directory test WITH=thread
+	@$(MAKE) --no-print-directory test WITH=address; first=$$?; \
+	    $(MAKE) --no-print-directory test WITH=thread && exit $$first
 
 coverage:
 	@! [ -d build/coverage ] || find build/coverage -name '*.gcda' -delete
@@ -164,6 +164,9 @@ bench: install
 
 record: install
 	@$(RUN_PYTHON) tests/python/device/ptx/recording.py
+
+record-api: install
+	@export PYTHONPATH=tools:tests/python && $(RUN_PYTHON) tests/python/interface/record_interface.py
 
 clean:
 	rm -rf build dist .venv

@@ -55,6 +55,7 @@ def quickly(tmp_path_factory):
             "CMAKE_C_COMPILER_LAUNCHER": "ccache",
             "CCACHE_DIR": ROOT / "build/ccache",
             "CCACHE_BASEDIR": tmp_path_factory.getbasetemp(),
+            "CCACHE_SLOPPINESS": "include_file_mtime,include_file_ctime",  # generated headers are brand new
             "SKBUILD_BUILD_DIR": "build/quick",
         }
     return variables

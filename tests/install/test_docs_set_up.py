@@ -25,6 +25,7 @@ def test_snippets_run(page, repository, quickly, tmp_path):
         "CUPRIC_NVRTC_LIBRARY": None,
         # make's downloads and the whole suite have been tested by the time that this runs.
         "MAKEFLAGS": None,
+        "WERROR": None,
         "OFFLINE": "1",
         "PYTHON": sys.executable,
         "TESTS": "tests/python/test_command.py::test_paths",

@@ -11,15 +11,18 @@ import pytest
 KIND = Path(sys.prefix).name
 
 # These test the tools, the packaging or other people's programs.
-NOT_OF_OUR_C = r"clients|test_(api|c_library|docs|examples|file_benchmark|includes|load_safetensors|stubs|tools|vendor_\w+)"
+NOT_OF_OUR_C = (
+    "clients|interface|test_(c_library|docs|examples|file_benchmark|includes|load_safetensors|stubs|tools"
+    "|vendor_.*)"
+)
 # Sanitizers refuse RTLD_DEEPBIND, with which NVIDIA's libcufile is kept from calling a preloaded one.
-BINDS_DEEPLY = r"test_our_preloaded_library_serves_neither|test_symbols_in_the_process_come_first"
-WITH_THREADS = r"test_c_programs|_races"
+BINDS_DEEPLY = "test_our_preloaded_library_serves_neither|test_symbols_in_the_process_come_first"
+WITH_THREADS = "test_c_programs|_races"
 # These spend their time in starting processes, in NVRTC, or on many cases that run the same code.
 SLOW = {
-    "address": r"test_(command|doctor|finder|pathfinder|loader|stand_in|recorded_calls|signatures|checking)\.py"
-    r"|test_recorded\.py|test_compile_benchmark",
-    "thread": r"\[(ptx|image|base_map|cpu_refusals)|benchmark",
+    "address": "test_(command|doctor|finder|pathfinder|loader|stand_in|recorded|signatures|checking)"
+    "|benchmark|file_long",
+    "thread": r"\[(ptx_(integer|float|kernels)|image|base_map|cpu_refusals|file_long)|benchmark",
 }
 
 
