@@ -63,11 +63,18 @@ static int convert_fill(api_call *call, int at, const place *where) {
 }
 
 static int point_to_cell(api_call *call, int at, const place *where) {
-    cell *given = convert_to_cell(parameter_of(call, at)->type, call->objects[at], where);
+    const api_field *parameter = parameter_of(call, at);
+    cell *given = convert_to_cell(parameter->type, call->objects[at], where);
     if (!given || member_check_counts(given))
         return -1;
     call->words[at].pointer = given->data;
-    cell_root(given)->is_filled |= parameter_of(call, at)->is_written;
+    cell_root(given)->is_filled |= parameter->is_written;
+    /* Another thread may assign a member meanwhile, and what that points to would not be kept. */
+    if (given->allocation && given->count == 1 && !parameter->is_written && parameter->role != ROLE_INOUT) {
+        if (!(call->words[at].pointer = holder_allocate_array(&call->held, 1, given->type)))
+            return -1;
+        memcpy(call->words[at].pointer, given->data, given->type->size);
+    }
     return holder_keep_targets(&call->held, given);
 }
 
