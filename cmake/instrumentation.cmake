@@ -1,7 +1,8 @@
 # Builds for finding faults, which the Makefile's WITH= chooses among.
 
 set(flags_address -fsanitize=address,undefined -fno-sanitize-recover=all)
-set(flags_thread -fsanitize=thread)
+# glibc frees the thread-local storage of other models under a lock that TSan cannot see.
+set(flags_thread -fsanitize=thread -ftls-model=initial-exec)
 set(flags_coverage --coverage)
 set(flags_fuzz ${flags_address} -fsanitize=fuzzer-no-link)
 if(NOT DEFINED flags_${CUPRIC_INSTRUMENT})

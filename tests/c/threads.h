@@ -36,11 +36,22 @@ static inline void run_together(int count, void (*run)(int index)) {
     pthread_barrier_destroy(&start);
 }
 
+/* ThreadSanitizer gives up if a child's thread gets the stack of one of the parent's, so none of those may
+ * fit. */
+static inline void outgrow_inherited_stacks(void) {
+    pthread_attr_t defaults;
+    size_t size;
+    CHECK(pthread_getattr_default_np(&defaults) == 0 && pthread_attr_getstacksize(&defaults, &size) == 0);
+    CHECK(pthread_attr_setstacksize(&defaults, 2 * size) == 0 && pthread_setattr_default_np(&defaults) == 0);
+    pthread_attr_destroy(&defaults);
+}
+
 static inline void run_in_child(void (*run)(void)) {
     pid_t child = fork();
     CHECK(child >= 0);
     if (child == 0) {
         alarm(60);
+        outgrow_inherited_stacks();
         run();
         _exit(0);
     }

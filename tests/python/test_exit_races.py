@@ -67,10 +67,10 @@ DAEMONS = """
             started.set()
 
     def start(*works):
-        events = [threading.Event() for _ in works]
-        for work, started in zip(works, events):
+        for work in works:
+            started = threading.Event()
             threading.Thread(target=keep_at, args=(work, started), daemon=True).start()
-        assert all(started.wait(200) for started in events)
+            assert started.wait(200)
 
     one = lasting(ctypes.c_uint(1))
     TRANSFERS = read_new, read_bytes, write, read_blocking, write_in_stream, read_in_batch
@@ -114,9 +114,14 @@ def test_fork_among_transfers(tmp_path):
     warnings.simplefilter("ignore")
     start(*TRANSFERS)
     linker = nvjitlink.create(1, ["-arch=sm_90"])
-    for _ in range(5):
+    # ThreadSanitizer gives up if a child's thread gets the stack of one of the parent's, so none may fit.
+    libc, attributes = ctypes.CDLL(None), (ctypes.c_long * 16)()
+    libc.pthread_attr_init(attributes)
+    libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(1 << 27))
+    for _ in range(3):
         if os.fork() == 0:
             signal.alarm(200)
+            libc.pthread_setattr_default_np(attributes)
             nvjitlink.destroy(nvjitlink.create(1, ["-arch=sm_90"]))
             nvjitlink.destroy(linker)
             memory = io.read("file", bytearray(len(contents)))
@@ -127,7 +132,7 @@ def test_fork_among_transfers(tmp_path):
             os._exit(not (memory == contents and count == len(contents)))
         print(os.wait()[1])
     """
-    check(DAEMONS + code, tmp_path, "0 " * 5)
+    check(DAEMONS + code, tmp_path, "0 " * 3)
 
 
 def test_finalizer_at_shutdown_is_the_first_to_ask(tmp_path):

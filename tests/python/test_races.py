@@ -218,7 +218,7 @@ def test_compiler_handle(tool, device):
 
 
 def test_struct_whose_list_is_replaced(device, stream):
-    """The call goes on reading the old list without the GIL."""
+    """The call reads the struct and its list without the GIL."""
     function = ok(driver.cuModuleGetFunction(module := ok(driver.cuModuleLoadData(PTX)), b"nothing"))
     priority = driver.CUlaunchAttribute()
     priority.id = driver.CUlaunchAttributeID.CU_LAUNCH_ATTRIBUTE_PRIORITY
