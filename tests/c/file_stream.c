@@ -7,7 +7,7 @@
 static char *contents, *background;
 static CUfileHandle_t handle;
 static CUstream stream;
-static volatile uint32_t *gate;
+static atomic_uint *gate;
 
 /* Nothing that follows in the stream runs until open_gate. */
 static void close_gate(void) {

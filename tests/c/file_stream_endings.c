@@ -30,7 +30,7 @@ static void queue_reads(void) {
 static void exit_in_the_middle(void) {
     start();
     queue_reads();
-    while (*(volatile ssize_t *)&late[0].result == NO_RESULT)
+    while (__atomic_load_n(&late[0].result, __ATOMIC_ACQUIRE) == NO_RESULT)
         sched_yield();
     exit(0);
 }
@@ -38,7 +38,7 @@ static void exit_in_the_middle(void) {
 static void fail_first(void) {
     start();
     CUfunction trap = function_in(load(PTX_HEADER ".visible .entry stop() { trap; }"), "stop");
-    volatile uint32_t *gate = allocate_pinned(sizeof *gate);
+    atomic_uint *gate = allocate_pinned(sizeof *gate);
     CHECK_OK(call_cuStreamWaitValue32(stream, (CUdeviceptr)gate, 1, CU_STREAM_WAIT_VALUE_GEQ));
     CHECK_OK(call_cuLaunchKernel(trap, 1, 1, 1, 1, 1, 1, 0, stream, NULL, NULL));
     queue_reads();

@@ -58,7 +58,7 @@ static void finish(void *argument, cupric_status status) {
     retire(self);
     /* A wait on a failed stream returns without waiting for us, so the result's storage may be gone. */
     if (status != CUPRIC_DRIVER_ERROR)
-        *self->result = outcome_of(&self->request);
+        __atomic_store_n(self->result, outcome_of(&self->request), __ATOMIC_RELEASE); /* some poll it */
     free(self);
 }
 
