@@ -98,7 +98,7 @@ def test_pool(device, stream):
     race(device, lambda: DeviceMemoryResource(device, {"max_size": 1 << 25}), use)
 
 
-def test_program(device):
+def test_program_in_a_compile(device):
     def use(program):
         assert program.compile("cubin").code.startswith(b"\x7fELF")
 
