@@ -17,7 +17,8 @@ typedef struct {
 /* The value under `key`, or 0. */
 uintptr_t map_get(const word_map *map, uintptr_t key);
 
-/* Adds or replaces. Fails only for want of memory, and then changes nothing. */
+/* Adds or replaces. Fails only for want of memory, and then changes nothing. It needs none straight after a
+ * removal. */
 cupric_status map_put(word_map *map, uintptr_t key, uintptr_t value);
 
 /* Whether `key` was there. */

@@ -64,7 +64,7 @@ static void *serve(void *argument) {
 
 /* These three need the lock. */
 
-/* Without a home, the call runs here: the linker is not ours, or no thread could be started. */
+/* Without a home, the call runs here: the linker is not ours, or there was no thread or memory for it. */
 static void run_at(home *home, errand *call) {
     if (!home) {
         pthread_mutex_unlock(&lock);
@@ -99,17 +99,16 @@ static home *emptiest_home(void) {
 
 /* A failed creation may give a handle too, for its log. */
 static void move_in(errand *call) {
-    home *home = emptiest_home();
     nvJitLinkHandle made = NULL, *wanted = call->handle;
     call->handle = &made;
+    /* A placeholder keeps room in the map, so that nothing can fail once the linker exists. */
+    home *home = map_put(&residents, (uintptr_t)&made, 1) == CUPRIC_OK ? emptiest_home() : NULL;
     if (home)
         home->linkers++;
     run_at(home, call);
-    if (home && made && map_put(&residents, (uintptr_t)made, (uintptr_t)home) != CUPRIC_OK) {
-        run_at(home, &(errand){.symbol = SYMBOL_nvJitLinkDestroy, .handle = &made});
-        made = NULL;
-        call->result = NVJITLINK_ERROR_INTERNAL;
-    }
+    map_remove(&residents, (uintptr_t)&made);
+    if (home && made)
+        map_put(&residents, (uintptr_t)made, (uintptr_t)home);
     if (made)
         *wanted = made;
     else if (home)

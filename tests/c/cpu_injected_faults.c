@@ -133,6 +133,7 @@ static const struct {
 } sore_spots[] = {
     {"launch-ptx", FAULT_THREAD, "pthread_create"},
     {"compile-header", FAULT_MEMORY, "open_memstream"},
+    {"link", FAULT_MEMORY, "calloc"},
     {"legacy-pinned", FAULT_VENDOR, "cuStreamSynchronize"},
     {"graph", FAULT_VENDOR, "cuEventCreate"},
     {"open", FAULT_VENDOR, "cuLibraryGetKernel"},
