@@ -27,9 +27,11 @@ static cupric_status add_libdevice(nvvmProgram compiler) {
     char *bytes = NULL;
     cupric_status status = fstat(fileno(file), &facts) == 0 ? output_allocate((size_t)facts.st_size, &bytes)
                                                             : FAIL_SYSTEM(errno, "%s", found.path);
-    if (status == CUPRIC_OK)
-        status = call_nvvmLazyAddModuleToProgram(compiler, bytes,
-                                                 fread(bytes, 1, (size_t)facts.st_size, file), "libdevice");
+    if (status == CUPRIC_OK) {
+        size_t size = fread(bytes, 1, (size_t)facts.st_size, file);
+        status = ferror(file) ? FAIL_SYSTEM(errno, "%s", found.path)
+                              : call_nvvmLazyAddModuleToProgram(compiler, bytes, size, "libdevice");
+    }
     free(bytes);
     fclose(file);
     return status;

@@ -21,11 +21,13 @@ static const char in_nvvm[] =
     "target datalayout = \"e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-"
     "f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64\"\n"
     "declare i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"
+    "declare i32 @__nv_abs(i32)\n"
     "define void @twice(i32* %x) {\n"
     "  %i = call i32 @llvm.nvvm.read.ptx.sreg.tid.x()\n"
     "  %at = getelementptr i32, i32* %x, i32 %i\n"
     "  %old = load i32, i32* %at\n"
-    "  %new = add i32 %old, %old\n"
+    "  %same = call i32 @__nv_abs(i32 %old)\n"
+    "  %new = add i32 %old, %same\n"
     "  store i32 %new, i32* %at\n"
     "  ret void\n"
     "}\n"
@@ -149,6 +151,7 @@ static void compile(int language) {
     bool is_cxx = language == CUPRIC_LANGUAGE_CXX, is_nvvm = language == CUPRIC_LANGUAGE_NVVM;
     const char *name = is_cxx ? "twice<int>" : "twice";
     cupric_program_options options = {sizeof options, .arch = "sm_90", .language = language,
+                                      .uses_libdevice = is_nvvm,
                                       .flags = (const char *[]){is_nvvm ? "-opt=0" : "-lineinfo", NULL}};
     cupric_program *program = NULL;
     cupric_code *code = NULL;

@@ -96,6 +96,17 @@ static FILE *fake_fopen(const char *path, const char *mode) {
     return fails("fopen", *mode == 'r' ? 0 : MAY_FILL_DISK, CALLER) ? NULL : fopen(path, mode);
 }
 
+/* A real failure is the only way to set the stream's error flag. */
+static size_t fake_fread(void *memory, size_t size, size_t count, FILE *file) {
+    if (!fails("fread", 0, CALLER))
+        return fread(memory, size, count, file);
+    int unreadable = open("/dev/null", O_WRONLY);
+    CHECK(dup2(unreadable, fileno(file)) >= 0 && close(unreadable) == 0);
+    count = fread(memory, size, count, file);
+    errno = EIO;
+    return count;
+}
+
 /* The descriptor is closed even when this fails. */
 static int fake_close(int fd) {
     CHECK_EQUAL(close(fd), 0);
@@ -132,22 +143,9 @@ static long fake_syscall(long number, long a, long b, long c, long d, long e) {
     return fails("syscall", 0, CALLER) ? -1 : syscall(number, a, b, c, d, e);
 }
 
-const substitute file_substitutes[] = {SUBSTITUTE(read),
-                                       SUBSTITUTE(write),
-                                       SUBSTITUTE(pread),
-                                       SUBSTITUTE(pwrite),
-                                       SUBSTITUTE(preadv),
-                                       SUBSTITUTE(pwritev),
-                                       SUBSTITUTE(preadv2),
-                                       SUBSTITUTE(pwritev2),
-                                       SUBSTITUTE(open),
-                                       SUBSTITUTE(fopen),
-                                       SUBSTITUTE(close),
-                                       SUBSTITUTE(fsync),
-                                       SUBSTITUTE(ftruncate),
-                                       SUBSTITUTE(fstat),
-                                       SUBSTITUTE(fstatfs),
-                                       SUBSTITUTE(fallocate),
-                                       SUBSTITUTE(sync_file_range),
-                                       SUBSTITUTE(syscall),
-                                       {0}};
+const substitute file_substitutes[] = {
+    SUBSTITUTE(read),      SUBSTITUTE(write),           SUBSTITUTE(pread),   SUBSTITUTE(pwrite),
+    SUBSTITUTE(preadv),    SUBSTITUTE(pwritev),         SUBSTITUTE(preadv2), SUBSTITUTE(pwritev2),
+    SUBSTITUTE(open),      SUBSTITUTE(fopen),           SUBSTITUTE(fread),   SUBSTITUTE(close),
+    SUBSTITUTE(fsync),     SUBSTITUTE(ftruncate),       SUBSTITUTE(fstat),   SUBSTITUTE(fstatfs),
+    SUBSTITUTE(fallocate), SUBSTITUTE(sync_file_range), SUBSTITUTE(syscall), {0}};
