@@ -120,6 +120,7 @@ def test_generated_header_has_the_vendors_layout(tmp_path):
         ("function toyResult f(const int x[3])", "write the array x as a pointer"),
         ("function toyResult f(toyMissing x)", "unknown type 'toyMissing'"),
         ("function toyResult f(toyHandle h, char *x: sized_by=toyOpen)", "sized_by must name"),
+        (f"function toyResult {'f' * 80}()", "is too long"),
         ("funktion f", "unknown kind of item"),
     ],
 )
@@ -151,10 +152,10 @@ def test_one_line_adds_a_function(tmp_path):
         f"-DPython_EXECUTABLE={sys.executable}",
     ]
     output_of(["cmake", "-S", ".", "-B", "build", *options], cwd=tmp_path)
-    output_of(["cmake", "--build", "build", "--parallel", "4"], cwd=tmp_path)
-    output_of(["cmake", "--install", "build", "--prefix", "site"], cwd=tmp_path)
+    output_of(["cmake", "--build", "build", "--parallel", "2", "--target", "_native"], cwd=tmp_path)
+    shutil.copy(next((tmp_path / "build").glob("_native.*.so")), tmp_path / "python/cupric")
     source = "int nvrtcHalve(float *half, double whole) { *half = whole / 2; return 0; }"
     library = build_library(tmp_path / "later.so", source)
     call = python("from cupric.bindings import nvrtc; print(nvrtc.nvrtcHalve(whole=5))")
-    result = output_of(call, PYTHONPATH=tmp_path / "site", CUPRIC_NVRTC_LIBRARY=library)
+    result = output_of(call, PYTHONPATH=tmp_path / "python", CUPRIC_NVRTC_LIBRARY=library)
     assert result == "(<nvrtcResult.NVRTC_SUCCESS: 0>, 2.5)"

@@ -1,18 +1,7 @@
 /* cupric.io: byte ranges of a file, to or from memory of any kind. */
-#include "python/core/tensor.h"
-
-#include "python/bindings/convert.h"
+#include "python/core/regions.h"
 
 #include <sys/stat.h>
-
-/* Memory that stays where it is until the transfer ends. */
-typedef struct {
-    char *address;
-    size_t size;
-    core_object *buffer;
-    tensor *array;
-    Py_buffer view;
-} region;
 
 typedef struct {
     uint64_t offset;
@@ -21,120 +10,23 @@ typedef struct {
 } piece;
 
 typedef struct {
-    module_state *state;
-    bool is_read;
+    regions memory;
     PyObject *path; /* bytes */
-    cupric_stream *stream;
-    bool must_wait[64]; /* for each device; only without a stream */
-    region *regions;
     piece *pieces;
-    size_t region_count, piece_count, total;
+    size_t piece_count, total;
     cupric_file *file;
 } request;
 
 static void request_end(request *job) {
-    for (size_t i = 0; i < job->region_count; i++) {
-        if (job->regions[i].buffer)
-            core_return(job->regions[i].buffer);
-        tensor_release(job->regions[i].array);
-        PyBuffer_Release(&job->regions[i].view);
-    }
-    PyMem_Free(job->regions);
+    regions_release(&job->memory);
     PyMem_Free(job->pieces);
     Py_XDECREF(job->path);
     if (job->file)
         DETACHED(cupric_file_close(job->file));
 }
 
-static int note_device(request *job, dl_device device) {
-    if (device.type == DL_CPU)
-        return 0;
-    const cupric_device *current = device.type == DL_CUDA ? NULL : device_from(job->state, NULL);
-    int ordinal = current ? cupric_device_ordinal(current) : device.id;
-    if (!PyErr_Occurred() && (unsigned)ordinal >= COUNT_OF(job->must_wait))
-        PyErr_Format(PyExc_ValueError, "there is no device %d", ordinal);
-    if (PyErr_Occurred())
-        return -1;
-    job->must_wait[ordinal] = true;
-    return 0;
-}
-
-static int hold_buffer(request *job, PyObject *object, region *held) {
-    cupric_buffer *buffer = core_open(object);
-    dl_device device;
-    if (!buffer)
-        return -1;
-    core_lend(held->buffer = as_core(object));
-    held->address = cupric_buffer_address(buffer);
-    held->size = cupric_buffer_size(buffer);
-    if (job->stream)
-        return order_streams(job->state, (intptr_t)cupric_stream_handle(job->stream), 0, buffer);
-    return buffer_dl_device(object, &device) ? -1 : note_device(job, device);
-}
-
-static int hold_bytes(const request *job, PyObject *object, region *held) {
-    if (PyObject_GetBuffer(object, &held->view, PyBUF_FULL_RO) < 0)
-        return -1;
-    if (!PyBuffer_IsContiguous(&held->view, 'C'))
-        return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
-    if (job->is_read && held->view.readonly)
-        return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
-    if (holds_objects(&held->view))
-        return PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values"), -1;
-    held->address = held->view.buf;
-    held->size = (size_t)held->view.len;
-    return 0;
-}
-
-static int hold_array(request *job, PyObject *object, region *held) {
-    intptr_t stream = job->stream ? (intptr_t)cupric_stream_handle(job->stream) : NO_ORDERING;
-    PyObject *dtype = NULL;
-    held->array = tensor_from_any(job->state, object, stream ? stream : LEGACY_STREAM, &dtype);
-    Py_XDECREF(dtype);
-    /* NumPy has types that DLPack lacks. */
-    if (!held->array && PyErr_ExceptionMatches(PyExc_BufferError) && PyObject_CheckBuffer(object))
-        return PyErr_Clear(), hold_bytes(job, object, held);
-    int64_t count, least, greatest;
-    if (!held->array || tensor_measure(held->array, &count, &least, &greatest))
-        return -1;
-    if (!tensor_is_contiguous(held->array, true))
-        return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
-    if (job->is_read && held->array->is_readonly)
-        return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
-    held->address = held->array->address;
-    held->size = (size_t)(count * held->array->itemsize);
-    return note_device(job, held->array->device);
-}
-
-static int hold(request *job, PyObject *object, region *held) {
-    if (PyObject_TypeCheck(object, job->state->buffer))
-        return hold_buffer(job, object, held);
-    if (PyObject_HasAttrString(object, "__dlpack__") ||
-        PyObject_HasAttrString(object, "__cuda_array_interface__"))
-        return hold_array(job, object, held);
-    if (PyObject_CheckBuffer(object))
-        return hold_bytes(job, object, held);
-    return PyErr_Format(
-               PyExc_TypeError,
-               "the memory must be a Buffer, a DLPack tensor or bytes-like, or a list of those, not %s",
-               Py_TYPE(object)->tp_name),
-           -1;
-}
-
 static bool is_list(PyObject *object) {
     return PyList_Check(object) || PyTuple_Check(object);
-}
-
-/* `objects` is a tuple, which must outlive the request. */
-static int hold_all(request *job, PyObject *objects) {
-    if (!(job->regions = PyMem_Calloc((size_t)PyTuple_GET_SIZE(objects) + 1, sizeof *job->regions)))
-        return PyErr_NoMemory(), -1;
-    while (job->region_count < (size_t)PyTuple_GET_SIZE(objects)) {
-        size_t at = job->region_count++;
-        if (hold(job, PyTuple_GET_ITEM(objects, at), &job->regions[at]))
-            return -1;
-    }
-    return 0;
 }
 
 static int add_piece(request *job, size_t offset, size_t size) {
@@ -170,42 +62,30 @@ static int read_ranges(request *job, PyObject *given) {
 
 /* Without ranges, the regions follow each other from `offset`. */
 static int make_ranges(request *job, size_t offset) {
-    int result = start_pieces(job, job->region_count);
-    for (size_t i = 0; result == 0 && i < job->region_count; i++)
-        result = add_piece(job, offset + job->total, job->regions[i].size);
+    int result = start_pieces(job, job->memory.count);
+    for (size_t i = 0; result == 0 && i < job->memory.count; i++)
+        result = add_piece(job, offset + job->total, job->memory.items[i].size);
     return result;
 }
 
 /* One region takes all the ranges, packed. A list has one for each. */
 static int match(request *job, bool is_packed) {
-    if (is_packed && job->total > job->regions->size)
+    if (is_packed && job->total > job->memory.items->size)
         return PyErr_Format(PyExc_ValueError, "the ranges have %zu bytes, but the memory has %zu", job->total,
-                            job->regions->size),
+                            job->memory.items->size),
                -1;
-    if (!is_packed && job->piece_count != job->region_count)
+    if (!is_packed && job->piece_count != job->memory.count)
         return PyErr_Format(PyExc_ValueError, "there are %zu ranges for a list of %zu", job->piece_count,
-                            job->region_count),
+                            job->memory.count),
                -1;
     for (size_t i = 0, at = 0; i < job->piece_count; at += job->pieces[i++].size) {
-        if (!is_packed && job->pieces[i].size != job->regions[i].size)
+        if (!is_packed && job->pieces[i].size != job->memory.items[i].size)
             return PyErr_Format(PyExc_ValueError, "range %zu has %zu bytes, but its memory has %zu", i,
-                                job->pieces[i].size, job->regions[i].size),
+                                job->pieces[i].size, job->memory.items[i].size),
                    -1;
-        job->pieces[i].address = is_packed ? job->regions->address + at : job->regions[i].address;
+        job->pieces[i].address = is_packed ? job->memory.items->address + at : job->memory.items[i].address;
     }
     return 0;
-}
-
-static cupric_status wait_for_work(const request *job) {
-    if (job->stream)
-        return cupric_stream_sync(job->stream);
-    cupric_status status = CUPRIC_OK;
-    for (size_t i = 0; i < COUNT_OF(job->must_wait) && status == CUPRIC_OK; i++) {
-        cupric_device *device;
-        if (job->must_wait[i] && (status = cupric_device_get((int)i, &device)) == CUPRIC_OK)
-            status = cupric_device_sync(device);
-    }
-    return status;
 }
 
 static int fail_short(const request *job, const piece *wanted, uint64_t file_size) {
@@ -216,17 +96,18 @@ static int fail_short(const request *job, const piece *wanted, uint64_t file_siz
 }
 
 static int transfer(request *job) {
-    SCOPE(job->state);
+    SCOPE(job->memory.state);
     for (size_t i = 0; i < job->piece_count;) {
         /* Neighbours go as one, so that the engine can spread them over its threads. */
         piece next = job->pieces[i++];
-        while (job->region_count == 1 && i < job->piece_count &&
+        while (job->memory.count == 1 && i < job->piece_count &&
                job->pieces[i].offset == next.offset + next.size)
             next.size += job->pieces[i++].size;
         size_t count = next.size;
         if (PyErr_CheckSignals() ||
-            FAILS(job->is_read ? cupric_file_read(job->file, next.address, next.size, next.offset, &count)
-                               : cupric_file_write(job->file, next.address, next.size, next.offset)))
+            FAILS(job->memory.are_written
+                      ? cupric_file_read(job->file, next.address, next.size, next.offset, &count)
+                      : cupric_file_write(job->file, next.address, next.size, next.offset)))
             return -1;
         if (count < next.size)
             return fail_short(job, &next, next.offset + count);
@@ -242,9 +123,10 @@ static int begin(request *job, scope *here, PyObject *const bound[5], size_t *of
         (is_given(bound[3]) && read_ranges(job, bound[3])))
         return -1;
     bool is_capturing = false;
-    if (is_given(bound[4]) && (!(job->stream = borrow_stream(here, bound[4])) ||
-                               scope_attach(here, (here->detached = PyEval_SaveThread(),
-                                                   cupric_stream_is_capturing(job->stream, &is_capturing)))))
+    if (is_given(bound[4]) &&
+        (!(job->memory.stream = borrow_stream(here, bound[4])) ||
+         scope_attach(here, (here->detached = PyEval_SaveThread(),
+                             cupric_stream_is_capturing(job->memory.stream, &is_capturing)))))
         return -1;
     return is_capturing
                ? (PyErr_Format(PyExc_RuntimeError, "a transfer blocks, so it cannot be captured in a graph"),
@@ -255,21 +137,21 @@ static int begin(request *job, scope *here, PyObject *const bound[5], size_t *of
 /* Gives a tuple of the objects, which must outlive the request. */
 static PyObject *plan(request *job, PyObject *memory, size_t offset) {
     PyObject *objects = is_list(memory) ? PySequence_Tuple(memory) : PyTuple_Pack(1, memory);
-    if (objects && (hold_all(job, objects) || (!job->pieces && make_ranges(job, offset)) ||
+    if (objects && (regions_hold(&job->memory, objects) || (!job->pieces && make_ranges(job, offset)) ||
                     match(job, !is_list(memory))))
         Py_CLEAR(objects);
     return objects;
 }
 
 static PyObject *allocate(request *job, PyObject *stream) {
-    PyObject *device = is_given(stream) && Py_IS_TYPE(stream, job->state->stream)
+    PyObject *device = is_given(stream) && Py_IS_TYPE(stream, job->memory.state->stream)
                            ? PyObject_GetAttrString(stream, "device")
-                           : device_wrap(job->state, device_from(job->state, NULL));
+                           : device_wrap(job->memory.state, device_from(job->memory.state, NULL));
     PyObject *resource = device ? PyObject_GetAttrString(device, "memory_resource") : NULL;
     PyObject *size = resource ? PyLong_FromSize_t(job->total) : NULL;
-    PyObject *made =
-        size ? resource_allocate(resource, size, is_given(stream) ? stream : stream_default(job->state))
-             : NULL;
+    PyObject *made = size ? resource_allocate(resource, size,
+                                              is_given(stream) ? stream : stream_default(job->memory.state))
+                          : NULL;
     Py_XDECREF(size);
     Py_XDECREF(resource);
     Py_XDECREF(device);
@@ -309,7 +191,7 @@ static int add_rest_of_file(request *job, size_t offset, uint64_t file_size) {
 static PyObject *io_read(PyObject *module, ARGUMENTS) {
     BIND("read", 2, 0x1e, "path", "into", "offset", "ranges", "stream");
     SCOPE(PyModule_GetState(module));
-    __attribute__((cleanup(request_end))) request job = {.state = here.state, .is_read = true};
+    __attribute__((cleanup(request_end))) request job = {.memory = {here.state, .are_written = true}};
     size_t offset = 0;
     uint64_t file_size;
     if (begin(&job, &here, bound, &offset) ||
@@ -322,7 +204,7 @@ static PyObject *io_read(PyObject *module, ARGUMENTS) {
                        : is_given(bound[1])        ? Py_NewRef(bound[1])
                                                    : allocate(&job, bound[4]);
     PyObject *objects = memory ? plan(&job, memory, offset) : NULL;
-    if (!objects || check_ends(&job, file_size) || FAILS(wait_for_work(&job)) || transfer(&job))
+    if (!objects || check_ends(&job, file_size) || FAILS(regions_wait(&job.memory)) || transfer(&job))
         Py_CLEAR(memory);
     Py_XDECREF(objects);
     return memory;
@@ -351,12 +233,12 @@ static cupric_status finish_writing(request *job, bool replaces, bool flushes) {
 static PyObject *io_write(PyObject *module, ARGUMENTS) {
     BIND("write", 2, 0x3c, "path", "source", "offset", "ranges", "stream", "flush");
     SCOPE(PyModule_GetState(module));
-    __attribute__((cleanup(request_end))) request job = {.state = here.state};
+    __attribute__((cleanup(request_end))) request job = {.memory.state = here.state};
     size_t offset = 0;
     int flushes = bound[5] ? PyObject_IsTrue(bound[5]) : 0;
     PyObject *objects =
         flushes < 0 || begin(&job, &here, bound, &offset) ? NULL : plan(&job, bound[1], offset);
-    bool failed = !objects || FAILS(wait_for_work(&job)) ||
+    bool failed = !objects || FAILS(regions_wait(&job.memory)) ||
                   FAILS(cupric_file_open(PyBytes_AS_STRING(job.path), CUPRIC_FILE_WRITE | CUPRIC_FILE_CREATE,
                                          &job.file)) ||
                   transfer(&job) ||
