@@ -5,8 +5,10 @@ import importlib
 from dataclasses import dataclass
 
 import awkward
+import numpy as np
 import pytest
-from description import Record
+from cupric.bindings import cufile
+from description import Record, Typedef
 from meanings import VALUES, Meanings, is_at, word
 from project import LIBRARIES, RULES
 from rules import Field
@@ -138,21 +140,58 @@ def fault_in(member, value, holds, background):
     return "was not refused" if not holds else None if holds(start + member.offset) else "has a wrong value"
 
 
-def test_every_member_of_every_struct(workshop, our_facts):
-    facts = {label: value for library in our_facts.values() for label, value in library.items()}
-    meanings, faults, tried, count = Meanings(workshop, facts), {}, set(), 0
+@pytest.fixture(scope="module")
+def facts(our_facts):
+    return {label: value for library in our_facts.values() for label, value in library.items()}
+
+
+@pytest.fixture(scope="module")
+def meanings(workshop, facts):
+    return Meanings(workshop, facts)
+
+
+def exported(is_wanted):
+    for library in LIBRARIES.values():
+        module = importlib.import_module(f"cupric.bindings.{library.name}")
+        for python_name, name in RULES.exported_types(library).items():
+            if is_wanted(name):
+                yield module, getattr(module, python_name), name
+
+
+def test_every_member_of_every_struct(facts, meanings):
+    faults, tried, count = {}, set(), 0
     for pick in awkward.rounds(share=0.1):
-        for library in LIBRARIES.values():
-            module = importlib.import_module(f"cupric.bindings.{library.name}")
-            for python_name, name in RULES.exported_types(library).items():
-                if not isinstance(RULES.items[name][0], Record):
-                    continue
-                background = pattern(len(name), facts[f"size of {name}"])
-                for member in list(members_of(getattr(module, python_name)(), name, facts)):
-                    tried.add((type(member.holder), member.field.name))
-                    for value, holds in [(delattr, None), *Judge(member, meanings, module).trials(pick)]:
-                        count += 1
-                        if fault := fault_in(member, value, holds, background):
-                            faults[f"{name}: {member.field.name} = {awkward.shown(value)}"] = fault
+        for module, cls, name in exported(lambda name: isinstance(RULES.items[name][0], Record)):
+            background = pattern(len(name), facts[f"size of {name}"])
+            for member in list(members_of(cls(), name, facts)):
+                tried.add((type(member.holder), member.field.name))
+                for value, holds in [(delattr, None), *Judge(member, meanings, module).trials(pick)]:
+                    count += 1
+                    if fault := fault_in(member, value, holds, background):
+                        faults[f"{name}: {member.field.name} = {awkward.shown(value)}"] = fault
     print(f"{len(tried)} members, {count} assignments")
     assert faults == {}
+
+
+def test_every_handle_and_scalar_holds_what_it_is_made_from(meanings):
+    for pick in awkward.rounds(share=0.1):
+        for _, cls, name in exported(
+            lambda name: isinstance(RULES.root(name), Typedef) and RULES.root(name).kind != "alias"
+        ):
+            for value in [*meanings.edges(name), *pick(awkward.VALUES)]:
+                if meaning := meanings.of(name, value):
+                    assert is_at(meaning, (made := cls(value)).getPtr()), (name, made)
+                    continue
+                with pytest.raises(Exception) as refusal:
+                    cls(value)
+                assert refusal.type is awkward.OwnError or "argument 'init_value'" in str(refusal.value)
+
+
+def test_member_of_several_structs_is_checked_like_that_of_one():
+    several = cufile.IOParams(3)
+    several.opcode = 1
+    several.cookie = np.arange(3)
+    for wrong in ([1, 2, 2**32], np.array([1, 2, 2**32])):
+        with pytest.raises(OverflowError, match=r"IOParams\.opcode\[2\] is out of range"):
+            several.opcode = wrong
+    assert (several.opcode.tolist(), several.cookie.tolist()) == ([1, 1, 1], [0, 1, 2])

@@ -106,7 +106,8 @@ def may_stand_for(value, right):
     if value is None or right is ... or isinstance(right, (bool, np.generic, np.dtype, np.ndarray)):
         return True
     if isinstance(right, int):
-        return integer_of(value) is not None or isinstance(value, (core.Device, awkward.OnlyInt))
+        number = integer_of(value)
+        return isinstance(value, (core.Device, awkward.OnlyInt)) if number is None else abs(number) < 2**64
     if isinstance(right, str):
         return isinstance(value, (str, bytes, bytearray))
     if isinstance(right, (tuple, list, bytes)):

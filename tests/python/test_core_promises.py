@@ -366,3 +366,33 @@ def test_fault_is_reported_and_objects_outlive_it_to_exit():
             print(error)
     """
     assert output_of(python(START + code)).startswith("CUDA_ERROR_ILLEGAL_ADDRESS: ")
+
+
+def test_kernel_with_many_parameters(device, stream):
+    names = [f"p{i}" for i in range(40)]
+    kernel = kernel_of(
+        ", ".join(["int *out", *(f"int {name}" for name in names)]), f"*out = {' + '.join(names)};"
+    )
+    out = zeros(device, stream)
+    launch(stream, ONE, kernel, out, *range(40))
+    assert fetch(out, stream) == [780]
+
+
+def test_callback_takes_any_integer_for_an_address(device, stream):
+    seen, builder = [], device.create_graph_builder().begin_building()
+    function = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(seen.append)
+    for address in (16, np.uint64(32), driver.CUdeviceptr(48)):
+        builder.callback(function, user_data=address)
+    builder.end_building().complete().launch(stream)
+    stream.sync()
+    assert seen == [16, 32, 48]
+
+
+def test_resource_is_initialised_exactly_once(device, stream):
+    pool = DeviceMemoryResource.__new__(DeviceMemoryResource)
+    with pytest.raises(RuntimeError, match="call its __init__"):
+        pool.allocate(4, stream=stream)
+    pool.__init__(0)
+    with pytest.raises(RuntimeError, match="initialised only once"):
+        pool.__init__(0)
+    assert pool.allocate(4, stream=stream).size == 4
