@@ -30,6 +30,8 @@ OTHER_NAMES = {
     "dl_device": ["a copy"],
     "dtype": ["too small", "item size"],
     "event_or_stream": ["waited for"],
+    "dynamic_shared_memory_needed": ["shared memory"],
+    "dynamic_shared_memory_size": ["shared memory"],
     "end_building": ["not building"],
     "fn": ["callback"],
     "graph_builders": ["joined"],
@@ -82,6 +84,7 @@ class Thing:
 
 VALUES = [*awkward.VALUES, *(Thing(name, is_closed) for name in NAMES for is_closed in (False, True))]
 _LEFT_TO_NUMPY = ("typestr", "descr")
+_WRAPPING = (-1, 2**32, 2**64)
 _IN_SEQUENCES = [*awkward.INTEGERS, *awkward.NUMBERS, None, "text"]
 
 
@@ -94,7 +97,7 @@ def integer_of(value):
 
 def variants(right, pick):
     """Values to put in the place of `right`, and in that of its first item."""
-    for value in pick(VALUES):
+    for value in [*pick(VALUES), *(_WRAPPING if type(right) is int else ())]:
         yield value.make() if isinstance(value, Thing) else value, False
     if isinstance(right, (tuple, list)) and right:
         for value in pick(_IN_SEQUENCES):
