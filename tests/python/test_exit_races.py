@@ -62,9 +62,11 @@ DAEMONS = """
         device.set_current()
         stream = device.create_stream()
         buffer = lasting(io.read("file", stream=stream))
-        while True:
+        while not resting.is_set():
             work(stream, buffer)
             started.set()
+        rested.release()
+        threading.Event().wait()
 
     def start(*works):
         for work in works:
@@ -72,6 +74,7 @@ DAEMONS = """
             threading.Thread(target=keep_at, args=(work, started), daemon=True).start()
             assert started.wait(200)
 
+    resting, rested = threading.Event(), threading.Semaphore(0)
     one = lasting(ctypes.c_uint(1))
     TRANSFERS = read_new, read_bytes, write, read_blocking, write_in_stream, read_in_batch
 """
@@ -118,6 +121,10 @@ def test_fork_among_transfers(tmp_path):
     libc, attributes = ctypes.CDLL(None), (ctypes.c_long * 16)()
     libc.pthread_attr_init(attributes)
     libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(1 << 27))
+    # AddressSanitizer's malloc, unlike glibc's, may be left locked in the child.
+    if hasattr(libc, "__asan_init"):
+        resting.set()
+        assert all(rested.acquire() for _ in TRANSFERS)
     for _ in range(3):
         if os.fork() == 0:
             signal.alarm(200)
