@@ -64,3 +64,4 @@ def no_report(report_folder):
         path.unlink()
     if any("SUMMARY:" in report for report in reports):
         pytest.fail("\n".join(reports), pytrace=False)
+    print(*reports, sep="", end="")  # warnings, which are shown if the test has failed

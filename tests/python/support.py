@@ -32,7 +32,7 @@ def run(command, *, cwd=None, **variables):
 
 def output_of(command, **options):
     done = run(command, **options)
-    assert done.returncode == 0, done.stdout + done.stderr
+    assert done.returncode == 0, f"exit status {done.returncode}\n{done.stdout}{done.stderr}"
     return done.stdout.strip()
 
 
