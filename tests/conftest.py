@@ -5,7 +5,8 @@ def pytest_addoption(parser):
 
 def pytest_collection_modifyitems(config, items):
     def has(word, item):
-        name = item.callspec.params["name"] if item.originalname == "test_program" else item.path.stem
+        is_program = item.path.stem == "test_c_programs" and item.originalname == "test_program"
+        name = item.callspec.params["name"] if is_program else item.path.stem
         return f"_{word}_" in f"_{name}_"
 
     if word := config.getoption("--named"):
