@@ -67,7 +67,7 @@ static CUresult read_whole(int file, const char *path, image_source *source) {
 CUresult image_from_file(const char *path, image_source *source) {
     *source = (image_source){0};
     CU_REQUIRE(path);
-    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    int file = TEMP_FAILURE_RETRY(open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     if (file < 0)
         return CU_FAIL(CUDA_ERROR_FILE_NOT_FOUND, "cannot open %.300s: %m", path);
     CUresult result = read_whole(file, path, source);
