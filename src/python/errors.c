@@ -82,7 +82,3 @@ PyObject *raise_status(module_state *state, cupric_status status) {
         return raise_os_error();
     return PyErr_Format(exception_for(state, status), "%s", cupric_error_message());
 }
-
-PyObject *none_or_raise(module_state *state, cupric_status status) {
-    return status == CUPRIC_OK ? Py_NewRef(Py_None) : raise_status(state, status);
-}

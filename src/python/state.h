@@ -83,9 +83,6 @@ int errors_set_up(PyObject *module, module_state *state);
 /* Raises the exception for a failed status, with the thread's error record as its message. Gives null. */
 PyObject *raise_status(module_state *state, cupric_status status);
 
-/* None for CUPRIC_OK; otherwise as raise_status. */
-PyObject *none_or_raise(module_state *state, cupric_status status);
-
 /* Text from C, which need not be valid UTF-8. */
 PyObject *text_from(const char *text);
 

@@ -18,8 +18,8 @@ from rig import Rig
 from samples import store
 from trials import Trials
 
-# On success these copy a struct to the raw address that they were given.
-_MUST_FAIL = ("get_driver_properties", "get_statistics")
+# On success two of these copy a struct to a raw address, and two expect a raw address to be called.
+_MUST_FAIL = ("get_driver_properties", "get_statistics", "add_stream_callback", "launch_host_function")
 
 
 def _fault(rig, case, at, trial, by_keyword):
@@ -43,7 +43,7 @@ def _fault(rig, case, at, trial, by_keyword):
         return "accepted by the judge" if trial.arrived else None
     except Exception as error:
         if verdicts and getattr(error, "status", None) == cases.FAILURE:
-            return None
+            return None if trial.arrived else "was not refused"  # C was given the wrapper's own memory
         names = inputs if trial.may_clash else [binding.fields[at].name]
         is_named = str(error).startswith(tuple(f"{binding.name}() argument '{name}'" for name in names))
         is_due = not verdicts and (trial.may_clash or not trial.arrived)

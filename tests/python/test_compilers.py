@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from cuda.bindings import driver, nvfatbin, nvjitlink, nvrtc, nvvm
-from support import ok
+from support import build_library, ok, python, run
 
 PTX = b".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry nothing() { ret; }\n\0"
 IR = b"""
@@ -195,3 +195,19 @@ def test_plain_results():
     assert nvjitlink.version()[0] == nvfatbin.version()[0] == 13
     assert len(nvvm.ir_version()) == 4
     assert nvvm.get_error_string(nvvm.Result.ERROR_COMPILATION) == "NVVM_ERROR_COMPILATION"
+
+
+def test_handle_of_a_failed_creation_is_destroyed(tmp_path):
+    source = """
+        #include <stdio.h>
+        int nvFatbinCreate(long *handle) { return *handle = 77, 8; }
+        int nvFatbinDestroy(long *handle) { return printf("destroyed %ld", *handle), 0; }"""
+    library = build_library(tmp_path / "libnvfatbin.so.13", source)
+    done = run(
+        python("from cupric.bindings import nvfatbin; nvfatbin.create([], 0)"),
+        CUPRIC_NVFATBIN_LIBRARY=library,
+    )
+    assert (done.stdout, done.stderr.splitlines()[-1].endswith("ERROR_UNRECOGNIZED_OPTION (8)")) == (
+        "destroyed 77",
+        True,
+    )

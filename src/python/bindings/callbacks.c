@@ -5,6 +5,8 @@
 
 #include "loader/calls.h"
 
+#include <search.h>
+
 api_wrapper add_stream_callback, launch_host_function, register_notification, register_log_callback;
 
 #if PY_VERSION_HEX < 0x030D0000
@@ -44,21 +46,39 @@ TRAMPOLINE(run_runtime_notification, cudaAsyncCallback,
 TRAMPOLINE(run_log_callback, CUlogsCallback, (void *own, CUlogLevel level, char *message, size_t length),
            called.data, level, message, length)
 
-/* The function is the parameter `at`, and its data the next. A closure that may run again is never freed:
- * nothing says when the library has finished with it. */
+static int compare_closures(const void *first, const void *second) {
+    return memcmp(first, second, offsetof(closure, runs_once));
+}
+
+/* A closure that may run again is never freed, as nothing says when the library has finished with it. So
+ * equal ones are shared. The interpreter's lock guards the tree. */
+static closure *closure_for(closure wanted) {
+    static void *lasting;
+    closure *made = malloc(sizeof *made);
+    if (made)
+        *made = wanted;
+    if (!made || wanted.runs_once)
+        return made;
+    closure **found = tsearch(made, &lasting, compare_closures);
+    if (!found || *found != made)
+        free(made);
+    return found ? *found : NULL;
+}
+
+/* The function is the parameter `at`, and its data the next. */
 static PyObject *call_with_trampoline(api_call *call, int at, any_function trampoline, bool runs_once) {
     if (!call->words[at].pointer)
         return call_finish(call);
-    closure *own = malloc(sizeof *own);
+    closure *own =
+        closure_for((closure){(any_function)call->words[at].pointer, call->words[at + 1].pointer, runs_once});
     if (!own)
         return PyErr_NoMemory();
-    *own = (closure){(any_function)call->words[at].pointer, call->words[at + 1].pointer, runs_once};
     call->words[at].pointer = (void *)trampoline;
     call->words[at + 1].pointer = own;
-    PyObject *result = call_finish(call);
-    if (!call_succeeded(call))
+    bool is_called = call_invoke(call) == 0;
+    if (runs_once && !(is_called && call_succeeded(call)))
         free(own);
-    return result;
+    return is_called ? call_result(call) : NULL;
 }
 
 PyObject *add_stream_callback(api_call *call) {

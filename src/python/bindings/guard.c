@@ -77,14 +77,28 @@ static PyObject *take_turn(api_call *call, api_wrapper *rest, PyObject *key) {
     return result;
 }
 
+/* nvJitLink and nvFatbin give a handle even when they fail, which the program will never see. */
+static void discard(const api_call *call) {
+    const api_function *destroyer = api_functions;
+    while (destroyer->guard != GUARD_DESTROYS || destroyer->guarded_type != call->function->guarded_type)
+        destroyer++;
+    any_function address;
+    DETACHED({
+        if (cupric__resolve(destroyer->symbol, &address) == CUPRIC_OK)
+            destroyer->thunk(address, &call->words[INDEX_OF(call->function->guarded)], &(api_result){0});
+    });
+}
+
 static PyObject *create(api_call *call, api_wrapper *rest) {
     PyObject *result = rest(call);
-    if (!result || !handle_in(call))
+    if (!handle_in(call))
         return result;
-    PyObject *key = PyLong_FromVoidPtr(handle_in(call));
+    PyObject *key = result ? PyLong_FromVoidPtr(handle_in(call)) : NULL;
     if (!key || set_number(call->held.state->handle_kinds, key, kind_of(call->function->guarded_type)))
         Py_CLEAR(result);
     Py_XDECREF(key);
+    if (!result)
+        discard(call);
     return result;
 }
 
