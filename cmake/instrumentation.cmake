@@ -1,8 +1,7 @@
 # Builds for finding faults, which the Makefile's WITH= chooses among.
 
 set(flags_address -fsanitize=address,undefined -fno-sanitize-recover=all)
-# glibc frees the thread-local storage of other models under a lock that TSan cannot see.
-set(flags_thread -fsanitize=thread -ftls-model=initial-exec)
+set(flags_thread -fsanitize=thread)
 set(flags_coverage --coverage)
 set(flags_fuzz ${flags_address} -fsanitize=fuzzer-no-link)
 if(NOT DEFINED flags_${CUPRIC_INSTRUMENT})
@@ -11,6 +10,7 @@ endif()
 
 set(CMAKE_BUILD_TYPE None)
 add_compile_options(${flags_${CUPRIC_INSTRUMENT}} -g1 -fno-omit-frame-pointer)
+add_compile_definitions(__AVX2__) # so that src/cpu/ptx/vectors.h compiles each loop once, not for two processors
 add_link_options(${flags_${CUPRIC_INSTRUMENT}})
 if(CUPRIC_INSTRUMENT STREQUAL coverage)
   add_compile_options(-O0 -fprofile-update=atomic)

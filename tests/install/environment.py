@@ -13,6 +13,8 @@ from support import ROOT, output_of, run
 
 _INHERITED = ("VIRTUAL_ENV", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "LD_PRELOAD", "_CUPRIC_ACTIVE")
 _PATH = [entry for entry in os.environ["PATH"].split(":") if Path(entry) != Path(sys.prefix, "bin")]
+# Builds share their objects only if one CMake writes their flags. pip takes the machine's, if it has one.
+PATH_WITH_CMAKE = ":".join([*_PATH, f"{sys.prefix}/bin"])
 NVRTC = load_nvidia_dynamic_lib("nvrtc").abs_path
 
 

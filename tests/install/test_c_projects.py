@@ -6,7 +6,7 @@ import zipfile
 
 import cupric
 import pytest
-from environment import NVRTC
+from environment import NVRTC, PATH_WITH_CMAKE
 from support import CUFILE_OUTPUT, CUFILE_PROGRAM, ROOT, output_of, run
 
 VERSION = cupric.__version__
@@ -16,9 +16,8 @@ VERSION = cupric.__version__
 def installed(unpacked_sdist, quickly, tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     options = ["-GNinja", "-DCUPRIC_TESTS=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_INSTALL_LIBDIR=lib"]
-    for step in (["-B", "build/quick", *options], ["--build", "build/quick"]):
-        output_of(["cmake", *step], cwd=unpacked_sdist, **quickly)
-    output_of(["cmake", "--install", "build/quick", "--prefix", folder / "first"], cwd=unpacked_sdist)
+    for step, rest in (("-B", options), ("--build", []), ("--install", ["--prefix", folder / "first"])):
+        output_of(["cmake", step, "build/quick", *rest], cwd=unpacked_sdist, PATH=PATH_WITH_CMAKE, **quickly)
     # Nothing may lead back to the build, or to where it was installed.
     (unpacked_sdist / "build").rename(unpacked_sdist / "gone")
     return (folder / "first").rename(folder / "moved here")

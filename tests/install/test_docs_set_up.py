@@ -1,10 +1,9 @@
 """The manual's commands that build or install, in a fresh clone."""
 
 import sys
-from pathlib import Path
 
 import pytest
-from environment import Environment
+from environment import PATH_WITH_CMAKE, Environment
 from snippets import PAGES, snippets_of
 from support import ROOT, output_of
 
@@ -19,7 +18,7 @@ def test_snippets_run(page, repository, quickly, tmp_path):
     (tmp_path / "FILE").write_bytes(b"abc")
     user = Environment(tmp_path, sys.executable)
     variables = quickly | {
-        "PATH": f"{user.variables['PATH']}:{Path(sys.executable).parent}",  # for CMake and Ninja
+        "PATH": f"{user.prefix}/bin:{PATH_WITH_CMAKE}",
         "CMAKE_BUILD_TYPE": "None",
         "CMAKE_GENERATOR": "Ninja",
         "CUPRIC_NVRTC_LIBRARY": None,
