@@ -36,6 +36,14 @@ def programs(request):
     return Path(request.config.rootpath, request.config.getoption("--build-dir"), "bin")
 
 
+@pytest.fixture(autouse=True)
+def no_runtime_error_left():
+    """PyTorch shares NVIDIA's runtime with us, and would take another test's last error for its own."""
+    yield
+    if os.environ["CUPRIC_DEVICE"] == "gpu" and (runtime := sys.modules.get("cupric.bindings.runtime")):
+        runtime.cudaGetLastError()
+
+
 @pytest.fixture
 def device():
     from cuda.core import Device
