@@ -10,6 +10,13 @@ __attribute__((visibility("default"))) int __lsan_is_turned_off(void) {
     return is_abandoned;
 }
 
+#if PY_VERSION_HEX >= 0x030C0000
+/* From 3.12 on, Python never frees an interned string. */
+__attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) {
+    return "leak:PyUnicode_New\nleak:resize_compact\n";
+}
+#endif
+
 static PyObject *abandon(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
     is_abandoned = 1;
     Py_RETURN_NONE;

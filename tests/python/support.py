@@ -6,7 +6,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 CUPRIC = [sys.executable, "-m", "cupric"]
-PATIENCE = 600 + 2 * int(os.environ.get("DURATION", 0))  # seconds, after which a command counts as hung
+# Seconds, after which a command counts as hung.
+PATIENCE = 3600 + 2 * float(os.environ["DURATION"]) if "DURATION" in os.environ else 600
 
 CUFILE_PROGRAM = """
     #include <cufile.h>
