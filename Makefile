@@ -81,8 +81,8 @@ endif
 
 define BUILD_WITH_CMAKE
 @echo "Building Cupric into $(BUILD)"
-@$(IN_VENV) cmake -S . -B $(BUILD) -DCUPRIC_PYTHON=ON -DCUPRIC_WERROR=$(WERROR) -DCUPRIC_INSTRUMENT=$(WITH) \
-    -DPython_EXECUTABLE="$$($(BASE_PYTHON) -c 'import sys; print(sys.executable)')" >/dev/null
+@$(IN_VENV) cmake -S . -B $(BUILD) $(if $(OFFLINE),,-G Ninja) -DCUPRIC_PYTHON=ON -DCUPRIC_WERROR=$(WERROR) \
+    -DCUPRIC_INSTRUMENT=$(WITH) -DPython_EXECUTABLE="$$($(BASE_PYTHON) -c 'import sys; print(sys.executable)')" >/dev/null
 @$(IN_VENV) cmake --build $(BUILD) --parallel $$(nproc) >$(BUILD)/log || { cat $(BUILD)/log; exit 1; }
 endef
 WITH_PIP := SKBUILD_BUILD_DIR=build/venv SKBUILD_CMAKE_DEFINE="CUPRIC_PYTHON=ON;CUPRIC_TESTS=ON;CUPRIC_WERROR=$(WERROR)"

@@ -4,6 +4,7 @@
 #   cpu_            the CPU device
 #   file_           libcufile as well
 #   anything else   libcupric, on the GPU if there is one
+add_compile_options($<$<CONFIG:Release>:-O1>) # more would take longer to build than it saves
 file(GLOB tests CONFIGURE_DEPENDS *.c)
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)

@@ -21,8 +21,9 @@ WITH_THREADS = "test_c_programs|_races"
 # These spend their time in starting processes, in NVRTC, or on many cases that run the same code.
 SLOW = {
     "address": "test_(command|doctor|finder|pathfinder|loader|stand_in|recorded|signatures|checking)"
-    "|benchmark|file_long|nvrtc_knows|long_chains",
-    "thread": r"\[(ptx_(integer|float|kernels)|image|base_map|cpu_refusals|file_long)|benchmark",
+    "|test_(cpu_only|services|call_properties)|benchmark|file_long|nvrtc_knows|long_chains",
+    "thread": r"\[(ptx_(integer|float|kernels)|image|base_map|cpu_refusals|file_(long|properties))"
+    r"|benchmark|_races\.py",
 }
 
 
