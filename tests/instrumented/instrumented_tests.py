@@ -49,7 +49,7 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(scope="session")
 def report_folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("reports")
-    for name in ("ASAN_OPTIONS", "TSAN_OPTIONS"):
+    for name in ("ASAN_OPTIONS", "UBSAN_OPTIONS", "TSAN_OPTIONS"):
         os.environ[name] += f":log_path={folder}/report"
     yield folder
     assert _thread._count() == 0, "a thread that is left over would excuse this process's leaks"
