@@ -15,8 +15,11 @@ NOT_OF_OUR_C = (
     "clients|interface|test_(c_library|docs|examples|file_benchmark|includes|load_safetensors|stubs|tools"
     "|vendor_.*)"
 )
-# Sanitizers refuse RTLD_DEEPBIND, with which NVIDIA's libcufile is kept from calling a preloaded one.
-BINDS_DEEPLY = "test_our_preloaded_library_serves_neither|test_symbols_in_the_process_come_first"
+# Sanitizers refuse RTLD_DEEPBIND, and a program that was built without one cannot link to a library with one.
+CANNOT_BE_SANITIZED = (
+    "test_our_preloaded_library_serves_neither|test_symbols_in_the_process_come_first"
+    "|test_cufftmp_calls_its_own_functions|test_every_library_loads_once|test_c_program_linked_to_the_driver"
+)
 WITH_THREADS = "test_c_programs|_races"
 # These spend their time in starting processes, in NVRTC, or on many cases that run the same code.
 SLOW = {
@@ -41,7 +44,7 @@ def pytest_collection_modifyitems(config, items):
             return False
         if config.getoption("--quick") and re.search(SLOW[KIND], name):
             return False
-        return KIND == "coverage" or not re.search(BINDS_DEEPLY, name)
+        return KIND == "coverage" or not re.search(CANNOT_BE_SANITIZED, name)
 
     items[:] = [item for item in items if is_wanted(item.nodeid)]
 

@@ -41,6 +41,9 @@ static PyObject *make_module(void) {
 int main(int count, char **arguments) {
     /* Python's own allocator would hide its objects from the sanitizer. */
     setenv("PYTHONMALLOC", "malloc", 1);
+    /* With -S there is no foreign_leaks.py, and Python leaks as soon as it has imported `typing`. */
+    for (int i = 1; i < count; i++)
+        is_abandoned |= strcmp(arguments[i], "-S") == 0;
     PyImport_AppendInittab("_leak_check", make_module);
     return Py_BytesMain(count, arguments);
 }
