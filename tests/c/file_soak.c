@@ -158,7 +158,10 @@ static size_t pool_bytes(void) {
     return used;
 }
 
+/* A GPU counts every process's memory, so only the long form, which needs it to itself, asks. */
 static size_t device_kib(void) {
+    if (!getenv("DURATION") && !is_cpu_device())
+        return 0;
     size_t available, total;
     CHECK_OK(call_cuMemPoolTrimTo(pool, 0));
     CHECK_OK(cupric_device_memory(device, &available, &total));

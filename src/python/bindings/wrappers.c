@@ -5,7 +5,7 @@
 #include "loader/calls.h"
 
 api_wrapper get_pointer_attributes, get_range_attribute, get_range_attributes, get_coredump_attribute,
-    set_coredump_attribute, get_supported_archs, make_struct;
+    set_coredump_attribute, get_supported_archs, dump_logs, make_struct;
 
 /* Several attributes at once */
 
@@ -152,6 +152,18 @@ PyObject *get_supported_archs(api_call *call) {
         return call_status_and(call, Py_NewRef(Py_None));
     return call_status_and(call,
                            list_from_array(call->held.state, type, call->words[0].pointer, (size_t)count));
+}
+
+/* When the log does not fit, driver 580 writes a notice and the newest messages, and up to 7 bytes too many.
+ * It is told of a smaller buffer, unless that holds any log, or not even one message after the notice. */
+
+enum { LOG_SIZE = 2, NOTICE_AND_MESSAGE = 128, LONGEST_LOG = 25600, LOG_MARGIN = 16 };
+
+PyObject *dump_logs(api_call *call) {
+    size_t *size = call->words[LOG_SIZE].pointer;
+    if (*size > NOTICE_AND_MESSAGE && *size < LONGEST_LOG)
+        *size -= LOG_MARGIN;
+    return call_finish(call);
 }
 
 /* An inline function of the headers, which puts its arguments into a struct's members in order */

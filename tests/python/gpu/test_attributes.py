@@ -127,6 +127,16 @@ def test_log_is_dumped_into_a_buffer(api):
     assert ok(api.LogsDumpToMemory(None, text, len(text), 0))[0] is None
 
 
+def test_log_that_does_not_fit_stays_in_its_buffer(api):
+    for _ in range(300):
+        assert driver.cuDeviceGet(999)[0] != 0
+    for size in [*range(1, 600), *range(4000, 4200), 25599, 25600]:
+        text = bytearray(b"#" * (size + 32))
+        status, _, written = api.LogsDumpToMemory(None, memoryview(text)[:size], size, 0)
+        assert text[size:] == b"#" * 32
+        assert size < 4000 or (status == 0 and 2000 < written < size)
+
+
 def test_list_of_capabilities(api):
     capabilities = ok(api.DeviceGetHostAtomicCapabilities([0, 1, 2], 2, 0))
     assert [type(item) for item in capabilities] == [int, int]
