@@ -50,6 +50,15 @@ static int count_descriptors(void) {
     return count;
 }
 
+/* On a thread that is just going idle, the C library may have a file of /proc or /sys open for a moment. */
+static void check_descriptors(int expected) {
+    for (int waits = 0; count_descriptors() != expected; waits++) {
+        if (waits == 100 * SETTLING_SECONDS)
+            FAIL_TEST("%d descriptors are open, not %d", count_descriptors(), expected);
+        usleep(10000);
+    }
+}
+
 static void check_host_memory(void) {
     /* A mapping that may still be pinned is better lost than used again. */
     bool counts_mappings = !held_context_was_denied();
@@ -87,7 +96,7 @@ static void suffer(const scenario *chosen, bool uses_files) {
         FAIL_TEST("a %s was not destroyed exactly once", object);
     if (!is_reset && !held_context_was_denied())
         check_device_memory();
-    CHECK_EQUAL(count_descriptors(), descriptors);
+    check_descriptors(descriptors);
     CHECK_EQUAL(held_joinable_threads(), 0);
     check_host_memory();
 }

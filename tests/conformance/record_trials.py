@@ -54,13 +54,21 @@ def _fault(rig, case, at, trial, by_keyword):
     return None if verdicts == [True] else "a wrong value reached C" if trial.arrived else "was not refused"
 
 
-def _cases(rig):
-    bindings = [binding for library in LIBRARIES.values() for binding in RULES.bindings(library)]
-    # A handle that has been destroyed is of no use to the other functions.
-    for binding in sorted(bindings, key=lambda b: any("destroys" in f.declaration.notes for f in b.fields)):
+def _cases(rig, destroying):
+    for binding in (binding for library in LIBRARIES.values() for binding in RULES.bindings(library)):
+        if any("destroys" in field.declaration.notes for field in binding.fields) != destroying:
+            continue
         has_selected = any(field.role == "SELECTED" for field in binding.fields)
         for label in cases.selectors(binding) if has_selected else ["position"]:
             yield cases.Case(binding, label, rig.samples[binding.library.name], has_room_for_padding=True)
+
+
+def _rounds(rig):
+    """A handle that has been destroyed is of no use to the other functions, so that comes once, at the end."""
+    repeated = list(_cases(rig, destroying=False))
+    for pick in awkward.rounds(share=0.1):
+        yield pick, repeated
+    yield next(iter(awkward.rounds(share=0.1))), _cases(rig, destroying=True)
 
 
 def main(package, folder):
@@ -68,8 +76,8 @@ def main(package, folder):
     rig = Rig(package, Path(folder))
     meanings = Meanings(Path(folder), rig.facts)
     rig.modules["driver"].cuInit(0)
-    faults, tried, fates, every_case = {}, set(), collections.Counter(), list(_cases(rig))
-    for pick in awkward.rounds(share=0.1):
+    faults, tried, fates = {}, set(), collections.Counter()
+    for pick, every_case in _rounds(rig):
         for case in every_case:
             name = f"{case.binding.library.name}.{case.binding.name}"
             print(name, file=sys.stderr)  # for a crash
