@@ -64,7 +64,7 @@ def _cases(rig, destroying):
 
 
 def _rounds(rig):
-    """A handle that has been destroyed is of no use to the other functions, so that comes once, at the end."""
+    """A destroyed handle is of no use to the other functions, so destroying comes once, at the end."""
     repeated = list(_cases(rig, destroying=False))
     for pick in awkward.rounds(share=0.1):
         yield pick, repeated
