@@ -47,7 +47,6 @@ static cupric_status find_pool(cupric_memory *memory, size_t max_size) {
     CUmemPoolProps wanted = {.maxSize = max_size, .allocType = CU_MEM_ALLOCATION_TYPE_PINNED};
     if (memory->kind == CUPRIC_MEMORY_MANAGED)
         wanted.allocType = CU_MEM_ALLOCATION_TYPE_MANAGED;
-    TRY(driver_use());
     TRY(location_for_driver(memory->location, &wanted.location));
     if (memory->flags & CUPRIC_MEMORY_OWN_POOL)
         return call_cuMemPoolCreate(&memory->pool, &wanted);
@@ -69,6 +68,11 @@ static cupric_status share_with_devices(cupric_memory *memory) {
     return CUPRIC_OK;
 }
 
+static cupric_status set_up_pool(cupric_memory *memory, size_t max_size) {
+    TRY(find_pool(memory, max_size));
+    return memory->kind == CUPRIC_MEMORY_PINNED ? share_with_devices(memory) : CUPRIC_OK;
+}
+
 static cupric_status set_up(cupric_memory *memory, size_t max_size) {
     TRY(settle_location(memory));
     bool is_pool = memory->kind <= CUPRIC_MEMORY_MANAGED;
@@ -76,9 +80,10 @@ static cupric_status set_up(cupric_memory *memory, size_t max_size) {
         return FAIL(CUPRIC_INVALID_ARGUMENT, "legacy pinned memory and graph memory have no pool");
     if (max_size && !memory->flags)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "max_size needs CUPRIC_MEMORY_OWN_POOL");
-    if (is_pool)
-        TRY(find_pool(memory, max_size));
-    return memory->kind == CUPRIC_MEMORY_PINNED ? share_with_devices(memory) : CUPRIC_OK;
+    if (!is_pool)
+        return CUPRIC_OK;
+    TRY(driver_use());
+    RETURN_OUTSIDE_CAPTURE(set_up_pool(memory, max_size));
 }
 
 cupric_status cupric_memory_create(cupric_memory_kind kind, const cupric_memory_options *options,
@@ -204,8 +209,8 @@ static cupric_status exchange(cupric_memory *memory, cupric_memory_attribute att
     if (is_graph)
         return (is_written ? call_cuDeviceSetGraphMemAttribute : call_cuDeviceGetGraphMemAttribute)(
             memory->device->handle, of_graphs[attribute - first], value);
-    return (is_written ? call_cuMemPoolSetAttribute
-                       : call_cuMemPoolGetAttribute)(memory->pool, (CUmemPool_attribute)attribute, value);
+    RETURN_OUTSIDE_CAPTURE((is_written ? call_cuMemPoolSetAttribute : call_cuMemPoolGetAttribute)(
+        memory->pool, (CUmemPool_attribute)attribute, value));
 }
 
 cupric_status cupric_memory_get(cupric_memory *memory, cupric_memory_attribute attribute, uint64_t *value) {
@@ -227,7 +232,9 @@ cupric_status cupric_memory_trim(cupric_memory *memory) {
     TRY(driver_use());
     if (memory->kind == CUPRIC_MEMORY_GRAPH)
         return call_cuDeviceGraphMemTrim(memory->device->handle);
-    return memory->pool ? call_cuMemPoolTrimTo(memory->pool, 0) : CUPRIC_OK;
+    if (!memory->pool)
+        return CUPRIC_OK;
+    RETURN_OUTSIDE_CAPTURE(call_cuMemPoolTrimTo(memory->pool, 0));
 }
 
 cupric_status cupric_memory_is_shared(cupric_memory *memory, const cupric_device *peer, bool *is_shared) {
@@ -236,7 +243,8 @@ cupric_status cupric_memory_is_shared(cupric_memory *memory, const cupric_device
     TRY(require_pool(memory));
     CUmemAccess_flags flags;
     CUmemLocation where = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = peer->ordinal};
-    TRY(call_cuMemPoolGetAccess(&flags, memory->pool, &where));
+    capture_guard guard = capture_guard_begin();
+    TRY(capture_guard_end(guard, call_cuMemPoolGetAccess(&flags, memory->pool, &where)));
     *is_shared = flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
     return CUPRIC_OK;
 }
@@ -252,7 +260,7 @@ cupric_status cupric_memory_set_shared(cupric_memory *memory, const cupric_devic
                     memory->device->ordinal);
     CUmemAccessDesc access = {{.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = peer->ordinal},
                               is_shared ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CU_MEM_ACCESS_FLAGS_PROT_NONE};
-    return call_cuMemPoolSetAccess(memory->pool, &access, 1);
+    RETURN_OUTSIDE_CAPTURE(call_cuMemPoolSetAccess(memory->pool, &access, 1));
 }
 
 cupric_memory_kind cupric_memory_kind_of(const cupric_memory *memory) {

@@ -187,8 +187,14 @@ static PyObject *get_trait(PyObject *self, void *selector) {
     const cupric_buffer *buffer = borrow_self(&here, self);
     unsigned access, flag = traits[(intptr_t)selector].flag;
     int ordinal;
-    if (buffer && as_core(self)->kept[BUFFER_RESOURCE])
-        return PyObject_GetAttrString(as_core(self)->kept[BUFFER_RESOURCE], traits[(intptr_t)selector].name);
+    if (buffer && as_core(self)->kept[BUFFER_RESOURCE]) {
+        PyObject *answer =
+            PyObject_GetAttrString(as_core(self)->kept[BUFFER_RESOURCE], traits[(intptr_t)selector].name);
+        /* A program's own resource need not say that its memory is managed; the driver knows. */
+        if (flag != CUPRIC_ACCESS_MANAGED || answer != Py_False)
+            return answer;
+        Py_DECREF(answer);
+    }
     if (!buffer || FAILS(cupric_buffer_access(buffer, &access, &ordinal)))
         return NULL;
     return flag ? PyBool_FromLong(access & flag) : PyLong_FromLong(ordinal);
