@@ -29,6 +29,7 @@ typedef struct carrier {
     /* A piece's place in its slot must equal its device address modulo this. Slots have room for the shift.
      */
     size_t congruence;
+    size_t thread_limit; /* the most lanes that it can lend to one transfer */
     /* A transfer's first lane is acquired before its others, and released after them. When every lane is busy
      * this waits for a first one, and gives null for another. */
     cupric_status (*acquire)(struct carrier *, bool is_first, lane **acquired);

@@ -1,64 +1,52 @@
 #include "file/descriptor.h"
 
-#include "base/error.h"
-#include "base/thread.h"
 #include "base/util.h"
-#include "file/size_limit.h"
+#include "file/partial_block.h"
+#include "file/positioned.h"
 
-#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <sched.h>
 #include <stdint.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #define BOUNCE_SIZE MIB
 
+/* What Linux 6.1 added to statx. The headers that this is built with may be older than the kernel. */
+enum { STATX_DIRECT_ALIGNMENT = 0x2000, DIRECT_ALIGNMENT_OFFSET = 0x98 };
+
+static cupric_status inspect_direct(descriptor *file) {
+    struct statx facts;
+    const unsigned wanted = STATX_TYPE | STATX_SIZE | STATX_DIRECT_ALIGNMENT;
+    if (statx(file->fd, "", AT_EMPTY_PATH, wanted, &facts) < 0)
+        return FAIL_SYSTEM(errno, "descriptor %d", file->fd);
+    if (S_ISREG(facts.stx_mode))
+        file->end = (off_t)facts.stx_size;
+    struct {
+        uint32_t memory, offset;
+    } alignment = {0};
+    if (facts.stx_mask & STATX_DIRECT_ALIGNMENT)
+        memcpy(&alignment, (char *)&facts + DIRECT_ALIGNMENT_OFFSET, sizeof alignment);
+    file->block = max_size(alignment.offset, DIRECT_BLOCK);
+    file->memory_alignment = max_size(alignment.memory, DIRECT_BLOCK);
+    return CUPRIC_OK;
+}
+
 cupric_status descriptor_inspect(const file_ref *ref, bool is_write, descriptor *file) {
+    *file = (descriptor){.fd = ref->fd, .end = INT64_MAX, .block = DIRECT_BLOCK};
     if (is_write ? ref->write != NULL : ref->read != NULL) {
-        *file = (descriptor){.fd = -1, .callbacks = ref};
+        file->callbacks = ref;
         return CUPRIC_OK;
     }
-    int fd = ref->fd, flags = fcntl(fd, F_GETFL);
-    struct stat status = {0};
-    if (flags < 0 || ((flags & O_DIRECT) && fstat(fd, &status) < 0))
-        return FAIL_SYSTEM(errno, "descriptor %d", fd);
-    *file =
-        (descriptor){fd, NULL, (flags & O_DIRECT) != 0, S_ISREG(status.st_mode) ? status.st_size : INT64_MAX};
-    return CUPRIC_OK;
+    int flags = fcntl(ref->fd, F_GETFL);
+    if (flags < 0)
+        return FAIL_SYSTEM(errno, "descriptor %d", ref->fd);
+    file->is_direct = flags & O_DIRECT;
+    return file->is_direct ? inspect_direct(file) : CUPRIC_OK;
 }
 
 /* Each step moves at least one byte, unless it fails or meets the end of the file. */
-
-static cupric_status read_step(int fd, char *memory, size_t size, off_t offset, size_t *moved) {
-    ssize_t count;
-    while ((count = pread(fd, memory, size, offset)) < 0)
-        if (errno != EINTR)
-            return FAIL_SYSTEM(errno, "cannot read at offset %lld", (long long)offset);
-    *moved = (size_t)count;
-    return CUPRIC_OK;
-}
-
-static ssize_t pwrite_without_signal(int fd, const char *memory, size_t size, off_t offset) {
-    bool was_muted = size_limit_mute();
-    ssize_t count = pwrite(fd, memory, size, offset);
-    size_limit_unmute(was_muted, count < 0 && errno == EFBIG);
-    return count;
-}
-
-static cupric_status write_step(int fd, const char *memory, size_t size, off_t offset, size_t *moved) {
-    ssize_t count;
-    while ((count = pwrite_without_signal(fd, memory, size, offset)) <= 0)
-        if (count == 0 || errno != EINTR)
-            return FAIL_SYSTEM(count ? errno : EIO, "cannot write at offset %lld", (long long)offset);
-    *moved = (size_t)count;
-    return CUPRIC_OK;
-}
 
 /* A callback reports a failure as -1 with errno set, or as a negated errno value. */
 static cupric_status callback_step(const file_ref *file, bool is_write, char *memory, size_t size,
@@ -81,19 +69,27 @@ static cupric_status callback_step(const file_ref *file, bool is_write, char *me
     return CUPRIC_OK;
 }
 
+/* How much of `whole` bytes, in whole blocks, one bounce buffer takes. */
+static size_t bounce_span(descriptor file, size_t whole) {
+    return min_size(whole, round_up(BOUNCE_SIZE, file.block));
+}
+
+static char *bounce_allocate(descriptor file, size_t span) {
+    return aligned_alloc(file.memory_alignment, round_up(span, file.memory_alignment));
+}
+
 static cupric_status direct_read_step(descriptor file, char *memory, size_t size, off_t offset,
                                       size_t *moved) {
-    size_t skew = (size_t)offset % DIRECT_BLOCK;
-    bool is_congruent = (uintptr_t)memory % DIRECT_BLOCK == skew;
+    size_t skew = (size_t)offset % file.block;
+    bool is_congruent = ((uintptr_t)memory - skew) % file.memory_alignment == 0;
     /* A direct read that meets the end of the file may zero the rest of its buffer, so that one is bounced.
      */
     size_t inside = offset < file.end ? min_size(size, (size_t)(file.end - offset)) : 0;
-    if (is_congruent && skew == 0 && inside >= DIRECT_BLOCK)
-        return read_step(file.fd, memory, inside - inside % DIRECT_BLOCK, offset, moved);
+    if (is_congruent && skew == 0 && inside >= file.block)
+        return read_step(file.fd, memory, inside - inside % file.block, offset, moved);
 
-    size_t span = is_congruent ? DIRECT_BLOCK : min_size(round_up(skew + size, DIRECT_BLOCK), BOUNCE_SIZE),
-           got = 0;
-    char *bounce = aligned_alloc(DIRECT_BLOCK, span);
+    size_t span = is_congruent ? file.block : bounce_span(file, round_up(skew + size, file.block)), got = 0;
+    char *bounce = bounce_allocate(file, span);
     if (!bounce)
         return FAIL_NO_MEMORY();
     cupric_status status = read_step(file.fd, bounce, span, offset - (off_t)skew, &got);
@@ -103,80 +99,19 @@ static cupric_status direct_read_step(descriptor file, char *memory, size_t size
     return status;
 }
 
-/* Part of a block cannot be written through O_DIRECT, and rewriting the whole block would race with other
- * writers, so the file is opened a second time, buffered. Closing any descriptor drops the record locks that
- * its table holds on the file, so this happens on a thread with a descriptor table of its own. */
+static cupric_status direct_write_step(descriptor file, const char *memory, size_t size, off_t offset,
+                                       size_t *moved) {
+    size_t skew = (size_t)offset % file.block, whole = size - size % file.block;
+    if (skew || !whole)
+        return partial_block_write(file.fd, memory, min_size(size, file.block - skew), offset, moved);
+    if ((uintptr_t)memory % file.memory_alignment == 0)
+        return write_step(file.fd, memory, whole, offset, moved);
 
-typedef struct {
-    int fd;
-    const char *memory;
-    size_t size, moved;
-    off_t offset;
-    cupric_status status;
-    saved_error error;
-} partial_block;
-
-static bool take_own_descriptor_table(int highest_needed) {
-#ifdef SYS_close_range
-    /* Containers commonly forbid unshare but allow this. */
-    enum { UNSHARE_FIRST = 2 };
-    if (syscall(SYS_close_range, highest_needed + 1, ~0U, UNSHARE_FIRST) == 0)
-        return true;
-#endif
-    (void)highest_needed;
-    return unshare(CLONE_FILES) == 0;
-}
-
-/* Whatever watches the C library's calls, as ThreadSanitizer does, takes a number to mean one file in the
- * whole process. So the twin is opened and closed behind its back, and written under the original's number.
- */
-static cupric_status write_through_twin(partial_block *block) {
-    int flags = fcntl(block->fd, F_GETFL);
-    if (flags < 0 || (flags & O_ACCMODE) == O_RDONLY)
-        return FAIL_SYSTEM(EBADF, "cannot write at offset %lld", (long long)block->offset);
-    char path[64];
-    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", block->fd);
-    long twin = take_own_descriptor_table(block->fd)
-                    ? TEMP_FAILURE_RETRY(syscall(SYS_openat, AT_FDCWD, path, O_WRONLY | (flags & O_SYNC)))
-                    : -1;
-    /* The table goes with the thread, so a failure leaves nothing open. */
-    if (twin < 0 || syscall(SYS_dup3, twin, block->fd, 0) < 0)
-        return FAIL_SYSTEM(errno, "cannot reopen an O_DIRECT file for an unaligned write");
-    TRY(write_step(block->fd, block->memory, block->size, block->offset, &block->moved));
-    /* A network file system may report a failed write only now. */
-    if (syscall(SYS_close, twin) < 0 && errno != EINTR)
-        return FAIL_SYSTEM(errno, "cannot write at offset %lld", (long long)block->offset);
-    return CUPRIC_OK;
-}
-
-static void *write_partial_block(void *argument) {
-    partial_block *block = argument;
-    block->status = write_through_twin(block);
-    block->error = error_save();
-    return NULL;
-}
-
-static cupric_status direct_write_step(int fd, const char *memory, size_t size, off_t offset, size_t *moved) {
-    size_t skew = (size_t)offset % DIRECT_BLOCK, whole = size - size % DIRECT_BLOCK;
-    if (skew || !whole) {
-        partial_block block = {
-            .fd = fd, .memory = memory, .size = min_size(size, DIRECT_BLOCK - skew), .offset = offset};
-        pthread_t thread;
-        TRY(thread_start("cupric-write", write_partial_block, &block, &thread));
-        pthread_join(thread, NULL);
-        if (block.status != CUPRIC_OK)
-            error_restore(block.error);
-        *moved = block.moved;
-        return block.status;
-    }
-    if ((uintptr_t)memory % DIRECT_BLOCK == 0)
-        return write_step(fd, memory, whole, offset, moved);
-
-    size_t span = min_size(whole, BOUNCE_SIZE);
-    char *bounce = aligned_alloc(DIRECT_BLOCK, span);
+    size_t span = bounce_span(file, whole);
+    char *bounce = bounce_allocate(file, span);
     if (!bounce)
         return FAIL_NO_MEMORY();
-    cupric_status status = write_step(fd, memcpy(bounce, memory, span), span, offset, moved);
+    cupric_status status = write_step(file.fd, memcpy(bounce, memory, span), span, offset, moved);
     free(bounce);
     return status;
 }
@@ -186,7 +121,8 @@ static cupric_status step(descriptor file, bool is_write, char *memory, size_t s
     if (file.callbacks)
         return callback_step(file.callbacks, is_write, memory, size, offset, moved);
     if (is_write)
-        return (file.is_direct ? direct_write_step : write_step)(file.fd, memory, size, offset, moved);
+        return file.is_direct ? direct_write_step(file, memory, size, offset, moved)
+                              : write_step(file.fd, memory, size, offset, moved);
     return file.is_direct ? direct_read_step(file, memory, size, offset, moved)
                           : read_step(file.fd, memory, size, offset, moved);
 }

@@ -6,7 +6,8 @@
 
 #include <cupric/status.h>
 
-/* O_DIRECT needs offsets, lengths and addresses to be multiples of this. */
+/* The least alignment that O_DIRECT is given, whatever the file allows. Its blocks then share no page with
+ * the parts of blocks, which go through the cache. */
 #define DIRECT_BLOCK ((size_t)4096)
 
 /* A descriptor, or a user-space file system's file. That has a callback for one direction or both. */
@@ -21,7 +22,9 @@ typedef struct {
     int fd;
     const file_ref *callbacks; /* null unless one serves the direction that was inspected */
     bool is_direct;
-    off_t end; /* of a direct file, when it was inspected */
+    off_t end;               /* of a direct file, when it was inspected */
+    size_t block;            /* what direct offsets and lengths must be multiples of */
+    size_t memory_alignment; /* likewise for addresses */
 } descriptor;
 
 /* `file` borrows `ref`. */

@@ -35,7 +35,26 @@ typedef struct {
 /* The pieces that a thread has claimed and not yet begun. */
 typedef struct {
     size_t next, end;
+    bool is_callers;
 } run;
+
+/* The earliest stop wins, as it would in one sequential pass. CUPRIC_OK stands for the end of the file. */
+static void stop_at(job *job, size_t position, cupric_status status) {
+    pthread_mutex_lock(&job->lock);
+    if (position < job->end) {
+        job->end = position;
+        job->status = status;
+        error_discard(job->error);
+        job->error = status == CUPRIC_OK ? (saved_error){0} : error_save();
+    }
+    pthread_mutex_unlock(&job->lock);
+}
+
+/* After a failed copy or an interruption there is no telling which pieces arrived, so none is counted. */
+static void stop_if_failed(job *job, cupric_status status) {
+    if (status != CUPRIC_OK)
+        stop_at(job, 0, status);
+}
 
 static size_t unclaimed(const job *job) {
     return job->piece_count - min_size(job->next_piece, job->piece_count);
@@ -44,6 +63,8 @@ static size_t unclaimed(const job *job) {
 /* The kernel reads ahead only for a reader that goes straight on, so a thread claims a run of neighbours.
  * Runs shorten towards the end, so that the threads finish together. */
 static bool take_piece(job *job, run *mine, piece *taken) {
+    if (mine->is_callers && job->end)
+        stop_if_failed(job, interruption_check(job->request->interruption));
     if (mine->next == mine->end) {
         size_t length = min_size(unclaimed(job) / (2 * (size_t)job->threads), LONGEST_RUN / job->piece_size);
         length = max_size(length, 1);
@@ -56,18 +77,6 @@ static bool take_piece(job *job, run *mine, piece *taken) {
         return false;
     taken->size = min_size(edge + job->piece_size - job->skew, job->request->size) - taken->start;
     return true;
-}
-
-/* The earliest stop wins, as it would in one sequential pass. CUPRIC_OK stands for the end of the file. */
-static void stop_at(job *job, size_t position, cupric_status status) {
-    pthread_mutex_lock(&job->lock);
-    if (position < job->end) {
-        job->end = position;
-        job->status = status;
-        error_discard(job->error);
-        job->error = status == CUPRIC_OK ? (saved_error){0} : error_save();
-    }
-    pthread_mutex_unlock(&job->lock);
 }
 
 /* Moves a piece between the file and host memory, and gives the bytes moved. */
@@ -83,9 +92,8 @@ static size_t access_file(job *job, piece piece, char *memory) {
 }
 
 static void move_in_place(void *argument, bool is_caller) {
-    (void)is_caller;
     job *job = argument;
-    run mine = {0};
+    run mine = {.is_callers = is_caller};
     for (piece piece; take_piece(job, &mine, &piece);)
         access_file(job, piece, (char *)(job->address + piece.start));
 }
@@ -112,7 +120,7 @@ static cupric_status start_copy(job *job, const run *mine, lane *lane, size_t sl
 
 static cupric_status read_through(job *job, lane *lane) {
     piece piece;
-    run mine = {0};
+    run mine = {.is_callers = lane == job->callers_lane};
     for (size_t turn = 0; take_piece(job, &mine, &piece); turn++) {
         size_t slot = turn % SLOTS_PER_LANE;
         if (turn >= SLOTS_PER_LANE)
@@ -132,7 +140,7 @@ static cupric_status fetch(job *job, run *mine, lane *lane, size_t slot, piece *
 
 static cupric_status write_through(job *job, lane *lane) {
     piece current, next;
-    run mine = {0};
+    run mine = {.is_callers = lane == job->callers_lane};
     TRY(fetch(job, &mine, lane, 0, &current));
     for (size_t slot = 0; current.size; slot = (slot + 1) % SLOTS_PER_LANE, current = next) {
         TRY(fetch(job, &mine, lane, (slot + 1) % SLOTS_PER_LANE, &next));
@@ -141,12 +149,6 @@ static cupric_status write_through(job *job, lane *lane) {
             break;
     }
     return CUPRIC_OK;
-}
-
-/* When a copy fails there is no telling which earlier ones arrived, so none is counted. */
-static void stop_if_failed(job *job, cupric_status status) {
-    if (status != CUPRIC_OK)
-        stop_at(job, 0, status);
 }
 
 static void move_through(job *job, lane *lane) {
@@ -196,25 +198,40 @@ bool engine_takes_one_piece(const transfer *request) {
     return request->size <= least - (size_t)request->offset % DIRECT_BLOCK;
 }
 
-static size_t piece_size_for(const job *job) {
-    const engine_limits *limits = limits_of(job->request);
-    size_t even_share = job->request->size / ((size_t)SLOTS_PER_LANE * job->threads);
-    size_t most = min_size(job->carrier ? job->carrier->piece_limit : HOST_PIECE, limits->piece_limit);
-    return min_size(round_up(max_size(even_share, least_piece(limits)), DIRECT_BLOCK),
-                    most - most % DIRECT_BLOCK);
+static size_t largest_piece(const engine_limits *limits, size_t piece_limit) {
+    return min_size(piece_limit, limits->piece_limit) / DIRECT_BLOCK * DIRECT_BLOCK;
+}
+
+/* Pieces are the largest, or else at least half of the request. An unaligned start adds one. */
+size_t engine_most_pieces(const transfer *request, size_t piece_limit) {
+    const engine_limits *limits = limits_of(request);
+    size_t largest = largest_piece(limits, piece_limit);
+    return request->size <= min_size(least_piece(limits), largest) ? 2 : request->size / largest + 3;
+}
+
+static void cut_into_pieces(job *job) {
+    const transfer *request = job->request;
+    const engine_limits *limits = limits_of(request);
+    size_t largest = largest_piece(limits, job->carrier ? job->carrier->piece_limit : HOST_PIECE);
+    /* A finer grid than the file's is only slower. Gathered requests count on staying one piece. */
+    bool follows_file = largest % job->file.block == 0 && !engine_takes_one_piece(request);
+    size_t grid = follows_file ? job->file.block : DIRECT_BLOCK;
+    job->threads =
+        (unsigned)min_size(engine_threads_for(request), job->carrier ? job->carrier->thread_limit : SIZE_MAX);
+    size_t even_share = request->size / ((size_t)SLOTS_PER_LANE * job->threads);
+    job->piece_size = min_size(round_up(max_size(even_share, least_piece(limits)), grid), largest);
+    job->skew = (size_t)request->offset % grid;
+    job->piece_count = (job->skew + request->size - 1) / job->piece_size + 1;
 }
 
 static cupric_status run_job(const transfer *request, carrier *carrier, size_t *done) {
     job job = {.request = request,
                .address = request->base + request->base_offset,
                .carrier = carrier,
-               .skew = (size_t)request->offset % DIRECT_BLOCK,
                .lock = PTHREAD_MUTEX_INITIALIZER,
                .end = request->size};
     TRY(descriptor_inspect(&request->file, request->is_write, &job.file));
-    job.threads = engine_threads_for(request);
-    job.piece_size = piece_size_for(&job);
-    job.piece_count = (job.skew + request->size - 1) / job.piece_size + 1;
+    cut_into_pieces(&job);
     if (request->is_write)
         job.flusher = write_behind_create(job.file, request->offset, request->size);
     if (carrier)
@@ -231,7 +248,7 @@ static cupric_status run_job(const transfer *request, carrier *carrier, size_t *
 }
 
 static cupric_status run_with_driver(const transfer *request, const memory_place *place, size_t *done) {
-    lane_carrier carrier = lane_carrier_for(place->context, limits_of(request)->pinned_limit);
+    lane_carrier carrier = lane_carrier_for(place, limits_of(request)->pinned_limit);
     if (!place->context)
         TRY(call_cuDevicePrimaryCtxRetain(&carrier.context, place->device));
     cupric_status status = run_job(request, &carrier.base, done);
@@ -257,6 +274,11 @@ static cupric_status check_and_run(const transfer *request, const memory_place *
     if (!place->is_device)
         return run_job(request, NULL, done);
     return carrier ? run_job(request, carrier, done) : run_with_driver(request, place, done);
+}
+
+void engine_locate(const transfer *request, memory_place *place) {
+    memory_locate(request->base, place);
+    memory_measure(place, request->base, request->base_offset, request->size, !request->is_write, ANY_DEVICE);
 }
 
 /* Workers use the job on this thread's stack, so the thread must not be cancelled under them. */

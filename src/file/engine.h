@@ -5,13 +5,14 @@
 #include "base/util.h"
 #include "file/carrier.h"
 #include "file/descriptor.h"
+#include "file/interruption.h"
 #include "file/memory.h"
 
 typedef struct {
     size_t threads;      /* for one request; there are never more than the usable cores */
     size_t thread_share; /* a request gets one thread for each so many bytes */
     size_t piece_limit;  /* the most that one system call moves */
-    size_t pinned_limit; /* for the lanes of blocking transfers */
+    size_t pinned_limit; /* for the lanes of blocking transfers, in each context */
 } engine_limits;
 
 #define ENGINE_THREADS 16
@@ -25,16 +26,23 @@ typedef struct {
     uintptr_t base; /* the transfer must lie in the allocation that this does */
     size_t base_offset, size;
     off_t offset;
-    engine_limits limits; /* all zero for those above */
+    engine_limits limits;       /* all zero for those above */
+    interruption *interruption; /* checked between pieces; may be null */
 } transfer;
+
+/* Describes the request's memory, for the driver's copies. */
+void engine_locate(const transfer *request, memory_place *place);
 
 /* The most threads that the request can use. */
 unsigned engine_threads_for(const transfer *request);
 
 bool engine_takes_one_piece(const transfer *request);
 
+/* The most pieces of a request of this size or less, at any offset, with a carrier that takes one thread. */
+size_t engine_most_pieces(const transfer *request, size_t piece_limit);
+
 /* Blocks until the bytes have arrived; it is not ordered against any stream. `place` describes the request's
- * base. With a `carrier` this makes no driver call; with null, device memory is copied by the driver.
+ * memory. With a `carrier` this makes no driver call; with null, device memory is copied by the driver.
  *
  * `*done` counts the leading bytes that are known to have moved, also on failure. Success with fewer than
  * asked means end of file. */

@@ -4,7 +4,7 @@
 
 /* The engine makes one piece of a request that is this small, so it uses only the first slot. */
 size_t gather_room_for(const transfer *request, const memory_place *place) {
-    if (request->is_write || request->file.read || !place->is_device || !place->context ||
+    if (request->is_write || request->file.read || !place->is_device || !place->context || place->is_mixed ||
         !engine_takes_one_piece(request))
         return 0;
     return round_up((size_t)request->offset % DIRECT_BLOCK + request->size, DIRECT_BLOCK);
@@ -41,8 +41,8 @@ static cupric_status release(lane *part) {
 }
 
 cupric_status gather_begin(gatherer *self, const transfer *request, const memory_place *place) {
-    *self = (gatherer){.base = {GATHER_ROOM, 1, acquire, start, NULL, release},
-                       .lanes = lane_carrier_for(place->context, request->limits.pinned_limit)};
+    *self = (gatherer){.base = {GATHER_ROOM, 1, 1, acquire, start, NULL, release},
+                       .lanes = lane_carrier_for(place, request->limits.pinned_limit)};
     TRY(self->lanes.base.acquire(&self->lanes.base, true, &self->whole));
     self->part = *self->whole;
     return CUPRIC_OK;

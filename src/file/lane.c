@@ -13,67 +13,26 @@
 
 typedef struct stream_lane {
     lane base;
-    struct stream_lane *next;
+    struct stream_lane *next_of_all;
+    struct stream_lane *next; /* in a list of its holder's */
+    bool is_idle;
     CUcontext context;
     CUstream stream;
     CUevent copied[SLOTS_PER_LANE];
-    char *memory;
+    pinned staging;
     lane_carrier *carrier;
     CUstreamCaptureMode holders_mode;
 } stream_lane;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
-static stream_lane *idle;
-static size_t lane_count; /* idle, busy or being made */
+static stream_lane *lanes; /* idle, busy or being made */
 static atomic_size_t busy_count;
-
-static void destroy_driver_objects(stream_lane *lane) {
-    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
-        if (lane->copied[i])
-            call_cuEventDestroy(lane->copied[i]);
-    if (lane->stream)
-        call_cuStreamDestroy(lane->stream);
-    call_cuMemHostUnregister(lane->memory);
-}
-
-static void destroy(stream_lane *lane) {
-    if (lane->memory) {
-        if (pinned_is_registered(lane->memory))
-            CLEAN_UP_IN(lane->context, destroy_driver_objects(lane));
-        pinned_unmap(lane->memory, LANE_SIZE);
-    }
-    free(lane);
-}
-
-static cupric_status set_up(stream_lane *lane) {
-    TRY(pinned_create(LANE_SIZE, 0, &lane->memory));
-    TRY(call_cuStreamCreate(&lane->stream, CU_STREAM_NON_BLOCKING));
-    for (size_t i = 0; i < SLOTS_PER_LANE; i++) {
-        lane->base.slots[i] = lane->memory + i * LANE_SLOT;
-        TRY(call_cuEventCreate(&lane->copied[i], CU_EVENT_DISABLE_TIMING));
-    }
-    return CUPRIC_OK;
-}
-
-static cupric_status create(CUcontext context, lane **created) {
-    stream_lane *made = calloc(1, sizeof *made);
-    if (!made)
-        return FAIL_NO_MEMORY();
-    made->context = context;
-    cupric_status status = set_up(made);
-    if (status == CUPRIC_OK)
-        *created = &made->base;
-    else
-        destroy(made);
-    return status;
-}
 
 static void reset_in_child(void) {
     pthread_mutex_init(&lock, NULL);
     pthread_cond_init(&released, NULL);
-    idle = NULL;
-    lane_count = 0;
+    lanes = NULL;
     busy_count = 0;
 }
 
@@ -87,49 +46,111 @@ static void enter(void) {
     thread_lock(&lock);
 }
 
-static void forget_one(void) {
+static void make_idle(stream_lane *list) {
     enter();
-    lane_count--;
-    pthread_cond_signal(&released);
+    for (stream_lane *lane = list; lane; lane = lane->next)
+        lane->is_idle = true;
+    pthread_cond_broadcast(&released);
     pthread_mutex_unlock(&lock);
 }
 
-/* Takes a place among the lanes: an idle one of this context, else an empty place, else another context's. */
-static bool take_place(const lane_carrier *carrier, stream_lane **occupant) {
-    stream_lane **link = &idle;
-    while (*link && (*link)->context != carrier->context)
-        link = &(*link)->next;
-    if (!*link && lane_count < max_size(carrier->pinned_limit / LANE_SIZE, 1)) {
-        lane_count++;
-        return true;
+static void destroy_driver_objects(void *argument) {
+    const stream_lane *lane = argument;
+    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
+        if (lane->copied[i])
+            call_cuEventDestroy(lane->copied[i]);
+    if (lane->stream)
+        call_cuStreamDestroy(lane->stream);
+}
+
+static void forget(stream_lane *lane) {
+    enter();
+    stream_lane **link = &lanes;
+    while (*link != lane)
+        link = &(*link)->next_of_all;
+    *link = lane->next_of_all;
+    pthread_cond_broadcast(&released);
+    pthread_mutex_unlock(&lock);
+    free(lane);
+}
+
+/* Destroys a busy lane of the current context. */
+static void discard(stream_lane *lane) {
+    pinned_destroy(&lane->staging, destroy_driver_objects, lane);
+    forget(lane);
+}
+
+static void discard_idle(bool spares_the_living) {
+    stream_lane *chosen = NULL;
+    enter();
+    for (stream_lane *lane = lanes; lane; lane = lane->next_of_all) {
+        if (lane->is_idle && !(spares_the_living && pinned_is_alive(&lane->staging))) {
+            lane->is_idle = false;
+            lane->next = chosen;
+            chosen = lane;
+        }
     }
-    if (!*link)
-        link = &idle;
-    if ((*occupant = *link))
-        *link = (*link)->next;
-    return *occupant != NULL;
+    pthread_mutex_unlock(&lock);
+    for (stream_lane *lane; (lane = chosen);) {
+        chosen = lane->next;
+        lane->next = NULL;
+        if (pinned_destroy(&lane->staging, destroy_driver_objects, lane))
+            forget(lane);
+        else
+            make_idle(lane);
+    }
+}
+
+static cupric_status set_up(stream_lane *lane) {
+    discard_idle(true);
+    TRY(pinned_create(lane->context, LANE_SIZE, false, &lane->staging));
+    TRY(call_cuStreamCreate(&lane->stream, CU_STREAM_NON_BLOCKING));
+    for (size_t i = 0; i < SLOTS_PER_LANE; i++) {
+        lane->base.slots[i] = lane->staging.memory + i * LANE_SLOT;
+        TRY(call_cuEventCreate(&lane->copied[i], CU_EVENT_DISABLE_TIMING));
+    }
+    return CUPRIC_OK;
+}
+
+/* With the lock. Gives an idle lane of the carrier's context, or else an empty one, or null at the limit. It
+ * never takes another context's: the program may be destroying that. */
+static cupric_status claim(const lane_carrier *carrier, stream_lane **claimed) {
+    size_t count = 0;
+    stream_lane **link = &lanes;
+    for (; (*claimed = *link); link = &(*link)->next_of_all) {
+        if ((*link)->context == carrier->context && (*link)->is_idle) {
+            (*link)->is_idle = false;
+            return CUPRIC_OK;
+        }
+        count += (*link)->context == carrier->context;
+    }
+    if (count >= max_size(carrier->pinned_limit / LANE_SIZE, 1))
+        return CUPRIC_OK;
+    if (!(*claimed = *link = calloc(1, sizeof **link)))
+        return FAIL_NO_MEMORY();
+    (*link)->context = carrier->context;
+    return CUPRIC_OK;
 }
 
 static cupric_status take_lane(const lane_carrier *carrier, bool may_wait, lane **taken) {
-    stream_lane *occupant = NULL;
-    bool has_place;
-    enter();
-    while (!(has_place = take_place(carrier, &occupant)) && may_wait)
-        pthread_cond_wait(&released, &lock);
-    pthread_mutex_unlock(&lock);
-    if (!has_place)
-        return CUPRIC_OK;
-
-    if (occupant && occupant->context == carrier->context && pinned_is_registered(occupant->memory)) {
-        *taken = &occupant->base;
-        return CUPRIC_OK;
+    for (;;) {
+        stream_lane *lane;
+        cupric_status status;
+        enter();
+        while ((status = claim(carrier, &lane)) == CUPRIC_OK && !lane && may_wait)
+            pthread_cond_wait(&released, &lock);
+        pthread_mutex_unlock(&lock);
+        if (!lane)
+            return status;
+        bool is_new = !lane->staging.memory;
+        if (is_new ? (status = set_up(lane)) == CUPRIC_OK : pinned_is_alive(&lane->staging)) {
+            *taken = &lane->base;
+            return CUPRIC_OK;
+        }
+        /* If it is not new, it is left from an earlier context that had the same handle. */
+        discard(lane);
+        TRY(status);
     }
-    if (occupant)
-        destroy(occupant);
-    cupric_status status = create(carrier->context, taken);
-    if (status != CUPRIC_OK)
-        forget_one();
-    return status;
 }
 
 /* The context is current for as long as the thread has the lane. */
@@ -166,29 +187,33 @@ static void push_to_shared_cache(const char *memory, size_t size) {
 #endif
 }
 
+static cupric_status queue_copy(lane_copy copy, CUstream stream) {
+    return copy.is_to_device ? call_cuMemcpyHtoDAsync(copy.device, copy.staged, copy.size, stream)
+                             : call_cuMemcpyDtoHAsync(copy.staged, copy.device, copy.size, stream);
+}
+
+/* Driver 580 crashes in a copy that runs from one kind of host mapping into another. */
+static cupric_status queue_copy_for_each_mapping(lane_copy copy, CUstream stream) {
+    for (size_t left = copy.size; left; left -= copy.size) {
+        copy.size = memory_within_mapping(copy.device, left);
+        TRY(queue_copy(copy, stream));
+        copy.device += copy.size;
+        copy.staged += copy.size;
+    }
+    return CUPRIC_OK;
+}
+
 static cupric_status start(lane *base, lane_copy copy) {
     const stream_lane *lane = (stream_lane *)base;
     CUstream stream = lane->carrier->first->stream;
     if (copy.is_to_device)
         push_to_shared_cache(copy.staged, copy.size);
-    TRY(copy.is_to_device ? call_cuMemcpyHtoDAsync(copy.device, copy.staged, copy.size, stream)
-                          : call_cuMemcpyDtoHAsync(copy.staged, copy.device, copy.size, stream));
+    TRY(lane->carrier->is_mixed ? queue_copy_for_each_mapping(copy, stream) : queue_copy(copy, stream));
     return copy.is_awaited ? call_cuEventRecord(lane->copied[copy.slot], stream) : CUPRIC_OK;
 }
 
 static cupric_status wait_for_slot(lane *base, size_t slot) {
     return call_cuEventSynchronize(((stream_lane *)base)->copied[slot]);
-}
-
-static void make_idle(stream_lane *list) {
-    enter();
-    for (stream_lane *lane; (lane = list);) {
-        list = lane->next;
-        lane->next = idle;
-        idle = lane;
-        pthread_cond_signal(&released);
-    }
-    pthread_mutex_unlock(&lock);
 }
 
 static cupric_status release(lane *base) {
@@ -203,20 +228,13 @@ static cupric_status release(lane *base) {
     return status;
 }
 
-lane_carrier lane_carrier_for(CUcontext context, size_t pinned_limit) {
-    return (lane_carrier){.base = {LANE_SLOT, 1, acquire, start, wait_for_slot, release},
-                          .context = context,
+lane_carrier lane_carrier_for(const memory_place *place, size_t pinned_limit) {
+    return (lane_carrier){.base = {LANE_SLOT, 1, SIZE_MAX, acquire, start, wait_for_slot, release},
+                          .context = place->context,
+                          .is_mixed = place->is_mixed,
                           .pinned_limit = pinned_limit};
 }
 
 void lane_trim(void) {
-    enter();
-    stream_lane *next = idle;
-    idle = NULL;
-    pthread_mutex_unlock(&lock);
-    for (stream_lane *lane; (lane = next);) {
-        next = lane->next;
-        destroy(lane);
-        forget_one();
-    }
+    discard_idle(false);
 }

@@ -6,7 +6,7 @@
 
 #include "base/util.h"
 #include "file/carrier.h"
-#include "generated/driver_api.h"
+#include "file/memory.h"
 
 /* Half and twice this were both slower in make bench. */
 #define LANE_SLOT (2 * MIB)
@@ -14,14 +14,15 @@
 typedef struct {
     carrier base;
     CUcontext context;
-    size_t pinned_limit; /* for all lanes together, though one is always allowed */
+    bool is_mixed;       /* as its memory_place says */
+    size_t pinned_limit; /* for the context's lanes together, though one is always allowed */
     struct stream_lane *first;
     struct stream_lane *_Atomic parked; /* released, but perhaps still being copied */
 } lane_carrier;
 
-lane_carrier lane_carrier_for(CUcontext context, size_t pinned_limit);
+lane_carrier lane_carrier_for(const memory_place *place, size_t pinned_limit);
 
-/* Gives the idle lanes' memory, streams and events back. */
+/* Gives the idle lanes' memory, streams and events back, where pinned_destroy can. */
 void lane_trim(void);
 
 #endif

@@ -6,13 +6,124 @@
 
 #include <errno.h>
 
-static CUcontext current_context_on(CUdevice wanted) {
+cupric_status memory_context_of(CUstream stream, CUcontext *context) {
+    CUgreenCtx green;
+    return call_cuStreamGetCtx_v2(stream, context, &green);
+}
+
+static CUdevice current_device(void) {
     CUcontext context;
     CUdevice device;
-    bool is_there = call_cuCtxGetCurrent(&context) == CUPRIC_OK && context &&
-                    call_cuCtxGetDevice(&device) == CUPRIC_OK && device == wanted;
-    return is_there ? context : NULL;
+    bool has_one =
+        call_cuCtxGetCurrent(&context) == CUPRIC_OK && context && call_cuCtxGetDevice(&device) == CUPRIC_OK;
+    return has_one ? device : CU_DEVICE_INVALID;
 }
+
+/* Never a green context. Destroying one takes its streams and leaves its pinned memory, so the engine could
+ * not tell that what it keeps there is dead. */
+static CUcontext current_context_on(CUdevice wanted) {
+    CUcontext context;
+    return current_device() == wanted && memory_context_of(CU_STREAM_LEGACY, &context) == CUPRIC_OK ? context
+                                                                                                    : NULL;
+}
+
+/* Virtual memory */
+
+typedef struct {
+    uintptr_t end;
+    unsigned type; /* a CUmemorytype */
+    CUdevice owner;
+    bool is_host_visible;
+} mapping;
+
+/* False for an address that is not mapped, or that belongs to a context or a pool. */
+static bool find_mapping(uintptr_t address, mapping *found) {
+    *found = (mapping){0};
+    void *host = NULL, *context = NULL, *pool = NULL;
+    CUdeviceptr start = 0;
+    size_t length = 0;
+    CUpointer_attribute asked[] = {
+        CU_POINTER_ATTRIBUTE_MEMORY_TYPE,    CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        CU_POINTER_ATTRIBUTE_HOST_POINTER,   CU_POINTER_ATTRIBUTE_CONTEXT,
+        CU_POINTER_ATTRIBUTE_MEMPOOL_HANDLE, CU_POINTER_ATTRIBUTE_MAPPING_BASE_ADDR,
+        CU_POINTER_ATTRIBUTE_MAPPING_SIZE};
+    void *answers[] = {&found->type, &found->owner, &host, &context, &pool, &start, &length};
+    if (call_cuPointerGetAttributes(COUNT_OF(asked), asked, answers, address) != CUPRIC_OK)
+        return false;
+    found->end = start + length;
+    found->is_host_visible = host != NULL;
+    return found->type && !context && !pool && found->end > address;
+}
+
+static bool can_access(CUdevice device, uintptr_t address, bool is_written) {
+    unsigned long long flags = 0;
+    CUmemLocation where = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = device};
+    return device >= 0 && call_cuMemGetAccess(&flags, &where, address) == CUPRIC_OK &&
+           (is_written ? flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE : flags != 0);
+}
+
+static CUdevice find_user(const mapping *first, uintptr_t address, bool is_written) {
+    CUdevice nearest = first->type == CU_MEMORYTYPE_DEVICE ? first->owner : current_device();
+    if (can_access(nearest, address, is_written))
+        return nearest;
+    int count = 0;
+    call_cuDeviceGetCount(&count);
+    for (CUdevice device = 0; device < count; device++)
+        if (can_access(device, address, is_written))
+            return device;
+    return CU_DEVICE_INVALID;
+}
+
+/* A graph's allocations also belong to no context and no pool, but the driver reports no access to them. */
+static bool is_virtual(uintptr_t address) {
+    mapping found;
+    return find_mapping(address, &found) && find_user(&found, address, false) != CU_DEVICE_INVALID;
+}
+
+static uintptr_t end_for_host(uintptr_t address, uintptr_t wanted) {
+    for (mapping next; address < wanted && find_mapping(address, &next) && next.is_host_visible;)
+        address = next.end;
+    return address;
+}
+
+static uintptr_t end_for_device(memory_place *place, const mapping *first, uintptr_t address,
+                                uintptr_t wanted, bool is_written) {
+    for (mapping next; address < wanted && find_mapping(address, &next) &&
+                       can_access(place->device, address, is_written);) {
+        place->is_mixed |= next.type != first->type || next.owner != first->owner ||
+                           next.is_host_visible != first->is_host_visible;
+        address = next.end;
+    }
+    return address;
+}
+
+void memory_measure(memory_place *place, uintptr_t base, size_t offset, size_t size, bool is_written,
+                    CUdevice user) {
+    if (!place->is_virtual)
+        return;
+    /* Past the base's own reservation there must be no gap, or any offset might find some other buffer. */
+    uintptr_t start = base + min_size(offset, place->available - 1), wanted;
+    if (__builtin_add_overflow(base, offset, &wanted) || __builtin_add_overflow(wanted, size, &wanted))
+        wanted = UINTPTR_MAX;
+    *place = (memory_place){.is_virtual = true, .available = start - base};
+    mapping first;
+    if (!find_mapping(start, &first))
+        return;
+    place->device = user == ANY_DEVICE ? find_user(&first, start, is_written) : user;
+    uintptr_t on_host = end_for_host(start, wanted),
+              on_device = end_for_device(place, &first, start, wanted, is_written);
+    place->is_device = on_device > on_host;
+    place->is_pinned = !place->is_device;
+    place->available = max_size(on_host, on_device) - base;
+    place->context = place->is_device ? current_context_on(place->device) : NULL;
+}
+
+size_t memory_within_mapping(uintptr_t address, size_t size) {
+    mapping found;
+    return find_mapping(address, &found) ? min_size(size, found.end - address) : size;
+}
+
+/* Any memory */
 
 void memory_locate(uintptr_t address, memory_place *place) {
     *place = (memory_place){0};
@@ -38,6 +149,8 @@ void memory_locate(uintptr_t address, memory_place *place) {
     place->is_device = type == CU_MEMORYTYPE_DEVICE || is_managed;
     place->is_pinned = type == CU_MEMORYTYPE_HOST && !is_managed;
     place->available = start + length - address;
+    /* A reserved address that is not mapped has a range and no type. */
+    place->is_virtual = length && !place->context && (!type || is_virtual(address));
     if (place->is_device && !place->context)
         place->context = current_context_on(place->device);
 }
@@ -48,6 +161,11 @@ cupric_status memory_check_extent(const memory_place *place, uintptr_t address, 
         return FAIL_SYSTEM(EFAULT, "%#llx is not host memory, and the driver answers %s",
                            (unsigned long long)address, cupric_error_message());
     }
+    if (place->is_virtual && size > place->available)
+        return FAIL(CUPRIC_OUT_OF_RANGE,
+                    "%zu bytes at %#llx run past the virtual memory that is mapped for this access, which "
+                    "ends after %zu",
+                    size, (unsigned long long)address, place->available);
     if (place->is_device && size > place->available)
         return FAIL(CUPRIC_OUT_OF_RANGE,
                     "%zu bytes at %#llx run past their device allocation, which has %zu left", size,

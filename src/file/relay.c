@@ -3,17 +3,24 @@
  *
  * Nothing here can deadlock. The callbacks do not wait for the device. The thread makes no driver call, so it
  * needs neither a hardware queue nor a lock that a synchronising call may hold. And it takes slots only for a
- * block that is already running, so whoever holds slots can finish, whatever the other streams wait for. */
+ * block that is already running, so whoever holds slots can finish, whatever the other streams wait for.
+ *
+ * Where kernels must be short, the kernel is instead launched once for each copy that the work can start, and
+ * a callback before each launch waits until that copy has been ordered. Such a callback waits only for the
+ * file and for earlier entries of its own stream, since the stream has slots of its own. */
 #include "file/relay.h"
 
 #include "file/runner.h"
 #include "file/station.h"
 #include "loader/calls.h"
 
+#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 typedef struct relay relay;
 
@@ -30,7 +37,12 @@ struct relay {
     relay_work work;
     station *station;
     channel_row channels;
-    refcount references; /* one from the first callback to the end of the thread, one until `is_over` */
+    /* One from the first callback to the end of the thread, one for each gate, and one until `is_over`. */
+    refcount references;
+
+    stream_slots *own_slots; /* only with short kernels, like the next two */
+    sem_t ordered;           /* posted for each copy, and for the stop */
+    atomic_bool is_stopped;
 
     atomic_bool is_over;  /* the kernel has ended or will never run */
     pthread_mutex_t busy; /* held while the station or the work is in use */
@@ -43,6 +55,7 @@ static void drop(relay *relay) {
     if (refcount_release(&relay->references)) {
         error_discard(relay->error);
         pthread_mutex_destroy(&relay->busy);
+        sem_destroy(&relay->ordered);
         free(relay);
     }
 }
@@ -104,7 +117,8 @@ static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
             return CUPRIC_OK;
         TRY(pause_for(relay, attempt));
     }
-    char *slots = station_take_slots(relay->station, is_first);
+    char *slots =
+        relay->own_slots ? relay->own_slots->staging.memory : station_take_slots(relay->station, is_first);
     if (!slots) {
         lane->is_taken = false;
         return CUPRIC_OK;
@@ -117,12 +131,16 @@ static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
 
 static cupric_status start(lane *base, lane_copy copy) {
     relay_lane *lane = (relay_lane *)base;
-    CUdeviceptr host = station_device_address(lane->owner->station, copy.staged);
+    relay *relay = lane->owner;
+    const pinned *staging = relay->own_slots ? &relay->own_slots->staging : station_memory(relay->station);
+    CUdeviceptr host = pinned_device_address(staging, copy.staged);
     lane->channel->orders[lane->posted % SLOTS_PER_LANE] =
         copy.is_to_device ? (struct relay_order){copy.device, host, copy.size}
                           : (struct relay_order){host, copy.device, copy.size};
     lane->last_order[copy.slot] = ++lane->posted;
     atomic_store_explicit(&lane->channel->posted, lane->posted, memory_order_release);
+    if (relay->own_slots)
+        sem_post(&relay->ordered);
     return CUPRIC_OK;
 }
 
@@ -133,16 +151,19 @@ static cupric_status wait_for_slot(lane *base, size_t slot) {
 static cupric_status release(lane *base) {
     relay_lane *lane = (relay_lane *)base;
     cupric_status status = wait_for_order(lane, lane->posted);
-    station_return_slots(lane->owner->station, base->slots[0]);
+    if (!lane->owner->own_slots)
+        station_return_slots(lane->owner->station, base->slots[0]);
     lane->is_taken = false;
     return status;
 }
 
-/* The stream's three entries */
+/* The stream's entries */
 
-static void stop_kernel(const relay *relay) {
+static void stop_kernel(relay *relay) {
     for (unsigned i = 0; i < relay->channels.count; i++)
         atomic_store_explicit(&relay->channels.first[i].posted, RELAY_STOP, memory_order_release);
+    relay->is_stopped = true;
+    sem_post(&relay->ordered);
 }
 
 static void run_work(void *argument) {
@@ -171,6 +192,21 @@ static void on_reached(CUstream stream, CUresult fault, void *argument) {
     drop(relay);
 }
 
+static void on_gate(CUstream stream, CUresult fault, void *argument) {
+    (void)stream;
+    relay *relay = argument;
+    if (!fault && !relay->is_stopped)
+        TEMP_FAILURE_RETRY(sem_wait(&relay->ordered));
+    drop(relay);
+}
+
+static void leave_station(relay *relay) {
+    station_return_channels(relay->station, relay->channels);
+    if (relay->own_slots)
+        relay->own_slots->users--;
+    station_release(relay->station);
+}
+
 /* Only after a failure does this find the thread still at work. */
 static void dismiss_thread(relay *relay) {
     relay->is_over = true;
@@ -184,61 +220,108 @@ static void on_passed(CUstream stream, CUresult fault, void *argument) {
     if (fault)
         station_set_fault(relay->station, fault);
     dismiss_thread(relay);
-    station_return_channels(relay->station, relay->channels);
-    station_release(relay->station);
+    leave_station(relay);
     error_restore(relay->error);
     relay->error = (saved_error){0};
     relay->work.finish(relay->work.argument, fault ? report_fault(fault) : relay->status);
     drop(relay);
 }
 
-static cupric_status queue_kernel(relay *relay, CUstream stream) {
+static cupric_status queue_callback(relay *relay, CUstream stream, CUstreamCallback callback) {
     refcount_retain(&relay->references);
-    cupric_status status = call_cuStreamAddCallback(stream, on_reached, relay, 0);
-    if (status != CUPRIC_OK) {
+    cupric_status status = call_cuStreamAddCallback(stream, callback, relay, 0);
+    if (status != CUPRIC_OK)
         relay->references--;
-        return status;
-    }
-    CUdeviceptr channels = station_device_address(relay->station, relay->channels.first);
-    return call_cuLaunchKernel(station_kernel(relay->station), relay->channels.count, 1, 1, RELAY_THREADS, 1,
-                               1, 0, stream, (void *[]){&channels}, NULL);
+    return status;
 }
 
-static cupric_status queue(relay *relay, CUstream stream) {
-    cupric_status status = queue_kernel(relay, stream);
-    bool has_kernel = status == CUPRIC_OK;
-    if (has_kernel && (status = call_cuStreamAddCallback(stream, on_passed, relay, 0)) == CUPRIC_OK)
-        return CUPRIC_OK;
+static cupric_status queue_kernel(relay *relay, CUstream stream, uint32_t first, uint32_t end,
+                                  bool *has_kernel) {
+    CUdeviceptr channels = pinned_device_address(station_memory(relay->station), relay->channels.first);
+    TRY(call_cuLaunchKernel(station_kernel(relay->station), relay->channels.count, 1, 1, RELAY_THREADS, 1, 1,
+                            0, stream, (void *[]){&channels, &first, &end}, NULL));
+    *has_kernel = true;
+    return CUPRIC_OK;
+}
+
+static cupric_status queue_entries(relay *relay, CUstream stream, bool *has_kernel) {
+    TRY(queue_callback(relay, stream, on_reached));
+    if (relay->own_slots) {
+        for (uint32_t order = 0; order < relay->work.most_copies; order++) {
+            TRY(queue_callback(relay, stream, on_gate));
+            TRY(queue_kernel(relay, stream, order, order + 1, has_kernel));
+        }
+        TRY(queue_callback(relay, stream, on_gate)); /* which only the stop is left to open */
+    } else {
+        TRY(queue_kernel(relay, stream, 0, RELAY_STOP, has_kernel));
+    }
+    return call_cuStreamAddCallback(stream, on_passed, relay, 0);
+}
+
+static void abandon(relay *relay, bool has_kernel) {
     dismiss_thread(relay);
-    /* Nothing will tell us when such a kernel has ended, so its channels are never used again. */
+    stop_kernel(relay);
+    /* Nothing will tell us when such a kernel has ended, so no other stream gets its channels or slots. */
     if (has_kernel)
-        stop_kernel(relay);
+        station_release(relay->station);
     else
-        station_return_channels(relay->station, relay->channels);
-    station_release(relay->station);
+        leave_station(relay);
     drop(relay);
+}
+
+static cupric_status create(station *station, CUstream stream, const relay_work *work, relay **created) {
+    relay *made = calloc(1, sizeof *made + work->threads * sizeof *made->lanes);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    cupric_status status = station_needs_short_kernels(station)
+                               ? station_reserve_slots(station, stream, &made->own_slots)
+                               : CUPRIC_OK;
+    if (status != CUPRIC_OK) {
+        free(made);
+        return status;
+    }
+    made->work = *work;
+    made->station = station;
+    made->channels = station_take_channels(station, made->own_slots ? 1 : work->threads);
+    made->base =
+        (carrier){RELAY_PIECE, RELAY_VECTOR, made->channels.count, acquire, start, wait_for_slot, release};
+    made->references = 1;
+    pthread_mutex_init(&made->busy, NULL);
+    sem_init(&made->ordered, 0, 0);
+    for (unsigned i = 0; i < made->channels.count; i++) {
+        made->lanes[i].owner = made;
+        made->lanes[i].channel = &made->channels.first[i];
+    }
+    /* A short kernel starts only after its order, so the thread must not wait to see one running. */
+    if (made->own_slots)
+        made->channels.first->served = 1;
+    *created = made;
+    return CUPRIC_OK;
+}
+
+/* The stream may finish with the relay, and let go of the station, before this returns. */
+static cupric_status queue(station *station, CUstream stream, const relay_work *work) {
+    relay *made;
+    TRY(create(station, stream, work, &made));
+    station_retain_again(station);
+    stream_slots *own_slots = made->own_slots;
+    if (own_slots)
+        pthread_mutex_lock(&own_slots->queueing);
+    bool has_kernel = false;
+    cupric_status status = queue_entries(made, stream, &has_kernel);
+    if (status != CUPRIC_OK)
+        abandon(made, has_kernel);
+    if (own_slots)
+        pthread_mutex_unlock(&own_slots->queueing);
     return status;
 }
 
 cupric_status relay_queue(CUcontext context, CUstream stream, const relay_work *work) {
     station *station;
     TRY(station_retain(context, &station));
-    relay *made = calloc(1, sizeof *made + work->threads * sizeof *made->lanes);
-    if (!made) {
-        station_release(station);
-        return FAIL_NO_MEMORY();
-    }
-    made->base = (carrier){STATION_PIECE, RELAY_VECTOR, acquire, start, wait_for_slot, release};
-    made->work = *work;
-    made->station = station;
-    made->channels = station_take_channels(station, work->threads);
-    made->references = 1;
-    pthread_mutex_init(&made->busy, NULL);
-    for (unsigned i = 0; i < made->channels.count; i++) {
-        made->lanes[i].owner = made;
-        made->lanes[i].channel = &made->channels.first[i];
-    }
-    return queue(made, stream);
+    cupric_status status = queue(station, stream, work);
+    station_release(station);
+    return status;
 }
 
 cupric_status relay_prepare(CUcontext context) {

@@ -1,6 +1,9 @@
 #include "file/relay_kernel.h"
 
+#include "file/assemble.h"
 #include "file/relaxed.h"
+
+#include <stdlib.h>
 
 _Static_assert(sizeof(relay_channel) == 64 && offsetof(relay_channel, served) == 4 &&
                    offsetof(relay_channel, orders) == 16 && sizeof(struct relay_order) == 24 &&
@@ -12,7 +15,7 @@ static const char ptx[] =
     ".version 6.0\n"
     ".target sm_60\n"
     ".address_size 64\n"
-    ".visible .entry relay(.param .u64 channels) {\n"
+    ".visible .entry relay(.param .u64 channels, .param .u32 first, .param .u32 end) {\n"
     "  .shared .align 8 .b8 order[24];\n"
     "  .reg .pred %p;\n"
     "  .reg .b32 %served, %posted, %word, %v<16>;\n"
@@ -22,7 +25,7 @@ static const char ptx[] =
     "  mad.wide.u32 %channel, %word, 64, %channel;\n"
     "  mov.u32 %word, %tid.x;\n"
     "  cvt.u64.u32 %thread, %word;\n"
-    "  mov.u32 %served, 0;\n"
+    "  ld.param.u32 %served, [first];\n"
 
     /* The first thread reports, waits for the next order and shares it. A size of 0 stands for the stop. */
     "NEXT:\n"
@@ -30,10 +33,15 @@ static const char ptx[] =
     "  @%p bra SHARED;\n"
     "  add.u32 %word, %served, 1;\n"
     "  st.volatile.global.u32 [%channel+4], %word;\n"
+    "  ld.param.u32 %word, [end];\n"
+    "  setp.eq.u32 %p, %served, %word;\n"
+    "  mov.u32 %posted, 0xffffffff;\n"
+    "  @%p bra POSTED;\n"
     "POLL:\n"
     "  ld.volatile.global.u32 %posted, [%channel];\n"
     "  setp.eq.u32 %p, %posted, %served;\n"
     "  @%p bra POLL;\n"
+    "POSTED:\n"
     "  membar.sys;\n"
     "  and.b32 %word, %served, 1;\n"
     "  mad.wide.u32 %x, %word, 24, %channel;\n"
@@ -112,26 +120,62 @@ static const char ptx[] =
     "}\n";
 
 /* A library belongs to no context, so one serves for the life of the process. */
-static cupric_status load_library(CUkernel *kernel) {
-    static _Atomic(CUkernel) published;
-    if ((*kernel = published))
-        return CUPRIC_OK;
+static cupric_status load(const void *image, _Atomic(CUkernel) *published) {
     CUlibrary library;
-    CUkernel mine;
-    TRY(call_cuLibraryLoadData(&library, ptx, NULL, NULL, 0, NULL, NULL, 0));
+    CUkernel mine, none = NULL;
+    TRY(call_cuLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0));
     cupric_status status = call_cuLibraryGetKernel(&mine, library, "relay");
-    if (status == CUPRIC_OK && atomic_compare_exchange_strong(&published, kernel, mine))
-        *kernel = mine;
-    else
+    if (status != CUPRIC_OK || !atomic_compare_exchange_strong(published, &none, mine)) {
+        saved_error saved = error_save();
         call_cuLibraryUnload(library);
+        error_restore(saved);
+    }
     return status;
 }
 
-cupric_status relay_kernel_get(CUfunction *function) {
-    CUkernel kernel;
-    TRY(load_library(&kernel));
+static cupric_status load_into_context(CUkernel kernel, CUfunction *function) {
     TRY(call_cuKernelGetFunction(function, kernel));
     return call_cuFuncLoad(*function);
+}
+
+static cupric_status get_from_ptx(CUfunction *function) {
+    static _Atomic(CUkernel) kernel;
+    if (!kernel)
+        TRY(load(ptx, &kernel));
+    return load_into_context(kernel, function);
+}
+
+static cupric_status get_from_cubin(CUfunction *function) {
+    static _Atomic(CUkernel) kernels[64];
+    CUdevice device;
+    TRY(call_cuCtxGetDevice(&device));
+    if ((size_t)device >= COUNT_OF(kernels))
+        return FAIL(CUPRIC_UNSUPPORTED, "device %d is beyond the first %zu", device, COUNT_OF(kernels));
+    if (!kernels[device]) {
+        void *cubin;
+        TRY(assemble_ptx(ptx, device, &cubin));
+        cupric_status status = load(cubin, &kernels[device]);
+        free(cubin);
+        TRY(status);
+    }
+    return load_into_context(kernels[device], function);
+}
+
+cupric_status relay_kernel_get(CUfunction *function) {
+    cupric_status status = get_from_ptx(function);
+    int code = cupric_error_code();
+    bool is_disabled = code == CUDA_ERROR_JIT_COMPILATION_DISABLED;
+    if (status != CUPRIC_DRIVER_ERROR || (!is_disabled && code != CUDA_ERROR_JIT_COMPILER_NOT_FOUND))
+        return status;
+    if (get_from_cubin(function) == CUPRIC_OK)
+        return CUPRIC_OK;
+    return FAIL_WITH_CODE(
+        CUPRIC_DRIVER_ERROR, code,
+        "stream I/O needs its kernel compiled, and the driver's PTX compiler is %s, or install "
+        "nvJitLink, which could not stand in: %s",
+        is_disabled ? "turned off. Unset CUDA_DISABLE_PTX_JIT and CUDA_DISABLE_JIT"
+                    : "missing. Add the driver's libnvidia-ptxjitcompiler",
+        cupric_error_message());
 }
 
 void relay_kernel_preload(void) {
@@ -142,6 +186,6 @@ void relay_kernel_preload(void) {
     if (has_failed || !loader_driver_is_present() || call_cuCtxGetCurrent(&context) != CUPRIC_OK || !context)
         return;
     if (relaxed_enter(context, &mode) == CUPRIC_OK &&
-        relaxed_leave(mode, relay_kernel_get(&function)) != CUPRIC_OK)
+        relaxed_leave(mode, get_from_ptx(&function)) != CUPRIC_OK)
         has_failed = true;
 }

@@ -2,11 +2,13 @@
 #ifndef CUPRIC_FILE_RELAY_KERNEL_H
 #define CUPRIC_FILE_RELAY_KERNEL_H
 
+#include "base/util.h"
 #include "file/carrier.h"
 #include "generated/driver_api.h"
 
 #include <stdatomic.h>
 
+#define RELAY_PIECE MIB
 #define RELAY_THREADS 256
 #define RELAY_VECTOR 16
 #define RELAY_STOP UINT32_MAX
@@ -20,12 +22,13 @@ typedef struct {
     } orders[SLOTS_PER_LANE];    /* used in turn */
 } relay_channel;
 
-/* `relay(relay_channel *channels)` in the current context. Loading any code into a context waits for all the
- * work that is queued there, so the first call for each context does. */
+/* `relay(relay_channel *channels, uint32_t first, uint32_t end)` in the current context. It serves the orders
+ * from `first` up to `end`, or until the stop. Loading any code into a context waits for all the work that is
+ * queued there, so the first call for each context does. */
 cupric_status relay_kernel_get(CUfunction *function);
 
-/* Makes that first call, if the thread has a context, so that queueing a transfer need not wait. A failure is
- * left for a transfer to report. */
+/* Makes that first call, if the thread has a context, so that queueing a transfer need not wait. A failure,
+ * and the need for nvJitLink, are left to a transfer. */
 void relay_kernel_preload(void);
 
 #endif

@@ -1,17 +1,14 @@
 #include "file/station.h"
 
 #include "base/thread.h"
-#include "file/pinned.h"
 #include "file/relaxed.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* For all stations together. With the lanes of blocking transfers it stays under 256 MiB. */
-#define PINNED_LIMIT (120 * MIB)
 #define LANE_SIZE (SLOTS_PER_LANE * STATION_SLOT)
 #define CHANNEL_AREA MIB
-#define FEWEST_LANES_WANTED 4
+#define FEWEST_LANES 4
 
 /* Equal parts of the pinned memory, free or taken. Free ones are linked through their first bytes. */
 typedef struct {
@@ -22,11 +19,10 @@ enum { SINGLE_CHANNELS, CHANNEL_ROWS, LANES, STOCK_COUNT };
 
 struct station {
     station *next;
-    CUcontext context;
     CUfunction kernel;
-    char *memory;
-    size_t size;
-    CUdeviceptr mapped;
+    pinned memory;
+    bool has_watchdog;
+    stream_slots *streams; /* under `list_lock` */
     atomic_size_t users;
     _Atomic CUresult fault;
 
@@ -37,7 +33,6 @@ struct station {
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
 static station *stations;
-static size_t pinned_total;
 
 /* Stocks */
 
@@ -95,8 +90,12 @@ CUfunction station_kernel(const station *station) {
     return station->kernel;
 }
 
-CUdeviceptr station_device_address(const station *station, const void *pinned) {
-    return station->mapped + (CUdeviceptr)((const char *)pinned - station->memory);
+const pinned *station_memory(const station *station) {
+    return &station->memory;
+}
+
+bool station_needs_short_kernels(const station *station) {
+    return station->has_watchdog || station->memory.allocation;
 }
 
 void station_set_fault(station *station, CUresult fault) {
@@ -109,13 +108,26 @@ CUresult station_fault(const station *station) {
 
 /* Lifetime, under `list_lock` */
 
-static void destroy(station *station) {
-    if (station->memory) {
-        if (pinned_is_registered(station->memory))
-            CLEAN_UP_IN(station->context, call_cuMemHostUnregister(station->memory));
-        pinned_unmap(station->memory, station->size);
+static void destroy_slots(stream_slots *slots) {
+    pinned_destroy(&slots->staging, NULL, NULL);
+    pthread_mutex_destroy(&slots->queueing);
+    free(slots);
+}
+
+static void destroy_streams(void *argument) {
+    station *station = argument;
+    for (stream_slots *slots; (slots = station->streams);) {
+        station->streams = slots->next;
+        destroy_slots(slots);
     }
-    pinned_total -= station->size;
+}
+
+static bool unpin(station *station) {
+    return pinned_destroy(&station->memory, destroy_streams, station);
+}
+
+static void destroy_unpinned(station *station) {
+    destroy_streams(station);
     pthread_cond_destroy(&station->returned);
     pthread_mutex_destroy(&station->lock);
     free(station);
@@ -123,30 +135,27 @@ static void destroy(station *station) {
 
 static void destroy_unused(bool spares_the_living) {
     for (station **link = &stations, *station; (station = *link);) {
-        if (station->users || (spares_the_living && pinned_is_registered(station->memory))) {
+        if (station->users || (spares_the_living && pinned_is_alive(&station->memory)) || !unpin(station)) {
             link = &station->next;
         } else {
             *link = station->next;
-            destroy(station);
+            destroy_unpinned(station);
         }
     }
 }
 
-/* A third of what is left, so that a process with a context on each of eight GPUs has room for all. */
-static size_t affordable_lanes(void) {
-    size_t left = PINNED_LIMIT - pinned_total;
-    if (left < 2 * CHANNEL_AREA + LANE_SIZE)
-        return 0;
-    size_t wanted = min_size(max_size(thread_usable_cores(), FEWEST_LANES_WANTED), STATION_WIDTH);
-    return min_size(wanted, max_size((left - 2 * CHANNEL_AREA) / 3 / LANE_SIZE, 1));
-}
-
-static cupric_status set_up(station *station, size_t lanes) {
-    TRY(pinned_create(station->size, CU_MEMHOSTREGISTER_DEVICEMAP, &station->memory));
-    TRY(call_cuMemHostGetDevicePointer(&station->mapped, station->memory, 0));
+static cupric_status set_up(station *station, CUcontext context) {
+    CUdevice device;
+    int has_watchdog;
     TRY(relay_kernel_get(&station->kernel));
+    TRY(call_cuCtxGetDevice(&device));
+    TRY(call_cuDeviceGetAttribute(&has_watchdog, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, device));
+    station->has_watchdog = has_watchdog;
+    size_t lanes = has_watchdog ? 0 : min_size(max_size(thread_usable_cores(), FEWEST_LANES), STATION_WIDTH);
+    TRY(pinned_create(context, 2 * CHANNEL_AREA + lanes * LANE_SIZE, true, &station->memory));
     const size_t single = sizeof(relay_channel), row = STATION_WIDTH * single;
-    char *rest = fill(&station->stocks[SINGLE_CHANNELS], station->memory, single, CHANNEL_AREA / single);
+    char *rest =
+        fill(&station->stocks[SINGLE_CHANNELS], station->memory.memory, single, CHANNEL_AREA / single);
     rest = fill(&station->stocks[CHANNEL_ROWS], rest, row, CHANNEL_AREA / row);
     fill(&station->stocks[LANES], rest, LANE_SIZE, lanes);
     return CUPRIC_OK;
@@ -154,34 +163,54 @@ static cupric_status set_up(station *station, size_t lanes) {
 
 static cupric_status create(CUcontext context, station **created) {
     destroy_unused(true);
-    if (!affordable_lanes())
-        destroy_unused(false);
-    size_t lanes = affordable_lanes();
-    if (!lanes)
-        return FAIL(CUPRIC_OUT_OF_MEMORY,
-                    "stream I/O in other contexts holds all %zu MiB of its pinned memory",
-                    PINNED_LIMIT / MIB);
     station *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    *made = (station){.next = stations,
-                      .context = context,
-                      .size = 2 * CHANNEL_AREA + lanes * LANE_SIZE,
-                      .lock = PTHREAD_MUTEX_INITIALIZER,
-                      .returned = PTHREAD_COND_INITIALIZER};
-    pinned_total += made->size;
-    cupric_status status = set_up(made, lanes);
-    if (status == CUPRIC_OK)
+    *made =
+        (station){.next = stations, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
+    cupric_status status = set_up(made, context);
+    if (status == CUPRIC_OK) {
         *created = stations = made;
-    else
-        destroy(made);
+    } else {
+        unpin(made);
+        destroy_unpinned(made);
+    }
     return status;
+}
+
+static cupric_status add_slots(station *station, stream_slots **added) {
+    stream_slots *made = malloc(sizeof *made);
+    if (!made)
+        return FAIL_NO_MEMORY();
+    *made = (stream_slots){.next = station->streams, .queueing = PTHREAD_MUTEX_INITIALIZER};
+    cupric_status status = pinned_create(station->memory.context, LANE_SIZE, true, &made->staging);
+    if (status == CUPRIC_OK)
+        *added = station->streams = made;
+    else
+        destroy_slots(made);
+    return status;
+}
+
+static cupric_status find_slots(station *station, unsigned long long stream_id, stream_slots **found) {
+    *found = NULL;
+    for (stream_slots *slots = station->streams; slots; slots = slots->next) {
+        if (slots->stream_id == stream_id) {
+            *found = slots;
+            break;
+        }
+        if (!slots->users)
+            *found = slots;
+    }
+    if (*found)
+        return CUPRIC_OK;
+    CUstreamCaptureMode mode;
+    TRY(relaxed_enter(station->memory.context, &mode));
+    return relaxed_leave(mode, add_slots(station, found));
 }
 
 static void reset_in_child(void) {
     pthread_mutex_init(&list_lock, NULL);
     stations = NULL;
-    pinned_total = 0;
 }
 
 static void watch_fork(void) {
@@ -203,13 +232,30 @@ static cupric_status enter_and_create(CUcontext context, station **created) {
 cupric_status station_retain(CUcontext context, station **retained) {
     lock_list();
     station *found = stations;
-    while (found && (found->context != context || !pinned_is_registered(found->memory)))
+    while (found && (found->memory.context != context || !pinned_is_alive(&found->memory)))
         found = found->next;
     cupric_status status = found ? CUPRIC_OK : enter_and_create(context, &found);
     if (status == CUPRIC_OK)
         (*retained = found)->users++;
     pthread_mutex_unlock(&list_lock);
     return status;
+}
+
+cupric_status station_reserve_slots(station *station, CUstream stream, stream_slots **reserved) {
+    unsigned long long stream_id;
+    TRY(call_cuStreamGetId(stream, &stream_id));
+    lock_list();
+    cupric_status status = find_slots(station, stream_id, reserved);
+    if (status == CUPRIC_OK) {
+        (*reserved)->stream_id = stream_id;
+        (*reserved)->users++;
+    }
+    pthread_mutex_unlock(&list_lock);
+    return status;
+}
+
+void station_retain_again(station *station) {
+    station->users++;
 }
 
 void station_release(station *station) {

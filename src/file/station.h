@@ -6,11 +6,12 @@
 
 #include "base/util.h"
 #include "file/descriptor.h"
+#include "file/pinned.h"
 #include "file/relay_kernel.h"
-#include "generated/driver_api.h"
 
-#define STATION_PIECE MIB
-#define STATION_SLOT (STATION_PIECE + DIRECT_BLOCK)
+#include <pthread.h>
+
+#define STATION_SLOT (RELAY_PIECE + DIRECT_BLOCK)
 #define STATION_WIDTH 16
 
 typedef struct station station;
@@ -21,23 +22,41 @@ typedef struct {
     unsigned count;
 } channel_row;
 
-/* `context` must be current. The first call for a context pins memory, and needs the kernel. */
+/* The first call for a context pins memory, and needs the kernel. */
 cupric_status station_retain(CUcontext context, station **retained);
+void station_retain_again(station *station);
 void station_release(station *station);
 
-/* Destroys those that nobody holds. */
+/* Destroys those that nobody holds, where pinned_destroy can. */
 void station_trim(void);
+
+/* Whether a kernel must not wait for the host: the GPU has a watchdog, or the driver cannot register memory,
+ * as in confidential computing, where each access to pinned memory from the other side moves its page. */
+bool station_needs_short_kernels(const station *station);
+
+/* A lane's slots, which such a station keeps for each stream that has transfers queued. */
+typedef struct stream_slots {
+    struct stream_slots *next;
+    pinned staging;
+    unsigned long long stream_id;
+    atomic_size_t users;      /* to give them back, subtract one */
+    pthread_mutex_t queueing; /* so that the entries of two threads' transfers do not alternate */
+} stream_slots;
+
+cupric_status station_reserve_slots(station *station, CUstream stream, stream_slots **reserved);
 
 /* The rest make no driver call. */
 
 CUfunction station_kernel(const station *station);
-CUdeviceptr station_device_address(const station *station, const void *pinned);
+
+/* Where the channels and the shared slots are. */
+const pinned *station_memory(const station *station);
 
 /* Zeroed channels: as many as wanted, or else one. Waits if queued transfers hold them all. */
 channel_row station_take_channels(station *station, unsigned wanted);
 void station_return_channels(station *station, channel_row row);
 
-/* A lane's slots, side by side. When all are busy this waits, or with `may_wait` false gives null. */
+/* A lane's shared slots, side by side. When all are busy this waits, or with `may_wait` false gives null. */
 char *station_take_slots(station *station, bool may_wait);
 void station_return_slots(station *station, char *slots);
 

@@ -323,3 +323,22 @@ def test_log_tells_the_time_in_utc(tmp_path):
     log = tmp_path / "log"
     output_of(program, CUFILE_LOGFILE_PATH=log, LD_PRELOAD=build_library(tmp_path / "clock.so", clock))
     assert [line.split()[0] for line in log.read_text().splitlines()] == [f"{m}.000007Z" for m in moments]
+
+
+@pytest.mark.parametrize("source", ["file", "alias", "variable", "call"])
+def test_forbidding_compatibility_mode_refuses_every_file(settings_file, monkeypatch, source):
+    if source == "variable":
+        monkeypatch.setenv("CUFILE_ALLOW_COMPAT_MODE", "false")
+    elif source == "call":
+        cufile.set_parameter_bool(Bool.PROPERTIES_ALLOW_COMPAT_MODE, False)
+    else:
+        key = "allow_compat_mode" if source == "file" else "use_compat_mode"
+        settings_file.write_text(json.dumps({"properties": {key: False}}))
+    description = cufile.Descr(type=cufile.FileHandleType.OPAQUE_FD)
+    with settings_file.open() as file:
+        description.handle.fd = file.fileno()
+        with opened(), refused("IO_NOT_SUPPORTED", "compatibility mode is forbidden"):
+            cufile.handle_register(description.ptr)
+        monkeypatch.setenv("CUFILE_FORCE_COMPAT_MODE", "true")
+        with opened():
+            assert cufile.handle_register(description.ptr)

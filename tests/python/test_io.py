@@ -159,10 +159,39 @@ def test_objects_are_not_overwritten(path, device, dtype):
     assert array.tolist() == before
 
 
-def test_block_device_is_not_cut(path, tmp_path):
+class Lender:
+    """Lends a NumPy array, taking only some of DLPack's keywords."""
+
+    def __init__(self, keywords, copies):
+        self.array, self.keywords, self.copies = np.zeros(4, np.uint8), keywords, copies
+
+    def __dlpack_device__(self):
+        return 1, 0
+
+    def __dlpack__(self, **given):
+        if given.keys() - self.keywords:
+            raise TypeError("unexpected keyword")
+        copy = self.copies == "always" or (self.copies == "unless told" and given.get("copy") is not False)
+        return self.array.__dlpack__(max_version=given.get("max_version"), copy=copy)
+
+
+def test_read_never_fills_a_copy(path):
+    for lender in [
+        Lender({"stream", "max_version", "copy"}, "unless told"),
+        Lender({"stream", "max_version"}, "never"),
+        Lender({"stream"}, "never"),
+    ]:
+        assert io.read(path, lender).array.tobytes() == DATA[:4]
+    copying = Lender({"stream", "max_version"}, "always")
+    with pytest.raises(BufferError, match="into lends only a copy"):
+        io.read(path, copying)
+    assert StridedMemoryView.from_dlpack(copying, -1).readonly
+    assert io.write(path, copying) == 4
+
+
+def test_block_device_is_not_replaced(path, tmp_path):
     """A regular file stands in for the device, under a library that disguises it."""
     source = """
-        #include <errno.h>
         #include <sys/syscall.h>
         #include <unistd.h>
         #include <asm/stat.h>
@@ -174,8 +203,7 @@ def test_block_device_is_not_cut(path, tmp_path):
         int stat64(const char *path, struct stat *facts) {
             return disguised(syscall(SYS_newfstatat, -100, path, facts, 0), facts);
         }
-        int stat(const char *path, struct stat *facts) { return stat64(path, facts); }
-        int ftruncate(int fd, off_t size) { return errno = EINVAL, -1; }"""
+        int stat(const char *path, struct stat *facts) { return stat64(path, facts); }"""
     disguise = build_library(tmp_path / "disguise.so", source, f"-DSIZE={len(DATA)}")
     code = f"from cupric import io; print(io.write({str(path)!r}, b'new'))"
     assert output_of(python(code), LD_PRELOAD=f"{os.environ.get('LD_PRELOAD', '')} {disguise}") == "3"

@@ -226,12 +226,15 @@ static CUfileError_t check_submission(const batch *batch, unsigned count, const 
     return SUCCESS;
 }
 
+static io_request describe(const CUfileIOParams_t *given) {
+    return io_describe(given->opcode == CUFILE_WRITE, given->u.batch.devPtr_base, given->u.batch.size,
+                       given->u.batch.file_offset, given->u.batch.devPtr_offset);
+}
+
 static void enqueue(batch *batch, const CUfileIOParams_t *given, const memory_place *place) {
     entry *added = take_first(&batch->spare);
     *added = (entry){.batch = batch, .cookie = given->cookie, .status = CUFILE_PENDING};
-    added->request =
-        io_describe(given->opcode == CUFILE_WRITE, given->u.batch.devPtr_base, given->u.batch.size,
-                    given->u.batch.file_offset, given->u.batch.devPtr_offset);
+    added->request = describe(given);
     added->request.place = *place;
     io_admit(&added->request, given->fh);
     append(&queue, added);
@@ -252,10 +255,12 @@ static CUfileError_t submit(batch *batch, unsigned count, const CUfileIOParams_t
 /* On the caller's thread, whose context serves memory that has none. */
 static void locate_buffers(unsigned count, const CUfileIOParams_t *given, memory_place *places) {
     for (unsigned i = 0; i < count; i++) {
-        if (i > 0 && given[i].u.batch.devPtr_base == given[i - 1].u.batch.devPtr_base)
+        bool has_same_base = i > 0 && given[i].u.batch.devPtr_base == given[i - 1].u.batch.devPtr_base;
+        io_request request = describe(&given[i]);
+        if (has_same_base && !places[i - 1].is_virtual)
             places[i] = places[i - 1];
         else
-            memory_locate((uintptr_t)given[i].u.batch.devPtr_base, &places[i]);
+            engine_locate(&request.transfer, &places[i]);
     }
 }
 

@@ -78,7 +78,7 @@ static bool admit_blocking(io_request *request, CUfileHandle_t fh) {
 static void perform(io_request *request, CUfileHandle_t fh) {
     if (!admit_blocking(request, fh))
         return;
-    memory_locate(request->transfer.base, &request->place);
+    engine_locate(&request->transfer, &request->place);
     io_run(request, NULL);
     session_lock();
     io_retire(request);

@@ -127,7 +127,20 @@ static CUfileError_t describe_file(const CUfileDescr_t *descr, file_ref *file) {
     return has_callback(file) ? SUCCESS : check_descriptor(file->fd);
 }
 
+/* NVIDIA's name for going through host memory, as all of our transfers do. */
+static CUfileError_t require_compatibility_mode(void) {
+    const bool *flags = session_settings()->flags;
+    if (flags[CUFILE_PARAM_PROPERTIES_ALLOW_COMPAT_MODE] || flags[CUFILE_PARAM_FORCE_COMPAT_MODE])
+        return SUCCESS;
+    return REFUSE(
+        CU_FILE_IO_NOT_SUPPORTED,
+        "compatibility mode is forbidden, and Cupric's libcufile has no DMA: it moves every file through "
+        "host memory. Set properties.allow_compat_mode or CUFILE_ALLOW_COMPAT_MODE to true, or take "
+        "NVIDIA's library with CUPRIC_CUFILE=vendor");
+}
+
 static CUfileError_t add_file(const file_ref *file, CUfileHandle_t *fh) {
+    TRY_CUFILE(require_compatibility_mode());
     uintptr_t descriptor_key = has_callback(file) ? 0 : (uintptr_t)file->fd + 1, handle = ++last_handle;
     if (map_get(&descriptors, descriptor_key))
         return REFUSE(CU_FILE_HANDLE_ALREADY_REGISTERED, "descriptor %d is already registered", file->fd);
@@ -204,6 +217,9 @@ CUfileError_t cupric__cuFileBufRegister(const void *bufPtr_base, size_t length, 
     relay_kernel_preload();
     buffer added = {.length = length};
     memory_locate((uintptr_t)bufPtr_base, &added.place);
+    /* Within a reservation, the program may yet map the rest. */
+    if (length > added.place.available)
+        memory_measure(&added.place, (uintptr_t)bufPtr_base, 0, length, false, ANY_DEVICE);
     session_lock();
     CUfileError_t result = add_buffer(bufPtr_base, &added, flags);
     stats_buffer_added(&added.place, length, succeeded(result));

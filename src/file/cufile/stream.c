@@ -2,8 +2,8 @@
 #include "file/cufile/io.h"
 #include "file/cufile/registry.h"
 #include "file/cufile/session.h"
+#include "file/relaxed.h"
 #include "file/relay.h"
-#include "loader/context.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -18,8 +18,7 @@ typedef struct {
 
 /* At the request's place in the stream */
 
-static void run(void *argument, carrier *carrier) {
-    stream_request *self = argument;
+static bool bind_arguments(stream_request *self) {
     transfer *transfer = &self->request.transfer;
     size_t bound = transfer->size;
     if (!(self->fixed & CU_FILE_STREAM_FIXED_FILE_SIZE))
@@ -32,7 +31,12 @@ static void run(void *argument, carrier *carrier) {
         self->request.failure =
             FAULT(CU_FILE_INVALID_VALUE, "the size has grown from %zu to %zu since submission", bound,
                   transfer->size);
-    else
+    return !self->request.failure;
+}
+
+static void run(void *argument, carrier *carrier) {
+    stream_request *self = argument;
+    if (bind_arguments(self))
         io_run(&self->request, carrier);
 }
 
@@ -72,35 +76,54 @@ static CUfileError_t refuse_if_capturing(CUstream stream) {
     return SUCCESS;
 }
 
-/* Pair with context_pop. */
-static CUfileError_t enter_context_of(CUstream stream, CUcontext *context) {
+/* The one to make current for calls on the stream, which may be a green one. */
+static CUfileError_t find_context(CUstream stream, CUcontext *context) {
     if (!loader_driver_is_present())
         return REFUSE(CU_FILE_INVALID_VALUE, "%p is no stream: the process has no CUDA driver",
                       (void *)stream);
-    TRY_CUFILE(result_of(call_cuStreamGetCtx(stream, context)));
-    return result_of(call_cuCtxPushCurrent(*context));
+    return result_of(call_cuStreamGetCtx(stream, context));
 }
 
 /* A kernel in the current context does the copying, and a fault in it would end the whole context. */
-static bool is_within_reach(const io_request *request, CUcontext context) {
+static bool is_within_reach(const io_request *request, CUcontext context, CUdevice device) {
     const memory_place *place = &request->place;
-    CUdevice device;
     CUdeviceptr mapped;
-    if (!place->is_device || place->is_managed || place->context == context)
+    if (!place->is_device || place->is_managed || place->is_virtual)
         return true;
-    return call_cuCtxGetDevice(&device) == CUPRIC_OK && device != place->device &&
+    return (place->context == context || place->device != device) &&
            call_cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, request->transfer.base) ==
                CUPRIC_OK;
 }
 
-static CUfileError_t queue_in(CUcontext context, CUstream stream, stream_request *self) {
+/* The driver cannot be asked once the transfer has begun, so this covers every offset that it may get. */
+static void locate_for(CUdevice device, stream_request *self) {
     io_request *request = &self->request;
+    const transfer *transfer = &request->transfer;
+    size_t size = request->registered ? request->registered : SIZE_MAX;
+    if (self->fixed & CU_FILE_STREAM_FIXED_BUF_OFFSET)
+        size = transfer->size;
+    memory_locate(transfer->base, &request->place);
+    memory_measure(&request->place, transfer->base, transfer->base_offset, size, !transfer->is_write, device);
+}
+
+static CUfileError_t queue_in_current_context(CUstream stream, stream_request *self) {
+    io_request *request = &self->request;
+    CUcontext context;
+    CUdevice device;
     TRY_CUFILE(refuse_if_capturing(stream));
-    memory_locate(request->transfer.base, &request->place);
-    if (!is_within_reach(request, context))
-        return REFUSE(CU_FILE_CUDA_CONTEXT_MISMATCH, "the buffer belongs to another context than the stream");
-    unsigned threads = request->place.is_device ? engine_threads_for(&request->transfer) : 1;
-    return result_of(relay_queue(context, stream, &(relay_work){run, finish, self, threads}));
+    TRY_CUFILE(result_of(memory_context_of(stream, &context)));
+    TRY_CUFILE(result_of(call_cuCtxGetDevice(&device)));
+    locate_for(device, self);
+    if (!is_within_reach(request, context, device))
+        return REFUSE(CU_FILE_CUDA_CONTEXT_MISMATCH, "the stream's context cannot access the buffer");
+    relay_work work = {run, finish, self, .threads = 1};
+    if (request->place.is_device) {
+        transfer longest = request->transfer;
+        longest.size = min_size(longest.size, request->place.available);
+        work.threads = engine_threads_for(&longest);
+        work.most_copies = engine_most_pieces(&longest, RELAY_PIECE);
+    }
+    return result_of(relay_queue(context, stream, &work));
 }
 
 static void stop_waiting(void) {
@@ -118,9 +141,10 @@ static void watch_exit(void) {
 static CUfileError_t queue(CUstream stream, stream_request *self) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     CUcontext context;
-    TRY_CUFILE(enter_context_of(stream, &context));
+    TRY_CUFILE(find_context(stream, &context));
+    TRY_CUFILE(result_of(call_cuCtxPushCurrent(context)));
     pthread_once(&once, watch_exit);
-    CUfileError_t result = queue_in(context, stream, self);
+    CUfileError_t result = queue_in_current_context(stream, self);
     context_pop();
     return result;
 }
@@ -130,19 +154,23 @@ static CUfileError_t wait_for(CUstream stream) {
     CUcontext context = NULL;
     if (!stream && (!loader_driver_is_present() || call_cuCtxGetCurrent(&context) != CUPRIC_OK || !context))
         return SUCCESS;
-    TRY_CUFILE(enter_context_of(stream, &context));
+    TRY_CUFILE(find_context(stream, &context));
+    CUstreamCaptureMode mode;
+    TRY_CUFILE(result_of(relaxed_enter(context, &mode)));
     CUfileError_t result = refuse_if_capturing(stream);
     if (succeeded(result))
         result = result_of(call_cuStreamSynchronize(stream));
-    context_pop();
+    relaxed_leave(mode, CUPRIC_OK);
     return result;
 }
 
 /* cuFile defines the null stream as asking for a blocking transfer. */
 static CUfileError_t run_now(stream_request *self) {
     TRY_CUFILE(wait_for(NULL));
-    memory_locate(self->request.transfer.base, &self->request.place);
-    run(self, NULL);
+    if (bind_arguments(self)) {
+        engine_locate(&self->request.transfer, &self->request.place);
+        io_run(&self->request, NULL);
+    }
     finish(self, CUPRIC_OK);
     return SUCCESS;
 }
@@ -215,8 +243,8 @@ CUfileError_t cupric__cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, siz
 
 static CUfileError_t prepare(CUstream stream) {
     CUcontext context;
-    TRY_CUFILE(enter_context_of(stream, &context));
-    return result_of(context_pop_after(relay_prepare(context)));
+    TRY_CUFILE(result_of(memory_context_of(stream, &context)));
+    return result_of(relay_prepare(context));
 }
 
 CUfileError_t cupric__cuFileStreamRegister(CUstream stream, unsigned flags) {

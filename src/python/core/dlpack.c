@@ -24,7 +24,7 @@ typedef struct dl_versioned {
     dl_tensor tensor;
 } dl_versioned;
 
-enum { DL_READ_ONLY = 1 };
+enum { DL_READ_ONLY = 1, DL_IS_COPIED = 2 };
 
 static const char plain_name[] = "dltensor", versioned_name[] = "dltensor_versioned";
 
@@ -65,13 +65,18 @@ static void end_versioned(dl_versioned *managed) {
 
 /* Taking */
 
-static PyObject *ask(PyObject *object, PyObject *stream) {
+/* An older producer lacks the later keywords, so they are dropped one by one. */
+static PyObject *ask(PyObject *object, PyObject *stream, bool is_written) {
+    static const char *const optional[] = {"copy", "max_version"};
     PyObject *method = PyObject_GetAttrString(object, "__dlpack__");
     PyObject *named = method ? Py_BuildValue("{sOs(ii)}", "stream", stream, "max_version", 1, 0) : NULL;
+    if (named && is_written && PyDict_SetItemString(named, "copy", Py_False) < 0)
+        Py_CLEAR(named);
     PyObject *capsule = named ? PyObject_VectorcallDict(method, NULL, 0, named) : NULL;
-    if (named && !capsule && PyErr_ExceptionMatches(PyExc_TypeError)) {
+    for (size_t i = is_written ? 0 : 1;
+         named && !capsule && i < COUNT_OF(optional) && PyErr_ExceptionMatches(PyExc_TypeError); i++) {
         PyErr_Clear();
-        if (PyDict_DelItemString(named, "max_version") == 0)
+        if (PyDict_DelItemString(named, optional[i]) == 0)
             capsule = PyObject_VectorcallDict(method, NULL, 0, named);
     }
     Py_XDECREF(named);
@@ -79,7 +84,7 @@ static PyObject *ask(PyObject *object, PyObject *stream) {
     return capsule;
 }
 
-static PyObject *capsule_of(PyObject *object, intptr_t stream) {
+static PyObject *capsule_of(PyObject *object, intptr_t stream, bool is_written) {
     PyObject *pair = PyObject_CallMethod(object, "__dlpack_device__", NULL);
     dl_device device;
     bool ok =
@@ -88,17 +93,17 @@ static PyObject *capsule_of(PyObject *object, intptr_t stream) {
     if (!ok)
         return NULL;
     if (device.type == DL_CPU)
-        return ask(object, Py_None);
+        return ask(object, Py_None, is_written);
     if (device.type != DL_CUDA && device.type != DL_CUDA_HOST && device.type != DL_CUDA_MANAGED)
         return PyErr_Format(PyExc_BufferError,
                             "the array is on a device of DLPack's kind %d, which is not CUDA's", device.type);
     PyObject *number = PyLong_FromSsize_t(stream);
-    PyObject *capsule = number ? ask(object, number) : NULL;
+    PyObject *capsule = number ? ask(object, number, is_written) : NULL;
     Py_XDECREF(number);
     /* A library that has no streams can still hold pinned or managed memory. */
     if (!capsule && device.type != DL_CUDA && PyErr_ExceptionMatches(PyExc_Exception)) {
         PyErr_Clear();
-        capsule = ask(object, Py_None);
+        capsule = ask(object, Py_None, is_written);
     }
     return capsule;
 }
@@ -139,7 +144,8 @@ static tensor *take(PyObject *capsule) {
     if (!made)
         return NULL;
     PyCapsule_SetName(capsule, versioned ? "used_dltensor_versioned" : "used_dltensor");
-    made->is_readonly = versioned && versioned->flags & DL_READ_ONLY;
+    made->is_copy = versioned && versioned->flags & DL_IS_COPIED;
+    made->is_readonly = made->is_copy || (versioned && versioned->flags & DL_READ_ONLY);
     made->give_back = versioned ? delete_versioned : delete_plain;
     made->loan = managed;
     /* Our own lender is held directly, where the collector can see it. */
@@ -163,9 +169,9 @@ static PyObject *without_gradient(PyObject *object) {
                             : Py_NewRef(object);
 }
 
-tensor *tensor_from_dlpack(PyObject *object, intptr_t stream) {
+tensor *tensor_from_dlpack(PyObject *object, intptr_t stream, bool is_written) {
     PyObject *plain = without_gradient(object);
-    PyObject *capsule = plain ? capsule_of(plain, stream) : NULL;
+    PyObject *capsule = plain ? capsule_of(plain, stream, is_written) : NULL;
     tensor *made = capsule ? take(capsule) : NULL;
     Py_XDECREF(capsule);
     Py_XDECREF(plain);
@@ -220,7 +226,7 @@ static int order_consumer(module_state *state, PyObject *source, dl_device devic
         return buffer ? order_streams(state, stream, 0, buffer) : 0;
     }
     PyObject *dtype = NULL;
-    tensor *again = tensor_from_any(state, source, stream, &dtype);
+    tensor *again = tensor_from_any(state, source, stream, false, &dtype);
     Py_XDECREF(dtype);
     tensor_release(again);
     return again ? 0 : -1;

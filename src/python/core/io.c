@@ -1,23 +1,59 @@
 /* cupric.io: byte ranges of a file, to or from memory of any kind. */
 #include "python/core/regions.h"
 
-#include <sys/stat.h>
+#include "file/file.h"
+#include "loader/calls.h"
 
-typedef struct {
-    uint64_t offset;
-    size_t size;
-    char *address;
-} piece;
+#include <unistd.h>
+
+typedef file_range piece;
 
 typedef struct {
     regions memory;
     PyObject *path; /* bytes */
     piece *pieces;
     size_t piece_count, total;
+    bool replaces, flushes;
+    piece cut_short; /* by `file_end`; otherwise empty */
+    uint64_t file_end;
     cupric_file *file;
+    bool is_captured, is_relaxed;
+    CUstreamCaptureMode earlier_mode;
+    interruption interruption; /* by a signal's handler, whose exception is then set */
+    PyThreadState *detached;
 } request;
 
+static bool run_signal_handlers(void *argument) {
+    request *job = argument;
+    PyEval_RestoreThread(job->detached);
+    bool has_raised = PyErr_CheckSignals() < 0;
+    job->detached = PyEval_SaveThread();
+    return has_raised;
+}
+
+/* Does a step of the work while detached from the interpreter. Gives 0, or -1 with an exception. */
+static int run_detached(request *job, cupric_status (*step)(request *)) {
+    job->detached = PyEval_SaveThread();
+    cupric_status status = step(job);
+    PyEval_RestoreThread(job->detached);
+    if (job->interruption.has_happened)
+        return -1;
+    if (status != CUPRIC_OK)
+        raise_status(job->memory.state, status);
+    return status == CUPRIC_OK ? 0 : -1;
+}
+
+/* Only the main thread runs signal handlers. Any other could also be ended when it attaches at exit, with the
+ * engine's workers still using its stack. */
+static void watch_signals(request *job) {
+    job->interruption = (interruption){.is_wanted = run_signal_handlers, .argument = job};
+    if (gettid() == getpid())
+        cupric__file_set_interruption(job->file, &job->interruption);
+}
+
 static void request_end(request *job) {
+    if (job->is_relaxed)
+        call_cuThreadExchangeStreamCaptureMode(&job->earlier_mode);
     regions_release(&job->memory);
     PyMem_Free(job->pieces);
     Py_XDECREF(job->path);
@@ -95,8 +131,8 @@ static int fail_short(const request *job, const piece *wanted, uint64_t file_siz
     return -1;
 }
 
-static int transfer(request *job) {
-    SCOPE(job->memory.state);
+static cupric_status transfer(request *job) {
+    watch_signals(job);
     for (size_t i = 0; i < job->piece_count;) {
         /* Neighbours go as one, so that the engine can spread them over its threads. */
         piece next = job->pieces[i++];
@@ -104,15 +140,35 @@ static int transfer(request *job) {
                job->pieces[i].offset == next.offset + next.size)
             next.size += job->pieces[i++].size;
         size_t count = next.size;
-        if (PyErr_CheckSignals() ||
-            FAILS(job->memory.are_written
-                      ? cupric_file_read(job->file, next.address, next.size, next.offset, &count)
-                      : cupric_file_write(job->file, next.address, next.size, next.offset)))
-            return -1;
-        if (count < next.size)
-            return fail_short(job, &next, next.offset + count);
+        TRY(job->memory.are_written
+                ? cupric_file_read(job->file, next.address, next.size, next.offset, &count)
+                : cupric_file_write(job->file, next.address, next.size, next.offset));
+        if (count < next.size) {
+            job->cut_short = next;
+            job->file_end = next.offset + count;
+            break;
+        }
     }
-    return 0;
+    return CUPRIC_OK;
+}
+
+/* Waiting for a stream, or allocating on it, would spoil the capture of any other unless the mode is relaxed.
+ */
+static cupric_status prepare_stream(request *job) {
+    TRY(cupric_stream_is_capturing(job->memory.stream, &job->is_captured));
+    job->earlier_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+    TRY(call_cuThreadExchangeStreamCaptureMode(&job->earlier_mode));
+    job->is_relaxed = true;
+    return CUPRIC_OK;
+}
+
+static int use_stream(request *job, scope *here, PyObject *stream) {
+    if (!(job->memory.stream = borrow_stream(here, stream)) || run_detached(job, prepare_stream))
+        return -1;
+    if (!job->is_captured)
+        return 0;
+    PyErr_Format(PyExc_RuntimeError, "a transfer blocks, so it cannot be captured in a graph");
+    return -1;
 }
 
 static int begin(request *job, scope *here, PyObject *const bound[5], size_t *offset) {
@@ -122,16 +178,7 @@ static int begin(request *job, scope *here, PyObject *const bound[5], size_t *of
         (is_given(bound[2]) && core_size(bound[2], "offset", offset)) ||
         (is_given(bound[3]) && read_ranges(job, bound[3])))
         return -1;
-    bool is_capturing = false;
-    if (is_given(bound[4]) &&
-        (!(job->memory.stream = borrow_stream(here, bound[4])) ||
-         scope_attach(here, (here->detached = PyEval_SaveThread(),
-                             cupric_stream_is_capturing(job->memory.stream, &is_capturing)))))
-        return -1;
-    return is_capturing
-               ? (PyErr_Format(PyExc_RuntimeError, "a transfer blocks, so it cannot be captured in a graph"),
-                  -1)
-               : 0;
+    return is_given(bound[4]) ? use_stream(job, here, bound[4]) : 0;
 }
 
 /* Gives a tuple of the objects, which must outlive the request. */
@@ -204,30 +251,30 @@ static PyObject *io_read(PyObject *module, ARGUMENTS) {
                        : is_given(bound[1])        ? Py_NewRef(bound[1])
                                                    : allocate(&job, bound[4]);
     PyObject *objects = memory ? plan(&job, memory, offset) : NULL;
-    if (!objects || check_ends(&job, file_size) || FAILS(regions_wait(&job.memory)) || transfer(&job))
+    if (!objects || check_ends(&job, file_size) || FAILS(regions_wait(&job.memory)) ||
+        run_detached(&job, transfer) ||
+        (job.cut_short.size && fail_short(&job, &job.cut_short, job.file_end)))
         Py_CLEAR(memory);
     Py_XDECREF(objects);
     return memory;
 }
 
-static bool is_block_device(const request *job) {
-    struct stat facts;
-    return stat(PyBytes_AS_STRING(job->path), &facts) == 0 && S_ISBLK(facts.st_mode);
+static cupric_status fill_file(request *job) {
+    if (job->memory.may_map_files)
+        TRY(cupric__file_check_sources(job->file, job->pieces, job->piece_count));
+    TRY(transfer(job));
+    if (job->replaces)
+        return cupric_file_commit(job->file, job->flushes ? CUPRIC_COMMIT_FLUSH : 0);
+    return job->flushes ? cupric_file_flush(job->file) : CUPRIC_OK;
 }
 
-/* The file is cut only after its new contents are in it. */
-static cupric_status finish_writing(request *job, bool replaces, bool flushes) {
-    uint64_t size = 0;
-    cupric_status status = replaces ? cupric_file_size(job->file, &size) : CUPRIC_OK;
-    if (status == CUPRIC_OK && size > job->total && !is_block_device(job))
-        status = cupric_file_resize(job->file, job->total);
-    if (status == CUPRIC_OK && flushes)
-        status = cupric_file_flush(job->file);
-    if (status != CUPRIC_OK)
-        return status;
-    cupric_file *file = job->file;
+/* Closing may run signal handlers too, so it comes before any exception of ours is set. */
+static cupric_status write_file(request *job) {
+    unsigned flags = CUPRIC_FILE_WRITE | (job->replaces ? CUPRIC_FILE_REPLACE : CUPRIC_FILE_CREATE);
+    TRY(cupric_file_open(PyBytes_AS_STRING(job->path), flags, &job->file));
+    cupric_status status = fill_file(job), closed = cupric_file_close(job->file);
     job->file = NULL;
-    return cupric_file_close(file);
+    return closed == CUPRIC_OK ? status : closed;
 }
 
 static PyObject *io_write(PyObject *module, ARGUMENTS) {
@@ -238,11 +285,11 @@ static PyObject *io_write(PyObject *module, ARGUMENTS) {
     int flushes = bound[5] ? PyObject_IsTrue(bound[5]) : 0;
     PyObject *objects =
         flushes < 0 || begin(&job, &here, bound, &offset) ? NULL : plan(&job, bound[1], offset);
-    bool failed = !objects || FAILS(regions_wait(&job.memory)) ||
-                  FAILS(cupric_file_open(PyBytes_AS_STRING(job.path), CUPRIC_FILE_WRITE | CUPRIC_FILE_CREATE,
-                                         &job.file)) ||
-                  transfer(&job) ||
-                  FAILS(finish_writing(&job, !is_given(bound[2]) && !is_given(bound[3]), flushes));
+    job.flushes = flushes > 0;
+    job.replaces = !is_given(bound[2]) && !is_given(bound[3]);
+    /* A Ctrl-C during the wait must not be noticed only once the file has been written. */
+    bool failed = !objects || FAILS(regions_wait(&job.memory)) || PyErr_CheckSignals() ||
+                  run_detached(&job, write_file);
     Py_XDECREF(objects);
     return failed ? NULL : PyLong_FromSize_t(job.total);
 }
@@ -253,8 +300,10 @@ PyMethodDef io_functions[] = {
          "`ranges` lists (offset, size) pairs, which are packed into one array, or go to a list of as many. "
          "It first waits for `stream`, or else for the whole device, and blocks until the bytes have "
          "arrived."),
-    CALL("write", io_write, "$module, path, source, *, offset=None, ranges=None, stream=None, flush=False",
-         "The reverse of read(); returns the number of bytes.\n\n"
-         "With no offset and no ranges it replaces the file's contents. `flush` waits for the disk."),
+    CALL(
+        "write", io_write, "$module, path, source, *, offset=None, ranges=None, stream=None, flush=False",
+        "The reverse of read(); returns the number of bytes.\n\n"
+        "With no offset and no ranges it replaces the file in one step, so that a failure leaves the old one "
+        "whole; with either it writes in place. `flush` waits for the disk."),
     {0},
 };

@@ -38,7 +38,7 @@ static int hold_buffer(regions *all, PyObject *object, region *held) {
     return buffer_dl_device(object, &device) ? -1 : note_device(all, device);
 }
 
-static int hold_bytes(const regions *all, PyObject *object, region *held) {
+static int hold_bytes(regions *all, PyObject *object, region *held) {
     if (PyObject_GetBuffer(object, &held->view, PyBUF_FULL_RO) < 0)
         return -1;
     if (!PyBuffer_IsContiguous(&held->view, 'C'))
@@ -47,6 +47,7 @@ static int hold_bytes(const regions *all, PyObject *object, region *held) {
         return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
     if (holds_objects(&held->view))
         return PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values"), -1;
+    all->may_map_files |= !PyBytes_Check(object) && !PyByteArray_Check(object);
     held->address = held->view.buf;
     held->size = (size_t)held->view.len;
     return 0;
@@ -55,7 +56,8 @@ static int hold_bytes(const regions *all, PyObject *object, region *held) {
 static int hold_array(regions *all, PyObject *object, region *held) {
     intptr_t stream = all->stream ? (intptr_t)cupric_stream_handle(all->stream) : NO_ORDERING;
     PyObject *dtype = NULL;
-    held->array = tensor_from_any(all->state, object, stream ? stream : LEGACY_STREAM, &dtype);
+    held->array =
+        tensor_from_any(all->state, object, stream ? stream : LEGACY_STREAM, all->are_written, &dtype);
     Py_XDECREF(dtype);
     /* NumPy has types that DLPack lacks. */
     if (!held->array && PyErr_ExceptionMatches(PyExc_BufferError) && PyObject_CheckBuffer(object))
@@ -65,8 +67,11 @@ static int hold_array(regions *all, PyObject *object, region *held) {
         return -1;
     if (!tensor_is_contiguous(held->array, true))
         return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
+    if (all->are_written && held->array->is_copy)
+        return fail_at(NAMED("into"), PyExc_BufferError, "lends only a copy, so a read would not change it");
     if (all->are_written && held->array->is_readonly)
         return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
+    all->may_map_files |= held->array->device.type != DL_CUDA;
     held->address = held->array->address;
     held->size = (size_t)(count * held->array->itemsize);
     return note_device(all, held->array->device);

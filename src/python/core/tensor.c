@@ -218,9 +218,10 @@ tensor *tensor_from_interface(module_state *state, PyObject *object, bool is_cud
     return made;
 }
 
-tensor *tensor_from_any(module_state *state, PyObject *object, intptr_t stream, PyObject **dtype) {
+tensor *tensor_from_any(module_state *state, PyObject *object, intptr_t stream, bool is_written,
+                        PyObject **dtype) {
     if (PyObject_HasAttrString(object, "__dlpack__"))
-        return tensor_from_dlpack(object, stream);
+        return tensor_from_dlpack(object, stream, is_written);
     if (PyObject_HasAttrString(object, "__cuda_array_interface__"))
         return tensor_from_interface(state, object, true, stream, dtype);
     return (tensor *)PyErr_Format(PyExc_BufferError, "%s has neither __dlpack__ nor __cuda_array_interface__",

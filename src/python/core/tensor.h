@@ -25,6 +25,7 @@ typedef struct {
     dl_type type;
     dl_device device;
     bool is_readonly;
+    bool is_copy; /* of the producer's array, and so read-only too: a write to it would be lost */
     void (*give_back)(void *loan); /* may be null; works on any thread */
     void *loan;
 } tensor;
@@ -56,11 +57,12 @@ int ordering_from(PyObject *object, const char *argument, intptr_t *stream);
 int order_streams(module_state *state, intptr_t consumer, intptr_t producer, cupric_buffer *buffer);
 
 /* Each makes `stream` wait for the work that produces the array. `*dtype` becomes a NumPy dtype, or stays
- * null. */
-tensor *tensor_from_dlpack(PyObject *object, intptr_t stream);
+ * null. With `is_written` the producer is told not to copy. */
+tensor *tensor_from_dlpack(PyObject *object, intptr_t stream, bool is_written);
 tensor *tensor_from_interface(module_state *state, PyObject *object, bool is_cuda, intptr_t stream,
                               PyObject **dtype);
-tensor *tensor_from_any(module_state *state, PyObject *object, intptr_t stream, PyObject **dtype);
+tensor *tensor_from_any(module_state *state, PyObject *object, intptr_t stream, bool is_written,
+                        PyObject **dtype);
 
 int buffer_dl_device(PyObject *buffer, dl_device *device);
 

@@ -27,8 +27,8 @@ static PyObject *import(PyObject *type, protocol how, PyObject *object, PyObject
     intptr_t stream;
     if (ordering_from(given, "stream_ptr", &stream))
         return NULL;
-    tensor *made = how == BY_DLPACK   ? tensor_from_dlpack(object, stream)
-                   : how == BY_EITHER ? tensor_from_any(state, object, stream, &dtype)
+    tensor *made = how == BY_DLPACK   ? tensor_from_dlpack(object, stream, false)
+                   : how == BY_EITHER ? tensor_from_any(state, object, stream, false, &dtype)
                                       : tensor_from_interface(state, object, true, stream, &dtype);
     return view_wrap(state, made, object, dtype);
 }

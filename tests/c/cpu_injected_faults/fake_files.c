@@ -92,6 +92,37 @@ static int fake_open(const char *path, int flags, ...) {
                : open(path, flags, mode);
 }
 
+static int fake_openat(int folder, const char *path, int flags, ...) {
+    bool creates = flags & O_CREAT || (flags & O_TMPFILE) == O_TMPFILE;
+    va_list rest;
+    va_start(rest, flags);
+    mode_t mode = creates ? va_arg(rest, mode_t) : 0;
+    va_end(rest);
+    return fails("openat", MAY_BE_INTERRUPTED | (creates ? MAY_FILL_DISK : 0), CALLER)
+               ? -1
+               : openat(folder, path, flags, mode);
+}
+
+static int fake_linkat(int from_folder, const char *from, int to_folder, const char *to, int flags) {
+    return fails("linkat", MAY_FILL_DISK, CALLER) ? -1 : linkat(from_folder, from, to_folder, to, flags);
+}
+
+static int fake_renameat(int from_folder, const char *from, int to_folder, const char *to) {
+    return fails("renameat", MAY_FILL_DISK, CALLER) ? -1 : renameat(from_folder, from, to_folder, to);
+}
+
+static int fake_fchown(int fd, uid_t owner, gid_t group) {
+    return fails("fchown", 0, CALLER) ? -1 : fchown(fd, owner, group);
+}
+
+static int fake_fchmod(int fd, mode_t mode) {
+    return fails("fchmod", 0, CALLER) ? -1 : fchmod(fd, mode);
+}
+
+static int fake_statx(int fd, const char *path, int flags, unsigned wanted, struct statx *facts) {
+    return fails("statx", 0, CALLER) ? -1 : statx(fd, path, flags, wanted, facts);
+}
+
 static FILE *fake_fopen(const char *path, const char *mode) {
     return fails("fopen", *mode == 'r' ? 0 : MAY_FILL_DISK, CALLER) ? NULL : fopen(path, mode);
 }
@@ -143,9 +174,16 @@ static long fake_syscall(long number, long a, long b, long c, long d, long e) {
     return fails("syscall", 0, CALLER) ? -1 : syscall(number, a, b, c, d, e);
 }
 
-const substitute file_substitutes[] = {
-    SUBSTITUTE(read),      SUBSTITUTE(write),           SUBSTITUTE(pread),   SUBSTITUTE(pwrite),
-    SUBSTITUTE(preadv),    SUBSTITUTE(pwritev),         SUBSTITUTE(preadv2), SUBSTITUTE(pwritev2),
-    SUBSTITUTE(open),      SUBSTITUTE(fopen),           SUBSTITUTE(fread),   SUBSTITUTE(close),
-    SUBSTITUTE(fsync),     SUBSTITUTE(ftruncate),       SUBSTITUTE(fstat),   SUBSTITUTE(fstatfs),
-    SUBSTITUTE(fallocate), SUBSTITUTE(sync_file_range), SUBSTITUTE(syscall), {0}};
+const substitute file_substitutes[] = {SUBSTITUTE(read),      SUBSTITUTE(write),
+                                       SUBSTITUTE(pread),     SUBSTITUTE(pwrite),
+                                       SUBSTITUTE(preadv),    SUBSTITUTE(pwritev),
+                                       SUBSTITUTE(preadv2),   SUBSTITUTE(pwritev2),
+                                       SUBSTITUTE(open),      SUBSTITUTE(fopen),
+                                       SUBSTITUTE(fread),     SUBSTITUTE(close),
+                                       SUBSTITUTE(fsync),     SUBSTITUTE(ftruncate),
+                                       SUBSTITUTE(fstat),     SUBSTITUTE(fstatfs),
+                                       SUBSTITUTE(fallocate), SUBSTITUTE(sync_file_range),
+                                       SUBSTITUTE(syscall),   SUBSTITUTE(openat),
+                                       SUBSTITUTE(linkat),    SUBSTITUTE(renameat),
+                                       SUBSTITUTE(fchown),    SUBSTITUTE(fchmod),
+                                       SUBSTITUTE(statx),     {0}};

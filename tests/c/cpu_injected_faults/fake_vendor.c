@@ -39,6 +39,7 @@ static const struct {
     [SYMBOL_cuEventDestroy] = {DESTROYS, EVENT},
     [SYMBOL_cuMemAlloc] = {MAKES, MEMORY},
     [SYMBOL_cuMemAllocHost] = {MAKES, MEMORY},
+    [SYMBOL_cuMemHostAlloc] = {MAKES, MEMORY},
     [SYMBOL_cuMemAllocAsync] = {MAKES, MEMORY},
     [SYMBOL_cuMemAllocFromPoolAsync] = {MAKES, MEMORY},
     [SYMBOL_cuMemFree] = {DESTROYS, MEMORY},

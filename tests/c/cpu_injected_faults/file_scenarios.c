@@ -199,15 +199,50 @@ static void write_at_length(int unused) {
     CHECK_EQUAL(close(writing.fd), 0);
 }
 
+static bool replace(const char *path, const char *memory, unsigned flags) {
+    cupric_file *file;
+    if (!SUCCEEDS(cupric_file_open(path, CUPRIC_FILE_WRITE | CUPRIC_FILE_REPLACE, &file)))
+        return false;
+    bool is_done = SUCCEEDS(cupric_file_write(file, memory, PUBLIC_SIZE, 0)) &&
+                   SUCCEEDS(cupric_file_commit(file, flags));
+    CHECK_OK(cupric_file_close(file));
+    return is_done;
+}
+
+/* The folder ends with one file, which is wholly old or wholly new. */
+static void replace_file(int flags) {
+    char folder[] = "cupric-test-XXXXXX", path[64], *found = malloc(PUBLIC_SIZE + 1);
+    CHECK(mkdtemp(folder));
+    snprintf(path, sizeof path, "%s/file", folder);
+    int fd = open(path, O_WRONLY | O_CREAT, 0600);
+    CHECK(write(fd, "old", 3) == 3 && close(fd) == 0);
+
+    plan_arm();
+    bool is_done = RETRIED(replace(path, contents, (unsigned)flags));
+    plan_disarm();
+
+    ssize_t size = read(fd = open(path, O_RDONLY), found, PUBLIC_SIZE + 1);
+    if (size == 3)
+        CHECK(!is_done && memcmp(found, "old", 3) == 0);
+    else
+        CHECK(size == PUBLIC_SIZE && memcmp(found, contents, PUBLIC_SIZE) == 0);
+    CHECK(size == 3 || is_done || strstr(cupric_error_message(), "cannot flush its folder"));
+    CHECK(close(fd) == 0 && unlink(path) == 0 && rmdir(folder) == 0);
+    free(found);
+}
+
 #define COPY(name, variant) \
     { name, copy_file, variant, make_contents, false }
 #define EITHER_MEMORY(name, variant) COPY(name "-device", variant), COPY(name "-host", (variant) | ON_HOST)
 #define ANY_FILE(name, way) EITHER_MEMORY(name, way), EITHER_MEMORY(name "-direct", (way) | DIRECT)
 
-const scenario file_scenarios[] = {{"open", open_and_register, 0, make_contents, false},
-                                   ANY_FILE("blocking", BLOCKING),
-                                   ANY_FILE("batch", IN_BATCH),
-                                   ANY_FILE("stream", IN_STREAM),
-                                   EITHER_MEMORY("file", PUBLIC),
-                                   {"long-write", write_at_length, 0, NULL, true},
-                                   {0}};
+const scenario file_scenarios[] = {
+    {"open", open_and_register, 0, make_contents, false},
+    ANY_FILE("blocking", BLOCKING),
+    ANY_FILE("batch", IN_BATCH),
+    ANY_FILE("stream", IN_STREAM),
+    EITHER_MEMORY("file", PUBLIC),
+    {"replace", replace_file, 0, make_contents, false},
+    {"replace-flushed", replace_file, CUPRIC_COMMIT_FLUSH, make_contents, false},
+    {"long-write", write_at_length, 0, NULL, true},
+    {0}};

@@ -2,10 +2,18 @@
 
 import ctypes
 import os
+from contextlib import ExitStack
+from functools import partial
+from types import SimpleNamespace
 
 import pytest
 from cuda.bindings import cufile, driver
 from support import ok
+
+PART = 2 << 20
+PAST_THE_END = -5016
+DEVICE, HOST = 1, 3
+READ, READ_WRITE = 1, 3
 
 
 @pytest.fixture
@@ -21,15 +29,27 @@ def file(tmp_path, device):
     os.close(fd)
 
 
-@pytest.fixture(params=["blocking", "stream"])
-def read(request, stream):
-    def in_stream(handle, address, *numbers):
-        words = [ctypes.c_ssize_t(number) for number in (*numbers, -1)]
-        cufile.read_async(handle, address, *map(ctypes.addressof, words), stream.handle)
-        stream.sync()
-        return words[-1].value
+def in_stream(stream, call, handle, address, *numbers):
+    words = [ctypes.c_ssize_t(number) for number in (*numbers, -1)]
+    call(handle, address, *map(ctypes.addressof, words), int(stream))
+    ok(driver.cuStreamSynchronize(stream))
+    return words[-1].value
 
-    return cufile.read if request.param == "blocking" else in_stream
+
+@pytest.fixture(params=["blocking", "stream"])
+def way(request, stream):
+    """Reads and writes that give the count, or PAST_THE_END."""
+
+    def blocking(call, *arguments):
+        try:
+            return call(*arguments)
+        except cufile.cuFileError as error:
+            return PAST_THE_END if error.status == 5014 else error
+
+    if request.param == "blocking":
+        return SimpleNamespace(read=partial(blocking, cufile.read), write=partial(blocking, cufile.write))
+    queue = partial(in_stream, stream.handle)
+    return SimpleNamespace(read=partial(queue, cufile.read_async), write=partial(queue, cufile.write_async))
 
 
 def fetch(address, size):
@@ -38,34 +58,129 @@ def fetch(address, size):
     return host
 
 
-def test_one_read_spans_two_mappings(file, read):
-    properties = driver.CUmemAllocationProp(type=1, location=driver.CUmemLocation(type=1, id=0))
-    part = ok(driver.cuMemGetAllocationGranularity(properties, 0))
-    base = int(ok(driver.cuMemAddressReserve(4 * part, 0, 0, 0)))
-    for address in (base, base + part):
-        allocation = ok(driver.cuMemCreate(part, properties, 0))
-        ok(driver.cuMemMap(address, part, 0, allocation, 0))
+@pytest.fixture
+def later(device):
+    with ExitStack() as stack:
+        yield stack.callback
+
+
+@pytest.fixture
+def reserve(later):
+    def make(size, at=0):
+        base = int(ok(driver.cuMemAddressReserve(size, 0, at, 0)))
+        later(driver.cuMemAddressFree, base, size)
+        return base
+
+    return make
+
+
+@pytest.fixture
+def map_part(later):
+    def make(address, where=DEVICE, users=(DEVICE,), access=READ_WRITE):
+        properties = driver.CUmemAllocationProp(type=1, location=driver.CUmemLocation(type=where, id=0))
+        allocation = ok(driver.cuMemCreate(PART, properties, 0))
+        ok(driver.cuMemMap(address, PART, 0, allocation, 0))
         ok(driver.cuMemRelease(allocation))
-    ok(
-        driver.cuMemSetAccess(
-            base, 2 * part, [driver.CUmemAccessDesc(location=properties.location, flags=3)], 1
-        )
-    )
-    contents = os.urandom(2 * part - 9)
-    os.write(file[0], contents)
-    assert read(file[1], base, len(contents), 0, 7) == len(contents)
-    assert fetch(base + 7, len(contents)) == contents
-    with pytest.raises(cufile.cuFileError):
-        cufile.read(file[1], base, 4096, 0, 2 * part)
-    ok(driver.cuMemUnmap(base, 2 * part))
-    ok(driver.cuMemAddressFree(base, 4 * part))
+        later(driver.cuMemUnmap, address, PART)
+        for user in users:
+            wanted = driver.CUmemAccessDesc(location=driver.CUmemLocation(type=user, id=0), flags=access)
+            ok(driver.cuMemSetAccess(address, PART, [wanted], 1))
+
+    return make
 
 
-def test_beyond_4_gib_in_one_call(file, read):
+def check_round_trip(file, way, base, offset, size):
+    contents = os.urandom(size)
+    os.pwrite(file[0], contents, 0)
+    assert way.read(file[1], base, size, 0, offset) == size
+    assert fetch(base + offset, 9) + fetch(base + offset + size - 9, 9) == contents[:9] + contents[-9:]
+    assert way.write(file[1], base, size, size, offset) == size
+    assert os.pread(file[0], size + 1, size) == contents
+
+
+ON_DEVICE, HIDDEN_HOST, SHARED_HOST = (DEVICE, [DEVICE]), (HOST, [DEVICE]), (HOST, [DEVICE, HOST])
+
+
+@pytest.mark.parametrize("first", [ON_DEVICE, HIDDEN_HOST, SHARED_HOST])
+@pytest.mark.parametrize("second", [ON_DEVICE, HIDDEN_HOST, SHARED_HOST])
+def test_transfer_spans_mappings_and_stops_at_a_gap(file, way, reserve, map_part, first, second):
+    base = reserve(4 * PART)
+    map_part(base, *first)
+    map_part(base + PART, *second)
+    check_round_trip(file, way, base, 70001, 2 * PART - 70003)
+    for start, offset, size in [(0, 0, 2 * PART + 1), (0, 2 * PART, 1), (2 * PART, 0, 1), (0, 1 << 40, 1)]:
+        assert way.read(file[1], base + start, size, 0, offset) == PAST_THE_END
+        assert way.write(file[1], base + start, size, 0, offset) == PAST_THE_END
+    ok(driver.cuCtxSynchronize())
+
+
+def test_rights_of_access(file, way, reserve, map_part, stream):
+    base = reserve(3 * PART)
+    map_part(base)
+    map_part(base + PART, access=READ)
+    map_part(base + 2 * PART, users=())
+    assert way.write(file[1], base, 2 * PART, 0, 0) == 2 * PART
+    assert way.write(file[1], base, 2 * PART + 1, 0, 0) == PAST_THE_END
+    assert way.read(file[1], base, PART + 1, 0, 0) == PAST_THE_END
+    assert way.read(file[1], base + PART, 1, 0, 0) == PAST_THE_END
+    with pytest.raises(cufile.cuFileError, match="cannot access the buffer"):
+        in_stream(stream.handle, cufile.read_async, file[1], base + 2 * PART, 1, 0, 0)
+    ok(driver.cuCtxSynchronize())
+
+
+def test_buffer_that_has_grown_into_the_next_reservation(file, way, reserve, map_part):
+    size = 16 * PART
+    spot = int(ok(driver.cuMemAddressReserve(4 * size, 0, 0, 0)))
+    ok(driver.cuMemAddressFree(spot, 4 * size))
+    assert (reserve(size, spot), reserve(size, spot + size)) == (spot, spot + size)
+    base = spot + size - PART
+    map_part(base)
+    map_part(base + PART)
+    check_round_trip(file, way, base, PART + 5, 1000)
+    cufile.buf_register(base, 2 * PART, 0)
+    check_round_trip(file, way, base, 5, 2 * PART - 5)
+    cufile.buf_deregister(base)
+
+
+def test_memory_of_a_graph(file, way, stream):
+    ok(driver.cuStreamBeginCapture(stream.handle, 2))
+    address = int(ok(driver.cuMemAllocAsync(PART, stream.handle)))
+    graph = ok(driver.cuStreamEndCapture(stream.handle))
+    ok(driver.cuGraphLaunch(ready := ok(driver.cuGraphInstantiate(graph, 0)), stream.handle))
+    stream.sync()
+    check_round_trip(file, way, address, 0, PART)
+    assert way.read(file[1], address, PART, 0, 1) == PAST_THE_END
+    for status in driver.cuMemFree(address), driver.cuGraphExecDestroy(ready), driver.cuGraphDestroy(graph):
+        ok(status)
+
+
+def test_green_contexts_come_and_go(file):
+    whole = ok(driver.cuDeviceGetDevResource(0, driver.CUdevResourceType.CU_DEV_RESOURCE_TYPE_SM))
+    for _ in range(3):
+        green = ok(driver.cuGreenCtxCreate(ok(driver.cuDevResourceGenerateDesc([whole], 1)), 0, 1))
+        stream = ok(driver.cuGreenCtxStreamCreate(green, 1, 0))
+        outside = int(ok(driver.cuMemAlloc(PART)))
+        ok(driver.cuCtxPushCurrent(ok(driver.cuCtxFromGreenCtx(green))))
+        inside, pooled = int(ok(driver.cuMemAlloc(PART))), int(ok(driver.cuMemAllocAsync(PART, stream)))
+        ok(driver.cuStreamSynchronize(stream))
+        for address in (outside, inside, pooled):
+            check_round_trip(file, cufile, address, 0, PART)
+            for queue in (partial(in_stream, stream), partial(in_stream, driver.CUstream(1))):
+                way = SimpleNamespace(
+                    read=partial(queue, cufile.read_async), write=partial(queue, cufile.write_async)
+                )
+                check_round_trip(file, way, address, 0, PART)
+            ok(driver.cuMemFree(address))
+        ok(driver.cuCtxPopCurrent())
+        ok(driver.cuStreamDestroy(stream))
+        ok(driver.cuGreenCtxDestroy(green))
+
+
+def test_beyond_4_gib_in_one_call(file, way):
     size = 2**32 + 12345
     address = int(ok(driver.cuMemAlloc(size)))
     os.pwrite(file[0], b"start", 0)
     os.pwrite(file[0], b"end", size - 3)
-    assert read(file[1], address, size, 0, 0) == size
+    assert way.read(file[1], address, size, 0, 0) == size
     assert fetch(address, 5) + fetch(address + size - 3, 3) == b"startend"
     ok(driver.cuMemFree(address))
