@@ -1,9 +1,11 @@
 #include "file/descriptor.h"
 
+#include "base/error.h"
 #include "base/util.h"
 #include "file/partial_block.h"
 #include "file/positioned.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <stdint.h>

@@ -206,7 +206,8 @@ static size_t largest_piece(const engine_limits *limits, size_t piece_limit) {
 size_t engine_most_pieces(const transfer *request, size_t piece_limit) {
     const engine_limits *limits = limits_of(request);
     size_t largest = largest_piece(limits, piece_limit);
-    return request->size <= min_size(least_piece(limits), largest) ? 2 : request->size / largest + 3;
+    return request->size <= min_size(least_piece(limits), largest) ? 2
+                                                                   : max_size(request->size / largest + 2, 3);
 }
 
 static void cut_into_pieces(job *job) {

@@ -19,12 +19,32 @@ static CUdevice current_device(void) {
     return has_one ? device : CU_DEVICE_INVALID;
 }
 
+/* A green context keeps its device's primary one active. */
+static bool may_be_green(CUcontext context, CUdevice device) {
+    unsigned flags;
+    int is_active = 1;
+    CUcontext primary = NULL;
+    call_cuDevicePrimaryCtxGetState(device, &flags, &is_active);
+    if (is_active && call_cuDevicePrimaryCtxRetain(&primary, device) == CUPRIC_OK)
+        call_cuDevicePrimaryCtxRelease(device);
+    return is_active && context != primary;
+}
+
 /* Never a green context. Destroying one takes its streams and leaves its pinned memory, so the engine could
  * not tell that what it keeps there is dead. */
 static CUcontext current_context_on(CUdevice wanted) {
     CUcontext context;
-    return current_device() == wanted && memory_context_of(CU_STREAM_LEGACY, &context) == CUPRIC_OK ? context
-                                                                                                    : NULL;
+    if (current_device() != wanted || call_cuCtxGetCurrent(&context) != CUPRIC_OK)
+        return NULL;
+    if (!may_be_green(context, wanted))
+        return context;
+    /* Only a stream can tell, and the default one cannot be asked during a capture. */
+    CUstream stream;
+    if (call_cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) != CUPRIC_OK)
+        return NULL;
+    cupric_status status = memory_context_of(stream, &context);
+    call_cuStreamDestroy(stream);
+    return status == CUPRIC_OK ? context : NULL;
 }
 
 /* Virtual memory */

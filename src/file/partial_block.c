@@ -4,15 +4,18 @@
  * open, and its flock locks held, after the program had closed them. */
 #include "file/partial_block.h"
 
+#include "base/error.h"
 #include "base/thread.h"
 #include "file/positioned.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #define CANNOT_REOPEN "cannot reopen an O_DIRECT file for an unaligned write"
 

@@ -5,22 +5,19 @@
  * needs neither a hardware queue nor a lock that a synchronising call may hold. And it takes slots only for a
  * block that is already running, so whoever holds slots can finish, whatever the other streams wait for.
  *
- * Where kernels must be short, the kernel is instead launched once for each copy that the work can start, and
- * a callback before each launch waits until that copy has been ordered. Such a callback waits only for the
- * file and for earlier entries of its own stream, since the stream has slots of its own. */
+ * Where a watchdog limits a kernel's time, the kernel is instead launched once for each copy that the work
+ * can start, and before each launch the stream waits until that copy has been ordered. The stream then has
+ * slots of its own, so it waits only for the file. */
 #include "file/relay.h"
 
 #include "file/runner.h"
 #include "file/station.h"
 #include "loader/calls.h"
 
-#include <errno.h>
 #include <pthread.h>
 #include <sched.h>
-#include <semaphore.h>
 #include <stdlib.h>
 #include <time.h>
-#include <unistd.h>
 
 typedef struct relay relay;
 
@@ -37,12 +34,8 @@ struct relay {
     relay_work work;
     station *station;
     channel_row channels;
-    /* One from the first callback to the end of the thread, one for each gate, and one until `is_over`. */
-    refcount references;
-
-    stream_slots *own_slots; /* only with short kernels, like the next two */
-    sem_t ordered;           /* posted for each copy, and for the stop */
-    atomic_bool is_stopped;
+    stream_slots *own_slots; /* only under a watchdog */
+    refcount references;     /* one from the first callback to the end of the thread, one until `is_over` */
 
     atomic_bool is_over;  /* the kernel has ended or will never run */
     pthread_mutex_t busy; /* held while the station or the work is in use */
@@ -55,7 +48,6 @@ static void drop(relay *relay) {
     if (refcount_release(&relay->references)) {
         error_discard(relay->error);
         pthread_mutex_destroy(&relay->busy);
-        sem_destroy(&relay->ordered);
         free(relay);
     }
 }
@@ -139,8 +131,6 @@ static cupric_status start(lane *base, lane_copy copy) {
                           : (struct relay_order){host, copy.device, copy.size};
     lane->last_order[copy.slot] = ++lane->posted;
     atomic_store_explicit(&lane->channel->posted, lane->posted, memory_order_release);
-    if (relay->own_slots)
-        sem_post(&relay->ordered);
     return CUPRIC_OK;
 }
 
@@ -159,11 +149,9 @@ static cupric_status release(lane *base) {
 
 /* The stream's entries */
 
-static void stop_kernel(relay *relay) {
+static void stop_kernel(const relay *relay) {
     for (unsigned i = 0; i < relay->channels.count; i++)
         atomic_store_explicit(&relay->channels.first[i].posted, RELAY_STOP, memory_order_release);
-    relay->is_stopped = true;
-    sem_post(&relay->ordered);
 }
 
 static void run_work(void *argument) {
@@ -189,14 +177,6 @@ static void on_reached(CUstream stream, CUresult fault, void *argument) {
     if (!relay->is_over)
         stop_kernel(relay);
     pthread_mutex_unlock(&relay->busy);
-    drop(relay);
-}
-
-static void on_gate(CUstream stream, CUresult fault, void *argument) {
-    (void)stream;
-    relay *relay = argument;
-    if (!fault && !relay->is_stopped)
-        TEMP_FAILURE_RETRY(sem_wait(&relay->ordered));
     drop(relay);
 }
 
@@ -227,42 +207,46 @@ static void on_passed(CUstream stream, CUresult fault, void *argument) {
     drop(relay);
 }
 
-static cupric_status queue_callback(relay *relay, CUstream stream, CUstreamCallback callback) {
+static cupric_status queue_first_callback(relay *relay, CUstream stream) {
     refcount_retain(&relay->references);
-    cupric_status status = call_cuStreamAddCallback(stream, callback, relay, 0);
+    cupric_status status = call_cuStreamAddCallback(stream, on_reached, relay, 0);
     if (status != CUPRIC_OK)
         relay->references--;
     return status;
 }
 
-static cupric_status queue_kernel(relay *relay, CUstream stream, uint32_t first, uint32_t end,
-                                  bool *has_kernel) {
+static cupric_status queue_kernel(const relay *relay, CUstream stream, uint32_t first, uint32_t end) {
     CUdeviceptr channels = pinned_device_address(station_memory(relay->station), relay->channels.first);
-    TRY(call_cuLaunchKernel(station_kernel(relay->station), relay->channels.count, 1, 1, RELAY_THREADS, 1, 1,
-                            0, stream, (void *[]){&channels, &first, &end}, NULL));
-    *has_kernel = true;
-    return CUPRIC_OK;
+    return call_cuLaunchKernel(station_kernel(relay->station), relay->channels.count, 1, 1, RELAY_THREADS, 1,
+                               1, 0, stream, (void *[]){&channels, &first, &end}, NULL);
 }
 
-static cupric_status queue_entries(relay *relay, CUstream stream, bool *has_kernel) {
-    TRY(queue_callback(relay, stream, on_reached));
-    if (relay->own_slots) {
-        for (uint32_t order = 0; order < relay->work.most_copies; order++) {
-            TRY(queue_callback(relay, stream, on_gate));
-            TRY(queue_kernel(relay, stream, order, order + 1, has_kernel));
-        }
-        TRY(queue_callback(relay, stream, on_gate)); /* which only the stop is left to open */
-    } else {
-        TRY(queue_kernel(relay, stream, 0, RELAY_STOP, has_kernel));
+static cupric_status queue_wait_for_orders(const relay *relay, CUstream stream, uint32_t count) {
+    CUdeviceptr posted =
+        pinned_device_address(station_memory(relay->station), &relay->channels.first->posted);
+    return call_cuStreamWaitValue32(stream, posted, count, CU_STREAM_WAIT_VALUE_GEQ);
+}
+
+/* Sets `*is_watched` once the device may be reading the channels. */
+static cupric_status queue_entries(relay *relay, CUstream stream, bool *is_watched) {
+    TRY(queue_first_callback(relay, stream));
+    for (uint32_t order = 0; relay->own_slots && order < relay->work.most_copies; order++) {
+        TRY(queue_wait_for_orders(relay, stream, order + 1));
+        *is_watched = true;
+        TRY(queue_kernel(relay, stream, order, order + 1));
     }
+    TRY(relay->own_slots ? queue_wait_for_orders(relay, stream, RELAY_STOP)
+                         : queue_kernel(relay, stream, 0, RELAY_STOP));
+    *is_watched = true;
     return call_cuStreamAddCallback(stream, on_passed, relay, 0);
 }
 
-static void abandon(relay *relay, bool has_kernel) {
+static void abandon(relay *relay, bool is_watched) {
     dismiss_thread(relay);
     stop_kernel(relay);
-    /* Nothing will tell us when such a kernel has ended, so no other stream gets its channels or slots. */
-    if (has_kernel)
+    /* Nothing will tell us when the device has done with them, so no other stream gets the channels or slots.
+     */
+    if (is_watched)
         station_release(relay->station);
     else
         leave_station(relay);
@@ -273,9 +257,8 @@ static cupric_status create(station *station, CUstream stream, const relay_work 
     relay *made = calloc(1, sizeof *made + work->threads * sizeof *made->lanes);
     if (!made)
         return FAIL_NO_MEMORY();
-    cupric_status status = station_needs_short_kernels(station)
-                               ? station_reserve_slots(station, stream, &made->own_slots)
-                               : CUPRIC_OK;
+    cupric_status status =
+        station_has_watchdog(station) ? station_reserve_slots(station, stream, &made->own_slots) : CUPRIC_OK;
     if (status != CUPRIC_OK) {
         free(made);
         return status;
@@ -287,7 +270,6 @@ static cupric_status create(station *station, CUstream stream, const relay_work 
         (carrier){RELAY_PIECE, RELAY_VECTOR, made->channels.count, acquire, start, wait_for_slot, release};
     made->references = 1;
     pthread_mutex_init(&made->busy, NULL);
-    sem_init(&made->ordered, 0, 0);
     for (unsigned i = 0; i < made->channels.count; i++) {
         made->lanes[i].owner = made;
         made->lanes[i].channel = &made->channels.first[i];
@@ -307,10 +289,10 @@ static cupric_status queue(station *station, CUstream stream, const relay_work *
     stream_slots *own_slots = made->own_slots;
     if (own_slots)
         pthread_mutex_lock(&own_slots->queueing);
-    bool has_kernel = false;
-    cupric_status status = queue_entries(made, stream, &has_kernel);
+    bool is_watched = false;
+    cupric_status status = queue_entries(made, stream, &is_watched);
     if (status != CUPRIC_OK)
-        abandon(made, has_kernel);
+        abandon(made, is_watched);
     if (own_slots)
         pthread_mutex_unlock(&own_slots->queueing);
     return status;

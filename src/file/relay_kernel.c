@@ -7,7 +7,8 @@
 
 _Static_assert(sizeof(relay_channel) == 64 && offsetof(relay_channel, served) == 4 &&
                    offsetof(relay_channel, orders) == 16 && sizeof(struct relay_order) == 24 &&
-                   SLOTS_PER_LANE == 2 && RELAY_VECTOR == 16 && RELAY_THREADS * RELAY_VECTOR == 4096,
+                   RELAY_STOP == 0x7fffffff && SLOTS_PER_LANE == 2 && RELAY_VECTOR == 16 &&
+                   RELAY_THREADS * RELAY_VECTOR == 4096,
                "the PTX spells these numbers out");
 
 /* Loads are volatile because the host refills a slot while the kernel runs, behind the back of its caches. */
@@ -35,7 +36,7 @@ static const char ptx[] =
     "  st.volatile.global.u32 [%channel+4], %word;\n"
     "  ld.param.u32 %word, [end];\n"
     "  setp.eq.u32 %p, %served, %word;\n"
-    "  mov.u32 %posted, 0xffffffff;\n"
+    "  mov.u32 %posted, 0x7fffffff;\n"
     "  @%p bra POSTED;\n"
     "POLL:\n"
     "  ld.volatile.global.u32 %posted, [%channel];\n"
@@ -48,7 +49,7 @@ static const char ptx[] =
     "  ld.volatile.global.u64 %to, [%x+16];\n"
     "  ld.volatile.global.u64 %from, [%x+24];\n"
     "  ld.volatile.global.u64 %size, [%x+32];\n"
-    "  setp.eq.u32 %p, %posted, 0xffffffff;\n"
+    "  setp.eq.u32 %p, %posted, 0x7fffffff;\n"
     "  selp.b64 %size, 0, %size, %p;\n"
     "  st.shared.u64 [order], %to;\n"
     "  st.shared.u64 [order+8], %from;\n"

@@ -11,7 +11,7 @@
 #define RELAY_PIECE MIB
 #define RELAY_THREADS 256
 #define RELAY_VECTOR 16
-#define RELAY_STOP UINT32_MAX
+#define RELAY_STOP INT32_MAX /* above every count, as cuStreamWaitValue32 compares them */
 
 /* Each block of the kernel serves one of these, in pinned memory. */
 typedef struct {

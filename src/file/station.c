@@ -94,8 +94,8 @@ const pinned *station_memory(const station *station) {
     return &station->memory;
 }
 
-bool station_needs_short_kernels(const station *station) {
-    return station->has_watchdog || station->memory.allocation;
+bool station_has_watchdog(const station *station) {
+    return station->has_watchdog;
 }
 
 void station_set_fault(station *station, CUresult fault) {

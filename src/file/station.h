@@ -30,9 +30,8 @@ void station_release(station *station);
 /* Destroys those that nobody holds, where pinned_destroy can. */
 void station_trim(void);
 
-/* Whether a kernel must not wait for the host: the GPU has a watchdog, or the driver cannot register memory,
- * as in confidential computing, where each access to pinned memory from the other side moves its page. */
-bool station_needs_short_kernels(const station *station);
+/* Whether the GPU ends a kernel that runs for more than a few seconds. */
+bool station_has_watchdog(const station *station);
 
 /* A lane's slots, which such a station keeps for each stream that has transfers queued. */
 typedef struct stream_slots {

@@ -10,11 +10,10 @@
 
 #define SHORTEST_WRITE (64 * MIB)
 #define FLUSH_STEP ((off_t)(8 * MIB))
-#define RESERVE_STEP (64 * MIB)
 
 struct write_behind {
     int fd;
-    off_t flushed, reserved, end;
+    off_t flushed;
     pthread_t thread;
 
     pthread_mutex_t lock; /* for the rest */
@@ -56,8 +55,6 @@ write_behind *write_behind_create(descriptor file, off_t offset, size_t size) {
         return NULL;
     *made = (write_behind){.fd = file.fd,
                            .flushed = offset,
-                           .reserved = offset,
-                           .end = offset + (off_t)size,
                            .lock = PTHREAD_MUTEX_INITIALIZER,
                            .advanced = PTHREAD_COND_INITIALIZER,
                            .written = offset};
@@ -75,17 +72,13 @@ static void tell_thread(write_behind *self, off_t written, bool is_over) {
     pthread_mutex_unlock(&self->lock);
 }
 
-/* If flushing had to find the blocks, it would hold a lock that halves the writer's speed. They are reserved
- * a step at a time, so that a failed write leaves few behind. */
+/* If flushing had to find the blocks, it would hold a lock that halves the writer's speed. Only those
+ * that are about to be written are reserved, so that a write which stops leaves none behind. */
 void write_behind_announce(write_behind *self, off_t offset, size_t size) {
     if (!self)
         return;
     tell_thread(self, offset, false);
-    if (offset + (off_t)size > self->reserved) {
-        off_t length = (off_t)min_size(RESERVE_STEP, (size_t)(self->end - self->reserved));
-        fallocate(self->fd, FALLOC_FL_KEEP_SIZE, self->reserved, length);
-        self->reserved += length;
-    }
+    fallocate(self->fd, FALLOC_FL_KEEP_SIZE, offset, (off_t)size);
 }
 
 void write_behind_destroy(write_behind *self) {
