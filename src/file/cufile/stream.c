@@ -85,14 +85,18 @@ static CUfileError_t find_context(CUstream stream, CUcontext *context) {
 }
 
 /* A kernel in the current context does the copying, and a fault in it would end the whole context. */
-static bool is_within_reach(const io_request *request, CUcontext context, CUdevice device) {
+static CUfileError_t check_reach(const io_request *request, CUcontext context, CUdevice device) {
     const memory_place *place = &request->place;
-    CUdeviceptr mapped;
     if (!place->is_device || place->is_managed || place->is_virtual)
-        return true;
-    return (place->context == context || place->device != device) &&
-           call_cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, request->transfer.base) ==
-               CUPRIC_OK;
+        return SUCCESS;
+    if (place->context && place->context != context && place->device == device)
+        return REFUSE(CU_FILE_CUDA_CONTEXT_MISMATCH, "the buffer belongs to another context than the stream");
+    CUdeviceptr mapped;
+    if (call_cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, request->transfer.base) !=
+        CUPRIC_OK)
+        return REFUSE(CU_FILE_CUDA_CONTEXT_MISMATCH, "the stream's context cannot access the buffer: %s",
+                      cupric_error_message());
+    return SUCCESS;
 }
 
 /* The driver cannot be asked once the transfer has begun, so this covers every offset that it may get. */
@@ -114,8 +118,7 @@ static CUfileError_t queue_in_current_context(CUstream stream, stream_request *s
     TRY_CUFILE(result_of(memory_context_of(stream, &context)));
     TRY_CUFILE(result_of(call_cuCtxGetDevice(&device)));
     locate_for(device, self);
-    if (!is_within_reach(request, context, device))
-        return REFUSE(CU_FILE_CUDA_CONTEXT_MISMATCH, "the stream's context cannot access the buffer");
+    TRY_CUFILE(check_reach(request, context, device));
     relay_work work = {run, finish, self, .threads = 1};
     if (request->place.is_device) {
         transfer longest = request->transfer;
