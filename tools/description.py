@@ -23,7 +23,7 @@ _NOTES = {
     "library": "header define borrows prefix versions uses status style error pointers",
     "enum": "python strip tag",
     "enumerator": "selects",
-    "record": "python array tag",
+    "record": "python array tag ones",
     "typedef": "base like accepts guarded stream",
     "member": "python align count hex text kernel_params written filled as",
     "function": "python also since links wrapper instant",

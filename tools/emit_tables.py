@@ -149,6 +149,9 @@ class Tables:
             rows = [self._member(member, name) for member in self._rules.members(item)]
             row |= {"members": self._array("api_field", rows), "count": len(rows)}
             row |= {"is_array": 1} if "array" in item.notes else {}
+            if "ones" in item.notes:
+                ones = _row(**dict.fromkeys(item.notes["ones"].split(","), 1))
+                row["initial"] = "&" + self._define(f"static const {name} @ = {ones};")
         return row | {"kind": "TYPE_RECORD"}
 
     # Members and parameters

@@ -23,10 +23,6 @@ NAMES = {
     "NVIDIA's shows this function pointer as a number": ["*.VdpGetProcAddress repr"],
     "Ours shows the name as bytes, which is what the member gives": ["runtime.cudaDeviceProp repr"],
     "NVIDIA's indents a list of structs": ["runtime.cudaEglFrame* repr"],
-    "Ours starts zeroed; C++ sets NVIDIA's dimensions to 1": [
-        "runtime.dim3 repr",
-        "runtime.cudaKernelNodeParams repr",
-    ],
     "Ours takes the class by position only": ["*.sizeof arguments"],
 }
 

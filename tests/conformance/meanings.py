@@ -73,10 +73,16 @@ def memory_of(value):
     )
 
 
+def _is_whole(value):
+    """A float with no fraction, whose type also holds every smaller integer."""
+    limit = 2 ** (np.finfo(value.dtype if isinstance(value, np.floating) else float).nmant + 1)
+    return not hasattr(value, "__index__") and float(value).is_integer() and abs(float(value)) < limit
+
+
 def _integer(value, truncates):
     kind = type(value)
     with suppress(Exception):
-        if hasattr(kind, "__int__") and (truncates or not hasattr(kind, "__float__")):
+        if hasattr(kind, "__int__") and (truncates or not hasattr(kind, "__float__") or _is_whole(value)):
             return int(value)
         return operator.index(value)
     return None
@@ -151,6 +157,13 @@ class Meanings:
                 self._named(name, root, value) if root else self._plain(name, value, is_written)
             )
         return known[name, is_written]
+
+    def exactly(self, name, value, is_written=False):
+        """The same, where a plain integer refuses a fraction too."""
+        is_plain_integer = name in self._numbers and name.islower() and name not in ("float", "double")
+        return (
+            None if is_plain_integer and _integer(value, False) is None else self.of(name, value, is_written)
+        )
 
     def _named(self, name, root, value):
         if isinstance(root, Enum):

@@ -218,7 +218,9 @@ class Trials:
             yield Trial(wrong, None)
         for kind, name in _KERNEL_TYPES.items():
             for value in [*self.meanings.edges(name), *self.pick(VALUES)]:
-                meaning = bytes(value) if isinstance(value, kind) else self.meanings.of(name, value)
+                meaning = bytes(value) if isinstance(value, kind) else self.meanings.exactly(name, value)
+                if kind is ctypes.c_char and isinstance(value, (bytes, bytearray)) and len(value) == 1:
+                    meaning = bytes(value)
                 second = _behind(meaning)
                 yield Trial(
                     ((0, value), (ctypes.c_int, kind)),

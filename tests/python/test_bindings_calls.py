@@ -136,7 +136,7 @@ def test_addresses_and_buffers(memory):
             TypeError,
             "'hStream' must be CUstream, not CUevent",
         ),
-        (lambda: driver.cuMemFree(1.0), TypeError, "'dptr' must be CUdeviceptr"),
+        (lambda: driver.cuMemFree("1"), TypeError, "'dptr' must be CUdeviceptr"),
         (lambda: driver.cuDeviceGetAttribute(None, 0), TypeError, "'attrib' must be CUdevice_attribute"),
         (lambda: driver.cuDeviceGetName(-1, 0), ValueError, "'length' is negative"),
         (lambda: driver.cuModuleGetFunction(0, "text"), TypeError, "'name' must be bytes, not str"),
@@ -385,7 +385,7 @@ def test_too_few_kernel_arguments_never_run_with_stale_ones(module, memory):
             TypeError,
             "must be cudaStream_t, not cudaEvent_t",
         ),
-        (lambda: runtime.cudaFree(1.5), TypeError, "'devPtr' must be an integer"),
+        (lambda: runtime.cudaFree(1.5), TypeError, "'devPtr' must be a whole number"),
         (lambda: runtime.cudaMemcpy(bytearray(3), 0, 4, 2), ValueError, "'dst' has 3 bytes, but count is 4"),
         (
             lambda: runtime.cudaMemcpy2D(bytearray(23), 10, 0, 10, 4, 3, 2),

@@ -21,7 +21,8 @@ def test_every_name_can_be_built_and_shown(module):
         if isinstance(thing, type) and not issubclass(thing, (int, Exception)):
             instance = thing()
             assert repr(instance)
-            assert not any(ctypes.string_at(instance.getPtr(), driver.sizeof(thing)))
+            is_zeroed = not any(ctypes.string_at(instance.getPtr(), driver.sizeof(thing)))
+            assert is_zeroed != (name in ("dim3", "cudaKernelNodeParams"))
     with pytest.raises(AttributeError, match="no attribute 'absent'"):
         _ = module.absent
 
@@ -114,7 +115,7 @@ def test_fixed_arrays():
     ("member", "value", "error", "message"),
     [
         ("hStream", driver.CUevent(8), TypeError, "CUlaunchConfig.hStream must be CUstream, not CUevent"),
-        ("hStream", 1.5, TypeError, "hStream must be CUstream or an integer, not float"),
+        ("hStream", 1.5, TypeError, "hStream must be a whole number, not 1.5"),
         ("gridDimX", -1, OverflowError, "gridDimX is out of range for unsigned int"),
         ("gridDimX", "1", TypeError, "gridDimX must be an integer, not str"),
         ("attrs", [None], TypeError, r"attrs\[0\] must be CUlaunchAttribute"),
@@ -240,3 +241,9 @@ def test_inline_constructors():
     assert (extent.width, extent.height, extent.depth) == (1, 2, 3)
     assert (pointer.ptr, pointer.pitch, pointer.xsize, pointer.ysize) == (8, 16, 4, 2)
     assert repr(runtime.make_cudaPos(4, 5, 6)) == "x : 4\ny : 5\nz : 6"
+
+
+def test_new_dimensions_are_one():
+    node = runtime.cudaKernelNodeParams(blockDim=runtime.dim3(x=64))
+    node.gridDim.y = 3
+    assert [(size.x, size.y, size.z) for size in (node.gridDim, node.blockDim)] == [(1, 3, 1), (64, 1, 1)]

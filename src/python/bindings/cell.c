@@ -28,6 +28,8 @@ cell *cell_create(PyTypeObject *cls, size_t count) {
             return (cell *)PyErr_NoMemory();
         }
         made->data = (char *)round_up((uintptr_t)made->allocation, made->type->alignment);
+        if (made->type->initial)
+            memcpy(made->data, made->type->initial, made->type->size);
     }
     return made;
 }

@@ -51,6 +51,8 @@ static const char *summary_of(const api_type *type) {
         return "A C enum. Calling it gives the member with that value.";
     if (type->is_array)
         return "`size` C structs side by side, zeroed. A member of several is a NumPy array.";
+    if (type->initial)
+        return "A C struct: with dimensions of 1, or a view of the address `_ptr`. Keywords set its members.";
     if (type->kind == TYPE_RECORD)
         return "A C struct or union: zeroed, or a view of the address `_ptr`. Keywords set its members.";
     return "A C handle or number: `init_value`, or a view of the one stored at the address `_ptr`.";

@@ -1,5 +1,6 @@
 #include "python/bindings/convert.h"
 
+#include <float.h>
 #include <math.h>
 
 /* Numbers */
@@ -27,18 +28,47 @@ static int store_integer(const api_type *type, PyObject *integer, void *target, 
     return 0;
 }
 
-static int convert_number(const api_type *type, PyObject *value, bool takes_float, void *target,
+/* The bits in the significand of a float. Only NumPy's narrow ones have fewer than a double. */
+static int precision_of(PyObject *number) {
+    Py_buffer view;
+    if (!PyObject_CheckBuffer(number))
+        return DBL_MANT_DIG;
+    if (PyObject_GetBuffer(number, &view, PyBUF_FULL_RO) < 0)
+        return -1;
+    enum { HALF_MANT_DIG = 11 };
+    int bits = view.itemsize == 2 ? HALF_MANT_DIG : view.itemsize == 4 ? FLT_MANT_DIG : DBL_MANT_DIG;
+    PyBuffer_Release(&view);
+    return bits;
+}
+
+/* Programs work out addresses such as base + n / 2. Past its precision, a float may have been rounded. */
+static int check_whole(PyObject *number, const place *where) {
+    double real = PyFloat_AsDouble(number);
+    int bits = real == -1 && PyErr_Occurred() ? -1 : precision_of(number);
+    if (bits < 0)
+        return blame(where);
+    if (fabs(real) >= (double)(INT64_C(1) << bits))
+        return fail_at(where, PyExc_TypeError, "is too large for a %s to hold exactly; use an integer",
+                       Py_TYPE(number)->tp_name);
+    if (isnan(real) || real != (double)(int64_t)real)
+        return fail_at(where, PyExc_TypeError, "must be a whole number, not %S", number);
+    return 0;
+}
+
+static int convert_number(const api_type *type, PyObject *value, bool truncates, void *target,
                           const place *where) {
     if (PyLong_Check(value))
         return store_integer(type, value, target, where);
     const PyNumberMethods *methods = Py_TYPE(value)->tp_as_number;
-    if (!methods || !(methods->nb_index || (methods->nb_int && (takes_float || !methods->nb_float)))) {
+    if (!methods || !(methods->nb_index || methods->nb_int)) {
         if (type->kind >= TYPE_ENUM)
             return fail_at(where, PyExc_TypeError, "must be %s or an integer, not %s", type->name,
                            Py_TYPE(value)->tp_name);
         return fail_type_at(where, "an integer", value);
     }
-    PyObject *integer = methods->nb_index && !takes_float ? PyNumber_Index(value) : PyNumber_Long(value);
+    if (!truncates && !methods->nb_index && methods->nb_float && check_whole(value, where))
+        return -1;
+    PyObject *integer = methods->nb_index && !truncates ? PyNumber_Index(value) : PyNumber_Long(value);
     int result = integer ? store_integer(type, integer, target, where) : blame(where);
     Py_XDECREF(integer);
     return result;
@@ -259,6 +289,12 @@ int convert_in(holder *held, const api_type *type, PyObject *value, void *target
         /* Programs pass sizes such as n / 2, which NVIDIA's bindings truncate. */
         return convert_number(type, value, true, target, where);
     }
+}
+
+int convert_exactly(holder *held, const api_type *type, PyObject *value, void *target, const place *where) {
+    bool is_plain_integer = type->kind == TYPE_INTEGER || type->kind == TYPE_CHAR;
+    return is_plain_integer ? convert_integer(type, value, target, where)
+                            : convert_in(held, type, value, target, where);
 }
 
 /* From C */

@@ -10,7 +10,10 @@
 /* Writes `type->size` bytes. */
 int convert_in(holder *held, const api_type *type, PyObject *value, void *target, const place *where);
 
-/* Anything with __index__ or __int__ that is not a float, into any integer-like type, checking the range. */
+/* The same, except that a plain integer refuses a fraction too. */
+int convert_exactly(holder *held, const api_type *type, PyObject *value, void *target, const place *where);
+
+/* Any whole number into any integer-like type, checking the range. */
 int convert_integer(const api_type *type, PyObject *value, void *target, const place *where);
 
 int convert_raw_address(PyObject *value, void **target, const place *where);

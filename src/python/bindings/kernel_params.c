@@ -4,7 +4,7 @@
 #define SCALAR(c_type, type_kind) \
     { .name = #c_type, .kind = (type_kind), .size = sizeof(c_type), .is_signed = IS_SIGNED(c_type) }
 
-/* By the letter that ctypes keeps in each scalar class. Pointers and booleans have rules of their own. */
+/* By the letter that ctypes keeps in each scalar class. Others have rules of their own. */
 static const char letters[] = "cbBhHiIlLqQfd";
 static const api_type scalars[] = {
     SCALAR(char, TYPE_CHAR),
@@ -75,10 +75,26 @@ static int point_to_untyped(holder *held, PyObject *value, void **slot, const pl
                    Py_TYPE(value)->tp_name);
 }
 
+static int convert_byte(PyObject *bytes, char *target, const place *where) {
+    if (Py_SIZE(bytes) != 1)
+        return fail_at(where, PyExc_TypeError, "must be one byte, not %zd", Py_SIZE(bytes));
+    *target = *(PyBytes_Check(bytes) ? PyBytes_AS_STRING(bytes) : PyByteArray_AS_STRING(bytes));
+    return 0;
+}
+
+static int convert_character(PyObject *value, wchar_t *target, const place *where) {
+    if (!PyUnicode_Check(value))
+        return fail_type_at(where, "a str", value);
+    if (PyUnicode_GET_LENGTH(value) != 1)
+        return fail_at(where, PyExc_TypeError, "must be one character, not %zd", PyUnicode_GET_LENGTH(value));
+    *target = (wchar_t)PyUnicode_READ_CHAR(value, 0);
+    return 0;
+}
+
 static int point_to_typed(holder *held, PyObject *value, PyObject *type, void **slot, const place *where) {
     char letter = letter_of(held, type);
     const char *known = letter ? strchr(letters, letter) : NULL;
-    if (!known && letter != 'P' && letter != '?')
+    if (!known && letter != 'P' && letter != '?' && letter != 'u')
         return fail_at(where, PyExc_TypeError, "has the type %s, which is not a ctypes scalar or None",
                        PyType_Check(type) ? ((PyTypeObject *)type)->tp_name : Py_TYPE(type)->tp_name);
     if (PyObject_TypeCheck(value, (PyTypeObject *)type))
@@ -87,8 +103,12 @@ static int point_to_typed(holder *held, PyObject *value, PyObject *type, void **
     api_word *word = *slot = holder_allocate(held, sizeof *word, sizeof *word);
     if (!word)
         return -1;
+    if (letter == 'c' && (PyBytes_Check(value) || PyByteArray_Check(value)))
+        return convert_byte(value, *slot, where);
+    if (letter == 'u')
+        return convert_character(value, *slot, where);
     if (known)
-        return convert_in(held, &scalars[known - letters], value, word, where);
+        return convert_exactly(held, &scalars[known - letters], value, word, where);
     if (letter == '?') {
         int truth = PyObject_IsTrue(value);
         word->bits = truth > 0;

@@ -62,6 +62,7 @@ typedef struct api_type {
         const api_enumerator *enumerators;
         const struct api_field *members;
     };
+    const void *initial; /* what a new struct holds, if that is not zeros */
     uint32_t count, size, alignment;
     type_kind kind;
     bool is_signed, is_stream, is_array;
