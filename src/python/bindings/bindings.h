@@ -55,10 +55,12 @@ typedef struct cell {
     const api_type *type;
     char *data;
     struct cell *owner; /* whose storage this is a view of */
-    PyObject *kept;     /* see kept.h */
+    PyObject *kept;     /* see kept.h; of an alias, the lists that were assigned through it */
     void *allocation;
-    PyObject *lender; /* what keeps somebody else's storage valid */
-    bool is_read_only;
+    PyObject *lender;     /* what keeps somebody else's storage valid */
+    struct cell *aliased; /* the struct that an alias lies in, if that is one of ours */
+    bool is_alias;        /* a struct that was made from an address */
+    bool is_exposed, is_read_only;
     size_t count;   /* of items at `data`: one, except in an array or behind a list member */
     bool is_filled; /* C code may have written this storage, so its pointers may be to memory that is not ours
                      */
@@ -83,7 +85,7 @@ cell *cell_create(PyTypeObject *cls, size_t count);
 /* For the constructors: zeroed storage, or a view of `address` (borrowed, may be null) if that is nonzero. */
 cell *cell_construct(PyTypeObject *cls, PyObject *address, size_t count);
 
-/* A view of storage that is no cell's. `lender` may be null. */
+/* A view of the storage at an address. `lender` may be null. */
 cell *cell_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender);
 
 PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union);
@@ -105,6 +107,15 @@ void cell_dealloc(PyObject *self);
 int cell_traverse(PyObject *self, visitproc visit, void *arg);
 PyObject *cell_address(PyObject *self, PyObject *unused);
 #define CELL_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE)
+
+/* exposed.c */
+
+/* To be called before a cell's address is given out. */
+int exposed_add(cell *view);
+void exposed_remove(cell *root);
+
+/* The cell whose own storage holds the address, or null. Lent. */
+cell *exposed_find(void *address);
 
 /* record.c */
 

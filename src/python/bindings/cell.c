@@ -2,6 +2,7 @@
 #include "python/bindings/convert.h"
 
 #include "base/util.h"
+#include "python/bindings/kept.h"
 
 static cell *allocate(PyTypeObject *cls) {
     const bound_class *bound = class_binding(cls);
@@ -41,6 +42,8 @@ cell *cell_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender)
         made->count = count;
         made->lender = Py_XNewRef(lender);
         made->is_filled = true;
+        made->is_alias = made->type->kind == TYPE_RECORD;
+        made->aliased = made->is_alias ? (cell *)Py_XNewRef(exposed_find(data)) : NULL;
     }
     return made;
 }
@@ -93,11 +96,17 @@ int cell_traverse(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(((cell *)self)->owner);
     Py_VISIT(((cell *)self)->kept);
     Py_VISIT(((cell *)self)->lender);
+    Py_VISIT(((cell *)self)->aliased);
     return 0;
 }
 
 void cell_dealloc(PyObject *self) {
     PyObject_GC_UnTrack(self);
+    if (((cell *)self)->is_exposed)
+        exposed_remove((cell *)self);
+    if (((cell *)self)->is_alias && ((cell *)self)->kept)
+        kept_withdraw_lists((cell *)self);
+    Py_XDECREF(((cell *)self)->aliased);
     Py_XDECREF(((cell *)self)->owner);
     Py_XDECREF(((cell *)self)->kept);
     Py_XDECREF(((cell *)self)->lender);
@@ -108,7 +117,7 @@ void cell_dealloc(PyObject *self) {
 
 PyObject *cell_address(PyObject *self, PyObject *unused) {
     (void)unused;
-    return PyLong_FromVoidPtr(((cell *)self)->data);
+    return exposed_add((cell *)self) ? NULL : PyLong_FromVoidPtr(((cell *)self)->data);
 }
 
 static PyObject *word_new(PyTypeObject *cls, PyObject *args, PyObject *keywords) {

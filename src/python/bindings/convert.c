@@ -155,11 +155,11 @@ int check_writable(PyObject *value, const Py_buffer *view, const place *where) {
 int convert_address(holder *held, PyObject *value, bool is_written, void **target, Py_ssize_t *length,
                     const place *where) {
     *length = -1;
-    const cell *record = as_cell(value);
+    cell *record = as_cell(value);
     if (record && record->type->kind == TYPE_RECORD) {
         *target = record->data;
         *length = record->type->size;
-        return holder_keep(held, value);
+        return exposed_add(record) ? -1 : holder_keep(held, value);
     }
     if (!PyObject_CheckBuffer(value)) {
         if (value != Py_None && !PyNumber_Check(value))

@@ -1,6 +1,7 @@
 #include "python/bindings/holder.h"
 
 #include "base/util.h"
+#include "python/bindings/kept.h"
 
 void holder_finish(holder *held) {
     for (size_t i = 0; i < held->view_count; i++)
@@ -23,8 +24,14 @@ int holder_adopt(holder *held, PyObject *object) {
 }
 
 int holder_keep_targets(holder *held, cell *record) {
-    PyObject *kept = cell_root(record)->kept;
-    return kept && !held->is_lasting ? holder_keep(held, kept) : 0;
+    if (held->is_lasting || kept_is_empty(record))
+        return 0;
+    if (!cell_root(record)->is_alias)
+        return holder_keep(held, cell_root(record)->kept);
+    PyObject *entries = NULL;
+    bool failed = kept_add_copy(&entries, record->data, record) || (entries && holder_keep(held, entries));
+    Py_XDECREF(entries);
+    return failed ? -1 : 0;
 }
 
 void *holder_allocate(holder *held, size_t size, size_t alignment) {

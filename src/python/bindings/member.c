@@ -46,6 +46,8 @@ static PyObject *read_list(module_state *state, cell *record, const api_field *f
         Py_DECREF(storage);
         return items;
     }
+    if (PyErr_Occurred())
+        return NULL;
     /* Another arm of a union may have left anything here, so there we trust only what the driver fills in. */
     int64_t count = data && cell_root(record)->is_filled && (!in_union || field->is_filled);
     if (count && field->count)
@@ -79,6 +81,8 @@ static int check_counts(cell *owner, const api_type *type, const char *data) {
             return -1;
         const cell *storage =
             field->role == ROLE_LIST && field->count ? kept_storage(owner, at, field->type) : NULL;
+        if (!storage && field->role == ROLE_LIST && PyErr_Occurred())
+            return -1;
         if (storage && (uint64_t)count_beside(type, data, field) > storage->count) {
             const place where = {type->name, field->name, PLACE_MEMBER, -1};
             return fail_at(&where, PyExc_RuntimeError, "has %zu items, but %s is %lld", storage->count,
@@ -90,7 +94,7 @@ static int check_counts(cell *owner, const api_type *type, const char *data) {
 }
 
 int member_check_counts(cell *record) {
-    return cell_root(record)->kept ? check_counts(record, record->type, record->data) : 0;
+    return kept_is_empty(record) ? 0 : check_counts(record, record->type, record->data);
 }
 
 /* Writing */
@@ -169,22 +173,11 @@ static size_t size_of(const api_field *field) {
 }
 
 static int commit(cell *record, pending_write *write, size_t size) {
-    cell *root = cell_root(record);
-    if (write->held.objects && kept_add(&write->entries, write->member, write->held.objects))
+    PyObject *objects = write->held.objects;
+    if ((objects && kept_add(&write->entries, write->member, objects)) ||
+        (write->field->role == ROLE_LIST && kept_note_list(record, write->member, objects)))
         return -1;
-    /* A member that is assigned the address it already holds must go on keeping its target. */
-    if (!write->entries && (!root->kept || memcmp(write->member, write->scratch, size) == 0)) {
-        memcpy(write->member, write->scratch, size);
-        return 0;
-    }
-    /* Making a dict can run the collector, and so another write, which must not come between the next two
-     * steps. */
-    if ((!write->entries && !(write->entries = PyDict_New())) ||
-        kept_add_others(&write->entries, record, write->member, size))
-        return -1;
-    memcpy(write->member, write->scratch, size);
-    Py_XSETREF(root->kept, Py_NewRef(write->entries));
-    return 0;
+    return kept_store(record, write->member, write->scratch, size, &write->entries);
 }
 
 static int write_member(module_state *state, cell *record, const api_field *field, PyObject *value) {
@@ -237,7 +230,7 @@ static int member_set(PyObject *self, PyObject *object, PyObject *value) {
     if (!record)
         return -1;
     /* With nothing kept, there is nothing that the new value could stop keeping. */
-    if (!own->plain.root || !value || cell_root(record)->kept || !direct_read(&own->plain, value, &bits))
+    if (!own->plain.root || !value || !kept_is_empty(record) || !direct_read(&own->plain, value, &bits))
         return write_member(state_of(self), record, own->field, value);
     copy_word(record->data + own->field->offset, &bits, own->field->type->size);
     return 0;
