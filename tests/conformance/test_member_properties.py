@@ -53,7 +53,8 @@ class Judge:
         self.is_written = "written" in self.field.declaration.notes
 
     def meaning(self, value):
-        return self.meanings.of(self.field.type, value, self.is_written)
+        rule = self.meanings.exactly if self.module is cufile else self.meanings.of
+        return rule(self.field.type, value, self.is_written)
 
     def right_item(self):
         if not isinstance(root := RULES.root(self.field.type), Record):

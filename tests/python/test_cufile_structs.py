@@ -122,3 +122,62 @@ def test_copies_are_separate():
 def test_mistakes(code, error, text):
     with pytest.raises(error, match=text):
         eval(code)
+
+
+ROUTES = [
+    "entries.opcode = {}",
+    "entries[1].opcode = {}",
+    "entries['opcode'] = {}",
+    "entries[1]['opcode'] = {}",
+    "entries['opcode'] = np.array([1, {}])",
+    "entries['opcode'][1] = {}",
+    "entries.opcode[:] = np.array([{}])",
+    "entries.opcode[1:].fill({})",
+    "entries.opcode += np.array({})",
+    "entries[['mode', 'opcode']] = (1, {})",
+    "entries[1] = (1, ((2, 3, 4, 5),), 6, {}, 7)",
+    "entries[entries.mode == 0] = [(1, 0, 6, {}, 7)]",
+    "entries[:] = np.array([(1, 0, 2, {}, 3)], 'f8,f8,f8,f8,f8')",
+]
+NESTED_ROUTES = [
+    "entries.u.batch.size_ = {}",
+    "entries.u.batch.size_ = np.array([{}])",
+    "entries['u']['batch']['size_'][1] = {}",
+    "entries.u.batch[1].size_ = {}",
+    "entries.u[1]['batch']['size_'] = {}",
+    "for each in entries.u: each.batch.size_ = {}",
+    "entries['u'] = ((1, 2, 3, {}),)",
+]
+
+
+@pytest.mark.parametrize("route", ROUTES + NESTED_ROUTES)
+def test_no_assignment_changes_its_value(route):
+    entries = cufile.IOParams(2)
+    too_large = "np.int64(2**32 + 1)" if route in ROUTES else "np.int64(-1)"
+    for value, error in ((too_large, OverflowError), (2.5, TypeError), ("np.nan", TypeError)):
+        with pytest.raises(error, match=r"out of range|whole number"):
+            exec(route.format(value), {"np": np, "entries": entries})
+        assert not any(bytes(entries))
+    for value in (9, "np.float64(8)"):
+        entries = cufile.IOParams(2)
+        exec(route.format(value), {"np": np, "entries": entries})
+        assert (entries[1].opcode if route in ROUTES else entries[1].u.batch.size_) == eval(str(value))
+
+
+def test_no_assignment_is_dropped():
+    descriptions = cufile.Descr(2)
+    with pytest.raises(ValueError, match="fd would be overwritten"):
+        descriptions[0] = (1, (3, 0), 0)
+    with pytest.raises(AttributeError):
+        descriptions.handle.fdd = 3
+    with pytest.raises(ValueError, match="read-only"):
+        cufile.Descr.from_buffer(bytes(48))["type"] = 1
+
+
+def test_columns_compute_as_plain_arrays():
+    events = cufile.IOEvents(3, ret=[1, 2, 4])
+    assert type(events.ret / 2) is np.ndarray
+    assert (events.ret.sum(), events.ret.mean(), (events.ret > 1).tolist()) == (7, 7 / 3, [False, True, True])
+    halves = events.ret.astype(float)
+    halves[0] = 0.5
+    assert (halves[0], repr(events.ret)) == (0.5, "array([1, 2, 4], dtype=uint64)")

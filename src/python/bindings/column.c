@@ -1,12 +1,16 @@
 /* Members that hold several values, in the structs of addressed.c. They read as NumPy arrays. */
 #include "python/bindings/convert.h"
 
-/* A record array over the same storage. */
+/* An array over the same storage, which checks what is assigned to it. */
 static PyObject *as_numpy(cell *self) {
     PyObject *dtype = layout_dtype(cell_state(self), self->type);
     PyObject *construct = dtype ? numpy_get("frombuffer") : NULL;
     PyObject *plain = construct ? PyObject_CallFunctionObjArgs(construct, self, dtype, NULL) : NULL;
-    PyObject *records = plain ? PyObject_CallMethod(plain, "view", "N", numpy_get("recarray")) : NULL;
+    PyObject *module = plain ? PyImport_ImportModule("cupric.bindings._internal._checked_array") : NULL;
+    PyObject *cls = module ? PyObject_GetAttrString(module, "CheckedArray") : NULL;
+    PyObject *records = cls ? PyObject_CallMethod(plain, "view", "O", cls) : NULL;
+    Py_XDECREF(cls);
+    Py_XDECREF(module);
     Py_XDECREF(plain);
     Py_XDECREF(construct);
     return records;
@@ -20,9 +24,20 @@ PyObject *column_subscript(cell *self, PyObject *key) {
     return item;
 }
 
+static const api_field *number_member(const api_type *type, PyObject *key) {
+    for (uint32_t i = 0; PyUnicode_Check(key) && i < type->count; i++)
+        if (type->members[i].type->kind != TYPE_RECORD &&
+            PyUnicode_CompareWithASCIIString(key, type->members[i].name) == 0)
+            return &type->members[i];
+    return NULL;
+}
+
 int column_assign(PyObject *self, PyObject *key, PyObject *value) {
     if (!value)
         return PyErr_Format(PyExc_TypeError, "%s has a fixed length", Py_TYPE(self)->tp_name), -1;
+    const api_field *member = number_member(((cell *)self)->type, key);
+    if (member)
+        return cell_check_writable((cell *)self) ? -1 : column_write((cell *)self, member, value);
     cell *given = as_cell(value);
     bool is_struct = given && given->type->kind == TYPE_RECORD && given->type->module->error;
     PyObject *source = is_struct ? as_numpy(given) : Py_NewRef(value);
@@ -52,7 +67,6 @@ static bool has_fields(PyObject *value) {
     return has_some;
 }
 
-/* NumPy would cut a number short to make it fit, so it only gets to copy whole structs. */
 static int copy_structs(cell *record, const api_field *member, PyObject *value, const place *where) {
     PyObject *key = PyUnicode_FromString(member->name);
     int result = key ? column_assign((PyObject *)record, key, value) : -1;
@@ -86,8 +100,12 @@ static int write_items(holder *held, cell *record, const api_field *member, PyOb
         return fail_at(where, PyExc_ValueError, "has the wrong shape: it needs %zu items, not %zu", needed,
                        given);
     char *scratch = holder_allocate_array(held, given, member->type);
-    if (!scratch || convert_items(held, member->type, items, scratch, where))
+    if (!scratch)
         return -1;
+    for (place item = {where->owner, where->name, where->kind, 0}; (size_t)item.index < given; item.index++)
+        if (convert_exactly(held, member->type, PyTuple_GET_ITEM(items, item.index),
+                            scratch + item.index * size, &item))
+            return -1;
     for (size_t i = 0; i < needed; i++)
         memcpy(record->data + i / width * record->type->size + member->offset + i % width * size,
                scratch + i % given * size, size);

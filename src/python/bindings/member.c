@@ -104,6 +104,7 @@ typedef struct {
     const api_field *field;
     place where;
     char *member, *scratch;
+    bool is_exact;
     holder held;       /* what the new value points into */
     PyObject *entries; /* what the record must keep from now on */
 } pending_write;
@@ -160,7 +161,10 @@ static int convert_member(holder *brief, pending_write *write, PyObject *value) 
     if (field->type->kind == TYPE_ADDRESS)
         return convert_address(&write->held, value, field->is_written, target, &(Py_ssize_t){0},
                                &write->where);
-    if (convert_in(&write->held, field->type, value, target, &write->where))
+    /* Launches rely on the fraction being cut from a size such as (n + 255) / 256. cuFile's offsets must not
+     * be cut. */
+    if ((write->is_exact ? convert_exactly : convert_in)(&write->held, field->type, value, target,
+                                                         &write->where))
         return -1;
     return field->type->kind == TYPE_RECORD ? kept_add_copy(&write->entries, write->member, as_cell(value))
                                             : 0;
@@ -186,6 +190,7 @@ static int write_member(module_state *state, cell *record, const api_field *fiel
     write.where = (place){record->type->name, field->name, PLACE_MEMBER, -1};
     write.member = record->data + field->offset;
     write.entries = NULL;
+    write.is_exact = record->type->module->error;
     if (!value)
         return fail_at(&write.where, PyExc_AttributeError, "cannot be deleted");
     if (cell_check_writable(record))
