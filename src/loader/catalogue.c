@@ -4,18 +4,6 @@
 
 #include <string.h>
 
-/* Conda keeps CUDA's headers and archives below TARGET. Debian keeps cuDNN's headers below MULTIARCH. */
-#if defined(__x86_64__)
-#define TARGET "targets/x86_64-linux"
-#define MULTIARCH "x86_64-linux-gnu"
-#elif defined(__aarch64__)
-#define TARGET "targets/sbsa-linux"
-#define MULTIARCH "aarch64-linux-gnu"
-#else
-#define TARGET "targets/*-linux"
-#define MULTIARCH "*-linux-gnu"
-#endif
-
 /* clang-format off */
 #define ROW(kind_, name_, ...) .kind = (kind_), .name = (name_), .files = {__VA_ARGS__}
 #define LIBRARY(name, version) ROW(ITEM_LIBRARY, name, "lib" name ".so." #version)
@@ -34,10 +22,9 @@
 #define TOOLKIT(old, folder) IN_TOOLKIT, CU13_OR(old, folder)
 
 /* For a library that the bindings call. */
-#define BOUND(title_, word, wheel) \
+#define BOUND(title_, word, wheel, older_wheel) \
     .title = (title_), .variable = "CUPRIC_" word "_LIBRARY", \
-    .remedy = "Run `pip install '" wheel "==13.*'` in an activated environment, or set CUDA_HOME to a CUDA toolkit."
-#define BOUND_13(title, word, wheel) BOUND(title, word, wheel), .binds_newest_only = true
+    .package = wheel "==13.*", .older_package = older_wheel "-cu12"
 
 static const catalogue_item items[] = {
     {DRIVER("cuda", "libcuda.so.1"),
@@ -46,14 +33,16 @@ static const catalogue_item items[] = {
     {DRIVER("nvml", "libnvidia-ml.so.1")},
 
     {LIBRARIES("cudart", 13, 12), TOOLKIT("cuda_runtime", "lib"),
-        BOUND_13("the CUDA runtime", "RUNTIME", "nvidia-cuda-runtime")},
+        BOUND("the CUDA runtime", "RUNTIME", "nvidia-cuda-runtime", "nvidia-cuda-runtime")},
     {LIBRARIES("nvfatbin", 13, 12), TOOLKIT("nvfatbin", "lib"),
-        BOUND_13("nvFatbin", "NVFATBIN", "nvidia-nvfatbin")},
+        BOUND("nvFatbin", "NVFATBIN", "nvidia-nvfatbin", "nvidia-nvfatbin")},
     {LIBRARIES("nvJitLink", 13, 12), TOOLKIT("nvjitlink", "lib"),
-        BOUND_13("nvJitLink", "NVJITLINK", "nvidia-nvjitlink")},
-    {LIBRARIES("nvrtc", 13, 12), TOOLKIT("cuda_nvrtc", "lib"), BOUND("NVRTC", "NVRTC", "nvidia-cuda-nvrtc")},
+        BOUND("nvJitLink", "NVJITLINK", "nvidia-nvjitlink", "nvidia-nvjitlink")},
+    {LIBRARIES("nvrtc", 13, 12), TOOLKIT("cuda_nvrtc", "lib"),
+        BOUND("NVRTC", "NVRTC", "nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc")},
     {ROW(ITEM_LIBRARY, "nvvm", "libnvvm.so.4", "libnvvm.so"), IN_TOOLKIT, .folders = {"nvvm/lib64"},
-        WHEELS("nvidia/cu13/lib", "nvidia/cuda_nvcc/nvvm/lib64"), BOUND_13("NVVM", "NVVM", "nvidia-nvvm")},
+        WHEELS("nvidia/cu13/lib", "nvidia/cuda_nvcc/nvvm/lib64"),
+        BOUND("NVVM", "NVVM", "nvidia-nvvm", "nvidia-cuda-nvcc")},
     {LIBRARIES("cublas", 13, 12), TOOLKIT("cublas", "lib"), NEEDS("cublasLt")},
     {LIBRARIES("cublasLt", 13, 12), TOOLKIT("cublas", "lib")},
     {LIBRARIES("cufft", 12, 11), TOOLKIT("cufft", "lib")},
@@ -103,7 +92,7 @@ static const catalogue_item items[] = {
     {LIBRARY("nvshmem_host", 3), WHEELS("nvidia/nvshmem/lib")},
 
     {HEADER("cccl", "cuda/std/version"), IN_TOOLKIT, WHEELS("nvidia/cu13/include/cccl", "nvidia/cuda_cccl/include"),
-        .folders = {TARGET "/include/cccl", "include/cccl", TARGET "/include", "include"}},
+        .folders = {TOOLKIT_TARGET "/include/cccl", "include/cccl", TOOLKIT_TARGET "/include", "include"}},
     {HEADER("cublas", "cublas.h"), TOOLKIT("cublas", "include")},
     {HEADER("cudart", "cuda_runtime.h"), TOOLKIT("cuda_runtime", "include")},
     {HEADER("cufft", "cufft.h"), TOOLKIT("cufft", "include")},
@@ -118,7 +107,7 @@ static const catalogue_item items[] = {
     {HEADER("nvjpeg", "nvjpeg.h"), TOOLKIT("nvjpeg", "include")},
     {HEADER("nvrtc", "nvrtc.h"), TOOLKIT("cuda_nvrtc", "include")},
     {HEADER("nvvm", "nvvm.h"), TOOLKIT("cuda_nvcc/nvvm", "include"),
-        .folders = {TARGET "/nvvm/include", "nvvm/include"}},
+        .folders = {TOOLKIT_TARGET "/nvvm/include", "nvvm/include"}},
     {HEADER("cufile", "cufile.h"), TOOLKIT("cufile", "include")},
     {HEADER("cudla", "cudla.h"), IN_TOOLKIT, WHEELS("nvidia/cu13/include")},
 
@@ -172,8 +161,8 @@ const catalogue_item *cupric__catalogue_row(size_t index) {
 
 const char *const *catalogue_folders(const catalogue_item *item) {
     static const char *const usual[ITEM_KIND_COUNT][4] = {
-        [ITEM_LIBRARY] = {"lib64", "lib"}, [ITEM_HEADER] = {TARGET "/include", "include"},
-        [ITEM_BINARY] = {"bin"},           [ITEM_STATIC] = {"lib64", "lib", TARGET "/lib"},
+        [ITEM_LIBRARY] = {"lib64", "lib"}, [ITEM_HEADER] = {TOOLKIT_TARGET "/include", "include"},
+        [ITEM_BINARY] = {"bin"},           [ITEM_STATIC] = {"lib64", "lib", TOOLKIT_TARGET "/lib"},
         [ITEM_BITCODE] = {"lib"},
     };
     return item->folders[0] ? item->folders : usual[item->kind];

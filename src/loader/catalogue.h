@@ -7,6 +7,19 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+/* Conda keeps CUDA's headers and archives below TOOLKIT_TARGET. Debian keeps cuDNN's headers below MULTIARCH.
+ */
+#if defined(__x86_64__)
+#define TOOLKIT_TARGET "targets/x86_64-linux"
+#define MULTIARCH "x86_64-linux-gnu"
+#elif defined(__aarch64__)
+#define TOOLKIT_TARGET "targets/sbsa-linux"
+#define MULTIARCH "aarch64-linux-gnu"
+#else
+#define TOOLKIT_TARGET "targets/*-linux"
+#define MULTIARCH "*-linux-gnu"
+#endif
+
 #define DRIVER_REMEDY "Install the driver, or set CUPRIC_DEVICE=cpu to run without a GPU."
 
 /* clang-format off */
@@ -39,7 +52,7 @@ typedef struct {
     const char *title;        /* for messages, in place of the name */
     const char *variable;     /* when set, names the one file to use */
     const char *remedy;
-    bool binds_newest_only; /* api/ does not describe the older release */
+    const char *package, *older_package; /* what pip installs for CUDA 13 and for CUDA 12 */
 } catalogue_item;
 
 /* Fails with the names that there are. */

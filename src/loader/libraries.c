@@ -5,7 +5,7 @@
 #include "base/util.h"
 #include "loader/catalogue.h"
 #include "loader/mapped.h"
-#include "loader/search.h"
+#include "loader/search_places.h"
 #include "loader/vendor_cufile.h"
 
 #include <dlfcn.h>
@@ -22,8 +22,9 @@ typedef struct {
     void *handle;
     driver_lookup lookup; /* a driver's own way to find functions */
     void *(*runtime_lookup)(const char *name, bool has_per_thread_stream); /* the CPU device's */
-    const char *prefix; /* what the exports have before the vendor's names */
-    bool is_cpu_device, is_vendor_cufile, has_per_thread_stream;
+    const char *prefix;            /* what the exports have before the vendor's names */
+    bool may_have_versioned_names; /* as nvJitLink's first releases have, instead of the plain ones */
+    bool is_older_runtime, is_cpu_device, is_vendor_cufile, has_per_thread_stream;
     const char *path;
 } loaded_library;
 
@@ -67,6 +68,11 @@ static any_function find_in(const loaded_library *library, const char *name, int
         snprintf(exported, sizeof exported, "%s%s%s", library->prefix, name, suffixes[i]);
         address = dlsym(library->handle, exported);
     }
+    if (!address && library->may_have_versioned_names) {
+        char exported[128];
+        snprintf(exported, sizeof exported, "__%s_12_0", name);
+        address = dlsym(library->handle, exported);
+    }
     return (any_function)address;
 }
 
@@ -86,7 +92,7 @@ static const char *path_of(void *handle) {
 }
 
 static cupric_status open_nvidia_driver(loaded_library *library) {
-    TRY(search_library("cuda", &library->handle));
+    TRY(search_library("cuda", NULL, &library->handle));
     if (dlsym(library->handle, cpu_device_lookup))
         return FAIL(CUPRIC_LIBRARY_NOT_FOUND,
                     "the libcuda that was found is the CPU device's, from `cupric run --cpu`, "
@@ -125,10 +131,76 @@ static cupric_status open_driver(loaded_library *library) {
     return has_none ? open_cpu_device(library) : status;
 }
 
+/* Which release the toolkit's libraries come from */
+
+/* This only looks, so CUPRIC_DEVICE can still be changed, and the process can still fork. */
+static cupric_status ask_driver_release(int *release) {
+    loaded_library unpublished = {0};
+    const loaded_library *driver = loaded[CUPRIC_LIBRARY_DRIVER];
+    *release = 0;
+    if (!driver && strcmp(device_choice(), "cpu") == 0)
+        return CUPRIC_OK;
+    cupric_status status = driver ? CUPRIC_OK : open_nvidia_driver(&unpublished);
+    if (status != CUPRIC_OK)
+        return status == CUPRIC_LIBRARY_NOT_FOUND ? CUPRIC_OK : status;
+    PFN_cuDriverGetVersion get_version =
+        (PFN_cuDriverGetVersion)find_in(driver ? driver : &unpublished, "cuDriverGetVersion", 2020);
+    int version;
+    if (get_version && get_version(&version) == CUDA_SUCCESS)
+        *release = version / 1000;
+    return CUPRIC_OK;
+}
+
+/* A driver for CUDA 12 loads nothing of CUDA 13's, while a later one takes both. */
+static cupric_status match_driver(installation *match) {
+    int release;
+    TRY(ask_driver_release(&release));
+    *match = (installation){.release = release == OLDER_RELEASE ? OLDER_RELEASE : 0};
+    return CUPRIC_OK;
+}
+
+/* Where the driver leaves the choice open, NVRTC's release makes it. */
+static cupric_status match_driver_and_nvrtc(installation *match) {
+    TRY(match_driver(match));
+    const loaded_library *nvrtc = loaded[CUPRIC_LIBRARY_NVRTC];
+    search_result located;
+    cupric_status status = nvrtc ? CUPRIC_OK : search_locate_library("nvrtc", match, &located);
+    if (status != CUPRIC_OK)
+        return status == CUPRIC_LIBRARY_NOT_FOUND ? CUPRIC_OK : status;
+    installation of_nvrtc;
+    installation_of(nvrtc ? nvrtc->path : located.path, &of_nvrtc);
+    if (!match->release || match->release == of_nvrtc.release)
+        *match = of_nvrtc;
+    return CUPRIC_OK;
+}
+
+static cupric_status open_from_toolkit(const char *name, loaded_library *library) {
+    const catalogue_item *item;
+    installation match = {0};
+    TRY(catalogue_find(ITEM_LIBRARY, name, &item));
+    if (!search_variable(item->variable))
+        TRY(strcmp(name, "nvrtc") == 0 ? match_driver(&match) : match_driver_and_nvrtc(&match));
+    return search_library(name, &match, &library->handle);
+}
+
+static cupric_status open_nvidia_runtime(loaded_library *library) {
+    TRY(open_from_toolkit("cudart", library));
+    const char *path = path_of(library->handle);
+    /* A file may have been renamed, but only CUDA 12's has this symbol. */
+    int release =
+        dlsym(library->handle, "cudaGetDeviceProperties_v2") ? OLDER_RELEASE : release_in_name(path);
+    dlerror(); /* or the program's next call of it would report our miss */
+    if (release && release < OLDER_RELEASE)
+        return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "%s is the runtime of CUDA %d; that of CUDA 12 or 13 is needed",
+                    path, release);
+    library->is_older_runtime = release == OLDER_RELEASE;
+    return CUPRIC_OK;
+}
+
 static cupric_status open_runtime(loaded_library *library) {
     TRY(read_stream_choice(library));
     if (!library_uses_cpu_device())
-        return search_library("cudart", &library->handle);
+        return open_nvidia_runtime(library);
     /* NVIDIA's runtime needs private tables from NVIDIA's driver. */
     TRY(search_beside_cupric(cpu_device_file, &library->handle));
     *(void **)&library->runtime_lookup = dlsym(library->handle, "cupric_cpu_get_runtime_function");
@@ -168,13 +240,14 @@ static cupric_status open_library(cupric_library which, loaded_library *library)
     case CUPRIC_LIBRARY_RUNTIME:
         return open_runtime(library);
     case CUPRIC_LIBRARY_NVRTC:
-        return search_library("nvrtc", &library->handle);
+        return open_from_toolkit("nvrtc", library);
     case CUPRIC_LIBRARY_NVJITLINK:
-        return search_library("nvJitLink", &library->handle);
+        library->may_have_versioned_names = true;
+        return open_from_toolkit("nvJitLink", library);
     case CUPRIC_LIBRARY_NVFATBIN:
-        return search_library("nvfatbin", &library->handle);
+        return open_from_toolkit("nvfatbin", library);
     case CUPRIC_LIBRARY_NVVM:
-        return search_library("nvvm", &library->handle);
+        return open_from_toolkit("nvvm", library);
     default:
         return open_cufile(library);
     }
@@ -210,6 +283,20 @@ cupric_status library_find(cupric_library which, const char *name, int version, 
         return FAIL(CUPRIC_SYMBOL_NOT_FOUND, "%s is not in %s; it needs a driver for CUDA %d.%d or later",
                     name, library->path, version / 1000, version % 1000 / 10);
     return FAIL(CUPRIC_SYMBOL_NOT_FOUND, "%s is not in %s", name, library->path);
+}
+
+cupric_status library_runtime_is_older(bool *is_older) {
+    const loaded_library *library;
+    TRY(load(CUPRIC_LIBRARY_RUNTIME, &library));
+    *is_older = library->is_older_runtime;
+    return CUPRIC_OK;
+}
+
+cupric_status library_installation(cupric_library which, installation *found) {
+    const loaded_library *library;
+    TRY(load(which, &library));
+    installation_of(library->path, found);
+    return CUPRIC_OK;
 }
 
 bool library_uses_cpu_device(void) {

@@ -2,6 +2,7 @@
 #include "loader/search.h"
 
 #include "loader/search_places.h"
+#include "loader/search_system.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -87,7 +88,9 @@ static bool try_open(search *search, const char *folder, const char *file) {
 
 static bool try_process(search *search) {
     search_result *found = search->found;
-    for (const char *const *file = search->files; *file; file++) {
+    for (const char *const *file = search->item->files; *file; file++) {
+        if (!search_wants(search, *file))
+            continue;
         if (!(found->handle = dlopen(*file, RTLD_LAZY | RTLD_NOLOAD))) {
             dlerror(); /* or the program's next call of it would report our miss */
             continue;
@@ -95,15 +98,17 @@ static bool try_process(search *search) {
         if (search->is_unwanted && search->is_unwanted(found->handle))
             continue;
         const origin *ours = origin_of(found->handle);
+        if (ours)
+            snprintf(found->path, sizeof found->path, "%s", ours->path);
+        else
+            describe(found);
+        if (!search_wants_installed(search, found->path))
+            continue;
         found->is_foreign = !ours;
         found->via = ours ? ours->via : VIA_PROCESS;
-        if (!ours) {
-            describe(found);
-            return true;
-        }
-        snprintf(found->path, sizeof found->path, "%s", ours->path);
         /* The bindings keep its symbols local, which may not be enough for this caller. */
-        dlopen(*file, search->open_flags | RTLD_NOLOAD);
+        if (ours)
+            dlopen(*file, search->open_flags | RTLD_NOLOAD);
         return true;
     }
     return false;
@@ -111,7 +116,7 @@ static bool try_process(search *search) {
 
 static bool try_chosen(search *search, const char *chosen) {
     search->via = search->item->variable;
-    if (try_open(search, NULL, chosen))
+    if (search->attempt(search, NULL, chosen))
         return true;
     fprintf(search->tried, ", and nothing else because %s is set", search->item->variable);
     return false;
@@ -145,44 +150,66 @@ static cupric_status load_dependencies(const search *search, bool is_loaded) {
     return CUPRIC_OK;
 }
 
-static cupric_status load(const catalogue_item *item, const char *const *files, const char *const *sites,
-                          int scope, bool (*is_unwanted)(void *handle), search_result *found) {
-    *found = (search_result){0};
-    search search = {.item = item, .files = files, .sites = sites, .attempt = try_open, .found = found};
-    search.is_unwanted = is_unwanted;
-    search.open_flags = RTLD_NOW | scope | (item->prefers_own_symbols ? RTLD_DEEPBIND : 0);
-    const char *chosen = search_variable(item->variable);
-    bool is_loaded = !chosen && try_process(&search);
-    TRY(load_dependencies(&search, is_loaded));
-    if (!is_loaded) {
-        TRY(search_begin(&search));
-        TRY(search_end(&search, chosen ? try_chosen(&search, chosen) : search_everywhere(&search)));
-        if (!origin_of(found->handle))
-            remember_origin(found);
-    }
+static bool try_process_then_everywhere(search *search) {
+    search->is_loaded = try_process(search);
+    if (search->is_loaded)
+        search->via = search->found->via;
+    return search->is_loaded || search_everywhere(search);
+}
+
+static cupric_status find(search *search) {
+    const char *chosen = search_variable(search->item->variable);
+    *search->found = (search_result){0};
+    TRY(search_begin(search));
+    return search_end(search, chosen ? try_chosen(search, chosen)
+                                     : search_by_release(search, try_process_then_everywhere));
+}
+
+static cupric_status load(search *search, const char *name, int scope) {
+    TRY(catalogue_find(ITEM_LIBRARY, name, &search->item));
+    const catalogue_item *item = search->item;
+    search->attempt = try_open;
+    search->open_flags = RTLD_NOW | scope | (item->prefers_own_symbols ? RTLD_DEEPBIND : 0);
+    if (item->needs[0] || item->wants)
+        TRY(load_dependencies(search, try_process(search)));
+    TRY(find(search));
+    if (!search->is_loaded && !origin_of(search->found->handle))
+        remember_origin(search->found);
     if (strcmp(item->name, "nvrtc") == 0)
-        load_nvrtc_builtins(found);
+        load_nvrtc_builtins(search->found);
     return CUPRIC_OK;
 }
 
 cupric_status cupric__search_load(const char *name, const char *const *sites, search_result *found) {
-    const catalogue_item *item;
-    TRY(catalogue_find(ITEM_LIBRARY, name, &item));
-    return load(item, item->files, sites, RTLD_GLOBAL, NULL, found);
+    return load(&(search){.sites = sites, .found = found}, name, RTLD_GLOBAL);
 }
 
-cupric_status search_library(const char *name, void **handle) {
-    return search_other_library(name, NULL, 0, handle);
+cupric_status search_library(const char *name, const installation *match, void **handle) {
+    search_result found;
+    TRY(load(&(search){.match = match, .found = &found}, name, RTLD_LOCAL));
+    *handle = found.handle;
+    return CUPRIC_OK;
 }
 
 cupric_status search_other_library(const char *name, bool (*is_unwanted)(void *handle), int flags,
                                    void **handle) {
-    const catalogue_item *item;
-    TRY(catalogue_find(ITEM_LIBRARY, name, &item));
-    const char *const newest[] = {item->files[0], NULL};
     search_result found;
-    TRY(load(item, item->binds_newest_only ? newest : item->files, NULL, RTLD_LOCAL | flags, is_unwanted,
-             &found));
+    TRY(load(&(search){.is_unwanted = is_unwanted, .found = &found}, name, RTLD_LOCAL | flags));
     *handle = found.handle;
     return CUPRIC_OK;
+}
+
+static bool try_locate(search *search, const char *folder, const char *file) {
+    char *path = search->found->path, on_path[PATH_MAX];
+    if (!folder && strchr(file, '/'))
+        return realpath(file, path);
+    if (!folder && !system_find_folder(file, on_path))
+        return false;
+    return search_join(path, folder ? folder : on_path, file) && access(path, F_OK) == 0;
+}
+
+cupric_status search_locate_library(const char *name, const installation *match, search_result *found) {
+    search search = {.match = match, .attempt = try_locate, .open_flags = RTLD_LAZY, .found = found};
+    TRY(catalogue_find(ITEM_LIBRARY, name, &search.item));
+    return find(&search);
 }

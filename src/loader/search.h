@@ -3,6 +3,7 @@
 #define CUPRIC_LOADER_SEARCH_H
 
 #include "loader/catalogue.h"
+#include "loader/release.h"
 
 #include <limits.h>
 
@@ -13,10 +14,24 @@ typedef struct {
     bool is_foreign;     /* the library was in the process already, and not through this search */
 } search_result;
 
-/* Gives a dlopen handle for a library of the catalogue, in a release that api/ describes. */
-cupric_status search_library(const char *name, void **handle);
+/* In these four, `match` may be null. If it has a release, every place is tried for that release first, and
+ * then the installation itself. */
 
-/* The same, passing over each library for which `is_unwanted` holds. `flags` are added to dlopen's. */
+/* Gives a dlopen handle for a library of the catalogue. */
+cupric_status search_library(const char *name, const installation *match, void **handle);
+
+/* Says which file that would be, and loads nothing. */
+cupric_status search_locate_library(const char *name, const installation *match, search_result *found);
+
+/* Finds an item of any other kind. */
+cupric_status search_matching_file(item_kind kind, const char *name, const installation *match,
+                                   search_result *found);
+
+/* The same for a header, for which no other release will do. */
+cupric_status search_matching_header(const char *name, const installation *match, search_result *found);
+
+/* As search_library, passing over each library for which `is_unwanted` holds. `flags` are added to dlopen's.
+ */
 cupric_status search_other_library(const char *name, bool (*is_unwanted)(void *handle), int flags,
                                    void **handle);
 

@@ -22,14 +22,28 @@ static bool try_file(search *search, const char *folder, const char *file) {
     return false;
 }
 
+static cupric_status find(search *search, item_kind kind, const char *name, bool takes_any_release) {
+    TRY(catalogue_find(kind, name, &search->item));
+    *search->found = (search_result){0};
+    search->attempt = try_file;
+    search->release = search->match ? search->match->release : 0;
+    TRY(search_begin(search));
+    return search_end(search, takes_any_release ? search_by_release(search, search_everywhere)
+                                                : search_everywhere(search));
+}
+
+cupric_status search_matching_file(item_kind kind, const char *name, const installation *match,
+                                   search_result *found) {
+    return find(&(search){.match = match, .found = found}, kind, name, true);
+}
+
+cupric_status search_matching_header(const char *name, const installation *match, search_result *found) {
+    return find(&(search){.match = match, .found = found}, ITEM_HEADER, name, false);
+}
+
 cupric_status cupric__search_file(item_kind kind, const char *name, const char *const *sites,
                                   search_result *found) {
     if (kind == ITEM_LIBRARY || (unsigned)kind >= ITEM_KIND_COUNT)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "%s: %d is not a kind of plain file", __func__, (int)kind);
-    const catalogue_item *item;
-    TRY(catalogue_find(kind, name, &item));
-    *found = (search_result){0};
-    search search = {.item = item, .files = item->files, .sites = sites, .attempt = try_file, .found = found};
-    TRY(search_begin(&search));
-    return search_end(&search, search_everywhere(&search));
+    return find(&(search){.sites = sites, .found = found}, kind, name, true);
 }

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#define OTHER_RELEASE "another release of CUDA"
 #define DEFAULT_TOOLKIT "/usr/local/cuda"
 
 const char *search_variable(const char *name) {
@@ -31,7 +32,7 @@ void search_note_miss(search *search, const char *place, const char *reason) {
         fprintf(search->tried, " (%s)", reason);
 }
 
-static const char *remedy_for(const catalogue_item *item) {
+static const char *general_remedy(const catalogue_item *item) {
     if (item->remedy)
         return item->remedy;
     if (item->shipping == SHIPS_WITH_DRIVER)
@@ -40,24 +41,49 @@ static const char *remedy_for(const catalogue_item *item) {
                            : "Install its conda package, or set CUDA_HOME to a CUDA toolkit.";
 }
 
-cupric_status search_end(search *search, bool is_found) {
+static void record_failure(const search *search) {
     const catalogue_item *item = search->item;
+    bool wants_older = search->match && search->match->release == OLDER_RELEASE;
+    char remedy[256];
+    if (item->package)
+        snprintf(remedy, sizeof remedy,
+                 "Run `pip install '%s'` in an activated environment, or set CUDA_HOME to a CUDA toolkit.",
+                 wants_older ? item->older_package : item->package);
+    error_record(0, "cannot %s %s: tried %s. %s%s", item->kind == ITEM_LIBRARY ? "load" : "find",
+                 item->title ? item->title : item->files[0],
+                 search->tried_text ? search->tried_text : "every usual place",
+                 search_variable(item->variable) ? "Correct that variable, or unset it. " : "",
+                 item->package ? remedy : general_remedy(item));
+}
+
+cupric_status search_end(search *search, bool is_found) {
     fclose(search->tried);
     if (is_found)
         search->found->via = search->via;
     else
-        error_record(0, "cannot %s %s: tried %s. %s%s", item->kind == ITEM_LIBRARY ? "load" : "find",
-                     item->title ? item->title : item->files[0],
-                     search->tried_text ? search->tried_text : "every usual place",
-                     search_variable(item->variable) ? "Correct that variable, or unset it. " : "",
-                     remedy_for(item));
+        record_failure(search);
     free(search->tried_text);
     return is_found ? CUPRIC_OK : CUPRIC_LIBRARY_NOT_FOUND;
 }
 
+static bool suits(const search *search, int release) {
+    return !search->release || !release || release == search->release;
+}
+
+bool search_wants(const search *search, const char *file) {
+    return suits(search, release_in_name(file));
+}
+
+bool search_wants_installed(const search *search, const char *path) {
+    installation found = {.release = 0};
+    if (search->release)
+        installation_of(path, &found);
+    return suits(search, found.release);
+}
+
 static bool try_folder(search *search, const char *folder) {
-    for (const char *const *file = search->files; *file; file++)
-        if (search->attempt(search, folder, *file))
+    for (const char *const *file = search->item->files; *file; file++)
+        if (search_wants(search, *file) && search->attempt(search, folder, *file))
             return true;
     return false;
 }
@@ -134,13 +160,18 @@ static bool try_wheel(search *search, const char *wheel) {
 static bool try_wheels(search *search) {
     search->via = VIA_WHEEL;
     for (const char *const *wheel = search->item->wheels; *wheel; wheel++)
-        if (try_wheel(search, *wheel))
+        if (suits(search, release_of_wheel(*wheel)) && try_wheel(search, *wheel))
             return true;
     return false;
 }
 
 static bool try_prefix(search *search, const char *prefix, const char *via) {
     search->via = via;
+    if (prefix && search->release && !release_in_name(search->item->files[0]) &&
+        !suits(search, release_of_prefix(prefix))) {
+        search_note_miss(search, prefix, OTHER_RELEASE);
+        return false;
+    }
     for (const char *const *folder = catalogue_folders(search->item); prefix && *folder; folder++)
         if (try_below(search, prefix, *folder))
             return true;
@@ -150,7 +181,12 @@ static bool try_prefix(search *search, const char *prefix, const char *via) {
 /* Our own folder is on libcupric's run path, so dlopen would give our stand-in for a library to a program
  * that has not asked for it. */
 static bool try_on_library_path(search *search, const char *file) {
-    char folder[PATH_MAX];
+    char folder[PATH_MAX], path[PATH_MAX];
+    if (search->release && !release_in_name(file) && system_find_folder(file, folder) &&
+        search_join(path, folder, file) && !search_wants_installed(search, path)) {
+        search_note_miss(search, path, OTHER_RELEASE);
+        return false;
+    }
     if (!sites_own_folder_has(file))
         return search->attempt(search, NULL, file);
     if (system_find_folder(file, folder))
@@ -162,8 +198,8 @@ static bool try_on_library_path(search *search, const char *file) {
 
 static bool try_library_path(search *search) {
     search->via = VIA_LIBRARY_PATH;
-    for (const char *const *file = search->files; search->item->kind == ITEM_LIBRARY && *file; file++)
-        if (try_on_library_path(search, *file))
+    for (const char *const *file = search->item->files; search->item->kind == ITEM_LIBRARY && *file; file++)
+        if (search_wants(search, *file) && try_on_library_path(search, *file))
             return true;
     return false;
 }
@@ -190,6 +226,20 @@ static bool try_system_toolkits(search *search) {
            try_prefix(search, DEFAULT_TOOLKIT, VIA_SYSTEM_TOOLKIT);
 }
 
+/* For one that no step leads to, such as that of a library that a variable names. */
+static bool try_installation(search *search) {
+    const installation *match = search->match;
+    if (!match || !*match->root || match->release != search->release)
+        return false;
+    if (!match->is_site)
+        return try_prefix(search, match->root, VIA_SYSTEM_TOOLKIT);
+    search->via = VIA_WHEEL;
+    for (const char *const *wheel = search->item->wheels; *wheel; wheel++)
+        if (suits(search, release_of_wheel(*wheel)) && try_below(search, match->root, *wheel))
+            return true;
+    return false;
+}
+
 bool search_everywhere(search *search) {
     const catalogue_item *item = search->item;
     /* These must match the kernel module, so a copy from anywhere else is no use. */
@@ -197,5 +247,16 @@ bool search_everywhere(search *search) {
         return try_library_path(search);
     return try_wheels(search) || try_prefix(search, search_variable("CONDA_PREFIX"), VIA_CONDA) ||
            try_library_path(search) || try_prefix(search, search_variable(item->home), item->home) ||
-           try_toolkit_variables(search) || try_system_folders(search) || try_system_toolkits(search);
+           try_toolkit_variables(search) || try_system_folders(search) || try_system_toolkits(search) ||
+           try_installation(search);
+}
+
+bool search_by_release(search *search, bool (*pass)(struct search *search)) {
+    search->release = search->match ? search->match->release : 0;
+    if (pass(search))
+        return true;
+    if (!search->release)
+        return false;
+    search->release = search->release == NEWER_RELEASE ? OLDER_RELEASE : NEWER_RELEASE;
+    return pass(search);
 }

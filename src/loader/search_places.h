@@ -19,14 +19,16 @@
 typedef struct search search;
 struct search {
     const catalogue_item *item;
-    const char *const *files; /* those of the item's that will do */
     const char *const *sites;
+    const installation *match; /* may be null; see search.h */
+    int release;               /* the only one that will do in this pass, or 0 */
     /* Fills in `found` or notes the miss. With no folder, the file is on the system's library path. */
     bool (*attempt)(search *search, const char *folder, const char *file);
     int open_flags;
     bool (*is_unwanted)(void *handle); /* may be null */
     search_result *found;
 
+    bool is_loaded;  /* the library was in the process already */
     const char *via; /* the kind of place being tried */
     FILE *tried;
     char *tried_text;
@@ -38,6 +40,16 @@ cupric_status search_begin(search *search);
 cupric_status search_end(search *search, bool is_found);
 
 bool search_everywhere(search *search);
+
+/* Makes one pass for the release of `match` and then one for the other release, or with none, one for both.
+ */
+bool search_by_release(search *search, bool (*pass)(struct search *search));
+
+/* Whether nothing in the file's name is against the release that is sought. */
+bool search_wants(const search *search, const char *file);
+
+/* The same for a library at a path, and the installation around it. */
+bool search_wants_installed(const search *search, const char *path);
 
 /* `reason` may be null. */
 void search_note_miss(search *search, const char *place, const char *reason);

@@ -87,11 +87,13 @@ static bool ends_with(const char *text, const char *end) {
     return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
 }
 
-/* A toolkit's libraries are in ROOT/lib64, ROOT/lib or ROOT/targets/MACHINE/lib. */
-static bool root_above(const char *folder, char root[PATH_MAX]) {
+/* A toolkit's libraries are in ROOT/lib64, ROOT/lib, ROOT/nvvm/lib64 or ROOT/targets/MACHINE/lib. */
+bool system_root_above(const char *folder, char root[PATH_MAX]) {
     if (!realpath(folder, root) || !(ends_with(root, "/lib") || ends_with(root, "/lib64")))
         return false;
     cut_last_part(root);
+    if (ends_with(root, "/nvvm"))
+        cut_last_part(root);
     char above[PATH_MAX];
     snprintf(above, sizeof above, "%s", root);
     if (cut_last_part(above) && ends_with(above, "/targets"))
@@ -110,6 +112,6 @@ bool system_find_toolkit(char root[PATH_MAX]) {
     char folder[PATH_MAX];
     for (const char *const *soname = runtime->files; *soname; soname++)
         if (system_find_folder(*soname, folder))
-            return root_above(folder, root);
+            return system_root_above(folder, root);
     return false;
 }

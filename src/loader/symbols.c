@@ -3,6 +3,8 @@
 #include "loader/compilers.h"
 #include "loader/libraries.h"
 #include "loader/linker_homes.h"
+#include "loader/older_driver.h"
+#include "loader/older_runtime.h"
 
 #include <stdatomic.h>
 
@@ -17,10 +19,24 @@ static const struct {
 /* Threads that race to fill a slot store the same value. */
 static _Atomic any_function slots[SYMBOL_COUNT];
 
+static cupric_status find(symbol_id symbol, any_function *function) {
+    const char *name = symbols[symbol].name;
+    cupric_library library = symbols[symbol].library;
+    bool is_older = false;
+    if (library == CUPRIC_LIBRARY_RUNTIME)
+        TRY(library_runtime_is_older(&is_older));
+    if (is_older)
+        return older_runtime_find(symbol, name, function);
+    cupric_status status = library_find(library, name, symbols[symbol].version, function);
+    if (status == CUPRIC_SYMBOL_NOT_FOUND && library == CUPRIC_LIBRARY_DRIVER)
+        return older_driver_find(symbol, name, function);
+    return status;
+}
+
 cupric_status cupric__resolve(symbol_id symbol, any_function *function) {
     if ((*function = atomic_load_explicit(&slots[symbol], memory_order_acquire)))
         return CUPRIC_OK;
-    TRY(library_find(symbols[symbol].library, symbols[symbol].name, symbols[symbol].version, function));
+    TRY(find(symbol, function));
     *function = linker_homes_wrap(symbol, *function);
     if (symbol == SYMBOL_nvrtcCompileProgram)
         *function = (any_function)compilers_wrap_compile((PFN_nvrtcCompileProgram)*function);

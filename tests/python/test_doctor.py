@@ -167,6 +167,16 @@ def test_old_drivers(tmp_path):
     says(found["versions"], "fault", "newer than the driver's CUDA 12.6", "nvidia-cuda-nvrtc-cu12==12.6.*")
 
 
+def test_remedies_for_a_driver_of_cuda_12(tmp_path):
+    driver = fake_driver(tmp_path, 12040)
+    report = run([*CUPRIC, "doctor"], **driver).stdout
+    for package in ("nvidia-cuda-nvrtc", "nvidia-nvjitlink", "nvidia-cuda-runtime"):
+        assert f"run `pip install '{package}-cu12==12.4.*'`" in report
+    found = doctor(**driver, LD_PRELOAD=hide_libraries(tmp_path, "libnv"))
+    says(found["NVRTC"], "fault", "cannot load NVRTC", "pip install 'nvidia-cuda-nvrtc-cu12'")
+    says(found["NVVM"], "warning", "cannot load NVVM", "pip install 'nvidia-cuda-nvcc-cu12'")
+
+
 def test_nvrtc_newer_than_the_driver_or_the_linker(tmp_path):
     found = doctor(**fake_driver(tmp_path), **fake_nvrtc(tmp_path, minor=77))
     says(found["versions"], "warning", "loads its cubins but not its PTX", "nvidia-cuda-nvrtc==13.0.*")

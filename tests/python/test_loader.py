@@ -155,13 +155,11 @@ def test_cpu_device_is_opt_in(unusable_driver):
     assert "CUPRIC_DEVICE=cpu" in done.stderr.splitlines()[-1]
 
 
-def test_runtime_of_another_major_release_is_not_used(tmp_path):
-    build_library(tmp_path / "lib64/libcudart.so.12", "int cudaGetLastError() { return 0; }")
+def test_runtime_of_cuda_11_is_refused(tmp_path):
+    library = build_library(tmp_path / "libcudart.so.11.0", "int cudaGetLastError() { return 0; }")
     code = python("from cupric.bindings import runtime; runtime.cudaGetLastError()")
-    done = run(
-        code, CUPRIC_DEVICE="gpu", CUDA_PATH=tmp_path, LD_PRELOAD=hide_libraries(tmp_path, "libcudart")
-    )
-    assert "cannot load the CUDA runtime" in done.stderr
+    done = run(code, CUPRIC_DEVICE="gpu", CUPRIC_RUNTIME_LIBRARY=library)
+    assert "is the runtime of CUDA 11; that of CUDA 12 or 13 is needed" in done.stderr
 
 
 def test_unknown_device_choice():

@@ -104,43 +104,53 @@ LIBRARIES = [
 ]
 
 
-def _install_nvrtc(version: Version) -> str:
-    if version[0] == 12:
-        wanted = f"nvidia-cuda-nvrtc-cu12=={dotted(version)}.*"
-        return f"run `pip install '{wanted}'` and `pip uninstall nvidia-cuda-nvrtc`"
-    return f"run `pip install 'nvidia-cuda-nvrtc=={dotted(version)}.*'`"
+def _install(package: str, version: Version) -> str:
+    return f"`pip install '{package}{'-cu12' if version[0] == 12 else ''}=={dotted(version)}.*'`"
+
+
+def _against_driver(driver: Version, found: dict[str, Finding]) -> Iterator[Finding]:
+    """Where both releases are installed, the loader takes the one that suits the driver."""
+    for topic, package in (("NVRTC", "nvidia-cuda-nvrtc"), ("nvJitLink", "nvidia-nvjitlink")):
+        version = version_of(found[topic])
+        if not version or version <= driver:
+            continue
+        newer = f"{topic} {dotted(version)} is newer than the driver's CUDA {dotted(driver)}"
+        remedy = f"Update the driver, or run {_install(package, driver)}."
+        if version[0] > driver[0]:
+            summary = f"{newer}, which can load nothing that it makes"
+            yield Finding("versions", "fault" if topic == "NVRTC" else "warning", summary, remedy)
+        elif topic == "NVRTC":
+            yield Finding("versions", "warning", f"{newer}, which loads its cubins but not its PTX", remedy)
+    if (cudart := version_of(found["cudart"])) and cudart[0] > driver[0]:
+        summary = f"cudart {dotted(cudart)} does not run on a driver for CUDA {dotted(driver)}"
+        install = _install("nvidia-cuda-runtime", driver)
+        remedy = f"If you use cuda.bindings.runtime, update the driver, or run {install}."
+        yield Finding("versions", "warning", summary, remedy)
+
+
+def _against_devices(compiler: Version, found: dict[str, Finding]) -> Iterator[Finding]:
+    targets = found["NVRTC"].facts["architectures"]
+    for device in found.values():
+        if (arch := device.facts.get("architecture")) and arch not in targets:
+            summary = f"NVRTC {dotted(compiler)} cannot compile for {device.topic}, an sm_{arch}"
+            if arch < min(targets):
+                install = _install("nvidia-cuda-nvrtc", (12, 9))
+                remedy = f"CUDA 12 has the older GPUs: run {install} and `pip uninstall nvidia-cuda-nvrtc`."
+            else:
+                is_for_cuda_12 = (version_of(found["driver"]) or compiler)[0] == 12
+                remedy = f"Run `pip install --upgrade nvidia-cuda-nvrtc{'-cu12' * is_for_cuda_12}`."
+            yield Finding("versions", "fault", summary, remedy)
 
 
 def _mismatches(found: dict[str, Finding]) -> Iterator[Finding]:
-    driver, compiler, linker, cudart = (
-        version_of(found[topic]) for topic in ("driver", "NVRTC", "nvJitLink", "cudart")
-    )
-    if driver and compiler and compiler > driver and found["driver"].facts["origin"] != "Cupric":
-        newer = f"NVRTC {dotted(compiler)} is newer than the driver's CUDA {dotted(driver)}"
-        remedy = f"Update the driver, or {_install_nvrtc(driver)}."
-        if compiler[0] > driver[0]:
-            yield Finding("versions", "fault", f"{newer}, which can load nothing that it compiles", remedy)
-        else:
-            yield Finding("versions", "warning", f"{newer}, which loads its cubins but not its PTX", remedy)
-    if driver and cudart and cudart[0] > driver[0]:
-        summary = f"cudart {dotted(cudart)} does not run on a driver for CUDA {dotted(driver)}"
-        remedy = f"If you use cuda.bindings.runtime, update the driver to one for CUDA {cudart[0]}."
-        yield Finding("versions", "warning", summary, remedy)
+    driver, compiler, linker = (version_of(found[topic]) for topic in ("driver", "NVRTC", "nvJitLink"))
+    if driver and found["driver"].facts["origin"] != "Cupric":
+        yield from _against_driver(driver, found)
     if compiler and linker and compiler > linker:
         summary = f"nvJitLink {dotted(linker)} cannot link what NVRTC {dotted(compiler)} compiles"
-        remedy = f"Run `pip install 'nvidia-nvjitlink=={dotted(compiler)}.*'`."
-        yield Finding("versions", "warning", summary, remedy)
-    targets = found["NVRTC"].facts.get("architectures")
-    for device in found.values():
-        if targets and (arch := device.facts.get("architecture")) and arch not in targets:
-            summary = (
-                f"NVRTC {found['NVRTC'].facts['version']} cannot compile for {device.topic}, an sm_{arch}"
-            )
-            if arch < min(targets):
-                remedy = f"CUDA 12 has the older GPUs: {_install_nvrtc((12, 9))}."
-            else:
-                remedy = "Run `pip install --upgrade nvidia-cuda-nvrtc`."
-            yield Finding("versions", "fault", summary, remedy)
+        yield Finding("versions", "warning", summary, f"Run {_install('nvidia-nvjitlink', compiler)}.")
+    if compiler:
+        yield from _against_devices(compiler, found)
 
 
 def versions(found: dict[str, Finding]) -> list[Finding]:
