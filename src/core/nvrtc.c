@@ -1,5 +1,6 @@
 /* Compiling C++. */
 #include "core/compiler.h"
+#include "loader/libraries.h"
 #include "loader/search.h"
 
 #include <string.h>
@@ -13,6 +14,24 @@ static void close_compiler(void *compiler) {
     call_nvrtcDestroyProgram((nvrtcProgram *)&compiler);
 }
 
+/* They must be of NVRTC's own release. CUDA 12's wheels keep some of the runtime's headers with nvcc's. */
+static cupric_status add_cuda_headers(flag_list *flags, bool *lacks_headers) {
+    static const char *const headers[] = {"cudart", "cccl", "nvcc"};
+    installation nvrtc;
+    int minor;
+    TRY(library_installation(CUPRIC_LIBRARY_NVRTC, &nvrtc));
+    TRY(call_nvrtcVersion(&nvrtc.release, &minor));
+    for (size_t i = 0; i < COUNT_OF(headers) - (nvrtc.release != OLDER_RELEASE); i++) {
+        search_result found;
+        cupric_status status = search_matching_header(headers[i], &nvrtc, &found);
+        if (status == CUPRIC_LIBRARY_NOT_FOUND)
+            *lacks_headers = true;
+        else
+            TRY(status == CUPRIC_OK ? flags_add(flags, "--include-path=%s", found.path) : status);
+    }
+    return CUPRIC_OK;
+}
+
 /* CUDA's own folders come last, so that the program's win. */
 static cupric_status choose_flags(const cupric_program *program, cupric_code_kind kind, flag_list *flags,
                                   bool *lacks_headers) {
@@ -20,16 +39,7 @@ static cupric_status choose_flags(const cupric_program *program, cupric_code_kin
     TRY(flags_add_all(flags, (const char *const *)program->flags.items));
     if (kind == CUPRIC_CODE_LTOIR && !flags_have(flags, "dlto") && !flags_have(flags, "dlink-time-opt"))
         TRY(flags_add(flags, "-dlto"));
-    static const char *const headers[] = {"cudart", "cccl"};
-    for (size_t i = 0; i < COUNT_OF(headers) && !flags_have(flags, "use-bundled-headers"); i++) {
-        search_result found;
-        cupric_status status = cupric__search_file(ITEM_HEADER, headers[i], NULL, &found);
-        if (status == CUPRIC_LIBRARY_NOT_FOUND)
-            *lacks_headers = true;
-        else
-            TRY(status == CUPRIC_OK ? flags_add(flags, "--include-path=%s", found.path) : status);
-    }
-    return CUPRIC_OK;
+    return flags_have(flags, "use-bundled-headers") ? CUPRIC_OK : add_cuda_headers(flags, lacks_headers);
 }
 
 static cupric_status fetch(nvrtcProgram compiler, cupric_status (*get_size)(nvrtcProgram, size_t *),
@@ -106,10 +116,12 @@ static cupric_status run_with(flag_list *flags, nvrtcProgram compiler, cupric_pr
     TRY(choose_flags(program, code->kind, flags, &lacks_headers));
     cupric_status status = compile(compiler, flags, names, code);
     if (status != CUPRIC_OK && lacks_headers && strstr(cupric_code_log(code), "open source file"))
-        error_record(cupric_error_code(),
-                     "%sNot all of CUDA's headers were found. Install nvidia-cuda-runtime and "
-                     "nvidia-cuda-cccl, or set CUDA_HOME.",
-                     cupric_error_message());
+        error_record(
+            cupric_error_code(),
+            "%sNot all of CUDA's headers were found for NVRTC's release. Install nvidia-cuda-runtime "
+            "and nvidia-cuda-cccl (for NVRTC 12, nvidia-cuda-runtime-cu12, nvidia-cuda-cccl-cu12 and "
+            "nvidia-cuda-nvcc-cu12), or set CUDA_HOME.",
+            cupric_error_message());
     TRY(status);
     for (size_t i = 0; names && names[i]; i++) {
         const char *symbol;

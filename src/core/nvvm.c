@@ -1,5 +1,6 @@
 /* Compiling NVVM IR. */
 #include "core/compiler.h"
+#include "loader/libraries.h"
 #include "loader/search.h"
 
 #include <errno.h>
@@ -19,7 +20,9 @@ static cupric_status open_compiler(const cupric_program *program, void **compile
 
 static cupric_status add_libdevice(nvvmProgram compiler) {
     search_result found;
-    TRY(cupric__search_file(ITEM_BITCODE, "device", NULL, &found));
+    installation nvvm;
+    TRY(library_installation(CUPRIC_LIBRARY_NVVM, &nvvm));
+    TRY(search_matching_file(ITEM_BITCODE, "device", &nvvm, &found));
     FILE *file = fopen(found.path, "rbe");
     if (!file)
         return FAIL_SYSTEM(errno, "%s", found.path);
