@@ -42,12 +42,14 @@ def test_wheel_is_small_and_portable(wheel):
     )
     # auditwheel would have put any library that we need, and a system may lack, into cupric.libs.
     tops = {name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
-    assert tops == {"cupric", "cupric.pth", "_cupric_hook.py", f"cupric-{cupric.__version__}.dist-info"}
+    records = {f"cupric-{cupric.__version__}.{kind}" for kind in ("dist-info", "data")}
+    assert tops == {"cupric", "cupric.pth", "_cupric_hook.py", *records}
 
 
-def test_extra_brings_every_library(wheel, tmp_path):
+@pytest.mark.parametrize("extra", ["cu12", "cu13"])
+def test_extra_brings_every_library(extra, wheel, tmp_path):
     user = Environment(tmp_path)
-    user.pip("install", "--no-compile", f"{wheel}[cu13]")
+    user.pip("install", "--no-compile", f"{wheel}[{extra}]")
     user.check_histogram(CUPRIC_NVRTC_LIBRARY=None)
     # With no device chosen, the runtime is NVIDIA's even where there is no GPU.
     report = user.run("cupric", "doctor", "--json", CUPRIC_NVRTC_LIBRARY=None, CUPRIC_DEVICE=None).stdout
