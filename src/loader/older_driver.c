@@ -58,7 +58,7 @@ static cupric_status find_primary_context(CUcontext *context) {
 }
 
 static CUresult get_stream_contexts(CUstream stream, CUcontext *context, CUgreenCtx *green) {
-    CUcontext found;
+    CUcontext found = NULL;
     CUgreenCtx found_green = NULL;
     CUresult result = result_of(call_cuStreamGetCtx(stream, &found));
     if (result != CUDA_SUCCESS)
