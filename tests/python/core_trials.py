@@ -1,6 +1,7 @@
 """Tries awkward values throughout cuda.core and cupric.io, and prints as JSON what went wrong."""
 
 import dataclasses
+import decimal
 import inspect
 import json
 import operator
@@ -110,7 +111,10 @@ def may_stand_for(value, right):
         return True
     if isinstance(right, int):
         number = integer_of(value)
-        return isinstance(value, (core.Device, awkward.OnlyInt)) if number is None else abs(number) < 2**64
+        is_whole = isinstance(value, decimal.Decimal)  # which does for an address
+        return is_whole or (
+            isinstance(value, (core.Device, awkward.OnlyInt)) if number is None else abs(number) < 2**64
+        )
     if isinstance(right, str):
         return isinstance(value, (str, bytes, bytearray))
     if isinstance(right, (tuple, list, bytes)):

@@ -45,7 +45,7 @@ def test_exports_are_what_the_headers_declare():
         name for path in HEADERS for name in re.findall(r"^CUPRIC_API [^(]*?(\w+)\(", path.read_text(), re.M)
     }
     assert {name for name in exports("libcupric.so.0") if not name.startswith("cupric__")} == declared
-    assert exports("libcufile.so.0") == set(
+    assert exports("libcufile.so.0") - {"__asan_default_options"} == set(
         re.findall(r"^function \w+ (\w+)", (ROOT / "api/cufile.api").read_text(), re.M)
     )
     assert exports("libcupric_cpu.so.0") == {"cupric_cpu_get_proc_address", "cupric_cpu_get_runtime_function"}

@@ -104,8 +104,8 @@ def test_handle_of_another_compiler():
     handle = nvvm.create_program()
     with pytest.raises(TypeError, match="'handle' must be nvJitLinkHandle, not nvvmProgram"):
         nvjitlink.complete(handle)
-    with pytest.raises(TypeError, match="'prog' must be an integer, not float"):
-        nvvm.destroy_program(float(handle))
+    with pytest.raises(TypeError, match="'prog' must be a whole number"):
+        nvvm.destroy_program(handle + 0.5)
     with pytest.raises(TypeError, match="'handle' must be nvFatbinHandle, not CUstream"):
         nvfatbin.size(driver.CUstream(16))
     nvvm.destroy_program(handle)
