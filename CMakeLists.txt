@@ -118,12 +118,6 @@ if(CUPRIC_PYTHON)
   set_target_properties(_cython PROPERTIES INSTALL_RPATH "$ORIGIN/lib")
   install(TARGETS _cython DESTINATION cupric)
 
-  add_executable(launcher src/shim/launcher.c)
-  target_link_libraries(launcher PRIVATE cupric_settings)
-  if(SKBUILD)
-    install(PROGRAMS $<TARGET_FILE:launcher> DESTINATION ${SKBUILD_SCRIPTS_DIR} RENAME cupric)
-  endif()
-
   install(DIRECTORY python/ DESTINATION . PATTERN __pycache__ EXCLUDE)
 
   # Made afresh by every build, so that a module that is gone leaves no stub behind.

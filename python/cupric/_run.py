@@ -16,9 +16,6 @@ from cupric._finder import ACTIVE_VARIABLE
 PACKAGE = Path(__file__).resolve().parent
 CUFILE = PACKAGE / "lib" / "libcufile.so.0"
 
-# Set by src/shim/launcher.c.
-_IGNORED_SIGNALS = "_CUPRIC_IGNORED_SIGNALS"
-
 
 def _inherited_environment() -> dict[str, str]:
     """As it was before Python's start-up changed it, which sets LC_CTYPE among other things."""
@@ -99,9 +96,8 @@ def run(command: list[str], use_cpu: bool) -> NoReturn:
         environment = kvikio_variables() | environment
 
     # Python ignores these two, and the command would inherit that.
-    were_ignored = environment.pop(_IGNORED_SIGNALS, "").split()
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_IGN if str(number.value) in were_ignored else signal.SIG_DFL)
+        signal.signal(number, signal.SIG_DFL)
 
     # Unlike Python's, the C library's execvpe gives a script with no #! line to the shell.
     variables = _c_array([f"{name}={value}" for name, value in environment.items()])

@@ -42,8 +42,7 @@ def test_wheel_is_small_and_portable(wheel):
     )
     # auditwheel would have put any library that we need, and a system may lack, into cupric.libs.
     tops = {name.split("/")[0] for name in zipfile.ZipFile(wheel).namelist()}
-    records = {f"cupric-{cupric.__version__}.{kind}" for kind in ("dist-info", "data")}
-    assert tops == {"cupric", "cupric.pth", "_cupric_hook.py", *records}
+    assert tops == {"cupric", "cupric.pth", "_cupric_hook.py", f"cupric-{cupric.__version__}.dist-info"}
 
 
 @pytest.mark.parametrize("extra", ["cu12", "cu13"])

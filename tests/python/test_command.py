@@ -87,11 +87,11 @@ def test_run_names_a_python_that_the_extension_was_not_built_for(tmp_path):
     assert "Cupric was built for another version of Python" in done.stderr
 
 
-def alone_and_under(command, lead=(*CUPRIC, "run", "--cpu"), **options):
+def alone_and_under(command, **options):
     """The status and the output, as bytes, of a command that must behave alike under `cupric run`."""
     alone, under = (
         subprocess.run([*front, *command], capture_output=True, timeout=600, **options)
-        for front in ((), lead)
+        for front in ((), (*CUPRIC, "run", "--cpu"))
     )
     assert (under.returncode, under.stdout, under.stderr) == (alone.returncode, alone.stdout, alone.stderr)
     return alone.returncode, alone.stdout
@@ -131,24 +131,16 @@ def test_script_with_no_first_line_and_undecodable_bytes(tmp_path):
         assert (done.returncode, done.stdout) == (3, b"\xc3(")
 
 
-@pytest.mark.parametrize("ignored", [(), (signal.SIGPIPE, signal.SIGINT), (signal.SIGXFSZ, signal.SIGHUP)])
-def test_signal_dispositions_and_mask_are_inherited(ignored, programs, tmp_path):
+@pytest.mark.parametrize("ignored", [(), (signal.SIGINT, signal.SIGHUP)])
+def test_signal_dispositions_and_mask_are_inherited(ignored):
     def prepare():
         signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGUSR1})
         for number in ignored:
             signal.signal(number, signal.SIG_IGN)
 
-    # As pip installs them.
-    command = shutil.copy(programs / "launcher", tmp_path / "cupric")
-    (tmp_path / "_cupric").write_text(f"#!{sys.executable}\nfrom cupric.__main__ import main\nmain()\n")
-    (tmp_path / "_cupric").chmod(0o755)
-    lead = command, "run"
-    _, output = alone_and_under(
-        ["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"], lead, preexec_fn=prepare
-    )
+    _, output = alone_and_under(["grep", "-E", "^Sig(Blk|Ign)", "/proc/self/status"], preexec_fn=prepare)
     blocked, ignoring = (int(line.split()[1], 16) for line in output.splitlines())
     assert blocked >> signal.SIGUSR1 - 1 & 1 and all(ignoring >> number - 1 & 1 for number in ignored)
-    assert "SIGNALS" not in output_of([*lead, "env"])
 
 
 def test_users_own_sitecustomize_is_the_one_that_python_has(tmp_path):
