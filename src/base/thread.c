@@ -1,12 +1,12 @@
 #include "base/thread.h"
 
+#include "base/cgroup.h"
 #include "base/error.h"
+#include "base/util.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -50,30 +50,13 @@ void thread_lock(pthread_mutex_t *mutex) {
         pthread_mutex_lock(mutex);
 }
 
-/* A container sees its own cgroup at the root. 0 when there is no quota. */
-static long quota_in_cores(void) {
-    char line[64] = "";
-    FILE *file = fopen("/sys/fs/cgroup/cpu.max", "re");
-    if (!file)
-        return 0;
-    char *rest = fgets(line, sizeof line, file);
-    fclose(file);
-    if (!rest)
-        return 0;
-    long quota = strtol(line, &rest, 10), period = strtol(rest, NULL, 10);
-    return quota > 0 && period > 0 ? (quota + period - 1) / period : 0;
-}
-
 unsigned thread_usable_cores(void) {
     static atomic_uint known;
     if (!known) {
         cpu_set_t set;
         long cores = sched_getaffinity(getpid(), sizeof set, &set) == 0 ? CPU_COUNT(&set)
                                                                         : sysconf(_SC_NPROCESSORS_ONLN);
-        long quota = quota_in_cores();
-        if (quota && quota < cores)
-            cores = quota;
-        known = cores > 1 ? (unsigned)cores : 1;
+        known = cores > 1 ? (unsigned)min_size(cores, cgroup_cores("")) : 1;
     }
     return known;
 }

@@ -9,7 +9,7 @@
 /* Starts a joinable thread that never receives the process's signals. `name` has at most 15 characters. */
 cupric_status thread_start(const char *name, void *(*run)(void *), void *argument, pthread_t *thread);
 
-/* The cores that the process may use, by its affinity mask and its cgroup's quota. At least 1. */
+/* The cores that the process may use, by its affinity mask and its cgroups' quotas. At least 1. */
 unsigned thread_usable_cores(void);
 
 /* Polls for a moment, and gives false if `has_happened` never held. Waking a thread that sleeps takes longer
