@@ -34,8 +34,9 @@ static const char *take_text(byte_range *in) {
 }
 
 typedef struct {
-    byte_range section;
-    word_map symbols; /* by the offset that a relocation fills */
+    byte_range section, strings, line_strings;
+    word_map
+        relocations; /* from the offset that each fills to its symbol, with its addend in the upper half */
     line_table table;
     size_t capacity;
 
@@ -43,6 +44,7 @@ typedef struct {
     unsigned address_step, line_range, first_special;
     int line_base;
     byte_range operand_counts;
+    size_t first_file; /* the number of `files[0]` */
     size_t file_count;
     const char *files[LINE_TABLE_MAX_FILES];
 
@@ -58,10 +60,11 @@ static void read_relocations(reader *self, const unsigned char *file, const char
     char name[64];
     snprintf(name, sizeof name, has_addends ? ".rela%s" : ".rel%s", section);
     byte_range entries = elf_section(file, elf_find(file, name));
-    while (entries.size && self->symbols.count < LINE_TABLE_MAX_ROWS) {
+    while (entries.size && self->relocations.count < LINE_TABLE_MAX_ROWS) {
         byte_range entry = take(&entries, has_addends ? sizeof(Elf64_Rela) : sizeof(Elf64_Rel));
         uint64_t offset = take_fixed(&entry, 8), symbol = ELF64_R_SYM(take_fixed(&entry, 8));
-        if (offset && symbol && map_put(&self->symbols, offset, symbol) != CUPRIC_OK)
+        if (offset && symbol &&
+            map_put(&self->relocations, offset, take_fixed(&entry, 8) << 32 | symbol) != CUPRIC_OK)
             return;
     }
 }
@@ -82,7 +85,8 @@ static bool add_row(reader *self) {
         table->rows = grown;
     }
     struct sequence now = self->now;
-    line_place place = {now.file - 1 < self->file_count ? self->files[now.file - 1] : "", now.line};
+    size_t file = now.file - self->first_file;
+    line_place place = {file < self->file_count ? self->files[file] : "", now.line};
     bool inlined = now.caller - 1 < table->count - now.first_row;
     table->rows[table->count] =
         (line_row){(uint64_t)now.symbol << 32 | now.offset, place,
@@ -97,7 +101,7 @@ static void run_extended(reader *self, byte_range operation) {
     if (code == END_SEQUENCE) {
         start_sequence(self);
     } else if (code == SET_ADDRESS) {
-        self->now.symbol = map_get(&self->symbols, operation.bytes - self->section.bytes);
+        self->now.symbol = (uint32_t)map_get(&self->relocations, operation.bytes - self->section.bytes);
         self->now.offset = take_fixed(&operation, 8);
     } else if (code == SET_CALLER) {
         self->now.caller = take_number(&operation, false);
@@ -131,28 +135,94 @@ static bool run_operation(reader *self, byte_range *in) {
     return code != COPY || add_row(self);
 }
 
-static bool read_header(reader *self, byte_range header) {
+/* Messages leave the folders out. */
+static void read_files_before_5(reader *self, byte_range *header) {
+    while (*take_text(header)) {
+    }
+    for (const char *name; self->file_count < LINE_TABLE_MAX_FILES && *(name = take_text(header));) {
+        self->files[self->file_count++] = name;
+        for (unsigned i = 0; i < 3; i++) /* its folder, time and size */
+            take_number(header, false);
+    }
+}
+
+static const char *take_text_elsewhere(const reader *self, byte_range *in, byte_range strings) {
+    uint64_t addend = map_get(&self->relocations, in->bytes - self->section.bytes) >> 32;
+    take(&strings, take_fixed(in, 4) + addend);
+    return strings.size && !strings.bytes[strings.size - 1] ? (const char *)strings.bytes : "";
+}
+
+/* Gives the field if it is text, else "", or null for a form that is not known. */
+static const char *take_field(const reader *self, byte_range *in, uint64_t form) {
+    enum { DATA2 = 5, DATA4, DATA8, STRING, BLOCK, DATA1 = 11, STRP = 14, UDATA, DATA16 = 30, LINE_STRP };
+    static const uint8_t sizes[] = {[DATA1] = 1, [DATA2] = 2, [DATA4] = 4, [DATA8] = 8, [DATA16] = 16};
+    if (form == STRING)
+        return take_text(in);
+    if (form == STRP || form == LINE_STRP)
+        return take_text_elsewhere(self, in, form == STRP ? self->strings : self->line_strings);
+    if (form == UDATA)
+        take_number(in, false);
+    else if (form == BLOCK)
+        take(in, take_number(in, false));
+    else if (form < COUNT_OF(sizes) && sizes[form])
+        take(in, sizes[form]);
+    else
+        return NULL;
+    return "";
+}
+
+/* A list of folders or files starts with the meaning and the form of each field. */
+static bool read_list_from_5(reader *self, byte_range *header) {
+    enum { PATH = 1 };
+    unsigned fields = take_fixed(header, 1);
+    byte_range formats = *header;
+    for (unsigned i = 0; i < 2 * fields; i++)
+        take_number(header, false);
+    self->file_count = 0;
+    for (uint64_t left = take_number(header, false); left && fields && header->size; left--) {
+        const char *name = "";
+        byte_range format = formats;
+        for (unsigned i = 0; i < fields; i++) {
+            uint64_t meaning = take_number(&format, false);
+            const char *text = take_field(self, header, take_number(&format, false));
+            if (!text)
+                return false;
+            name = meaning == PATH ? text : name;
+        }
+        if (self->file_count < LINE_TABLE_MAX_FILES)
+            self->files[self->file_count++] = name;
+    }
+    return true;
+}
+
+static bool read_header(reader *self, byte_range *unit) {
+    unsigned version = take_fixed(unit, 2);
+    if (version < 2 || version > 5)
+        return false;
+    take(unit, version == 5 ? 2 : 0); /* the sizes of an address and a segment */
+    byte_range header = take(unit, take_fixed(unit, 4));
     self->address_step = take_fixed(&header, 1);
-    take(&header, 1);
+    take(&header, version >= 4 ? 2 : 1); /* operations in an instruction, and whether rows are statements */
     self->line_base = (int)(take_fixed(&header, 1) ^ 0x80) - 0x80;
     self->line_range = take_fixed(&header, 1);
     self->first_special = take_fixed(&header, 1);
     self->operand_counts = take(&header, self->first_special - 1);
-    while (*take_text(&header)) { /* the folders, which messages leave out */
-    }
+    if (!self->line_range || self->operand_counts.size + 1 != self->first_special)
+        return false;
+    self->first_file = version == 5 ? 0 : 1;
     self->file_count = 0;
-    for (const char *name; self->file_count < LINE_TABLE_MAX_FILES && *(name = take_text(&header));) {
-        self->files[self->file_count++] = name;
-        for (unsigned i = 0; i < 3; i++) /* its folder, time and size */
-            take_number(&header, false);
+    if (version < 5) {
+        read_files_before_5(self, &header);
+        return true;
     }
-    return self->line_range && self->operand_counts.size + 1 == self->first_special;
+    bool has_folders = read_list_from_5(self, &header);
+    return has_folders && read_list_from_5(self, &header);
 }
 
 static void read_units(reader *self) {
     for (byte_range rest = self->section; rest.size;) {
         byte_range unit = take(&rest, take_fixed(&rest, 4));
-        if (take_fixed(&unit, 2) != 2 || !read_header(self, take(&unit, take_fixed(&unit, 4))))
+        if (!read_header(self, &unit))
             return;
         for (start_sequence(self); unit.size;)
             if (!run_operation(self, &unit))
@@ -180,11 +250,13 @@ line_table line_table_read(const image *cubin, const char *section) {
     if (!self)
         return (line_table){0};
     self->section = elf_section(cubin->bytes, elf_find(cubin->bytes, section));
+    self->strings = elf_section(cubin->bytes, elf_find(cubin->bytes, ".debug_str"));
+    self->line_strings = elf_section(cubin->bytes, elf_find(cubin->bytes, ".debug_line_str"));
     read_relocations(self, cubin->bytes, section, false);
     read_relocations(self, cubin->bytes, section, true);
     read_units(self);
     line_table table = self->table;
-    map_clear(&self->symbols);
+    map_clear(&self->relocations);
     free(self);
     sort_rows(&table);
     return table;

@@ -1,4 +1,4 @@
-/* A cubin's tables of lines. They are DWARF 2, with one extension for inlined calls. */
+/* A cubin's tables of lines. They are DWARF 2 to 5, with one extension for inlined calls. */
 #ifndef CUPRIC_IMAGE_LINE_TABLE_H
 #define CUPRIC_IMAGE_LINE_TABLE_H
 
