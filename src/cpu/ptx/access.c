@@ -12,9 +12,11 @@ typedef struct {
     ptx_space space; /* as the instruction names it */
     ptx_access access;
     unsigned bytes, alignment;
+    unsigned used_bytes; /* if not 0, only so many need be in bounds */
 } request;
 
 void access_release_spans(ptx_worker *worker) {
+    worker->span_releases++;
     while (worker->span_count)
         worker->launch->memory->release(&worker->spans[--worker->span_count]);
 }
@@ -94,7 +96,8 @@ static bool locate_lane(const request *asked, unsigned lane, uint64_t address, u
         return refuse(asked, lane, address, CUDA_ERROR_ILLEGAL_ADDRESS, reason);
     }
     uint64_t offset = address - span.address;
-    if (offset >= span.size || asked->bytes > span.size - offset) {
+    size_t needed = asked->used_bytes ? min_size(asked->used_bytes, asked->bytes) : asked->bytes;
+    if (offset >= span.size || needed > span.size - offset) {
         snprintf(reason, sizeof reason, "out of bounds: offset %" PRIu64 " in %" PRIu64 " bytes", offset,
                  span.size);
         return refuse(asked, lane, address, CUDA_ERROR_ILLEGAL_ADDRESS, reason);
@@ -104,6 +107,10 @@ static bool locate_lane(const request *asked, unsigned lane, uint64_t address, u
     if (asked->access == ACCESS_ATOMIC && space == SPACE_LOCAL)
         return refuse(asked, lane, address, CUDA_ERROR_INVALID_ADDRESS_SPACE, "no place for an atomic");
     *where = span.bytes + offset + (space == SPACE_LOCAL ? (size_t)lane * asked->warp->local_stride : 0);
+    if (asked->bytes > span.size - offset) {
+        unsigned char *padded = memset(asked->warp->worker->padded[lane], UNSET_BYTE, WIDEST_ACCESS);
+        *where = memcpy(padded, *where, needed);
+    }
     return true;
 }
 
@@ -142,7 +149,8 @@ bool access_read(ptx_warp *warp, const ptx_instruction *in, unsigned lane, uint6
                  void *out) {
     unsigned char *where;
     make_room_for_spans(warp->worker);
-    if (!locate_lane(&(request){warp, in, SPACE_GENERIC, ACCESS_READ, bytes, bytes}, lane, address, &where))
+    if (!locate_lane(&(request){warp, in, SPACE_GENERIC, ACCESS_READ, bytes, bytes, 0}, lane, address,
+                     &where))
         return false;
     memcpy(out, where, bytes);
     return true;
@@ -158,10 +166,10 @@ ptx_step access_copy(ptx_warp *warp, const ptx_instruction *in, uint32_t active,
             return warp_fault(warp, in, lane, CUDA_ERROR_ILLEGAL_INSTRUCTION, "cp.async of %u bytes into %u",
                               copied, size);
         unsigned char *to, *from, bytes[WIDEST_ACCESS] = {0};
-        if (copied && !locate_lane(&(request){warp, in, SPACE_GLOBAL, ACCESS_READ, copied, size}, lane,
+        if (copied && !locate_lane(&(request){warp, in, SPACE_GLOBAL, ACCESS_READ, copied, size, 0}, lane,
                                    rows[in->base][lane] + in->immediate, &from))
             return STEP_FAULT;
-        if (!locate_lane(&(request){warp, in, SPACE_SHARED, ACCESS_WRITE, size, size}, lane, target, &to))
+        if (!locate_lane(&(request){warp, in, SPACE_SHARED, ACCESS_WRITE, size, size, 0}, lane, target, &to))
             return STEP_FAULT;
         memcpy(to, copied ? memcpy(bytes, from, copied) : bytes, size);
     }
@@ -184,7 +192,7 @@ bool access_locate(ptx_warp *warp, const ptx_instruction *in, uint32_t active, p
         addresses[lane] = borrowed;
 
     unsigned bytes = type_bytes(in->type) * in->elements;
-    request asked = {warp, in, in->space, access, bytes, bytes};
+    request asked = {warp, in, in->space, access, bytes, bytes, access == ACCESS_READ ? in->used_bytes : 0};
     if (locate_together(&asked, active, addresses, where))
         return true;
     FOR_EACH_LANE (lane, active)
@@ -210,7 +218,7 @@ unsigned char *access_locate_run(ptx_warp *warp, const ptx_instruction *in, ptx_
     unsigned bytes = type_bytes(in->type);
     uint64_t mask = space_has_window(in->space) ? UINT32_MAX : UINT64_MAX,
              first = (base[0] + in->immediate) & mask;
-    request asked = {warp, in, in->space, access, bytes, bytes};
+    request asked = {warp, in, in->space, access, bytes, bytes, 0};
     ptx_space space = space_of(&asked, first);
     if ((uint32_t)(base[1] - base[0]) != bytes || first & (bytes - 1) || space == SPACE_LOCAL ||
         !are_consecutive(base, mask, bytes))

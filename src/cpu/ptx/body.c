@@ -1,5 +1,8 @@
 /* Kernels and device functions: their signatures, directives, blocks and labels. */
+#include "cpu/ptx/flow.h"
 #include "cpu/ptx/parser.h"
+
+#include <stdlib.h>
 
 static CUresult read_jump_table(parser *p, token name) {
     symbol table = {.name = name, .kind = SYMBOL_JUMP_TABLE, .value = p->function.jump_targets.count};
@@ -144,6 +147,22 @@ static CUresult read_directive(parser *p) {
     return found ? CUDA_SUCCESS : refuse_directive(p, "{");
 }
 
+static CUresult analyse(ptx_function *function) {
+    row_facts *rows = calloc(function->row_count, sizeof *rows);
+    if (!rows)
+        return CU_NO_MEMORY();
+    rows[ROW_ZERO].is_constant = true;
+    for (size_t i = 0; i < function->fixed_presets.count; i++) {
+        const ptx_preset *preset = &function->fixed_presets.items[i];
+        if (preset->kind == PRESET_CONSTANT)
+            rows[preset->row] = (row_facts){.value = preset->value, .is_constant = true};
+    }
+    wait_loops_mark(function, rows);
+    CUresult result = liveness_analyse(function, rows);
+    free(rows);
+    return result;
+}
+
 static CUresult read_signature_and_body(parser *p, bool *defined) {
     token name;
     if (!p->function.is_kernel && lexer_accept(&p->in, "(")) {
@@ -163,7 +182,8 @@ static CUresult read_signature_and_body(parser *p, bool *defined) {
         token label = p->branches.items[0].label;
         return PTX_INVALID(label.line, "there is no label `%.*s`", QUOTE(label));
     }
-    return append_return(p);
+    CU_TRY(append_return(p));
+    return analyse(&p->function);
 }
 
 /* Keeps the calling thread's message for whoever tries to run the function, and skips all of its text. */
@@ -210,7 +230,7 @@ CUresult read_function(parser *p, bool is_kernel, linkage scope) {
                                  .frame_alignment = WIDEST_ACCESS,
                                  .row_count = ROW_FIRST_FREE,
                                  .max_threads = PTX_MAX_BLOCK_THREADS};
-    p->frame_used = 0;
+    p->frame_used = p->used_bytes = 0;
     map_clear(&p->register_rows);
     map_clear(&p->constant_rows);
     map_clear(&p->preset_rows);

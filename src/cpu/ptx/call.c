@@ -91,7 +91,6 @@ static bool grow_local(ptx_warp *warp, size_t needed) {
     unsigned char *grown = malloc(stride * PTX_WARP_SIZE);
     if (!grown)
         return grid_stop_for_memory(warp->worker->grid);
-    memset(grown, UNSET_BYTE, stride * PTX_WARP_SIZE);
     for (unsigned lane = 0; lane < PTX_WARP_SIZE; lane++)
         memcpy(grown + lane * stride, local_at(warp, lane, 0), warp->local_stride);
     free(warp->local);
@@ -170,9 +169,9 @@ static bool enter(ptx_warp *warp, const ptx_instruction *in, unsigned lane, cons
     instance *target = instance_of(warp, callee);
     if (!target)
         return false;
-    uint32_t frame = innermost(warp, lane).frame;
-    activation added = {callee, in, round_up(call_local_bytes(warp, lane), callee->frame_alignment),
-                        warp->allocated[lane], target->entered >> lane & 1};
+    uint32_t frame = innermost(warp, lane).frame, top = call_local_bytes(warp, lane);
+    activation added = {callee, in, round_up(top, callee->frame_alignment), warp->allocated[lane],
+                        target->entered >> lane & 1};
     if (!make_room(warp, lane, &added))
         return false;
     lane_stack *stack = &warp->calls->stacks[lane];
@@ -180,6 +179,8 @@ static bool enter(ptx_warp *warp, const ptx_instruction *in, unsigned lane, cons
     if (added.reentered)
         save_values(stack, callee, target->rows, lane);
     point_at_frame(callee, target->rows, lane, added.frame);
+    rows_unset(callee, target->rows, 1u << lane);
+    memset(local_at(warp, lane, top), UNSET_BYTE, added.frame + callee->frame_bytes - top);
     const ptx_extent *arguments = &warp->function->arguments.items[in->immediate + 1];
     for (size_t i = 0; i < in->listed; i++)
         memcpy(local_at(warp, lane, added.frame + callee->parameters.items[i].offset),
@@ -289,6 +290,7 @@ ptx_step call_allocate(ptx_warp *warp, const ptx_instruction *in, uint32_t activ
                               size);
         if (start + size > warp->local_stride && !grow_local(warp, start + size))
             return STEP_FAULT;
+        memset(local_at(warp, lane, top), UNSET_BYTE, start + size - top);
         warp->allocated[lane] += start + size - top;
         warp->rows[in->operand[0]][lane] = start;
     }

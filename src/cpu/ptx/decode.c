@@ -75,6 +75,7 @@ static CUresult fold_parameter_load(decoder *d) {
         return CUDA_SUCCESS;
     ptx_instruction move = instruction_named("mov.b64", in->line);
     move.operand[0] = in->operand[0];
+    move.results = 1;
     ptx_preset preset = {.kind = PRESET_PARAMETER, .type = in->type, .value = found->value + in->immediate};
     CU_TRY(row_for_preset(d->p, preset, &move.operand[1]));
     d->in = move;
@@ -175,6 +176,8 @@ CUresult decode_instruction(parser *p, token mnemonic, const token *guard, bool 
         CU_TRY(bind_register(p, (term){.name = *guard}, TYPE_pred, &d.in.guard));
         d.in.guard_flip = guard_negated ? UINT32_MAX : 0;
     }
+    d.in.used_bytes = p->used_bytes;
+    p->used_bytes = 0;
     if (d.reads_clock)
         CU_TRY(append(p, instruction_named("<clock>", mnemonic.line)));
     return append(p, d.in);

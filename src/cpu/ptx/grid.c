@@ -1,37 +1,49 @@
 /* Running a grid: blocks are shared out among host threads, and a block's warps take turns on one. */
 #include "base/pool.h"
+#include "base/thread.h"
 #include "cpu/ptx/machine.h"
 #include "cpu/ptx/scalar.h"
 
 #include <fenv.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
-
-static unsigned char *allocate_unset(size_t size) {
-    unsigned char *bytes = malloc(max_size(size, 1));
-    return bytes ? memset(bytes, UNSET_BYTE, size) : NULL;
-}
 
 static bool prepare_warp(ptx_worker *worker, ptx_warp *warp) {
     const ptx_kernel *kernel = worker->launch->kernel;
     warp->worker = worker;
     warp->local_stride = round_up(kernel->frame_bytes, WIDEST_ACCESS);
-    warp->local = allocate_unset((size_t)warp->local_stride * PTX_WARP_SIZE);
+    warp->local = malloc(max_size((size_t)warp->local_stride * PTX_WARP_SIZE, 1));
     if (!warp->local)
         return grid_stop_for_memory(worker->grid);
     warp->kernel_rows = rows_create(warp, kernel);
     return warp->kernel_rows != NULL;
 }
 
+/* Calls and alloca fill what they add. */
+static void unset_frames(const ptx_warp *warp, size_t frame_bytes) {
+    if (warp->local_stride - frame_bytes < WIDEST_ACCESS)
+        memset(warp->local, UNSET_BYTE, (size_t)warp->local_stride * PTX_WARP_SIZE);
+    else
+        for (size_t lane = 0; lane < PTX_WARP_SIZE; lane++)
+            memset(warp->local + lane * warp->local_stride, UNSET_BYTE, frame_bytes);
+}
+
 static void start_warp(const ptx_worker *worker, ptx_warp *warp, uint32_t first_thread) {
+    const ptx_kernel *kernel = worker->launch->kernel;
     warp->first_thread = first_thread;
     warp->live = warp->ready = (uint32_t)low_bits(worker->block_threads - first_thread);
     warp->in_calls = 0;
+    sleep_unwatch(warp, ALL_LANES);
     FOR_ALL_LANES (lane)
         warp->pc[lane] = warp->allocated[lane] = 0;
     if (warp->calls)
         calls_restart(warp->calls);
-    rows_refresh(warp, worker->launch->kernel, warp->kernel_rows);
+    rows_refresh(warp, kernel, warp->kernel_rows);
+    if (kernel->unset_registers.count)
+        rows_unset(kernel, warp->kernel_rows, ALL_LANES);
+    if (kernel->frame_bytes)
+        unset_frames(warp, kernel->frame_bytes);
 }
 
 static bool take_turn(ptx_warp *warp) {
@@ -40,28 +52,52 @@ static bool take_turn(ptx_warp *warp) {
 
 static bool finish_warps(ptx_worker *worker, size_t count) {
     while (worker->live_warps) {
-        bool moved = false;
+        bool moved = false, sleeps = false, yields = false;
         for (ptx_warp *warp = worker->warps; warp < worker->warps + count; warp++) {
             if (!warp->ready && !warp->yielded)
                 continue;
             moved = true;
             if (!take_turn(warp))
                 return false;
+            sleeps |= warp->sleeping != 0;
+            yields |= warp->yielded != 0;
         }
         if (!moved) {
             worker_report_deadlock(worker);
             return false;
         }
+        if (sleeps)
+            sleep_if_idle(worker->warps, count);
+        /* It may be waiting for a block that has no core. */
+        if (yields && worker->grid->is_oversubscribed)
+            sched_yield();
     }
     return true;
 }
 
+/* Blocks are numbered cluster by cluster. */
+static void place_block(ptx_worker *worker, uint64_t index) {
+    const ptx_launch *launch = worker->launch;
+    if (worker->grid->cluster_blocks == 1) {
+        worker->block_index[0] = index % launch->grid[0];
+        worker->block_index[1] = index / launch->grid[0] % launch->grid[1];
+        worker->block_index[2] = index / launch->grid[0] / launch->grid[1];
+        return;
+    }
+    uint64_t cluster = index / worker->grid->cluster_blocks, rank = index % worker->grid->cluster_blocks;
+    for (unsigned axis = 0; axis < 3; axis++) {
+        uint32_t extent = launch->cluster[axis], clusters = launch->grid[axis] / extent;
+        worker->block_index[axis] = cluster % clusters * extent + rank % extent;
+        cluster /= clusters;
+        rank /= extent;
+    }
+}
+
 /* A warp that finishes in its first turn leaves its storage, warm in the cache, to the next. */
 static bool run_block(ptx_worker *worker, uint64_t index) {
-    const uint32_t *grid = worker->launch->grid;
-    worker->block_index[0] = index % grid[0];
-    worker->block_index[1] = index / grid[0] % grid[1];
-    worker->block_index[2] = index / grid[0] / grid[1];
+    place_block(worker, index);
+    if (worker->shared_bytes)
+        memset(worker->shared, UNSET_BYTE, worker->shared_bytes);
     worker->live_warps = (worker->block_threads + PTX_WARP_SIZE - 1) / PTX_WARP_SIZE;
     worker->idle_rounds = 0;
     if (worker->used_barriers)
@@ -119,7 +155,7 @@ static bool lay_out_shared(ptx_worker *worker) {
     if (kernel->uses_reserved_shared)
         add_shared_part(worker, (ptx_extent){round_up(worker->shared_bytes, WIDEST_ACCESS) + SHARED_GAP_BYTES,
                                              RESERVED_SCRATCH_BYTES});
-    return (worker->shared = allocate_unset(worker->shared_bytes)) != NULL;
+    return (worker->shared = malloc(max_size(worker->shared_bytes, 1))) != NULL;
 }
 
 static ptx_worker *worker_create(ptx_grid *grid) {
@@ -159,6 +195,33 @@ static void work(void *argument, bool is_caller) {
     worker_destroy(worker);
 }
 
+static void *work_alone(void *grid) {
+    work(grid, false);
+    return NULL;
+}
+
+/* For blocks that may wait for each other. The pool's workers may be too few, or busy with other grids. */
+static void run_on_own_threads(ptx_grid *grid, size_t count) {
+    FREED LIST_OF(pthread_t) threads = {0};
+    grid->blocks_per_turn = 1;
+    grid->is_oversubscribed = count > grid->launch->host_threads;
+    if (LIST_RESERVE(threads, count) != CUDA_SUCCESS)
+        grid_stop_for_memory(grid);
+    while (!grid->stopped && threads.count + 1 < count) {
+        if (thread_start("cupric-block", work_alone, grid, &threads.items[threads.count]) == CUPRIC_OK) {
+            threads.count++;
+            continue;
+        }
+        error_record(CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES, "kernel %.200s runs %zu blocks at once: %s",
+                     grid->launch->kernel->name, count, cupric_error_message());
+        grid_stop(grid);
+    }
+    if (!grid->stopped)
+        work(grid, true);
+    for (size_t i = 0; i < threads.count; i++)
+        pthread_join(threads.items[i], NULL);
+}
+
 CUresult ptx_run(const ptx_launch *launch) {
     static _Atomic uint64_t grids;
     vectors_detect();
@@ -166,7 +229,13 @@ CUresult ptx_run(const ptx_launch *launch) {
     grid.block_count = (uint64_t)launch->grid[0] * launch->grid[1] * launch->grid[2];
     /* Runs of neighbouring blocks keep threads off each other's cache lines; many runs keep the load even. */
     grid.blocks_per_turn = grid.block_count / (64 * launch->host_threads) + 1;
-    pool_run(min_size(launch->host_threads, grid.block_count), work, &grid);
+    grid.cluster_blocks = max_size((size_t)launch->cluster[0] * launch->cluster[1] * launch->cluster[2], 1);
+    size_t threads = min_size(launch->host_threads, grid.block_count);
+    size_t together = launch->cooperative ? grid.block_count : grid.cluster_blocks;
+    if (together > 1)
+        run_on_own_threads(&grid, max_size(together, threads));
+    else
+        pool_run(threads, work, &grid);
     if (grid.printed)
         fflush(stdout);
     if (!grid.stopped)

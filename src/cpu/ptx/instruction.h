@@ -158,9 +158,12 @@ struct ptx_instruction {
     uint16_t operand[MAX_ROW_OPERANDS]; /* the others as written, with vectors flattened */
     uint16_t opcode;
     uint8_t type, result_type, space, rounding, relation, combination;
-    uint8_t elements; /* of a vector, or 1 */
+    uint8_t elements;   /* of a vector, or 1 */
+    uint8_t results;    /* the operands before this one are written, and the rest read */
+    uint8_t used_bytes; /* if not 0, a load's bytes after these are never used, and need not exist */
     bool flush : 1, saturate : 1, fenced : 1, negated : 1, relu : 1, finite : 1, to_whole : 1;
-    bool polls : 1; /* it may be how a loop waits for another thread */
+    bool polls : 1;            /* it may be how a loop waits for another thread */
+    bool loops_until_open : 1; /* lanes that find this mbarrier closed can do nothing but test again */
 };
 
 /* Classes of modifier that an opcode may take. */
@@ -184,6 +187,7 @@ enum {
     MOD_MUST_ROUND = 1 << 15, /* the rounding cannot be left out */
     MOD_OWN_MODES = 1 << 16,  /* the handler itself rounds, flushes and saturates */
     MOD_POLLS = 1 << 17,      /* locks are made of it */
+    MOD_READS_CARRY = 1 << 18,
 };
 
 /* One lane's result at a warp-wide instruction, from its other sources. Bit 32 is the predicate after `|`. */

@@ -135,6 +135,7 @@ void function_clear(ptx_function *function) {
     free(function->warp_presets.items);
     free(function->frame_presets.items);
     free(function->registers.items);
+    free(function->unset_registers.items);
     free(function->jump_targets.items);
     free(function->arguments.items);
     free(function->shared_parts.items);

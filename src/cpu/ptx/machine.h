@@ -30,6 +30,8 @@ typedef struct {
     const ptx_launch *launch;
     uint64_t serial;
     uint64_t block_count, blocks_per_turn;
+    uint32_t cluster_blocks; /* 1 if there is no cluster */
+    bool is_oversubscribed;  /* it has more workers than there are cores */
     _Atomic uint64_t next_block;
     atomic_uint workers;
     atomic_bool printed;
@@ -45,6 +47,15 @@ typedef struct {
     const ptx_function *function;
     ptx_row *rows;
 } ptx_wait;
+
+/* The word that some lanes have polled, having written nothing since, and what it then held. */
+typedef struct {
+    const unsigned char *where;
+    uint32_t bytes, lanes;
+    uint32_t outdated; /* the lanes that polled an earlier value */
+    uint64_t value;
+    uint64_t span_releases; /* `where` is good while the worker's count is this */
+} ptx_watch;
 
 typedef enum { BARRIER_SYNC, BARRIER_ARRIVE, BARRIER_POPC, BARRIER_AND, BARRIER_OR } ptx_barrier_use;
 
@@ -65,9 +76,12 @@ struct ptx_warp {
     uint32_t allocated[PTX_WARP_SIZE]; /* by alloca, after the innermost frame */
     struct ptx_calls *calls;           /* null until the first */
     uint32_t loops_left;               /* before the running lanes stand aside */
-    uint32_t tested, waited; /* the lanes that have lately found an mbarrier closed, or come to wait */
+    uint32_t tested;                   /* the lanes that have lately looped at a closed mbarrier */
+    uint32_t sleeping;                 /* some of those that have yielded */
     ptx_barrier_use barrier_use;
     ptx_wait waits[PTX_WARP_SIZE];
+    int64_t wake_times[PTX_WARP_SIZE];
+    ptx_watch watch;
 };
 
 typedef struct {
@@ -91,9 +105,10 @@ struct ptx_worker {
     bool used_barriers;
     ptx_barrier barriers[BARRIER_COUNT];
     uint64_t idle_rounds; /* in which the block has done nothing but test mbarriers */
-    int64_t idle_since;
+    uint64_t span_releases;
     size_t span_count;
     ptx_span spans[2 * PTX_WARP_SIZE]; /* the allocations that this worker has acquired */
+    _Alignas(WIDEST_ACCESS) unsigned char padded[PTX_WARP_SIZE][WIDEST_ACCESS]; /* for widened loads */
     ptx_warp warps[MAX_WARPS];
 };
 
@@ -110,7 +125,6 @@ static inline void warp_wait(ptx_warp *warp, const ptx_instruction *in, uint32_t
     FOR_EACH_LANE (lane, active)
         warp->waits[lane] = (ptx_wait){in, warp->function, warp->rows};
     warp->ready &= ~active;
-    warp->waited |= active;
 }
 
 /* Lanes that have looped this often stand aside, in case they are waiting for other lanes or warps. */
@@ -119,6 +133,19 @@ enum { LOOPS_PER_TURN = 4096, LOOPS_WHILE_POLLING = 32 };
 /* warp.c. Runs until every lane has exited, yielded or come to wait. False when the grid has stopped. */
 bool warp_run(ptx_warp *warp);
 ptx_handler warp_jump, warp_yield;
+
+/* sleep.c */
+ptx_handler sleep_begin;
+/* After an access that polls. Should those lanes then sleep, they wake as soon as the word changes, so a loop
+ * that backs off costs no time. PTX allows any sleep to be cut short. */
+void sleep_watch(ptx_warp *warp, const ptx_instruction *in, uint32_t active, const unsigned char *where);
+static inline void sleep_unwatch(ptx_warp *warp, uint32_t lanes) {
+    warp->watch.lanes &= ~lanes;
+    warp->watch.outdated &= ~lanes;
+}
+void sleep_wake_lanes(ptx_warp *warp);
+/* Returns within a fraction of a millisecond. */
+void sleep_if_idle(const ptx_warp *warps, size_t count);
 
 /* fault.c. Each stops the grid, which keeps only its first fault. */
 ptx_step warp_fault(ptx_warp *warp, const ptx_instruction *in, unsigned lane, CUresult code,
@@ -133,6 +160,8 @@ void worker_report_deadlock(ptx_worker *worker);
 ptx_row *rows_create(const ptx_warp *warp, const ptx_function *function);
 /* Fills in those that differ from one warp to the next. */
 void rows_refresh(const ptx_warp *warp, const ptx_function *function, ptx_row *rows);
+/* Gives filler to the registers that the function may read before it writes them. */
+void rows_unset(const ptx_function *function, ptx_row *rows, uint32_t lanes);
 ptx_handler rows_read_clock;
 
 /* call.c */

@@ -1,10 +1,9 @@
 /* Barriers that lie in shared memory, as cuda::barrier has them. Only their block's host thread sees them. */
-#include "cpu/clock.h"
 #include "cpu/ptx/machine.h"
 
 #include <string.h>
 
-enum { MAX_COUNT = (1 << 20) - 1, ROUNDS_BEFORE_TIMING = 4096, PATIENCE_SECONDS = 2 };
+enum { MAX_COUNT = (1 << 20) - 1, ROUNDS_UNTIL_STUCK = 256 };
 
 /* PTX leaves the layout open. Arriving gives all of it as a token. */
 typedef struct {
@@ -33,43 +32,29 @@ static bool update(state *barrier, ptx_mbarrier_use use, uint32_t count) {
     return true;
 }
 
-/* A round ends when each thread has found an mbarrier closed, or is held at another kind of barrier. One that
- * passed through those and tested nothing is still at work. */
-static bool end_round(ptx_worker *worker) {
+/* A round ends when each thread has looped at a closed mbarrier, or is held at another kind of barrier. It
+ * takes more than one, since a loop may test several. */
+static bool is_stuck(ptx_worker *worker) {
     ptx_warp *warps = worker->warps;
     for (ptx_warp *each = warps; each < warps + MAX_WARPS; each++)
         if (each->live & ~(each->tested | each->at_barrier | each->gathering))
             return false;
-    worker->idle_rounds++;
-    for (ptx_warp *each = warps; each < warps + MAX_WARPS; each++) {
-        if (each->waited & ~each->tested)
-            worker->idle_rounds = 0;
-        each->tested = each->waited = 0;
-    }
-    return true;
+    for (ptx_warp *each = warps; each < warps + MAX_WARPS; each++)
+        each->tested = 0;
+    return ++worker->idle_rounds == ROUNDS_UNTIL_STUCK;
 }
 
-/* Waiting is a loop of the kernel's own, which may have a time limit, or watch global memory too. So a block
- * is stuck only when it has been idle for long, and has touched none of that, which would have left it a
- * span. */
-static bool is_stuck(ptx_worker *worker) {
-    if (!end_round(worker) || worker->idle_rounds < ROUNDS_BEFORE_TIMING)
-        return false;
-    int64_t now = clock_read(CLOCK_THREAD_CPUTIME_ID);
-    if (worker->idle_rounds == ROUNDS_BEFORE_TIMING || worker->span_count)
-        worker->idle_since = now;
-    access_release_spans(worker);
-    return now - worker->idle_since >= PATIENCE_SECONDS * SECOND;
-}
-
-static ptx_step stand_aside(ptx_warp *warp, const ptx_instruction *in, uint32_t early, state barrier) {
-    warp->tested |= early;
-    if (!is_stuck(warp->worker))
+static ptx_step stand_aside(ptx_warp *warp, const ptx_instruction *in, uint32_t early,
+                            const unsigned char *where) {
+    sleep_watch(warp, in, early, where);
+    warp->tested |= in->loops_until_open ? early : 0;
+    if (!in->loops_until_open || !is_stuck(warp->worker))
         return warp_yield(warp, in, early);
+    state barrier = state_in(where);
     return warp_fault(warp, in, __builtin_ctz(early), CUDA_ERROR_LAUNCH_FAILED,
                       "an mbarrier can never complete: it lacks %u of %u arrivals, and every thread of the "
-                      "block has only waited for %d seconds",
-                      barrier.pending, barrier.expected, PATIENCE_SECONDS);
+                      "block is waiting",
+                      barrier.pending, barrier.expected);
 }
 
 ptx_step mbarrier_run(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_mbarrier_use use) {
@@ -93,7 +78,8 @@ ptx_step mbarrier_run(ptx_warp *warp, const ptx_instruction *in, uint32_t active
                               ptx_opcodes[in->opcode].spelling, (uint32_t)source,
                               use == MBARRIER_INIT ? MAX_COUNT : barrier.pending);
         memcpy(where[lane], &barrier, sizeof barrier);
-        warp->worker->idle_rounds = 0;
     }
-    return early ? stand_aside(warp, in, early, state_in(where[__builtin_ctz(early)])) : STEP_NEXT;
+    if (early != active)
+        warp->worker->idle_rounds = 0;
+    return early ? stand_aside(warp, in, early, where[__builtin_ctz(early)]) : STEP_NEXT;
 }

@@ -111,6 +111,10 @@ INLINE ptx_step run_atomic(ptx_warp *warp, const ptx_instruction *in, uint32_t a
                                      : update_64(place, shared, meaning, y[lane], z[lane]);
         }
     }
+    if (in->polls)
+        sleep_watch(warp, in, active, where[__builtin_ctz(active)]);
+    else
+        sleep_unwatch(warp, active);
     return STEP_NEXT;
 }
 

@@ -89,9 +89,9 @@
 
 /* The forms that write the carry, read it, or do both. */
 #define WITH_CARRY(X, name, root, suffix, operands, first, second, no_carry) \
-    X(name##_cc,   root suffix ".cc",     WIDE_INTS, 0, operands, CARRY,  sum_of(first, second, no_carry, width)) \
-    X(name##_c,    root "c" suffix,       WIDE_INTS, 0, operands, SLOWLY, sum_of(first, second, carry, width).value) \
-    X(name##_c_cc, root "c" suffix ".cc", WIDE_INTS, 0, operands, CARRY,  sum_of(first, second, carry, width))
+    X(name##_cc,   root suffix ".cc",     WIDE_INTS, 0,               operands, CARRY,  sum_of(first, second, no_carry, width)) \
+    X(name##_c,    root "c" suffix,       WIDE_INTS, MOD_READS_CARRY, operands, SLOWLY, sum_of(first, second, carry, width).value) \
+    X(name##_c_cc, root "c" suffix ".cc", WIDE_INTS, MOD_READS_CARRY, operands, CARRY,  sum_of(first, second, carry, width))
 
 #define MIN_AND_MAX(X, name, suffix, types, modifiers, shape, rules) \
     X(min_##name, "min" suffix, types, modifiers, "dvv", shape, (__typeof__(a))extreme(a, b, (rules))) \
@@ -403,7 +403,7 @@
     X(stacksave,   "stacksave",    U64,     0,                       "d",  SLOWLY, call_local_bytes(warp, lane)) \
     X(stack_back,  "stackrestore", U64,     0,                       "v",  CALL, call_restore_stack(warp, in, active)) \
     X(exit,        "exit",         UNTYPED, 0,                       "",   CALL, STEP_EXIT) \
-    X(nanosleep,   "nanosleep",    U32,     0,                       "v",  CALL, warp_yield(warp, in, active)) \
+    X(nanosleep,   "nanosleep",    U32,     0,                       "v",  CALL, sleep_begin(warp, in, active)) \
     X(trap,        "trap",         UNTYPED, 0,                       "",   CALL, trap(warp, in, active)) \
     X(brkpt,       "brkpt",        UNTYPED, 0,                       "",   CALL, trap(warp, in, active)) \
     /* No text can spell this one. It goes before each instruction that names a clock. */ \

@@ -209,10 +209,13 @@ static CUresult bind_values(decoder *d, const operand *given, char letter) {
         d->in.elements = given->count;
     d->in.negated |= given->form == FORM_NEGATED;
     ptx_type type = type_for_letter(&d->in, letter);
+    bool is_source = strchr("vtxnabqNVh", letter);
     for (size_t i = 0; i < (given->form == FORM_PAIR ? 1 : given->count); i++) {
         uint16_t *row = &d->in.operand[d->rows_bound++];
-        CU_TRY((strchr("vtxnabqNVh", letter) ? bind_source : bind_result)(d, given->terms[i], type, row));
+        CU_TRY((is_source ? bind_source : bind_result)(d, given->terms[i], type, row));
     }
+    if (!is_source)
+        d->in.results = d->rows_bound;
     return given->form == FORM_PAIR ? bind_result(d, given->terms[1], TYPE_pred, &d->in.second)
                                     : CUDA_SUCCESS;
 }

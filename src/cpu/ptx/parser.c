@@ -1,6 +1,8 @@
 /* The top level of a PTX unit: its header, its definitions, and what it says of its source. */
 #include "cpu/ptx/parser.h"
 
+#include "cpu/ptx/scalar.h"
+
 #include <stdlib.h>
 
 CUresult refuse_directive(parser *p, const char *wanted) {
@@ -66,6 +68,15 @@ static CUresult read_file(parser *p, uint32_t line) {
     return APPEND(current_unit(p)->files, ((ptx_file){number, strndup(name.text + 1, name.length - 2)}));
 }
 
+/* With this pragma the compiler marks a load that it has widened. The others are hints for an assembler. */
+static CUresult read_pragma(parser *p) {
+    static const char start[] = "\"used_bytes_mask ";
+    token text = p->in.next;
+    if (text.kind == TOKEN_STRING && strncmp(text.text, start, strlen(start)) == 0)
+        p->used_bytes = bit_length(strtoul(text.text + strlen(start), NULL, 0));
+    return skip_definition(p);
+}
+
 CUresult read_annotation(parser *p, bool *found) {
     uint32_t line = p->in.next.line;
     *found = true;
@@ -73,7 +84,9 @@ CUresult read_annotation(parser *p, bool *found) {
         return read_location(p, line);
     if (lexer_accept(&p->in, ".file"))
         return read_file(p, line);
-    *found = lexer_accept(&p->in, ".pragma") || lexer_accept(&p->in, ".section");
+    if (lexer_accept(&p->in, ".pragma"))
+        return read_pragma(p);
+    *found = lexer_accept(&p->in, ".section");
     return *found ? skip_definition(p) : CUDA_SUCCESS;
 }
 

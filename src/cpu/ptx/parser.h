@@ -61,6 +61,7 @@ typedef struct {
     /* For the function being read. It moves into the program when it is complete. */
     ptx_function function;
     uint32_t frame_used;
+    uint8_t used_bytes; /* of the next instruction, if a pragma has said */
     word_map register_rows, constant_rows, preset_rows;
     LIST_OF(open_branch) branches;
 } parser;

@@ -52,6 +52,7 @@ typedef struct {
     LIST_OF(struct ptx_instruction) code;
     LIST_OF(struct ptx_preset) fixed_presets, warp_presets, frame_presets;
     LIST_OF(struct ptx_register) registers;
+    LIST_OF(struct ptx_register) unset_registers; /* those that it may read before it writes them */
     LIST_OF(uint32_t) jump_targets;
     LIST_OF(ptx_extent) arguments; /* for each call, where its result goes and where its arguments lie */
 
@@ -178,6 +179,7 @@ typedef struct {
     const ptx_kernel *kernel;
     uint32_t grid[3], block[3];
     uint32_t cluster[3]; /* zeros if there is none */
+    bool cooperative;
     uint32_t dynamic_shared_bytes;
     unsigned char *parameters;
     const uint64_t *variable_addresses;

@@ -34,7 +34,7 @@ static uint64_t special_value(const ptx_warp *warp, ptx_special special, unsigne
     case SPECIAL_nwarpid:
         return PTX_MULTIPROCESSOR_WARPS;
     case SPECIAL_smid:
-        return worker->number;
+        return worker->number % launch->host_threads;
     case SPECIAL_nsmid:
         return launch->host_threads;
     case SPECIAL_gridid:
@@ -133,6 +133,20 @@ void rows_refresh(const ptx_warp *warp, const ptx_function *function, ptx_row *r
         const uint32_t *threads = &warp->worker->thread_index[preset->addend][warp->first_thread];
         FOR_ALL_LANES (lane)
             row[lane] = threads[lane];
+    }
+}
+
+void rows_unset(const ptx_function *function, ptx_row *rows, uint32_t lanes) {
+    const uint64_t filler = UINT64_MAX / UINT8_MAX * UNSET_BYTE;
+    for (size_t i = 0; i < function->unset_registers.count; i++) {
+        ptx_register each = function->unset_registers.items[i];
+        if (each.is_predicate)
+            rows[each.row][0] = (rows[each.row][0] & ~lanes) | (filler & lanes);
+        else if (lanes == ALL_LANES)
+            fill(rows[each.row], filler);
+        else
+            FOR_EACH_LANE (lane, lanes)
+                rows[each.row][lane] = filler;
     }
 }
 

@@ -88,6 +88,8 @@ static ptx_step load_scattered(ptx_warp *warp, const ptx_instruction *in, uint32
     unsigned char *where[PTX_WARP_SIZE];
     if (!access_locate(warp, in, active, ACCESS_READ, where))
         return STEP_FAULT;
+    if (in->polls)
+        sleep_watch(warp, in, active, where[__builtin_ctz(active)]);
     _Alignas(WIDEST_ACCESS) unsigned char whole[PTX_WARP_SIZE][WIDEST_ACCESS];
     FOR_EACH_LANE (lane, moves_whole(in) ? active : 0) {
         move_whole(whole[lane], where[lane], in->elements * type_bytes(in->type), __ATOMIC_ACQUIRE,
@@ -105,6 +107,7 @@ static ptx_step store_scattered(ptx_warp *warp, const ptx_instruction *in, uint3
     unsigned char *where[PTX_WARP_SIZE];
     if (!access_locate(warp, in, active, ACCESS_WRITE, where))
         return STEP_FAULT;
+    sleep_unwatch(warp, active);
     if (in->fenced)
         atomic_thread_fence(memory_order_seq_cst);
     if (moves_whole(in)) {

@@ -128,8 +128,10 @@ static bool poll_launch(ptx_warp *warp) {
 
 bool warp_run(ptx_warp *warp) {
     warp->loops_left = LOOPS_PER_TURN;
-    warp->ready |= warp->yielded;
-    warp->yielded = 0;
+    if (warp->sleeping)
+        sleep_wake_lanes(warp);
+    warp->ready |= warp->yielded & ~warp->sleeping;
+    warp->yielded = warp->sleeping;
     while (warp->ready)
         if (!run_path(warp, next_path(warp)))
             return false;

@@ -41,7 +41,7 @@ def alone(test, **variables):
         code = f"""
             import sys, cupric
             cupric.activate()
-            sys.path[:0] = {[str(here), str(here.parent), str(ROOT / "tools")]!r}
+            sys.path[:0] = {[str(here), str(here / "ptx"), str(here.parent), str(ROOT / "tools")]!r}
             import kit, {test.__module__} as tests
             try:
                 tests.{test.__name__}.__wrapped__()

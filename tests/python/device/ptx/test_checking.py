@@ -130,8 +130,12 @@ def test_mbarrier_that_can_never_complete():
 
 @pytest.mark.parametrize(
     ("waiter", "arriver"),
-    [("*(volatile int *)out", "closed(&b)"), ("__syncthreads()", "__syncthreads()")],
-    ids=["watching global memory", "working in step with the waiter"],
+    [
+        ("*(volatile int *)out", "closed(&b)"),
+        ("__syncthreads()", "__syncthreads()"),
+        ("", "__nanosleep(9999)"),
+    ],
+    ids=["watching global memory", "working in step with the waiter", "sleeping"],
 )
 def test_mbarrier_that_completes_late(waiter, arriver):
     before = """__device__ int closed(long *b) { int c; asm volatile("{ .reg .pred p;"
@@ -142,10 +146,20 @@ def test_mbarrier_that_completes_late(waiter, arriver):
         __syncthreads();
         if (threadIdx.x >= 32) while (closed(&b)) {waiter};
         else {{
-            for (long long end = clock64() + 2300000000; clock64() < end;) {arriver};
+            for (long long end = clock64() + 300000000; clock64() < end;) {arriver};
             asm volatile("mbarrier.arrive.b64 _, [%0];" :: "l"(&b));
         }}"""
     assert outcome(body, before=before).startswith("CUDA_SUCCESS")
+
+
+def test_wait_with_a_limit_of_its_own():
+    body = """__shared__ cuda::barrier<cuda::thread_scope_block> b;
+        init(&b, 2);
+        assert(!b.try_wait_for(b.arrive(), cuda::std::chrono::milliseconds(500)));
+        for (long long end = clock64() + 2200000000; clock64() < end;)
+            asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.b64 p, [%0], 0; }" :: "l"(&b));"""
+    how = {"before": "\n#include <cuda/barrier>\n", "options": suite.include_options(), "threads": 1}
+    assert outcome(body, **how).startswith("CUDA_SUCCESS")
 
 
 def test_grid_synchronisation_is_refused():
