@@ -45,7 +45,7 @@ static CUresult context_create(unsigned flags, CUcontext *handle) {
 
 void context_drain(context *self) {
     WORK_LOCKED;
-    tasks_wait(self, false);
+    tasks_drain(self);
 }
 
 CUresult context_check_flags(unsigned flags) {

@@ -1,30 +1,58 @@
 #include "cpu/device.h"
 
+#include "base/cgroup.h"
 #include "base/thread.h"
 #include "cpu/entry.h"
+#include "cpu/exiting.h"
 #include "cpu/ptx/ptx.h"
 #include "cpu/region.h"
 #include "cpu/work/task.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 static atomic_bool initialised, forked;
 static _Thread_local bool in_callback;
 static unsigned cores;
 static size_t total_memory;
+static bool mappings_are_limited;
 
 static void note_fork(void) {
     forked = true;
     work_reset_lock();
 }
 
+static size_t mapped_pages(void) {
+    char line[32];
+    FILE *file = fopen("/proc/self/statm", "re");
+    if (!file)
+        return 0;
+    size_t pages = fgets(line, sizeof line, file) ? strtoul(line, NULL, 10) : 0;
+    fclose(file);
+    return pages;
+}
+
+static size_t pages_left_to_map(size_t page) {
+    size_t pages = SIZE_MAX;
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_DATA, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        pages = limit.rlim_cur / page;
+    if (getrlimit(RLIMIT_AS, &limit) == 0 && limit.rlim_cur != RLIM_INFINITY)
+        pages = min_size(pages, limit.rlim_cur / page - min_size(mapped_pages(), limit.rlim_cur / page));
+    return pages;
+}
+
 static void start(void) {
     pthread_atfork(NULL, NULL, note_fork);
+    exiting_configure();
     cores = thread_usable_cores();
-    /* The other half is for the program itself. */
-    total_memory = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * (size_t)sysconf(_SC_PAGESIZE);
+    size_t page = sysconf(_SC_PAGESIZE), mappable = pages_left_to_map(page);
+    size_t pages = min_size(sysconf(_SC_PHYS_PAGES), cgroup_memory_bytes("") / page);
+    total_memory = min_size(pages, mappable) / 2 * page; /* the other half is for the program itself */
+    mappings_are_limited = mappable != SIZE_MAX;
     initialised = true;
 }
 
@@ -88,6 +116,10 @@ size_t device_total_memory(void) {
     return total_memory;
 }
 
+bool device_mappings_are_limited(void) {
+    return mappings_are_limited;
+}
+
 CUresult cpu_cuDeviceGet(CUdevice *device, int ordinal) {
     CU_TRY(device_check(ordinal));
     CU_REQUIRE(device);
@@ -125,7 +157,7 @@ CUresult cpu_cuDeviceTotalMem(size_t *bytes, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
-/* Any other attribute is 0: a feature that is absent, or a measure of hardware that is not there. */
+/* Any other attribute is 0: a feature that is absent, a limit of one, or the number of a bus or a node. */
 #define ATTRIBUTE(name) [CU_DEVICE_ATTRIBUTE_##name]
 static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(COMPUTE_CAPABILITY_MAJOR) = PTX_ARCHITECTURE / 10,
@@ -176,6 +208,16 @@ static const int attributes[CU_DEVICE_ATTRIBUTE_MAX] = {
     ATTRIBUTE(MAXIMUM_TEXTURE3D_HEIGHT) = MAX_ARRAY_3D_EXTENT,
     ATTRIBUTE(MAXIMUM_TEXTURE3D_DEPTH) = MAX_ARRAY_3D_EXTENT,
     ATTRIBUTE(NUMA_ID) = -1,
+    ATTRIBUTE(CLOCK_RATE) = 1000000, /* kHz: a kernel's clocks count nanoseconds */
+    /* Programs compute with these, so they are those of an ordinary computer, though not measured. */
+    ATTRIBUTE(MEMORY_CLOCK_RATE) = 1600000,
+    ATTRIBUTE(GLOBAL_MEMORY_BUS_WIDTH) = 128,
+    ATTRIBUTE(L2_CACHE_SIZE) = 4 * MIB,
+    ATTRIBUTE(GLOBAL_L1_CACHE_SUPPORTED) = 1,
+    ATTRIBUTE(LOCAL_L1_CACHE_SUPPORTED) = 1,
+    ATTRIBUTE(SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO) = 2,
+    ATTRIBUTE(SURFACE_ALIGNMENT) = REGION_ALIGNMENT,
+    ATTRIBUTE(MEM_SYNC_DOMAIN_COUNT) = 4,
 };
 
 int device_attribute(CUdevice_attribute attribute) {

@@ -14,7 +14,8 @@ enum { MULTIPROCESSOR_SHARED_BYTES = MAX_SHARED_OPT_IN + RESERVED_SHARED_BYTES }
 enum { MAX_ARRAY_WIDTH = 131072, MAX_ARRAY_HEIGHT = 65536, MAX_ARRAY_3D_EXTENT = 16384 };
 enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
 
-enum { DRIVER_VERSION = 13000 };
+/* The newest CUDA whose PTX the tests have run. */
+enum { DRIVER_VERSION = 13050 };
 
 /* Also fails in a forked child, and inside a host function. */
 CUresult device_check_initialised(void);
@@ -34,9 +35,17 @@ CUresult device_check(CUdevice device);
 /* Gives DEVICE, HOST or HOST_NUMA. The host counts as one NUMA node. */
 CUresult device_check_location(const CUmemLocation *location, CUmemLocationType *place);
 
+static inline int device_clamp_priority(int priority) {
+    if (priority > LEAST_PRIORITY)
+        return LEAST_PRIORITY;
+    return priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority;
+}
+
 /* These are fixed by cuInit. */
 int device_attribute(CUdevice_attribute attribute);
 unsigned device_cores(void);
 size_t device_total_memory(void);
+/* Whether pages that are mapped and never touched count against a limit, as under `ulimit -v`. */
+bool device_mappings_are_limited(void);
 
 #endif

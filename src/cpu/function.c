@@ -5,6 +5,7 @@
 #include "cpu/interrupt.h"
 #include "cpu/occupancy.h"
 #include "cpu/region.h"
+#include "cpu/work/task.h"
 
 #include <string.h>
 
@@ -41,6 +42,8 @@ static CUresult check_block(const function *self, const launch_shape *shape, uin
 
 static CUresult settle_cluster(const function *self, const launch_shape *shape, uint32_t cluster[3]) {
     CU_TRY(function_settle_cluster(self, shape->cluster, cluster));
+    if (!cluster[0] && !shape->is_node)
+        CU_TRY(function_check_no_cluster_needed(self));
     for (unsigned axis = 0; axis < 3; axis++)
         if (cluster[axis] && shape->grid[axis] % cluster[axis])
             return CU_FAIL(CUDA_ERROR_INVALID_CLUSTER_SIZE,
@@ -49,7 +52,7 @@ static CUresult settle_cluster(const function *self, const launch_shape *shape, 
     return CUDA_SUCCESS;
 }
 
-CUresult function_check_shape(const function *self, const launch_shape *shape) {
+CUresult function_check_shape(const function *self, const launch_shape *shape, uint32_t cluster[3]) {
     static const uint32_t grid_limits[] = {MAX_GRID_X, MAX_GRID_YZ, MAX_GRID_YZ};
     if (self->code->refusal)
         return CU_UNSUPPORTED("kernel %.300s, %s", self->code->name, self->code->refusal);
@@ -57,7 +60,7 @@ CUresult function_check_shape(const function *self, const launch_shape *shape) {
         return CU_UNSUPPORTED("kernel %.300s, PTX line %u: the CPU device does not support grid "
                               "synchronisation, which reads `%%envreg1`",
                               self->code->name, self->code->grid_sync_line);
-    uint32_t threads, cluster[3];
+    uint32_t threads;
     CU_TRY(check_extents("grid", shape->grid, grid_limits));
     CU_TRY(check_block(self, shape, &threads));
     CU_TRY(settle_cluster(self, shape, cluster));
@@ -96,23 +99,25 @@ static bool heap_free(void *owner, uint64_t address) {
 }
 
 typedef struct {
-    const atomic_bool *abandoned;
+    const context *where;
+    const task *running;
     interrupt_watch interrupts;
 } watcher;
 
 static const char *reason_to_stop(void *argument) {
     watcher *self = argument;
-    if (*self->abandoned)
+    if (self->where->faulted)
         return "because its context has failed";
-    return interrupt_poll(&self->interrupts) ? "by Ctrl-C" : NULL;
+    return interrupt_poll(&self->interrupts) ? INTERRUPT_REASON : task_reason_to_stop(self->running);
 }
 
 CUresult function_run(const function *self, const launch_shape *shape, unsigned char *parameters,
-                      const atomic_bool *abandoned) {
+                      const context *where) {
     const object *home = self->base.owner;
-    watcher watch = {.abandoned = abandoned};
+    watcher watch = {.where = where, .running = task_current()};
     ptx_launch launch = {.program = self->program,
                          .kernel = self->code,
+                         .cooperative = shape->cooperative,
                          .dynamic_shared_bytes = shape->shared_bytes,
                          .parameters = parameters,
                          .variable_addresses = self->variable_addresses,

@@ -83,13 +83,17 @@ CUresult function_settle_cluster(const function *self, const uint32_t asked[3], 
                            required[2]);
     memcpy(cluster, is_asked ? asked : required, sizeof required);
     if (!is_asked && !is_required)
-        return self->code->needs_cluster ? BAD_CLUSTER("the kernel needs a cluster, and none is given")
-                                         : CUDA_SUCCESS;
+        return CUDA_SUCCESS;
     double blocks = (double)cluster[0] * cluster[1] * cluster[2];
     if (blocks < 1 || blocks > function_cluster_limit(self))
         return BAD_CLUSTER("the cluster is (%u,%u,%u), and this kernel's may have from 1 to %u blocks",
                            cluster[0], cluster[1], cluster[2], function_cluster_limit(self));
     return CUDA_SUCCESS;
+}
+
+CUresult function_check_no_cluster_needed(const function *self) {
+    return self->code->needs_cluster ? BAD_CLUSTER("the kernel needs a cluster, and none is given")
+                                     : CUDA_SUCCESS;
 }
 
 static CUresult get_attribute(const function *self, CUfunction_attribute which, int *value) {

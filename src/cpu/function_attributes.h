@@ -17,5 +17,6 @@ unsigned function_cluster_limit(const function *self);
 
 /* The cluster that a launch would have, or zeros. `asked` is zeros if the launch names none. */
 CUresult function_settle_cluster(const function *self, const uint32_t asked[3], uint32_t cluster[3]);
+CUresult function_check_no_cluster_needed(const function *self);
 
 #endif

@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <signal.h>
 
-/* Short kernels leave the program's signals alone. And one that ends soon after Ctrl-C is not cut off, so a
- * program that shuts down in order keeps its context. */
+/* Short kernels and waits leave the program's signals alone. And work that ends soon after Ctrl-C is not cut
+ * off, so a program that shuts down in order keeps its context. */
 enum { QUIET_MS = 20, GRACE_MS = 500 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;

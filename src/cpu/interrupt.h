@@ -1,4 +1,4 @@
-/* Ctrl-C for kernels that go on and on. It ends a program that has no handler anyway. A handler such as
+/* Ctrl-C for work that goes on and on. It ends a program that has no handler anyway. A handler such as
  * Python's only makes a note, which nobody reads while the program waits for the device. */
 #ifndef CUPRIC_CPU_INTERRUPT_H
 #define CUPRIC_CPU_INTERRUPT_H
@@ -7,13 +7,15 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* One for each running kernel. It starts as zeros. */
+#define INTERRUPT_REASON "by Ctrl-C"
+
+/* One for each running kernel, and each wait. It starts as zeros. */
 typedef struct {
     _Atomic int64_t first_poll, deadline;
     atomic_bool listening;
 } interrupt_watch;
 
-/* Whether the kernel should stop. Once it has run for a while, this puts a handler in front of the
+/* Whether the work should stop. Once it has gone on for a while, this puts a handler in front of the
  * program's. Safe from any thread. */
 bool interrupt_poll(interrupt_watch *self);
 

@@ -2,6 +2,7 @@
 
 #include "cpu/device.h"
 #include "cpu/entry.h"
+#include "cpu/graph/capture.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -133,6 +134,7 @@ static void drain_contexts(library *self) {
 CUresult cpu_cuLibraryUnload(CUlibrary handle) {
     HELD library *named = NULL;
     CU_TRY(object_acquire(&library_type, handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     drain_contexts(named);
     return object_destroy(&library_type, handle);
 }

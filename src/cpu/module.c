@@ -1,5 +1,6 @@
 #include "cpu/device.h"
 #include "cpu/entry.h"
+#include "cpu/graph/capture.h"
 #include "cpu/library.h"
 #include "cpu/region.h"
 
@@ -145,6 +146,7 @@ CUresult cpu_cuModuleLoad(CUmodule *handle, const char *path) {
 CUresult cpu_cuModuleUnload(CUmodule handle) {
     HELD module *named = NULL;
     CU_TRY(object_acquire(&module_type, handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     if (named->source->kernels)
         return CU_FAIL(CUDA_ERROR_NOT_PERMITTED, "the module belongs to a library: unload that instead");
     /* Queued kernels need their variables. */

@@ -167,7 +167,9 @@ CUresult cpu_cuOccupancyMaxActiveClusters(int *count, CUfunction handle, const C
     if ((double)asked[0] * asked[1] * asked[2] > function_cluster_limit(named))
         return CUDA_SUCCESS;
     CU_TRY(function_settle_cluster(named, asked, cluster));
-    /* A cluster's blocks may take turns, so one runs however few cores there are. */
+    if (!cluster[0])
+        CU_TRY(function_check_no_cluster_needed(named));
+    /* A cluster's blocks may share cores, so one runs however few there are. */
     size_t size = max_size((size_t)cluster[0] * cluster[1] * cluster[2], 1);
     *count = blocks ? max_size(blocks * device_cores() / size, 1) : 0;
     return CUDA_SUCCESS;

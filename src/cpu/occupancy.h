@@ -1,4 +1,5 @@
-/* Occupancy as compute capability 9.0 has it. Only one block at a time really runs on each core. */
+/* Occupancy as compute capability 9.0 has it. Only a cooperative launch or a cluster really runs more than
+ * one block at a time on each core. */
 #ifndef CUPRIC_CPU_OCCUPANCY_H
 #define CUPRIC_CPU_OCCUPANCY_H
 

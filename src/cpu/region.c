@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* Unused addresses after each allocation, so that a small overrun never lands in the next. */
 #define GUARD_BYTES (64 * KIB)
@@ -59,24 +60,24 @@ size_t region_free_device_bytes(void) {
     return device_total_memory() - min_size(device_bytes_used, device_total_memory());
 }
 
-/* Takes less where the process may not have so much address space. */
-static CUresult reserve_addresses(void) {
-    for (size_t size = max_size(256 * KIB * MIB, 4 * device_total_memory()); size >= 64 * MIB; size /= 2) {
-        void *start = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-        if (start != MAP_FAILED) {
-            reserved_start = (uintptr_t)start;
-            reserved_end = reserved_start + size;
-            next_address = reserved_start + GUARD_BYTES;
-            return CUDA_SUCCESS;
-        }
-    }
-    return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "the CPU device cannot reserve addresses for its memory");
+/* A reservation would use up a limit on the address space. Then, or if it fails, device memory gets addresses
+ * above any that Linux gives unasked. Those are second best, since programs keep tags in a pointer's top
+ * bits.
+ */
+static void reserve_addresses(void) {
+    size_t size = max_size(4 * MIB * MIB, 4 * device_total_memory());
+    void *start = device_mappings_are_limited()
+                      ? MAP_FAILED
+                      : mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    reserved_start = start == MAP_FAILED ? UINT64_C(1) << 48 : (uintptr_t)start;
+    reserved_end = reserved_start + size;
+    next_address = reserved_start + GUARD_BYTES;
 }
 
 /* Goes round the reservation, so that a freed address stays invalid for as long as possible. */
 static CUresult choose_address(region *placed) {
     if (!reserved_end)
-        CU_TRY(reserve_addresses());
+        reserve_addresses();
     size_t span = round_up(placed->size, REGION_ALIGNMENT) + GUARD_BYTES;
     bool wrapped = false;
     for (uint64_t address = next_address;;) {
@@ -116,6 +117,7 @@ static CUresult insert_locked(region *added) {
 static void retire_region(void *self) {
     region *removed = self;
     removed->unusable = true;
+    region_uncount(removed);
     pthread_mutex_lock(&lock);
     size_t index = search(removed->address);
     LIST_REMOVE(table, index);
@@ -125,14 +127,19 @@ static void retire_region(void *self) {
     pthread_mutex_unlock(&lock);
 }
 
+/* What the host can reach stays off the heap, so that a stale pointer cannot damage that. So does what gets
+ * only some filler, so that the rest is never what other memory held. */
+static bool is_on_heap(const region *self) {
+    return !region_is_host(self) && self->size <= UNSET_BYTES;
+}
+
 static void clear_region(void *self) {
     region *cleared = self;
-    if (!region_is_host(cleared)) {
-        device_bytes_used -= cleared->size;
+    region_uncount(cleared);
+    if (is_on_heap(cleared))
         free(cleared->bytes);
-    } else if (cleared->kind != REGION_REGISTERED && cleared->bytes) {
+    else if (cleared->kind != REGION_REGISTERED && cleared->bytes)
         munmap(cleared->bytes, cleared->size);
-    }
     object_release(cleared->pool);
     free(cleared->advice);
 }
@@ -168,31 +175,80 @@ static CUresult too_large(size_t size, size_t available) {
                    size, available);
 }
 
-/* What the host can reach stays off the heap, so that a stale pointer cannot damage that. */
-static void *take_bytes(size_t size, bool host) {
-    if (!host)
-        return aligned_alloc(64, round_up(size, 64));
-    void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return bytes == MAP_FAILED ? NULL : bytes;
+CUresult region_check_room(size_t size) {
+    size_t available = region_free_device_bytes();
+    return size > available ? too_large(size, available) : CUDA_SUCCESS;
+}
+
+CUresult region_count(region *self, bool forced) {
+    if (region_is_host(self))
+        return CUDA_SUCCESS;
+    size_t total = device_total_memory(), used = device_bytes_used;
+    do
+        if (!forced && self->size > total - min_size(used, total))
+            return too_large(self->size, total - min_size(used, total));
+    while (!atomic_compare_exchange_weak(&device_bytes_used, &used, used + self->size));
+    self->counted = true;
+    return CUDA_SUCCESS;
+}
+
+void region_uncount(region *self) {
+    if (atomic_exchange(&self->counted, false))
+        device_bytes_used -= self->size;
+}
+
+static CUresult take_bytes(region *self) {
+    if (self->size > device_total_memory())
+        return too_large(self->size, device_total_memory());
+    void *bytes = is_on_heap(self) ? aligned_alloc(64, round_up(self->size, 64))
+                                   : mmap(NULL, self->size, PROT_READ | PROT_WRITE,
+                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (!bytes || bytes == MAP_FAILED)
+        return CU_NO_MEMORY();
+    self->bytes = bytes;
+    self->address = (uintptr_t)bytes;
+    return CUDA_SUCCESS;
+}
+
+static void write_filler(const region *self) {
+    memset(self->bytes, UNSET_BYTE, min_size(self->size, UNSET_BYTES));
+}
+
+void region_fill(region *self) {
+    static pthread_mutex_t filling = PTHREAD_MUTEX_INITIALIZER;
+    if (!self->unfilled)
+        return;
+    pthread_mutex_lock(&filling);
+    if (self->unfilled)
+        write_filler(self);
+    self->unfilled = false;
+    pthread_mutex_unlock(&filling);
+}
+
+void region_discard(region *self) {
+    size_t page = sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)self->bytes % page;
+    if (self->size >= skipped + page)
+        madvise(self->bytes + skipped, (self->size - skipped) / page * page, MADV_DONTNEED);
+    self->unfilled = true;
 }
 
 CUresult region_allocate(region_kind kind, size_t size, bool read_only, void *owner, region **made) {
-    bool host = kind >= REGION_MANAGED;
-    size_t total = device_total_memory();
-    if (size > total)
-        return too_large(size, host ? total : region_free_device_bytes());
     HELD region *added = region_create(kind, size, read_only);
     if (!added)
         return CU_NO_MEMORY();
-    size_t used = host ? 0 : atomic_fetch_add(&device_bytes_used, size);
-    if (used + size > total)
-        return too_large(size, total - min_size(used, total));
-    void *bytes = added->bytes = take_bytes(size, host);
-    if (!bytes)
-        return CU_NO_MEMORY();
-    memset(bytes, UNSET_BYTE, min_size(size, UNSET_BYTES));
-    added->address = (uintptr_t)bytes;
+    CU_TRY(region_count(added, false));
+    CU_TRY(take_bytes(added));
+    write_filler(added);
     return publish(added, owner, made);
+}
+
+CUresult region_map(region_kind kind, size_t size, region **made) {
+    HELD region *added = region_create(kind, size, false);
+    if (!added)
+        return CU_NO_MEMORY();
+    CU_TRY(take_bytes(added));
+    added->unfilled = true;
+    return publish(added, NULL, made);
 }
 
 CUresult region_register(void *bytes, size_t size, bool read_only, void *owner, region **made) {
@@ -258,18 +314,22 @@ CUresult region_check_start(const region *self, uint64_t address) {
                       address - self->address);
 }
 
-CUresult region_check_usable(const region *self) {
-    if (!self || !self->unusable)
+CUresult region_begin_use(region *self) {
+    if (!self)
         return CUDA_SUCCESS;
-    return CU_FAIL(CUDA_ERROR_ILLEGAL_ADDRESS,
-                   "a copy or a fill ran while its memory, %zu bytes at 0x%" PRIx64 ", was not allocated",
-                   self->size, self->address);
+    if (self->unusable)
+        return CU_FAIL(CUDA_ERROR_ILLEGAL_ADDRESS,
+                       "a copy or a fill ran while its memory, %zu bytes at 0x%" PRIx64 ", was not allocated",
+                       self->size, self->address);
+    region_fill(self);
+    return CUDA_SUCCESS;
 }
 
 static bool acquire_span(uint64_t address, ptx_span *span) {
     HELD region *found = region_find(address);
     if (!found || found->unusable)
         return false;
+    region_fill(found);
     *span = (ptx_span){found->address, found->size, found->bytes, found->read_only, object_retain(found)};
     return true;
 }

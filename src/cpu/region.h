@@ -1,5 +1,5 @@
 /* The unified address space: every range of memory that the device knows. Device memory has addresses in a
- * reservation that the host cannot touch, and its bytes lie elsewhere. Safe from any thread. */
+ * range that the host cannot touch, and its bytes lie elsewhere. Safe from any thread. */
 #ifndef CUPRIC_CPU_REGION_H
 #define CUPRIC_CPU_REGION_H
 
@@ -32,6 +32,8 @@ typedef struct {
     atomic_bool unusable; /* in the order that work runs: freed, or a graph's and not allocated */
     atomic_bool claimed;  /* in the order of the calls: allocated and not freed */
     refcount keepers;     /* of a graph's memory: the claim, and the nodes that name it */
+    atomic_bool counted;  /* against the device's size */
+    atomic_bool unfilled; /* it gets its filler when work first touches it */
     atomic_bool syncs_copies;
     void *advice; /* for each page of managed memory; freed with the region */
 } region;
@@ -44,6 +46,21 @@ static inline bool region_is_host(const region *self) {
 CUresult region_allocate(region_kind kind, size_t size, bool read_only, void *owner, region **made);
 CUresult region_register(void *bytes, size_t size, bool read_only, void *owner, region **made);
 
+/* For a pool, which may have far more queued than there is memory: this is not counted, and takes no pages.
+ */
+CUresult region_map(region_kind kind, size_t size, region **made);
+
+/* Writes the filler, unless that has been done. */
+void region_fill(region *self);
+
+/* Gives the pages of device memory back to the system. */
+void region_discard(region *self);
+
+/* These concern only device memory. Counting fails if there is no room, unless it is `forced`. */
+CUresult region_check_room(size_t size);
+CUresult region_count(region *self, bool forced);
+void region_uncount(region *self);
+
 /* A reference to the region that holds `address`, or null. */
 region *region_find(uint64_t address);
 
@@ -53,7 +70,7 @@ CUresult region_resolve(uint64_t address, size_t size, bool written, region **fo
 CUresult region_check_start(const region *self, uint64_t address);
 
 /* For work that is about to touch the region, which may be null. */
-CUresult region_check_usable(const region *self);
+CUresult region_begin_use(region *self);
 
 /* Fails with `code`, and says where an address that no region holds lies. `role` starts the sentence. */
 void region_explain_unknown(CUresult code, const char *role, uint64_t address);

@@ -2,6 +2,7 @@
 #include "cpu/context.h"
 #include "cpu/device.h"
 #include "cpu/entry.h"
+#include "cpu/graph/capture.h"
 #include "cpu/ptx/ptx.h"
 
 #define CONTEXT_GETTER(name, parameters, handle, value)      \
@@ -33,6 +34,7 @@ CUresult cpu_cuCtxSetFlags(unsigned flags) {
 CUresult cpu_cuCtxSetCacheConfig(CUfunc_cache config) {
     HELD context *current = NULL;
     CU_TRY(context_acquire_current(&current));
+    CU_TRY(capture_guard_unsafe_call());
     if ((unsigned)config > CU_FUNC_CACHE_PREFER_EQUAL)
         return CU_INVALID("%d is not a cache preference", (int)config);
     current->cache_config = config;
@@ -78,6 +80,7 @@ CUresult cpu_cuCtxGetLimit(size_t *value, CUlimit limit) {
 CUresult cpu_cuCtxSetLimit(CUlimit limit, size_t value) {
     HELD context *current = NULL;
     CU_TRY(context_acquire_current(&current));
+    CU_TRY(capture_guard_unsafe_call());
     CU_TRY(check_limit(limit));
     if (value > (limit == CU_LIMIT_STACK_SIZE ? PTX_MAX_LOCAL_BYTES : device_total_memory()))
         return CU_INVALID("%zu is too large for limit %d", value, (int)limit);
@@ -88,7 +91,8 @@ CUresult cpu_cuCtxSetLimit(CUlimit limit, size_t value) {
 /* These mark a stretch for a profiler, and as on a GPU they succeed when none is listening. */
 CUresult cpu_cuProfilerStart(void) {
     HELD context *current = NULL;
-    return context_acquire_current(&current);
+    CU_TRY(context_acquire_current(&current));
+    return capture_guard_unsafe_call();
 }
 
 CUresult cpu_cuProfilerStop(void) {

@@ -18,7 +18,7 @@ static void test_identity(void) {
     CHECK_OK(call_cuDeviceGetName(name, 7, 0));
     CHECK(strcmp(name, "Cupric") == 0);
     CHECK_OK(call_cuDriverGetVersion(&version));
-    CHECK_EQUAL(version, 13000);
+    CHECK_EQUAL(version, 13050);
 }
 
 static void test_lookup(void) {

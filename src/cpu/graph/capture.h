@@ -32,10 +32,10 @@ CUresult capture_refuse_event(capture *self);
 
 /* Each of these fails if some capture forbids the call, and spoils that capture. */
 CUresult capture_check_unsafe_call(void);
-
-/* The same, for a caller that does not hold the work lock. */
-CUresult capture_guard_unsafe_call(void);
 CUresult capture_check_legacy_use(const context *where);
 CUresult capture_check_context_wait(const context *where);
+
+/* The first of those, for a caller that does not hold the work lock. */
+CUresult capture_guard_unsafe_call(void);
 
 #endif

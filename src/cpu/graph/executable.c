@@ -2,6 +2,7 @@
 #include "cpu/graph/executable.h"
 
 #include "cpu/entry.h"
+#include "cpu/memory/backlog.h"
 #include "cpu/memory/ordered.h"
 #include "cpu/work/event.h"
 #include "cpu/work/stream.h"
@@ -47,6 +48,7 @@ CUresult cpu_cuGraphInstantiateWithParams(CUgraphExec *handle, CUgraph graph_han
     parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
     CU_TRY(check_flags(parameters->flags));
     WORK_LOCKED;
+    CU_TRY(capture_check_unsafe_call());
     CU_TRY(graph_find(graph_handle, &source));
     HELD executable *earlier = object_find(&executable_type, source->executable);
     if (earlier && graph_has_memory_nodes(source))
@@ -88,6 +90,7 @@ CUresult cpu_cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t *flags) {
 /* Its launches go on. */
 CUresult cpu_cuGraphExecDestroy(CUgraphExec handle) {
     WORK_LOCKED;
+    CU_TRY(capture_check_unsafe_call());
     return object_destroy(&executable_type, handle);
 }
 
@@ -126,6 +129,26 @@ static CUresult check_launch(const graph *self, bool frees_on_launch) {
         if (each->child)
             CU_TRY(check_launch(each->child, frees_on_launch));
     }
+    return CUDA_SUCCESS;
+}
+
+/* Gives the most memory that a launch adds at any time, and how much of that it has freed by its end. */
+static CUresult measure_memory(graph *self, size_t *peak, size_t *freed_again) {
+    FREED node_list sorted = {0};
+    if (graph_has_memory_nodes(self))
+        CU_TRY(graph_sort(self, &sorted));
+    int64_t added = 0, most = 0;
+    for (size_t i = 0; i < sorted.count; i++) {
+        const region *allocated = memory_of(sorted.items[i], CU_GRAPH_NODE_TYPE_MEM_ALLOC);
+        const region *freed = memory_of(sorted.items[i], CU_GRAPH_NODE_TYPE_MEM_FREE);
+        if (allocated && !allocated->claimed)
+            added += (int64_t)allocated->size;
+        if (freed)
+            added -= (int64_t)freed->size;
+        most = added > most ? added : most;
+    }
+    *peak = most;
+    *freed_again = most - added;
     return CUDA_SUCCESS;
 }
 
@@ -205,13 +228,20 @@ CUresult cpu_cuGraphLaunch(CUgraphExec handle, CUstream stream_handle) {
     WORK_LOCKED;
     CU_TRY(take_turn(handle, queue, &named));
     CU_TRY(check_launch(named->copy, named->flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH));
+    size_t peak, freed_again;
+    CU_TRY(measure_memory(named->copy, &peak, &freed_again));
+    CU_TRY(region_check_room(peak));
+    CU_TRY(backlog_make_room(queue, peak));
     FREED node_list sorted = {0};
     HELD task *end = NULL;
-    CUresult result = launch_graph(named->copy, &sorted, stream_context(queue), queue->tail, &end);
+    HELD task *start = object_retain(queue->tail);
+    CUresult result = launch_graph(named->copy, &sorted, stream_context(queue), start, &end);
     if (result == CUDA_SUCCESS)
         result = stream_append(queue, NULL, &end, 1);
+    if (result == CUDA_SUCCESS)
+        result = backlog_add(queue, freed_again);
     if (result != CUDA_SUCCESS) {
-        tasks_cancel_after(queue->tail);
+        tasks_cancel_after(start);
         return result;
     }
     object_release(named->last_launch);

@@ -48,6 +48,7 @@ static inline CUgraphNodeType node_type(const node *self) {
 
 CUresult graph_find(CUgraph handle, graph **found);
 CUresult node_find(CUgraphNode handle, node **found);
+CUresult node_find_typed(CUgraphNode handle, CUgraphNodeType type, node **found);
 
 /* Also checks that the node is in `home`. */
 CUresult graph_find_node(const graph *home, CUgraphNode handle, node **found);
@@ -79,7 +80,7 @@ CUresult graph_sort(graph *self, node_list *sorted);
 
 bool graph_has_memory_nodes(const graph *self);
 
-/* Makes the action that is to replace a node's. Called without the lock. */
-CUresult node_replacement(CUgraphNode handle, CUgraphNodeParams *described, action **made);
+/* Makes the action that is to replace `old`. Called without the lock. */
+CUresult node_replacement(const action *old, CUgraphNodeParams *described, action **made);
 
 #endif

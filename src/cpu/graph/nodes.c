@@ -3,6 +3,7 @@
 #include "cpu/graph/graph.h"
 #include "cpu/memory/ordered.h"
 #include "cpu/work/event.h"
+#include "cpu/work/launch_attributes.h"
 
 #include <string.h>
 
@@ -52,11 +53,12 @@ static CUresult node_action(CUgraphNodeParams *described, action **made) {
     }
 }
 
-CUresult node_replacement(CUgraphNode handle, CUgraphNodeParams *described, action **made) {
-    CU_REQUIRE(handle);
+CUresult node_replacement(const action *old, CUgraphNodeParams *described, action **made) {
     CU_REQUIRE(described);
     if (described->type == CU_GRAPH_NODE_TYPE_MEM_ALLOC || described->type == CU_GRAPH_NODE_TYPE_MEM_FREE)
         return CU_UNSUPPORTED("a node that allocates or frees memory cannot be changed");
+    if (described->type == CU_GRAPH_NODE_TYPE_KERNEL && old->node.type == described->type)
+        return kernel_action_update(old, &described->kernel, made);
     return node_action(described, made);
 }
 
@@ -74,7 +76,7 @@ CUresult cpu_cuGraphAddNode(CUgraphNode *handle, CUgraph graph_handle, const CUg
     return CUDA_SUCCESS;
 }
 
-static CUresult find_typed(CUgraphNode handle, CUgraphNodeType type, node **found) {
+CUresult node_find_typed(CUgraphNode handle, CUgraphNodeType type, node **found) {
     CU_TRY(node_find(handle, found));
     if (node_type(*found) != type)
         return CU_INVALID("the node has type %d, not %d", (int)node_type(*found), (int)type);
@@ -82,11 +84,17 @@ static CUresult find_typed(CUgraphNode handle, CUgraphNodeType type, node **foun
 }
 
 CUresult cpu_cuGraphNodeSetParams(CUgraphNode handle, CUgraphNodeParams *described) {
+    HELD action *old = NULL;
     HELD action *work = NULL;
     node *named;
-    CU_TRY(node_replacement(handle, described, &work));
+    {
+        WORK_LOCKED;
+        CU_TRY(node_find(handle, &named));
+        old = object_retain(named->work);
+    }
+    CU_TRY(node_replacement(old, described, &work));
     WORK_LOCKED;
-    CU_TRY(find_typed(handle, described->type, &named));
+    CU_TRY(node_find_typed(handle, described->type, &named));
     return node_assign(named, work);
 }
 
@@ -103,7 +111,7 @@ CUresult cpu_cuGraphChildGraphNodeGetGraph(CUgraphNode handle, CUgraph *child) {
     node *named;
     CU_REQUIRE(child);
     WORK_LOCKED;
-    CU_TRY(find_typed(handle, CU_GRAPH_NODE_TYPE_GRAPH, &named));
+    CU_TRY(node_find_typed(handle, CU_GRAPH_NODE_TYPE_GRAPH, &named));
     *child = named->child->base.handle;
     return CUDA_SUCCESS;
 }
@@ -115,7 +123,7 @@ static CUresult read_typed(CUgraphNode handle, CUgraphNodeType type, size_t offs
     node *named;
     CU_REQUIRE(value);
     WORK_LOCKED;
-    CU_TRY(find_typed(handle, type, &named));
+    CU_TRY(node_find_typed(handle, type, &named));
     memcpy(value, (const char *)&named->work->node + offset, size);
     return CUDA_SUCCESS;
 }

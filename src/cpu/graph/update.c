@@ -1,6 +1,7 @@
 /* Changing an executable graph. Launches that were already made keep their actions. */
 #include "cpu/entry.h"
 #include "cpu/graph/executable.h"
+#include "cpu/work/launch_attributes.h"
 
 #include <string.h>
 
@@ -50,6 +51,28 @@ static CUresult compare_nodes(const node *old, const node *new, CUgraphExecUpdat
     return CUDA_SUCCESS;
 }
 
+/* On a GPU, a kernel node that is updated from one with no cluster keeps its own. */
+static CUresult updated_work(const node *old, const node *new, CUgraphExecUpdateResultInfo *report,
+                             action **made) {
+    if (node_type(old) == CU_GRAPH_NODE_TYPE_KERNEL) {
+        const launch_attributes *before = kernel_action_attributes(old->work);
+        launch_attributes after = *kernel_action_attributes(new->work);
+        if (!before->cooperative != !after.cooperative)
+            return refuse(report, CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, new,
+                          "a kernel node is cooperative in only one of the graphs");
+        if (before->cluster[0] && !after.cluster[0]) {
+            memcpy(after.cluster, before->cluster, sizeof after.cluster);
+            CUresult result = kernel_action_with(new->work, &after, made);
+            if (result != CUDA_ERROR_INVALID_CLUSTER_SIZE)
+                return result;
+            return refuse(report, CU_GRAPH_EXEC_UPDATE_ERROR_ATTRIBUTES_CHANGED, new,
+                          "a kernel node no longer suits the cluster that it had");
+        }
+    }
+    *made = object_retain(new->work);
+    return CUDA_SUCCESS;
+}
+
 /* Pairs the nodes of two graphs, and if `applies`, gives each of `old` the work of its partner. */
 static CUresult pair(graph *old, graph *new, bool applies, CUgraphExecUpdateResultInfo *report) {
     FREED node_list before = {0};
@@ -61,11 +84,13 @@ static CUresult pair(graph *old, graph *new, bool applies, CUgraphExecUpdateResu
     CU_TRY(graph_sort(new, &after));
     for (size_t i = before.count; i-- > 0;) {
         node *kept = before.items[i], *given = after.items[i];
+        HELD action *work = NULL;
         CU_TRY(compare_nodes(kept, given, report));
+        CU_TRY(updated_work(kept, given, report, &work));
         if (kept->child)
             CU_TRY(pair(kept->child, given->child, applies, report));
         else if (applies)
-            CU_TRY(node_assign(kept, given->work));
+            CU_TRY(node_assign(kept, work));
     }
     return CUDA_SUCCESS;
 }
@@ -106,9 +131,15 @@ static CUresult find_copy(CUgraphExec handle, CUgraphNode original, node **found
 
 CUresult cpu_cuGraphExecNodeSetParams(CUgraphExec handle, CUgraphNode original,
                                       CUgraphNodeParams *described) {
+    HELD action *old = NULL;
     HELD action *work = NULL;
     node *found;
-    CU_TRY(node_replacement(original, described, &work));
+    {
+        WORK_LOCKED;
+        CU_TRY(find_copy(handle, original, &found));
+        old = object_retain(found->work);
+    }
+    CU_TRY(node_replacement(old, described, &work));
     WORK_LOCKED;
     CU_TRY(find_copy(handle, original, &found));
     if (node_type(found) != described->type || !may_become(&found->work->node, described))

@@ -2,7 +2,7 @@
 #include "base/host_memory.h"
 #include "cpu/device.h"
 #include "cpu/entry.h"
-#include "cpu/graph/capture.h"
+#include "cpu/memory/backlog.h"
 #include "cpu/memory/pool.h"
 
 #define KIND(kind) (1u << (kind))
@@ -27,6 +27,10 @@ static CUresult allocate(region_kind kind, size_t size, unsigned host_flags, CUd
     *address = 0;
     if (!size)
         return kind == REGION_PINNED ? CUDA_SUCCESS : CU_INVALID("cannot allocate 0 bytes");
+    if (kind == REGION_DEVICE) {
+        WORK_LOCKED;
+        CU_TRY(backlog_make_room(NULL, size));
+    }
     CU_TRY(region_allocate(kind, size, false, current, &made));
     made->host_flags = host_flags;
     made->claimed = true;

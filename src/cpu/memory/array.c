@@ -120,6 +120,7 @@ CUresult cpu_cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *flat, CUarray handle) {
 CUresult cpu_cuArrayDestroy(CUarray handle) {
     HELD array *named = NULL;
     CU_TRY(array_acquire(handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     context_drain(named->base.owner);
     return object_destroy(&array_type, handle);
 }

@@ -55,8 +55,8 @@ static void move(const copy_job *job, const copy_end *to) {
 static CUresult run_copy(const action *self, context *where) {
     (void)where;
     const copy_job *job = (const copy_job *)self;
-    CU_TRY(region_check_usable(job->to.memory));
-    CU_TRY(region_check_usable(job->from.memory));
+    CU_TRY(region_begin_use(job->to.memory));
+    CU_TRY(region_begin_use(job->from.memory));
     move(job, &job->to);
     return CUDA_SUCCESS;
 }

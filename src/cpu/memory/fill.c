@@ -26,7 +26,7 @@ static CUresult run_fill(const action *self, context *where) {
     (void)where;
     const fill_job *job = (const fill_job *)self;
     const CUDA_MEMSET_NODE_PARAMS_v2 *fill = &self->node.memset;
-    CU_TRY(region_check_usable(job->memory));
+    CU_TRY(region_begin_use(job->memory));
     uint32_t pattern = fill->elementSize == 1   ? (uint8_t)fill->value * 0x01010101u
                        : fill->elementSize == 2 ? (uint16_t)fill->value * 0x00010001u
                                                 : fill->value;

@@ -58,6 +58,7 @@ static int recall(const region *memory, page_range pages, unsigned fact) {
 
 CUresult cpu_cuMemAdvise(CUdeviceptr address, size_t size, CUmem_advise advice, CUmemLocation location) {
     CUmemLocationType place;
+    CU_TRY(capture_guard_unsafe_call());
     switch (advice) {
     case CU_MEM_ADVISE_SET_READ_MOSTLY:
     case CU_MEM_ADVISE_UNSET_READ_MOSTLY:
@@ -105,7 +106,8 @@ CUresult cpu_cuStreamAttachMemAsync(CUstream handle, CUdeviceptr address, size_t
     if (flags == CU_MEM_ATTACH_SINGLE && queue->order == ORDER_LEGACY)
         return CU_INVALID("memory cannot be attached to the legacy stream alone");
     WORK_LOCKED;
-    return stream_check_not_capturing(queue);
+    CU_TRY(stream_check_not_capturing(queue));
+    return capture_check_unsafe_call();
 }
 
 static int device_number(int place) {

@@ -1,12 +1,12 @@
 #include "cpu/memory/ordered.h"
 
+#include "cpu/device.h"
 #include "cpu/entry.h"
-#include "cpu/work/stream.h"
+#include "cpu/memory/backlog.h"
 
 static void clear_action(void *self) {
     memory_action *cleared = self;
-    if (cleared->is_keeper)
-        pool_drop_keeper(cleared->memory);
+    pool_drop_keeper(cleared->memory);
     object_release(cleared->memory);
 }
 
@@ -28,9 +28,7 @@ static CUresult create(CUgraphNodeType kind, region *memory, action **made) {
     created->base.run = run_memory_action;
     created->base.runs_after_fault = true; /* pooled memory outlives a context */
     created->memory = object_retain(memory);
-    created->is_keeper = pool_is_graph_memory(memory);
-    if (created->is_keeper)
-        refcount_retain(&memory->keepers);
+    refcount_retain(&memory->keepers);
     return CUDA_SUCCESS;
 }
 
@@ -56,29 +54,25 @@ CUresult allocate_action(CUDA_MEM_ALLOC_NODE_PARAMS_v2 *described, action **made
     return CUDA_SUCCESS;
 }
 
-static CUresult any_free_action(CUdeviceptr address, action **made) {
-    HELD region *memory = region_find(address);
+/* Gives a reference even after a failure. */
+static CUresult find_to_free(CUdeviceptr address, region **found) {
+    const region *memory = *found = region_find(address);
     if (!memory)
         return region_unknown(CUDA_ERROR_INVALID_VALUE, "cannot release", address);
     if (!memory->pool && memory->kind != REGION_DEVICE)
         return CU_FAIL(memory->kind == REGION_MANAGED ? CUDA_ERROR_NOT_SUPPORTED : CUDA_ERROR_INVALID_VALUE,
                        "the memory at 0x%llx came from neither a pool nor cuMemAlloc", address);
-    CU_TRY(region_check_start(memory, address));
-    CU_TRY(create(CU_GRAPH_NODE_TYPE_MEM_FREE, memory, made));
-    (*made)->node.free.dptr = address;
-    return CUDA_SUCCESS;
-}
-
-static CUresult check_suits_graph(const action *freeing) {
-    if (((const memory_action *)freeing)->is_keeper)
-        return CUDA_SUCCESS;
-    return CU_INVALID("a graph can free only what a graph allocated, and 0x%llx is not that",
-                      freeing->node.free.dptr);
+    return region_check_start(memory, address);
 }
 
 CUresult free_action(CUdeviceptr address, action **made) {
-    CU_TRY(any_free_action(address, made));
-    return check_suits_graph(*made);
+    HELD region *memory = NULL;
+    CU_TRY(find_to_free(address, &memory));
+    if (!pool_is_graph_memory(memory))
+        return CU_INVALID("a graph can free only what a graph allocated, and 0x%llx is not that", address);
+    CU_TRY(create(CU_GRAPH_NODE_TYPE_MEM_FREE, memory, made));
+    (*made)->node.free.dptr = address;
+    return CUDA_SUCCESS;
 }
 
 static CUresult capture_allocation(stream *queue, size_t size, CUdeviceptr *address) {
@@ -92,10 +86,39 @@ static CUresult capture_allocation(stream *queue, size_t size, CUdeviceptr *addr
     return CUDA_SUCCESS;
 }
 
+static bool maps_too_much(size_t size) {
+    return device_mappings_are_limited() && backlog_bytes() + size > region_free_device_bytes();
+}
+
+/* Addresses run out if the program gets far enough ahead of its work. It then waits, as it does when a GPU's
+ * queue is full. */
+static CUresult map_when_possible(stream *queue, pool *source, size_t size, region **made) {
+    while (maps_too_much(size) && backlog_wait(queue)) {
+    }
+    CUresult result = pool_allocate(source, size, made);
+    while (result == CUDA_ERROR_OUT_OF_MEMORY && size <= device_total_memory() && backlog_wait(queue))
+        result = pool_allocate(source, size, made);
+    return result;
+}
+
+/* The host may touch this at once, so it cannot get its filler later. Behind a long queue it gets none, since
+ * that would take pages for every allocation in the queue. */
+static void fill_host_memory(region *memory) {
+    if (backlog_bytes() <= device_total_memory() / 16)
+        region_fill(memory);
+    memory->unfilled = false;
+}
+
 /* The memory is there at once, since it is never a block that earlier work may still be using. */
-static CUresult allocate_now(pool *source, size_t size, CUdeviceptr *address) {
+static CUresult allocate_now(stream *queue, pool *source, size_t size, CUdeviceptr *address) {
     HELD region *memory = NULL;
-    CU_TRY(pool_allocate(source, size, &memory));
+    if (source->kind == REGION_DEVICE) {
+        CU_TRY(region_check_room(size));
+        CU_TRY(backlog_make_room(queue, size));
+    }
+    CU_TRY(map_when_possible(queue, source, size, &memory));
+    if (region_is_host(memory))
+        fill_host_memory(memory);
     CUresult result = pool_claim(memory);
     if (result == CUDA_SUCCESS)
         *address = memory->address;
@@ -114,14 +137,12 @@ CUresult cpu_cuMemAllocFromPoolAsync(CUdeviceptr *address, size_t size, CUmemory
     *address = 0;
     if (!size)
         return CUDA_SUCCESS;
-    {
-        WORK_LOCKED;
-        if (queue->captured.into)
-            return capture_allocation(queue, size, address);
-        CU_TRY(stream_check_not_capturing(queue));
-        CU_TRY(capture_check_unsafe_call());
-    }
-    return allocate_now(source, size, address);
+    WORK_LOCKED;
+    if (queue->captured.into)
+        return capture_allocation(queue, size, address);
+    CU_TRY(stream_check_not_capturing(queue));
+    CU_TRY(capture_check_unsafe_call());
+    return allocate_now(queue, source, size, address);
 }
 
 CUresult cpu_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream handle) {
@@ -132,19 +153,20 @@ CUresult cpu_cuMemAllocAsync(CUdeviceptr *address, size_t size, CUstream handle)
 
 CUresult cpu_cuMemFreeAsync(CUdeviceptr address, CUstream handle) {
     HELD stream *queue = NULL;
-    HELD action *work = NULL;
+    HELD region *memory = NULL;
     CU_TRY(stream_acquire(handle, &queue));
     if (!address)
         return CUDA_SUCCESS;
-    CU_TRY(any_free_action(address, &work));
     WORK_LOCKED;
     if (queue->captured.into) {
-        CU_TRY(check_suits_graph(work));
+        HELD action *work = NULL;
+        CU_TRY(free_action(address, &work));
         return capture_add(&queue->captured, work);
     }
+    CU_TRY(find_to_free(address, &memory));
     CU_TRY(stream_check_not_capturing(queue));
-    region *memory = ((memory_action *)work)->memory;
+    CU_TRY(capture_check_unsafe_call());
     CU_TRY(pool_check_claimed(memory));
-    CU_TRY(stream_append(queue, work, NULL, 0));
+    CU_TRY(backlog_queue_free(queue, memory));
     return pool_give_up(memory);
 }

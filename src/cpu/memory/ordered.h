@@ -1,4 +1,4 @@
-/* Allocating and freeing as actions, in a stream's order or a graph's. */
+/* Allocating and freeing in a stream's order or a graph's. */
 #ifndef CUPRIC_CPU_MEMORY_ORDERED_H
 #define CUPRIC_CPU_MEMORY_ORDERED_H
 
@@ -7,8 +7,7 @@
 
 typedef struct {
     action base;
-    region *memory;
-    bool is_keeper;
+    region *memory; /* a graph's, of which this is a keeper */
 } memory_action;
 
 /* For graphs. Each gives a reference even after a failure. The first fills in `dptr`. */

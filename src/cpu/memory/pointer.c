@@ -2,6 +2,7 @@
 #include "cpu/context.h"
 #include "cpu/device.h"
 #include "cpu/entry.h"
+#include "cpu/graph/capture.h"
 #include "cpu/memory/pool.h"
 
 #include <string.h>
@@ -125,6 +126,7 @@ CUresult cpu_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribu
 CUresult cpu_cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr address) {
     HELD region *found = NULL;
     CU_TRY(acquire(address, CUDA_ERROR_INVALID_VALUE, &found));
+    CU_TRY(capture_guard_unsafe_call());
     CU_REQUIRE(value);
     if (attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
         return CU_INVALID("pointer attribute %d cannot be set", (int)attribute);

@@ -2,6 +2,7 @@
 
 #include "cpu/device.h"
 #include "cpu/entry.h"
+#include "cpu/graph/capture.h"
 
 /* There is a default pool, and a current one, for each place and for managed memory in each place. */
 typedef struct {
@@ -57,7 +58,7 @@ CUmemoryPool pool_handle(const pool *self) {
 /* Accounts */
 
 CUresult pool_allocate(pool *self, size_t size, region **made) {
-    CU_TRY(region_allocate(self->kind, size, false, NULL, made));
+    CU_TRY(region_map(self->kind, size, made));
     (*made)->pool = object_retain(self);
     (*made)->unusable = self->is_for_graphs;
     return CUDA_SUCCESS;
@@ -79,6 +80,8 @@ static CUresult claim_locked(pool *self, region *memory) {
     if (memory->size > self->limit - self->used)
         return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "%zu more bytes would pass the pool's limit of %zu",
                        memory->size, self->limit);
+    /* A graph's launch has checked for room, and cannot be taken back. */
+    CU_TRY(region_count(memory, self->is_for_graphs));
     memory->claimed = true;
     refcount_retain(&memory->keepers);
     self->used += memory->size;
@@ -111,6 +114,7 @@ CUresult pool_check_claimed(const region *memory) {
 CUresult pool_give_up(region *memory) {
     if (!atomic_exchange(&memory->claimed, false))
         return freed_already(memory);
+    region_uncount(memory);
     pool *self = memory->pool;
     if (!self)
         return CUDA_SUCCESS;
@@ -125,7 +129,9 @@ CUresult pool_give_up(region *memory) {
 
 void pool_end_use(region *memory) {
     memory->unusable = true;
-    if (!pool_is_graph_memory(memory))
+    if (pool_is_graph_memory(memory))
+        region_discard(memory);
+    else
         object_withdraw(memory);
 }
 
@@ -172,6 +178,7 @@ CUresult pool_check_properties(const CUmemPoolProps *properties, region_kind *ki
 CUresult cpu_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *properties) {
     pool model = {0};
     CU_TRY(describe_properties(properties, &model));
+    CU_TRY(capture_guard_unsafe_call());
     CU_REQUIRE(handle);
     return create(&model, handle);
 }
@@ -184,6 +191,7 @@ static pool_choice *choice_for(const pool *model) {
 CUresult cpu_cuMemPoolDestroy(CUmemoryPool handle) {
     HELD pool *named = NULL;
     CU_TRY(pool_acquire(handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     if (named->is_default)
         return CU_INVALID("a default pool cannot be destroyed");
     pthread_mutex_lock(&pool_lock);
@@ -215,6 +223,7 @@ CUresult cpu_cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, 
     HELD pool *named = NULL;
     CU_TRY(describe(location, type, &model));
     CU_TRY(pool_acquire(handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     if (choice_for(named) != choice_for(&model))
         return CU_INVALID("the pool is for another place or type of memory");
     pthread_mutex_lock(&pool_lock);

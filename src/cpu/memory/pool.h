@@ -30,7 +30,7 @@ CUresult pool_acquire_for_graphs(pool **named);
 /* Null for the graphs' pool. */
 CUmemoryPool pool_handle(const pool *self);
 
-/* Memory that nothing owns, and that is not claimed yet. */
+/* Memory that nothing owns, and that is not claimed or filled yet. */
 CUresult pool_allocate(pool *self, size_t size, region **made);
 
 /* The accounts follow the order of the calls. Claiming twice fails, and so does giving up twice. */

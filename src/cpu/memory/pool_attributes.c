@@ -1,6 +1,7 @@
 /* Reading and changing a pool's counters and settings. */
 #include "cpu/device.h"
 #include "cpu/entry.h"
+#include "cpu/graph/capture.h"
 #include "cpu/memory/pool.h"
 
 enum { LAST_REUSE_ATTRIBUTE = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES };
@@ -61,18 +62,21 @@ static CUresult trim(pool *self, size_t kept) {
 CUresult cpu_cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value) {
     HELD pool *named = NULL;
     CU_TRY(pool_acquire(handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     return read_attribute(named, attribute, value);
 }
 
 CUresult cpu_cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void *value) {
     HELD pool *named = NULL;
     CU_TRY(pool_acquire(handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     return write_attribute(named, attribute, value);
 }
 
 CUresult cpu_cuMemPoolTrimTo(CUmemoryPool handle, size_t kept) {
     HELD pool *named = NULL;
     CU_TRY(pool_acquire(handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     return trim(named, kept);
 }
 
@@ -80,6 +84,7 @@ CUresult cpu_cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool handle, C
     HELD pool *named = NULL;
     CUmemLocationType place;
     CU_TRY(pool_acquire(handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     CU_REQUIRE(flags);
     CU_TRY(device_check_location(location, &place));
     pthread_mutex_lock(&pool_lock);
@@ -93,6 +98,7 @@ CUresult cpu_cuMemPoolGetAccess(CUmemAccess_flags *flags, CUmemoryPool handle, C
 CUresult cpu_cuMemPoolSetAccess(CUmemoryPool handle, const CUmemAccessDesc *wishes, size_t count) {
     HELD pool *named = NULL;
     CU_TRY(pool_acquire(handle, &named));
+    CU_TRY(capture_guard_unsafe_call());
     CU_REQUIRE(wishes);
     for (const CUmemAccessDesc *wish = wishes; wish < wishes + count; wish++) {
         CUmemLocationType place;

@@ -92,6 +92,11 @@ static CUresult get_flags(unsigned *flags) {
     X(hostRegisterReadOnlySupported, READ_ONLY_HOST_REGISTER_SUPPORTED)           \
     X(memoryPoolsSupported, MEMORY_POOLS_SUPPORTED)                               \
     X(clusterLaunch, CLUSTER_LAUNCH)                                              \
+    X(memoryBusWidth, GLOBAL_MEMORY_BUS_WIDTH)                                    \
+    X(l2CacheSize, L2_CACHE_SIZE)                                                 \
+    X(globalL1CacheSupported, GLOBAL_L1_CACHE_SUPPORTED)                          \
+    X(localL1CacheSupported, LOCAL_L1_CACHE_SUPPORTED)                            \
+    X(surfaceAlignment, SURFACE_ALIGNMENT)                                        \
     X(deviceNumaId, NUMA_ID)
 
 static CUresult get_properties(cudaDeviceProp *properties, int device) {

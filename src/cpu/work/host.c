@@ -45,6 +45,13 @@ CUresult cpu_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data) {
     return stream_submit(queue, work);
 }
 
+/* The mode only says how a driver's thread waits for the function's turn. */
+CUresult cpu_cuLaunchHostFunc_v2(CUstream handle, CUhostFn function, void *data, unsigned mode) {
+    if (mode > CU_HOST_TASK_SPINWAIT)
+        return CU_INVALID("%u is not a mode of waiting for a host function", mode);
+    return cpu_cuLaunchHostFunc(handle, function, data);
+}
+
 CUresult cpu_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data, unsigned flags) {
     HELD stream *queue = NULL;
     HELD action *work = NULL;

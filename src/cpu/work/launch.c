@@ -1,6 +1,8 @@
 /* Checking a launch, gathering its arguments, and handing it to a stream. */
+#include "cpu/device.h"
 #include "cpu/entry.h"
 #include "cpu/function.h"
+#include "cpu/work/launch_attributes.h"
 #include "cpu/work/stream.h"
 
 #include <stdlib.h>
@@ -10,20 +12,25 @@ typedef struct {
     action base;
     function *kernel;
     launch_shape shape;
+    launch_attributes attributes;
     unsigned char *packed;
     void **pointers; /* into `packed`, for whoever asks a graph for the arguments */
+    void *lender;    /* a reference to the job that owns those two, unless this one does */
 } launch_job;
 
 static void clear_job(void *self) {
     launch_job *job = self;
     object_release(job->kernel);
+    object_release(job->lender);
+    if (job->lender)
+        return;
     free(job->packed);
     free(job->pointers);
 }
 
 static CUresult run_launch(const action *self, context *where) {
     const launch_job *job = (const launch_job *)self;
-    return function_run(job->kernel, &job->shape, job->packed, &where->faulted);
+    return function_run(job->kernel, &job->shape, job->packed, where);
 }
 
 static CUresult gather_from_pointers(const ptx_kernel *kernel, void **arguments, unsigned char *packed) {
@@ -70,16 +77,28 @@ static CUresult gather(launch_job *job, void **arguments, void **extra) {
                  : gather_from_pointers(code, arguments, job->packed);
 }
 
-static CUresult prepare(context *where, void *handle, const launch_shape *shape, void **arguments,
-                        void **extra, action **made) {
+static CUresult create_job(const launch_shape *shape, const launch_attributes *attributes, action **made) {
     static const object_type job_type = {.name = "launch", .size = sizeof(launch_job), .clear = clear_job};
     CU_TRY(action_create(&job_type, CU_GRAPH_NODE_TYPE_KERNEL, made));
     launch_job *job = (launch_job *)*made;
-    CU_TRY(function_acquire(handle, where, &job->kernel));
-    CU_TRY(function_check_shape(job->kernel, shape));
-    CU_TRY(gather(job, arguments, extra));
-    job->shape = *shape;
     job->base.run = run_launch;
+    job->attributes = *attributes;
+    job->shape = *shape;
+    job->shape.cooperative = attributes->cooperative;
+    memcpy(job->shape.cluster, attributes->cluster, sizeof attributes->cluster);
+    return CUDA_SUCCESS;
+}
+
+/* Without `attributes_are_old`, the kernel's own cluster becomes an attribute, as it does on a GPU. */
+static CUresult prepare(launch_job *job, bool attributes_are_old, context *where, void *handle,
+                        void **arguments, void **extra) {
+    const launch_shape *shape = &job->shape;
+    uint32_t cluster[3];
+    CU_TRY(function_acquire(handle, where, &job->kernel));
+    CU_TRY(function_check_shape(job->kernel, shape, cluster));
+    if (!attributes_are_old)
+        memcpy(job->attributes.cluster, cluster, sizeof cluster);
+    CU_TRY(gather(job, arguments, extra));
     const uint32_t *grid = shape->grid, *block = shape->block;
     CUfunction resolved = job->kernel->base.handle;
     job->base.node.kernel = (CUDA_KERNEL_NODE_PARAMS_v3){resolved,
@@ -103,47 +122,45 @@ static CUresult prepare(context *where, void *handle, const launch_shape *shape,
         .shared_bytes = (given)->sharedMemBytes                                \
     }
 
-CUresult kernel_action(const CUDA_KERNEL_NODE_PARAMS_v3 *described, action **made) {
+const launch_attributes *kernel_action_attributes(const action *self) {
+    return &((const launch_job *)self)->attributes;
+}
+
+/* `old` is null for a new node. */
+CUresult kernel_action_update(const action *old, const CUDA_KERNEL_NODE_PARAMS_v3 *described, action **made) {
     HELD context *where = NULL;
     if (!described->func && !described->kern)
         return CU_FAIL(CUDA_ERROR_INVALID_HANDLE, "the node names no function and no kernel");
     CU_TRY(context_acquire(described->func ? NULL : described->ctx, &where));
     void *handle = described->func ? (void *)described->func : (void *)described->kern;
-    return prepare(where, handle, &SHAPE_OF(described), described->kernelParams, described->extra, made);
+    launch_attributes attributes =
+        old ? *kernel_action_attributes(old) : launch_attributes_default(LEAST_PRIORITY);
+    launch_shape shape = SHAPE_OF(described);
+    shape.is_node = true;
+    CU_TRY(create_job(&shape, &attributes, made));
+    return prepare((launch_job *)*made, old, where, handle, described->kernelParams, described->extra);
+}
+
+CUresult kernel_action(const CUDA_KERNEL_NODE_PARAMS_v3 *described, action **made) {
+    return kernel_action_update(NULL, described, made);
+}
+
+/* The arguments stay where they are, since the program may have asked the node for their addresses. */
+CUresult kernel_action_with(const action *self, const launch_attributes *attributes, action **made) {
+    launch_job *model = (launch_job *)self;
+    CU_TRY(create_job(&model->shape, attributes, made));
+    launch_job *job = (launch_job *)*made;
+    job->base.node = self->node;
+    job->kernel = object_retain(model->kernel);
+    job->lender = object_retain(model->lender ? model->lender : model);
+    job->packed = model->packed;
+    job->pointers = model->pointers;
+    job->shape.is_node = true;
+    return function_check_shape(job->kernel, &job->shape, (uint32_t[3]){0});
 }
 
 const char *kernel_action_name(const action *self) {
     return ((const launch_job *)self)->kernel->code->name;
-}
-
-static CUresult apply_attribute(const CUlaunchAttribute *attribute, launch_shape *shape) {
-    const CUlaunchAttributeValue *value = &attribute->value;
-    switch (attribute->id) {
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-        shape->cooperative = value->cooperative;
-        return CUDA_SUCCESS;
-    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-        memcpy(shape->cluster, &value->clusterDim, sizeof shape->cluster);
-        return CUDA_SUCCESS;
-    /* Hints and permissions, which no correct program can tell from their absence. */
-    case CU_LAUNCH_ATTRIBUTE_IGNORE:
-    case CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW:
-    case CU_LAUNCH_ATTRIBUTE_CLUSTER_SCHEDULING_POLICY_PREFERENCE:
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
-    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
-    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN_MAP:
-    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
-    case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
-    case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING:
-        return CUDA_SUCCESS;
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
-    case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
-    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
-    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
-        return CU_UNSUPPORTED("the CPU device does not support launch attribute %d", (int)attribute->id);
-    default:
-        return CU_INVALID("%d is not an attribute of a launch", (int)attribute->id);
-    }
 }
 
 CUresult cpu_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void **arguments,
@@ -152,12 +169,13 @@ CUresult cpu_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, v
     HELD stream *queue = NULL;
     HELD action *work = NULL;
     CU_TRY(stream_acquire(config->hStream, &queue));
-    launch_shape shape = SHAPE_OF(config);
+    launch_attributes attributes = launch_attributes_default(queue->priority);
     if (config->numAttrs)
         CU_REQUIRE(config->attrs);
     for (unsigned i = 0; i < config->numAttrs; i++)
-        CU_TRY(apply_attribute(&config->attrs[i], &shape));
-    CU_TRY(prepare(stream_context(queue), handle, &shape, arguments, extra, &work));
+        CU_TRY(launch_attributes_set(&attributes, config->attrs[i].id, &config->attrs[i].value));
+    CU_TRY(create_job(&SHAPE_OF(config), &attributes, &work));
+    CU_TRY(prepare((launch_job *)work, false, stream_context(queue), handle, arguments, extra));
     return stream_submit(queue, work);
 }
 

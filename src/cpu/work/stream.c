@@ -166,10 +166,9 @@ CUresult cpu_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int pr
     CU_REQUIRE(handle);
     if (flags & ~(unsigned)CU_STREAM_NON_BLOCKING)
         return CU_INVALID("unknown stream flags 0x%x", flags);
-    priority = priority > LEAST_PRIORITY ? LEAST_PRIORITY : priority;
-    priority = priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority;
     HELD stream *created = NULL;
-    CU_TRY(stream_create(current, flags ? ORDER_NONE : ORDER_BLOCKING, priority, &created));
+    CU_TRY(stream_create(current, flags ? ORDER_NONE : ORDER_BLOCKING, device_clamp_priority(priority),
+                         &created));
     *handle = created->base.handle;
     return CUDA_SUCCESS;
 }

@@ -2,10 +2,17 @@
 
 #include "base/thread.h"
 #include "cpu/clock.h"
+#include "cpu/exiting.h"
+#include "cpu/interrupt.h"
 
 #include <stdlib.h>
 
-enum { MAX_RUNNERS = 128, DEFAULT_DELAY_MS = 20, MAX_DELAY_MS = 3600000, RETRY_NANOSECONDS = 50000 };
+enum { DEFAULT_DELAY_MS = 20, MAX_DELAY_MS = 3600000, RETRY_NANOSECONDS = 50000 };
+
+/* More runners than these start only when all have been held up for a while. */
+enum { USUAL_RUNNERS = 128, STALL_MS = 50 };
+
+enum { WAIT_POLL_MS = 10, EXIT_GRACE_MS = 2000 };
 
 typedef struct edge {
     task *before, *after; /* `before` becomes null when it finishes */
@@ -29,13 +36,18 @@ struct task {
 #define TASK_OF(link, member) CHAIN_ITEM(link, task, member)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t became_ready = PTHREAD_COND_INITIALIZER, finished = PTHREAD_COND_INITIALIZER;
-static pthread_cond_t became_held;
+static pthread_cond_t became_ready = PTHREAD_COND_INITIALIZER;
+static pthread_cond_t timer_is_needed, finished; /* on the monotonic clock */
 static chain held_tasks, ready_tasks;
 static size_t ready_count, runners, idle_runners;
-static bool has_timer, timer_is_idle;
+static bool has_timer;
+static int64_t timer_due;     /* when it wakes by itself */
+static int64_t stalled_since; /* 0, or since when a ready task has lacked a runner and none has been taken */
 static uint64_t last_serial;
 static _Atomic int64_t delay;
+static _Atomic uint64_t last_stopped_serial;
+static _Atomic(const char *) reason_for_stop;
+static _Thread_local const task *current_task;
 
 bool work_lock(void) {
     return pthread_mutex_lock(&lock) == 0;
@@ -71,15 +83,30 @@ static bool start_thread(const char *name, void *(*run)(void *)) {
 }
 
 static void start_runner(void) {
-    if (runners < MAX_RUNNERS && start_thread("cupric-stream", run_tasks))
+    if (start_thread("cupric-stream", run_tasks))
         runners++, idle_runners++;
+}
+
+static void wake_timer_by(int64_t due) {
+    if (due >= timer_due)
+        return;
+    timer_due = due;
+    pthread_cond_signal(&timer_is_needed);
+}
+
+static void watch_for_stall(void) {
+    if (ready_count <= idle_runners || stalled_since)
+        return;
+    stalled_since = clock_now();
+    wake_timer_by(stalled_since + STALL_MS * MILLISECOND);
 }
 
 /* Any task may block, so each that is ready gets a thread. */
 static void make_ready(task *self) {
     chain_append(&ready_tasks, &self->in_line);
-    if (++ready_count > idle_runners)
+    if (++ready_count > idle_runners && runners < USUAL_RUNNERS)
         start_runner();
+    watch_for_stall();
     pthread_cond_signal(&became_ready);
 }
 
@@ -150,9 +177,23 @@ static void hasten(task *first) {
 
 /* Threads */
 
+const task *task_current(void) {
+    return current_task;
+}
+
+const char *task_reason_to_stop(const task *self) {
+    return self->serial <= last_stopped_serial ? reason_for_stop : NULL;
+}
+
 /* False if the task is to run again. What the action holds goes before any waiter can look. */
 static bool run(task *self) {
     const action *work = self->work;
+    const char *reason = task_reason_to_stop(self);
+    if (reason) {
+        error_record(CUDA_ERROR_LAUNCH_FAILED, "the work that was queued was stopped %s", reason);
+        context_fault(self->where);
+    }
+    current_task = self;
     bool skipped = self->cancelled || (self->where->faulted && !work->runs_after_fault);
     CUresult result = skipped ? CUDA_SUCCESS : work->run(work, self->where);
     if (result == CUDA_ERROR_NOT_READY) {
@@ -167,12 +208,16 @@ static bool run(task *self) {
 
 static void *run_tasks(void *unused) {
     WORK_LOCKED;
-    for (;;) {
-        while (!ready_tasks.first)
+    while (ready_tasks.first || runners <= USUAL_RUNNERS) {
+        if (!ready_tasks.first) {
             pthread_cond_wait(&became_ready, &lock);
+            continue;
+        }
         task *self = TASK_OF(ready_tasks.first, in_line);
         chain_remove(&self->in_line);
         ready_count--, idle_runners--;
+        stalled_since = 0;
+        watch_for_stall();
         pthread_mutex_unlock(&lock);
         bool ended = run(self);
         pthread_mutex_lock(&lock);
@@ -186,21 +231,38 @@ static void *run_tasks(void *unused) {
             stop_holding(TASK_OF(held_tasks.first, in_line));
         make_ready(self);
     }
+    runners--, idle_runners--;
     return unused;
 }
 
-static void *end_delays(void *unused) {
+static void wait_until(pthread_cond_t *condition, int64_t due) {
+    if (due == INT64_MAX)
+        pthread_cond_wait(condition, &lock);
+    else
+        pthread_cond_timedwait(condition, &lock, &(struct timespec){due / SECOND, due % SECOND});
+}
+
+/* The runners may all be blocked by tasks that wait for one of the ready ones. */
+static void end_stall(void) {
+    for (size_t left = runners / 4 + 1; left && ready_count > idle_runners; left--)
+        start_runner();
+    stalled_since = 0;
+    watch_for_stall();
+}
+
+static void *run_timer(void *unused) {
     WORK_LOCKED;
     for (;;) {
         task *oldest = TASK_OF(held_tasks.first, in_line);
-        int64_t due = oldest ? oldest->nanoseconds + delay : 0;
-        timer_is_idle = !oldest;
-        if (!oldest)
-            pthread_cond_wait(&became_held, &lock);
-        else if (due > clock_now())
-            pthread_cond_timedwait(&became_held, &lock, &(struct timespec){due / SECOND, due % SECOND});
-        else
+        int64_t delay_ends = oldest ? oldest->nanoseconds + delay : INT64_MAX;
+        int64_t stall_ends = stalled_since ? stalled_since + STALL_MS * MILLISECOND : INT64_MAX;
+        timer_due = delay_ends < stall_ends ? delay_ends : stall_ends;
+        if (timer_due > clock_now())
+            wait_until(&timer_is_needed, timer_due);
+        else if (oldest && timer_due == delay_ends)
             stop_holding(oldest);
+        else
+            end_stall();
     }
     return unused;
 }
@@ -210,10 +272,12 @@ static CUresult start_threads(void) {
         pthread_condattr_t monotonic;
         pthread_condattr_init(&monotonic);
         pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-        pthread_cond_init(&became_held, &monotonic);
+        pthread_cond_init(&timer_is_needed, &monotonic);
+        pthread_cond_init(&finished, &monotonic);
         pthread_condattr_destroy(&monotonic);
-        has_timer = start_thread("cupric-timer", end_delays);
+        has_timer = start_thread("cupric-timer", run_timer);
     }
+    exiting_watch_thread();
     if (has_timer && !runners)
         start_runner();
     return runners ? CUDA_SUCCESS : CU_FAIL(CUDA_ERROR_OPERATING_SYSTEM, "%s", cupric_error_message());
@@ -279,8 +343,7 @@ CUresult task_submit(context *where, action *work, task_order order, task *const
         where->legacy_task = self;
     if (self->held) {
         chain_append(&held_tasks, &self->in_line);
-        if (timer_is_idle)
-            pthread_cond_signal(&became_held);
+        wake_timer_by(self->nanoseconds + delay);
     } else if (!self->obstacles) {
         finish(self);
     }
@@ -301,13 +364,44 @@ bool task_poll(task *self) {
     return !self || self->done;
 }
 
-void task_wait(task *self) {
-    if (task_poll(self))
+typedef struct {
+    bool is_for_freeing;
+    int64_t next_poll, exit_deadline;
+    interrupt_watch interrupts;
+} waiter;
+
+static const char *reason_to_give_up(waiter *self, int64_t now) {
+    if (interrupt_poll(&self->interrupts))
+        return INTERRUPT_REASON;
+    if (!self->exit_deadline && (exiting_python() || (self->is_for_freeing && exiting_process())))
+        self->exit_deadline = now + EXIT_GRACE_MS * MILLISECOND;
+    return self->exit_deadline && now >= self->exit_deadline ? "because the program is exiting" : NULL;
+}
+
+/* Work that is stopped still finishes, so nothing runs on after its waiter has returned. */
+static void wait_for_task(waiter *self, task *awaited) {
+    if (task_poll(awaited))
         return;
-    HELD task *kept = object_retain(self);
+    HELD task *kept = object_retain(awaited);
     kept->awaited = true;
-    while (!kept->done)
-        pthread_cond_wait(&finished, &lock);
+    while (!kept->done) {
+        int64_t now = clock_now();
+        if (now >= self->next_poll) {
+            const char *reason = reason_to_give_up(self, now);
+            if (reason && kept->serial > last_stopped_serial) {
+                reason_for_stop = reason;
+                last_stopped_serial = last_serial;
+            }
+            self->next_poll = now + WAIT_POLL_MS * MILLISECOND;
+        }
+        wait_until(&finished, self->next_poll);
+    }
+}
+
+void task_wait(task *self) {
+    waiter waiting = {0};
+    wait_for_task(&waiting, self);
+    interrupt_end(&waiting.interrupts);
 }
 
 int64_t task_nanoseconds(const task *self) {
@@ -326,22 +420,31 @@ bool tasks_poll(context *where, bool blocking_only) {
 }
 
 /* Waits for the newest first, which spares a wake-up for each. */
-static void wait_for_chain(const chain *tasks, uint64_t last) {
+static void wait_for_chain(waiter *self, const chain *tasks, uint64_t last) {
     for (chain_link *link = tasks->last; link;) {
         if (TASK_OF(link, in_context)->serial > last) {
             link = link->previous;
         } else {
-            task_wait(TASK_OF(link, in_context));
+            wait_for_task(self, TASK_OF(link, in_context));
             link = tasks->last;
         }
     }
 }
 
-void tasks_wait(context *where, bool blocking_only) {
+static void wait_for_context(waiter *self, context *where, bool blocking_only) {
     uint64_t last = last_serial;
     if (tasks_poll(where, blocking_only))
         return;
-    wait_for_chain(&where->blocking_tasks, last);
+    wait_for_chain(self, &where->blocking_tasks, last);
     if (!blocking_only)
-        wait_for_chain(&where->free_tasks, last);
+        wait_for_chain(self, &where->free_tasks, last);
+    interrupt_end(&self->interrupts);
+}
+
+void tasks_wait(context *where, bool blocking_only) {
+    wait_for_context(&(waiter){0}, where, blocking_only);
+}
+
+void tasks_drain(context *where) {
+    wait_for_context(&(waiter){.is_for_freeing = true}, where, false);
 }

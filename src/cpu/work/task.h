@@ -35,7 +35,8 @@ void tasks_cancel_after(const task *last_kept);
 /* Whether a task, which may be null, has finished. If not, it is held back no longer. */
 bool task_poll(task *self);
 
-/* Lets go of the lock while it waits. */
+/* Lets go of the lock while it waits. After Ctrl-C, or while Python shuts down, a wait that goes on stops all
+ * the work that has been submitted, which faults its contexts. */
 void task_wait(task *self);
 
 /* Of a finished task, on the monotonic clock. */
@@ -44,6 +45,14 @@ int64_t task_nanoseconds(const task *self);
 /* The same for all that a context has been given so far, or only what its legacy stream would wait for. */
 bool tasks_poll(context *where, bool blocking_only);
 void tasks_wait(context *where, bool blocking_only);
+
+/* The wait of a call that frees something. In the program's exit handlers, this one gives up too. */
+void tasks_drain(context *where);
+
+/* For an action that runs long. The first gives the calling thread's task. The second gives null, or words to
+ * follow "stopped". Neither needs the lock. */
+const task *task_current(void);
+const char *task_reason_to_stop(const task *self);
 
 /* Reads CUPRIC_CPU_DELAY_MS. Needs no lock. */
 CUresult tasks_configure(void);

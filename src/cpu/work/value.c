@@ -19,7 +19,7 @@ static void clear_job(void *self) {
 static CUresult run_write(const action *self, context *where) {
     (void)where;
     const value_job *job = (const value_job *)self;
-    CU_TRY(region_check_usable(job->memory));
+    CU_TRY(region_begin_use(job->memory));
     if (job->is_wide)
         __atomic_store_n((uint64_t *)job->word, job->value, __ATOMIC_SEQ_CST);
     else
@@ -43,7 +43,7 @@ static bool is_satisfied(const value_job *job, uint64_t word) {
 static CUresult run_wait(const action *self, context *where) {
     (void)where;
     const value_job *job = (const value_job *)self;
-    CU_TRY(region_check_usable(job->memory));
+    CU_TRY(region_begin_use(job->memory));
     uint64_t word = job->is_wide ? __atomic_load_n((uint64_t *)job->word, __ATOMIC_SEQ_CST)
                                  : __atomic_load_n((uint32_t *)job->word, __ATOMIC_SEQ_CST);
     return is_satisfied(job, word) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import cupric
 import list_cpu_calls
-from cuda.bindings import driver, runtime
+from cuda.bindings import driver, nvrtc, runtime
 from description import API_FOLDER, Typedef
 from description import read as read_description
 from kit import gives, packed, read, same
@@ -91,6 +91,33 @@ def test_graph_that_outlives_its_memory_faults():
 @functools.partial(on_cpu, CUPRIC_CPU_DELAY_MS="soon")
 def test_bad_delay():
     explains(driver.cuInit(0), "INVALID_VALUE", 'CUPRIC_CPU_DELAY_MS is "soon"')
+
+
+@on_cpu
+def test_any_amount_of_work_can_be_blocked_at_once():
+    """Each host function waits for its turn behind the first, which waits for the last stream."""
+    start()
+    bench = Bench()
+    number, sleep = bench.number(), ctypes.cast(ctypes.CDLL(None).usleep, ctypes.c_void_p).value
+
+    def wait(_):
+        deadline = time.monotonic() + 30
+        while not number.value and time.monotonic() < deadline:
+            time.sleep(0.01)
+        same(number.value, 1)
+
+    ok(driver.cuLaunchHostFunc(bench.stream(), bench.function(wait), 0))
+    time.sleep(0.1)
+    for _ in range(300):
+        ok(driver.cuLaunchHostFunc(bench.stream(), sleep, 0))
+    ok(bench.append(bench.stream(), number, 1))
+    ok(driver.cuCtxSynchronize())
+
+
+@on_cpu
+def test_version_is_no_older_than_the_compiler():
+    major, minor = ok(nvrtc.nvrtcVersion())
+    assert ok(driver.cuDriverGetVersion()) == ok(runtime.cudaRuntimeGetVersion()) >= 1000 * major + 10 * minor
 
 
 @on_cpu

@@ -4,9 +4,9 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from kit import gives, read, same
+from kit import compiled, gives, read, same
 from support import ok
-from workbench import CALLBACK, CU, launch, on_new_thread, result_of
+from workbench import CALLBACK, CU, SOURCE, launch, location, on_new_thread, pool_properties, result_of
 
 GLOBAL, LOCAL, RELAXED = driver.CUstreamCaptureMode
 NONE, ACTIVE, INVALIDATED = driver.CUstreamCaptureStatus
@@ -211,11 +211,42 @@ def test_calls_beside_a_strict_capture(bench):
     stream, other, event, address = bench.stream(), bench.stream(), bench.event(), bench.memory(1)
     managed = bench.own(driver.cuMemAllocManaged(16, CU.MEM_ATTACH_GLOBAL), driver.cuMemFree)
     ok(driver.cuEventRecord(event, other))
+    pool, default = (
+        bench.own(driver.cuMemPoolCreate(pool_properties()), driver.cuMemPoolDestroy),
+        ok(driver.cuDeviceGetMemPool(0)),
+    )
+    threshold, here = CU.MEMPOOL_ATTR_RELEASE_THRESHOLD, location("DEVICE")
+    access = driver.CUmemAccessDesc(location=here, flags=CU.MEM_ACCESS_FLAGS_PROT_READWRITE)
+    shape = driver.CUDA_ARRAY3D_DESCRIPTOR(Width=8, Format=1, NumChannels=1)
+    library = driver.cuLibraryLoadData(compiled(SOURCE), [], [], 0, [], [], 0)
+    graph = bench.graph()
     forbidden = [
+        (driver.cuPointerSetAttribute, 0, CU.POINTER_ATTRIBUTE_SYNC_MEMOPS, address),
+        (driver.cuMemAdvise, managed, 16, CU.MEM_ADVISE_SET_READ_MOSTLY, here),
+        (driver.cuStreamAttachMemAsync, other, managed, 0, CU.MEM_ATTACH_GLOBAL),
+        (driver.cuDeviceSetMemPool, 0, default),
+        (driver.cuMemSetMemPool, here, CU.MEM_ALLOCATION_TYPE_PINNED, default),
+        (driver.cuMemPoolCreate, pool_properties()),
+        (driver.cuMemPoolDestroy, pool),
+        (driver.cuMemPoolGetAttribute, pool, threshold),
+        (driver.cuMemPoolSetAttribute, pool, threshold, driver.cuuint64_t(1)),
+        (driver.cuMemPoolGetAccess, pool, here),
+        (driver.cuMemPoolSetAccess, pool, [access], 1),
+        (driver.cuMemPoolTrimTo, pool, 0),
+        (driver.cuMemFreeAsync, bench.own(driver.cuMemAllocAsync(16, other), driver.cuMemFree), other),
+        (driver.cuArrayDestroy, bench.own(driver.cuArray3DCreate(shape), driver.cuArrayDestroy)),
+        (driver.cuCtxSetLimit, CU.LIMIT_STACK_SIZE, 1024),
+        (driver.cuCtxSetCacheConfig, CU.FUNC_CACHE_PREFER_NONE),
+        (driver.cuModuleUnload, bench.own(driver.cuModuleLoadData(compiled(SOURCE)), driver.cuModuleUnload)),
+        (driver.cuLibraryUnload, bench.own(library, driver.cuLibraryUnload)),
+        (driver.cuGraphInstantiate, graph, 0),
+        (driver.cuGraphExecDestroy, bench.executable(graph)),
+        (driver.cuProfilerStart,),
+        (driver.cuProfilerStop,),
         (driver.cuMemAllocHost, 16),
         (driver.cuMemFree, address),
         (driver.cuMemAllocAsync, 16, other),
-        (driver.cuArray3DCreate, driver.CUDA_ARRAY3D_DESCRIPTOR(Width=8, Format=1, NumChannels=1)),
+        (driver.cuArray3DCreate, shape),
         (driver.cuStreamQuery, other),
         (driver.cuStreamSynchronize, other),
         (driver.cuEventQuery, event),
@@ -233,4 +264,8 @@ def test_calls_beside_a_strict_capture(bench):
     gives(driver.cuStreamGetPriority(stream), "SUCCESS")
     gives(driver.cuStreamGetCtx(stream), "SUCCESS")
     gives(driver.cuMemGetInfo(), "SUCCESS")
+    gives(driver.cuDeviceGetMemPool(0), "SUCCESS")
+    gives(driver.cuDeviceGetGraphMemAttribute(0, CU.GRAPH_MEM_ATTR_USED_MEM_HIGH), "SUCCESS")
+    gives(driver.cuDeviceGraphMemTrim(0), "SUCCESS")
+    gives(driver.cuMemPrefetchAsync(managed, 16, here, 0, other), "SUCCESS")
     end(bench, stream)

@@ -285,3 +285,12 @@ def test_calls_that_keep_the_gil_wait_for_no_other_thread(bench, context, blocke
                 driver.cuDeviceGetAttribute(attribute, 0)
         gate.open()
         blocked.result()
+
+
+def test_newest_form_of_launching_a_host_function(bench):
+    """Its name gives cuLaunchHostFunc_v2 from CUDA 13.2 on. An older form ignores the last argument."""
+    address, _ = ok(driver.cuGetProcAddress(b"cuLaunchHostFunc", ok(driver.cuDriverGetVersion()), 0))
+    call, seen = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 3, ctypes.c_uint)(address), []
+    same(call(None, bench.function(seen.append), 5, 0), 0)
+    ok(driver.cuCtxSynchronize())
+    same(seen, [5])

@@ -56,6 +56,8 @@ def test_device():
     same(properties.totalGlobalMem, ok(runtime.cudaMemGetInfo())[1])
     count = ok(runtime.cudaDeviceGetAttribute(RT.DevAttrMultiProcessorCount, 0))
     same(properties.multiProcessorCount, count)
+    same(properties.l2CacheSize, ok(runtime.cudaDeviceGetAttribute(RT.DevAttrL2CacheSize, 0)))
+    same(properties.memoryBusWidth, ok(runtime.cudaDeviceGetAttribute(RT.DevAttrGlobalMemoryBusWidth, 0)))
     same(ok(runtime.cudaDeviceGetByPCIBusId(ok(runtime.cudaDeviceGetPCIBusId(20, 0)))), 0)
     same(ok(runtime.cudaDeviceGetStreamPriorityRange()), ok(driver.cuCtxGetStreamPriorityRange()))
     gives(runtime.cudaInitDevice(0, 0, 0), "Success")

@@ -1,0 +1,20 @@
+/* Noticing that the program is ending, so that its cleaning up does not wait for ever behind a kernel. */
+#ifndef CUPRIC_CPU_EXITING_H
+#define CUPRIC_CPU_EXITING_H
+
+#include <stdbool.h>
+
+/* Once, before the rest. */
+void exiting_configure(void);
+
+/* For each thread that submits work. */
+void exiting_watch_thread(void);
+
+/* Whether `exit` has been called. */
+bool exiting_process(void);
+
+/* Whether the calling thread belongs to a Python that is freeing its objects, after its `atexit` functions.
+ */
+bool exiting_python(void);
+
+#endif

@@ -1,0 +1,115 @@
+#include "cpu/work/launch_attributes.h"
+
+#include "cpu/device.h"
+#include "cpu/entry.h"
+#include "cpu/graph/graph.h"
+
+#include <string.h>
+
+/* The size is 0 for an attribute that is not kept. */
+typedef struct {
+    size_t offset, size;
+} member;
+
+static member member_for(CUlaunchAttributeID id) {
+#define KEPT(name, field)                       \
+    [CU_LAUNCH_ATTRIBUTE_##name] = {            \
+        offsetof(launch_attributes, field),     \
+        sizeof(((launch_attributes *)0)->field) \
+    }
+    static const member members[] = {KEPT(CLUSTER_DIMENSION, cluster),
+                                     KEPT(COOPERATIVE, cooperative),
+                                     KEPT(PRIORITY, priority),
+                                     KEPT(ACCESS_POLICY_WINDOW, window),
+                                     KEPT(CLUSTER_SCHEDULING_POLICY_PREFERENCE, scheduling),
+                                     KEPT(MEM_SYNC_DOMAIN_MAP, domain_map),
+                                     KEPT(MEM_SYNC_DOMAIN, domain),
+                                     KEPT(PREFERRED_SHARED_MEMORY_CARVEOUT, carveout)};
+#undef KEPT
+    return (size_t)id < COUNT_OF(members) ? members[id] : (member){0};
+}
+
+launch_attributes launch_attributes_default(int priority) {
+    return (launch_attributes){
+        .priority = priority, .scheduling = CU_CLUSTER_SCHEDULING_POLICY_SPREAD, .domain_map = {.remote = 1}};
+}
+
+CUresult launch_attributes_set(launch_attributes *self, CUlaunchAttributeID id,
+                               const CUlaunchAttributeValue *value) {
+    switch (id) {
+    /* Permissions, which no correct program can tell from their absence. */
+    case CU_LAUNCH_ATTRIBUTE_IGNORE:
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+    case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING:
+        return CUDA_SUCCESS;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_CLUSTER_DIMENSION:
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+    case CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE:
+        return CU_UNSUPPORTED("the CPU device does not support launch attribute %d", (int)id);
+    case CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN:
+        if ((unsigned)value->memSyncDomain > CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE)
+            return CU_INVALID("%d is not a domain of memory synchronisation", (int)value->memSyncDomain);
+        break;
+    case CU_LAUNCH_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT:
+        if ((int)value->sharedMemCarveout > CU_SHAREDMEM_CARVEOUT_MAX_SHARED)
+            return CU_INVALID("the carveout is %u, and is a percentage", value->sharedMemCarveout);
+        break;
+    default:
+        break;
+    }
+    member kept = member_for(id);
+    if (!kept.size)
+        return CU_INVALID("%d is not an attribute of a launch", (int)id);
+    memcpy((char *)self + kept.offset, value, kept.size);
+    self->priority = device_clamp_priority(self->priority);
+    return CUDA_SUCCESS;
+}
+
+/* Kernel nodes */
+
+static CUresult find_kernel_node(CUgraphNode handle, node **found) {
+    return node_find_typed(handle, CU_GRAPH_NODE_TYPE_KERNEL, found);
+}
+
+static CUresult assign(node *self, const launch_attributes *attributes) {
+    HELD action *work = NULL;
+    CU_TRY(kernel_action_with(self->work, attributes, &work));
+    return node_assign(self, work);
+}
+
+CUresult cpu_cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID id,
+                                           CUkernelNodeAttrValue *value) {
+    node *named;
+    CU_REQUIRE(value);
+    WORK_LOCKED;
+    CU_TRY(find_kernel_node(handle, &named));
+    member kept = member_for(id);
+    if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
+        memset(&value->deviceUpdatableKernelNode, 0, sizeof value->deviceUpdatableKernelNode);
+    else if (!kept.size)
+        return CU_INVALID("%d is not an attribute of a kernel node", (int)id);
+    memcpy(value, (const char *)kernel_action_attributes(named->work) + kept.offset, kept.size);
+    return CUDA_SUCCESS;
+}
+
+CUresult cpu_cuGraphKernelNodeSetAttribute(CUgraphNode handle, CUkernelNodeAttrID id,
+                                           const CUkernelNodeAttrValue *value) {
+    node *named;
+    CU_REQUIRE(value);
+    WORK_LOCKED;
+    CU_TRY(find_kernel_node(handle, &named));
+    if (id == CU_LAUNCH_ATTRIBUTE_IGNORE || id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+        return CU_INVALID("%d is not an attribute of a kernel node", (int)id);
+    launch_attributes attributes = *kernel_action_attributes(named->work);
+    CU_TRY(launch_attributes_set(&attributes, id, value));
+    return assign(named, &attributes);
+}
+
+CUresult cpu_cuGraphKernelNodeCopyAttributes(CUgraphNode target_handle, CUgraphNode source_handle) {
+    node *target, *source;
+    WORK_LOCKED;
+    CU_TRY(find_kernel_node(target_handle, &target));
+    CU_TRY(find_kernel_node(source_handle, &source));
+    return assign(target, kernel_action_attributes(source->work));
+}

@@ -1,0 +1,148 @@
+"""Memory that a stream has been told to free is there for the next allocation, though the work lags."""
+
+import functools
+import mmap
+import resource
+from pathlib import Path
+
+import pytest
+from cuda.bindings import driver
+from kit import gives, read, same
+from support import ok
+from workbench import CU, Bench, alone, location, start
+
+MIB = 1 << 20
+on_cpu = functools.partial(alone, CUPRIC_DEVICE="cpu", CUPRIC_CPU_DELAY_MS=3600000)
+
+
+def free_bytes():
+    return ok(driver.cuMemGetInfo())[0]
+
+
+def use_once(stream, size, out, step, pool=None):
+    """Passes the step's number through the last byte of an allocation, to `out`."""
+    pool = pool or ok(driver.cuDeviceGetMemPool(0))
+    address = int(ok(driver.cuMemAllocFromPoolAsync(size, pool, stream)))
+    ok(driver.cuMemsetD8Async(address + size - 1, step % 256, 1, stream))
+    ok(driver.cuMemcpyAsync(out + step, address + size - 1, 1, stream))
+    ok(driver.cuMemFreeAsync(address, stream))
+    return address
+
+
+def check_steps(out, steps):
+    ok(driver.cuCtxSynchronize())
+    same(read(out, steps), bytes(step % 256 for step in range(steps)))
+
+
+@pytest.mark.parametrize("stream_count", [1, 3])
+def test_loop_behind_a_gate(bench, stream_count):
+    streams, event, out = [bench.stream() for _ in range(stream_count)], bench.event(), bench.memory(30)
+    size = free_bytes() // 10
+    gate = bench.gate(streams[0])
+    for step in range(30):
+        use_once(streams[step % stream_count], size, out, step)
+        ok(driver.cuEventRecord(event, streams[step % stream_count]))
+        ok(driver.cuStreamWaitEvent(streams[(step + 1) % stream_count], event, 0))
+    gate.open()
+    check_steps(out, 30)
+
+
+def test_loop_in_a_graph(bench):
+    stream, out, size = bench.stream(), bench.memory(30), free_bytes() // 10
+    ok(driver.cuStreamBeginCapture(stream, CU.STREAM_CAPTURE_MODE_GLOBAL))
+    for step in range(30):
+        use_once(stream, size, out, step)
+    executable = bench.executable(bench.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy))
+    for _ in range(2):
+        ok(driver.cuGraphLaunch(executable, stream))
+    check_steps(out, 30)
+    ok(driver.cuDeviceGraphMemTrim(0))
+
+
+def mapped_and_resident_bytes():
+    return [int(pages) * resource.getpagesize() for pages in Path("/proc/self/statm").read_text().split()[:2]]
+
+
+def limit_address_space(more):
+    resource.setrlimit(resource.RLIMIT_AS, (mapped_and_resident_bytes()[0] + more, resource.RLIM_INFINITY))
+
+
+@on_cpu
+def test_queued_allocations_take_no_pages():
+    start()
+    bench = Bench()
+    stream, steps, total = bench.stream(), 300, free_bytes()
+    host, managed = CU.MEM_ALLOCATION_TYPE_PINNED, CU.MEM_ALLOCATION_TYPE_MANAGED
+    for place, kind in [("DEVICE", host), ("HOST", host), ("DEVICE", managed)]:
+        pool, out = ok(driver.cuMemGetDefaultMemPool(location(place), kind)), bench.memory(steps)
+        before = mapped_and_resident_bytes()[1]
+        for _ in range(steps):
+            address = int(ok(driver.cuMemAllocFromPoolAsync(total // 20, pool, stream)))
+            ok(driver.cuMemFreeAsync(address, stream))
+        assert mapped_and_resident_bytes()[1] - before < 200 * MIB
+        use_once(stream, total // 20, out, 1, pool)
+        ok(driver.cuStreamSynchronize(stream))
+        same(read(out, 2), b"\0\1")
+
+
+@on_cpu
+def test_memory_that_another_stream_frees_is_waited_for():
+    start()
+    bench = Bench()
+    first, second, number, size = bench.stream(), bench.stream(), bench.number(), free_bytes() // 4 * 3
+    for digit, stream in enumerate([first, second], 1):
+        address = ok(driver.cuMemAllocAsync(size, stream))
+        gives(driver.cuMemAllocAsync(size, stream), "OUT_OF_MEMORY")
+        ok(bench.append(stream, number, digit))
+        ok(driver.cuMemFreeAsync(address, stream))
+    ok(driver.cuMemAlloc(size))
+    same(number.value, 12)
+
+
+@on_cpu
+def test_graph_that_needs_too_much_at_once():
+    start()
+    bench = Bench()
+    stream, before = bench.stream(), free_bytes()
+    ok(driver.cuStreamBeginCapture(stream, CU.STREAM_CAPTURE_MODE_GLOBAL))
+    for address in [ok(driver.cuMemAllocAsync(before // 4 * 3, stream)) for _ in range(2)]:
+        ok(driver.cuMemFreeAsync(address, stream))
+    gives(
+        driver.cuGraphLaunch(bench.executable(ok(driver.cuStreamEndCapture(stream))), stream), "OUT_OF_MEMORY"
+    )
+    same(free_bytes(), before)
+
+
+@on_cpu
+def test_use_after_free_in_a_loop_is_still_a_fault():
+    start()
+    bench = Bench()
+    stream, out, size = bench.stream(), bench.memory(12), free_bytes() // 2
+    stale = [use_once(stream, size, out, step) for step in range(12)][-2]
+    ok(driver.cuMemAllocAsync(size, stream))
+    ok(driver.cuMemsetD8Async(stale, 0, 1, stream))
+    gives(driver.cuStreamSynchronize(stream), "ILLEGAL_ADDRESS")
+
+
+@on_cpu
+def test_loop_that_outruns_the_addresses():
+    start()
+    stream, size = Bench().stream(), free_bytes()
+    for _ in range(2 * (4 << 40) // size):
+        ok(driver.cuMemFreeAsync(ok(driver.cuMemAllocAsync(size, stream)), stream))
+
+
+@on_cpu
+def test_limit_on_the_address_space():
+    limit_address_space(2100 * MIB)
+    start()
+    bench = Bench()
+    stream, out, total = bench.stream(), bench.memory(40), ok(driver.cuDeviceTotalMem(0))
+    assert 900 * MIB < total <= 1050 * MIB
+    for step in range(40):
+        use_once(stream, total // 5, out, step)
+    mmap.mmap(-1, 500 * MIB).close()
+    check_steps(out, 40)
+    everything = ok(driver.cuMemAlloc(free_bytes()))
+    gives(driver.cuMemAlloc(1), "OUT_OF_MEMORY")
+    same(read(everything, 1), b"\xcd")
