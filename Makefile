@@ -3,6 +3,7 @@
 # make install            only set up: .venv with Cupric and what its tests need
 # make dist               put an sdist and this Python's manylinux wheel into dist/
 # make test-install       install those in every way and on every Python; TESTS goes to pytest
+# make test-newest        run the tests that compile, on the CPU device, with what `pip install .[cu13]` gives today
 # make sanitize           run the tests under ASan and UBSan, then under TSan
 # make coverage           measure line coverage on the CPU device, and fail under 90%
 # make faults, races, properties, soak [DURATION=s] [SEED=n]
@@ -75,6 +76,12 @@ build/peers/requirements.txt: requirements-bench.txt | .venv/requirements-dev.tx
 	@rm -rf $(@D)
 	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
 	@cp $< $@
+
+build/toolkit/requirements.txt: requirements-toolkit.txt | .venv/requirements-dev.txt
+	@echo "Fetching nvcc and its headers into $(@D)"
+	@rm -rf $(@D)
+	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
+	@cp $< $@
 endif
 
 # Building
@@ -117,6 +124,19 @@ dist: install .venv/requirements-dist.txt
 	@$(WITH_PIP) $(RUN_PYTHON) -m build --quiet --no-isolation --sdist --wheel --outdir build/dist >/dev/null
 	@$(RUN_PYTHON) -m auditwheel repair --wheel-dir dist build/dist/*.whl
 	@mv build/dist/*.tar.gz dist
+
+# Fetched afresh each time. Wheels are sought along sys.path, so these hide the pinned ones of .venv.
+NEWEST_TESTS := $(addprefix tests/python/,device core clients/test_numba.py test_bindings_utils.py test_compilers.py \
+    test_docs.py test_examples.py)
+WITH_NEWEST := CUPRIC_DEVICE=cpu PYTHONPATH="$$PWD/build/newest"
+test-newest: install build/conformance/requirements.txt build/clients/requirements.txt
+	@echo "Fetching NVIDIA's newest compilers into build/newest"
+	@rm -rf build/newest
+	@$(RUN_PYTHON) -c 'from importlib.metadata import requires; \
+	    print(*(each.split(";")[0] for each in requires("cupric") if "cu13" in each), sep="\n")' | \
+	    .venv/bin/python -m pip install --quiet --no-deps --target build/newest --requirement /dev/stdin
+	@$(WITH_NEWEST) $(RUN_PYTHON) -m cupric doctor | grep 'NVRTC.*build/newest'
+	@$(WITH_NEWEST) $(PYTEST) $(NEWEST_TESTS) $(TESTS)
 
 test-install: dist
 	@$(RUN_PYTHON) -m pytest tests/install $(TESTS)
@@ -171,6 +191,6 @@ record-api: install
 clean:
 	rm -rf build dist .venv
 
-.PHONY: demo test install dist test-install sanitize coverage faults races properties soak fuzz bench record \
-    record-api clean
+.PHONY: demo test install dist test-install test-newest sanitize coverage faults races properties soak fuzz bench \
+    record record-api clean
 .DEFAULT_GOAL := install
