@@ -4,6 +4,7 @@
 
 #include <cupric/code.h>
 #include <cupric/stream.h>
+#include <stdbool.h>
 
 typedef struct cupric_kernel cupric_kernel;
 
@@ -24,6 +25,32 @@ typedef struct {
  * the current one. */
 CUPRIC_API cupric_status cupric_kernel_parameters(cupric_kernel *kernel, cupric_stream *stream,
                                                   const cupric_parameter **parameters, size_t *count);
+
+/* The width of each is the parameter's size. */
+typedef enum {
+    CUPRIC_PARAMETER_UNKNOWN,
+    CUPRIC_PARAMETER_BOOL,
+    CUPRIC_PARAMETER_INTEGER, /* of either sign, or a pointer: PTX seldom says which */
+    CUPRIC_PARAMETER_SIGNED,
+    CUPRIC_PARAMETER_UNSIGNED,
+    CUPRIC_PARAMETER_POINTER,
+    CUPRIC_PARAMETER_FLOAT, /* __half, float or double */
+    CUPRIC_PARAMETER_BFLOAT16,
+    CUPRIC_PARAMETER_COMPLEX, /* two floats or two doubles */
+    CUPRIC_PARAMETER_STRUCT   /* or anything else that is not one number */
+} cupric_parameter_kind;
+
+typedef struct {
+    cupric_parameter_kind kind;
+    /* It is not declared so, but has that look: a struct that the kernel reads as one float, a float2, or a
+     * name that can be an enum's. */
+    bool is_inferred;
+} cupric_parameter_type;
+
+/* Likewise lends their types, as far as the kernel's mangled name and its code tell them. PTX tells them,
+ * also within a fatbin or a cubin, and so does any cubin that Cupric has compiled or linked. */
+CUPRIC_API cupric_status cupric_kernel_parameter_types(cupric_kernel *kernel, cupric_stream *stream,
+                                                       const cupric_parameter_type **types, size_t *count);
 
 /* As the driver's CUfunction_attribute. */
 typedef enum {

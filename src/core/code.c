@@ -3,9 +3,11 @@
 #include "image/image.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* From each CUlibrary to its code, which it does not keep alive. */
@@ -41,6 +43,39 @@ cupric_status code_add_name(cupric_code *code, const char *expression, const cha
     return added->expression && added->symbol ? CUPRIC_OK : FAIL_NO_MEMORY();
 }
 
+/* With room for `size` bytes. */
+static cupric_status allocate(cupric_code_kind kind, size_t size, const char *name, cupric_code **code) {
+    /* The driver reads a header before it knows that there is one. */
+    enum { PADDING = 64 };
+    TRY(code_start(kind, name, code));
+    if (((*code)->data = calloc(size + PADDING, 1)))
+        return CUPRIC_OK;
+    cupric_code_release(*code);
+    return FAIL_NO_MEMORY();
+}
+
+/* Editors put one at the start of a text, and neither the compilers nor the driver take it. */
+static cupric_status drop_byte_order_mark(cupric_code *code) {
+    static const char mark[] = BYTE_ORDER_MARK;
+    if (memcmp(code->data, "\xff\xfe", 2) == 0 || memcmp(code->data, "\xfe\xff", 2) == 0)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "\"%s\" is UTF-16 text; save it as UTF-8", code->name);
+    code->had_byte_order_mark = memcmp(code->data, mark, strlen(mark)) == 0;
+    if (code->had_byte_order_mark) {
+        memmove(code->data, code->data + strlen(mark), code->size);
+        code->size -= strlen(mark);
+    }
+    return CUPRIC_OK;
+}
+
+/* Gives the code to the caller if it has been filled, and releases it if not. */
+static cupric_status finish(cupric_code *made, cupric_status status, cupric_code **code) {
+    if (status == CUPRIC_OK && (status = drop_byte_order_mark(made)) == CUPRIC_OK)
+        *code = made;
+    else
+        cupric_code_release(made);
+    return status;
+}
+
 cupric_status cupric_code_create(cupric_code_kind kind, const void *data, size_t size, const char *name,
                                  cupric_code **code) {
     REQUIRE(data);
@@ -48,17 +83,38 @@ cupric_status cupric_code_create(cupric_code_kind kind, const void *data, size_t
     if (size > PTRDIFF_MAX)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "%zu bytes of code are too many", size);
     cupric_code *made;
-    TRY(code_start(kind, name, &made));
-    /* The driver reads a header before it knows that there is one. */
-    enum { PADDING = 64 };
-    if (!(made->data = calloc(size + PADDING, 1))) {
-        cupric_code_release(made);
-        return FAIL_NO_MEMORY();
-    }
+    TRY(allocate(kind, size, name, &made));
     memcpy(made->data, data, size);
     made->size = size;
-    *code = made;
-    return CUPRIC_OK;
+    return finish(made, CUPRIC_OK, code);
+}
+
+static cupric_status read_up_to(size_t size, cupric_code *code) {
+    int file = open(code->name, O_RDONLY | O_CLOEXEC);
+    if (file < 0)
+        return FAIL_SYSTEM(errno, "%s", code->name);
+    cupric_status status = CUPRIC_OK;
+    for (ssize_t count = -1; count && code->size < size && status == CUPRIC_OK;) {
+        count = read(file, code->data + code->size, size - code->size);
+        if (count >= 0)
+            code->size += count;
+        else if (errno != EINTR)
+            status = FAIL_SYSTEM(errno, "%s", code->name);
+    }
+    close(file);
+    return status;
+}
+
+cupric_status code_read_file(const cupric_code *code, cupric_code **contents) {
+    struct stat facts;
+    *contents = NULL;
+    if (stat(code->name, &facts) != 0)
+        return FAIL_SYSTEM(errno, "%s", code->name);
+    if (!S_ISREG(facts.st_mode) || (size_t)facts.st_size > IMAGE_MAX_SIZE)
+        return CUPRIC_OK;
+    cupric_code *made;
+    TRY(allocate(code->kind, facts.st_size, code->name, &made));
+    return finish(made, read_up_to(facts.st_size, made), contents);
 }
 
 cupric_status cupric_code_open(cupric_code_kind kind, const char *path, cupric_code **code) {
@@ -94,6 +150,12 @@ static void unload(const cupric_code *code, CUlibrary library) {
         call_cuLibraryUnload(library);
 }
 
+static void destroy_signatures(signature_table *table) {
+    if (table)
+        signatures_clear(table);
+    free(table);
+}
+
 void cupric_code_release(cupric_code *code) {
     if (!code || !refcount_release(&code->references))
         return;
@@ -103,6 +165,8 @@ void cupric_code_release(cupric_code *code) {
         free(code->names[i].expression);
         free(code->names[i].symbol);
     }
+    cupric_code_release(code->file_contents);
+    destroy_signatures(code->signatures);
     free(code->names);
     free(code->data);
     free(code->name);
@@ -124,11 +188,28 @@ cupric_status code_check(const cupric_code *code) {
     return CUPRIC_OK;
 }
 
-static cupric_status give_to_driver(const cupric_code *code, CUlibrary *library) {
-    TRY(code_check(code));
-    if (code->data)
-        return call_cuLibraryLoadData(library, code->data, NULL, NULL, 0, NULL, NULL, 0);
-    return call_cuLibraryLoadFromFile(library, code->name, NULL, NULL, 0, NULL, NULL, 0);
+static cupric_status load_bytes(const cupric_code *code, CUlibrary *library) {
+    return call_cuLibraryLoadData(library, code->data, NULL, NULL, 0, NULL, NULL, 0);
+}
+
+/* The contents are kept for their signatures, as the file may be gone by the first launch. */
+static cupric_status load_file(cupric_code *code, CUlibrary *library) {
+    cupric_code *contents, *none = NULL;
+    TRY(code_read_file(code, &contents));
+    cupric_status status = CUPRIC_OK;
+    if (!contents || !contents->had_byte_order_mark)
+        status = call_cuLibraryLoadFromFile(library, code->name, NULL, NULL, 0, NULL, NULL, 0);
+    else if ((status = code_check(contents)) == CUPRIC_OK)
+        status = load_bytes(contents, library);
+    if (status != CUPRIC_OK || !atomic_compare_exchange_strong(&code->file_contents, &none, contents))
+        cupric_code_release(contents);
+    return status;
+}
+
+static cupric_status give_to_driver(cupric_code *code, CUlibrary *library) {
+    const cupric_code *held = code->file_contents ? code->file_contents : code;
+    TRY(code_check(held));
+    return held->data ? load_bytes(held, library) : load_file(code, library);
 }
 
 static cupric_status load(cupric_code *code) {
@@ -184,6 +265,32 @@ cupric_status cupric_code_variable(cupric_code *code, const char *name, void **a
         error_record(CUDA_ERROR_NOT_FOUND, "CUDA_ERROR_NOT_FOUND: there is no variable \"%s\"", name);
     TRY(status);
     *address = (void *)(uintptr_t)found;
+    return CUPRIC_OK;
+}
+
+cupric_status code_add_signatures(const cupric_code *code, unsigned architecture, signature_table *table) {
+    const cupric_code *held = code->file_contents ? code->file_contents : code;
+    if (!held->data)
+        return CUPRIC_OK;
+    bool is_for_host = code->kind == CUPRIC_CODE_OBJECT || code->kind == CUPRIC_CODE_LIBRARY;
+    return (is_for_host ? signatures_add_host_file : signatures_add_image)(table, held->data, held->size,
+                                                                           architecture);
+}
+
+cupric_status code_signatures(cupric_code *code, const signature_table **table) {
+    if (!code->signatures) {
+        cupric_device *device;
+        TRY(cupric_device_current(&device));
+        signature_table *made = calloc(1, sizeof *made), *none = NULL;
+        cupric_status status =
+            made ? code_add_signatures(code, cupric_device_arch(device), made) : FAIL_NO_MEMORY();
+        if (status == CUPRIC_OK)
+            signatures_sort(made);
+        if (status != CUPRIC_OK || !atomic_compare_exchange_strong(&code->signatures, &none, made))
+            destroy_signatures(made);
+        TRY(status);
+    }
+    *table = code->signatures;
     return CUPRIC_OK;
 }
 

@@ -71,6 +71,10 @@ cupric_status arch_settle(const char *given, char **arch) {
     return (*arch = strdup(given ? given : current)) ? CUPRIC_OK : FAIL_NO_MEMORY();
 }
 
+unsigned arch_number(const char *arch) {
+    return (unsigned)strtoul(arch + strcspn(arch, "0123456789"), NULL, 10);
+}
+
 cupric_status output_allocate(size_t size, char **data) {
     free(*data);
     return (*data = calloc(size + 1, 1)) ? CUPRIC_OK : FAIL_NO_MEMORY();

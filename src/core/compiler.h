@@ -33,11 +33,17 @@ void flags_clear(flag_list *list);
 /* A copy of `given`, or if that is null the current device's. */
 cupric_status arch_settle(const char *given, char **arch);
 
+/* 90 for "sm_90" or "compute_90a". */
+unsigned arch_number(const char *arch);
+
 /* Replaces `*data`, which may be null, with `size` bytes and a NUL for a compiler to fill. */
 cupric_status output_allocate(size_t size, char **data);
 
 /* Appends a log to the error message, and passes on the status. */
 cupric_status fail_with_log(cupric_status status, const char *log);
+
+/* Links, once, and fetches nothing. No other thread may be using the linker. */
+cupric_status linker_complete(cupric_linker *linker);
 
 struct cupric_program {
     refcount references;

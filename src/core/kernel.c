@@ -66,6 +66,7 @@ void cupric_kernel_release(cupric_kernel *kernel) {
         return;
     cupric_code_release(kernel->code);
     free(kernel->parameters);
+    free(kernel->types);
     free(kernel);
 }
 

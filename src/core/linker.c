@@ -1,5 +1,6 @@
 /* The linker, which also compiles PTX programs. */
 #include "core/compiler.h"
+#include "core/lto_preview.h"
 #include "core/options.h"
 #include "loader/compilers.h"
 
@@ -10,10 +11,12 @@ struct cupric_linker {
     refcount references;
     pthread_mutex_t lock;
     nvJitLinkHandle handle;
+    char *arch;
     flag_list flags;
     enum { OPEN, LINKED, FAILED } stage; /* nvJitLink completes only once */
-    cupric_code **inputs;
+    cupric_code **inputs;                /* of a file, its contents */
     size_t input_count;
+    signature_table signatures; /* once it has linked a cubin */
 };
 
 static cupric_status read_log(const cupric_linker *linker, cupric_log_kind kind, char **text) {
@@ -38,11 +41,8 @@ static cupric_status with_log(const cupric_linker *linker, cupric_status status)
 }
 
 static cupric_status set_up(cupric_linker *linker, const cupric_linker_options *options) {
-    char *arch;
-    TRY(arch_settle(options->arch, &arch));
-    cupric_status status = flags_add(&linker->flags, "-arch=%s", arch);
-    free(arch);
-    TRY(status);
+    TRY(arch_settle(options->arch, &linker->arch));
+    TRY(flags_add(&linker->flags, "-arch=%s", linker->arch));
     TRY(flags_add_all(&linker->flags, options->flags));
     const char **flags = (const char **)linker->flags.items;
     const char *fatal = compilers_find_fatal_arch(linker->flags.count, flags);
@@ -82,7 +82,9 @@ void cupric_linker_release(cupric_linker *linker) {
     for (size_t i = 0; i < linker->input_count; i++)
         cupric_code_release(linker->inputs[i]);
     free(linker->inputs);
+    signatures_clear(&linker->signatures);
     flags_clear(&linker->flags);
+    free(linker->arch);
     free(linker);
 }
 
@@ -99,7 +101,12 @@ static cupric_status add(cupric_linker *linker, cupric_code *code) {
     if (!inputs)
         return FAIL_NO_MEMORY();
     linker->inputs = inputs;
-    inputs[linker->input_count++] = cupric_code_retain(code);
+    cupric_code *contents = NULL;
+    if (!code->data)
+        TRY(code_read_file(code, &contents));
+    inputs[linker->input_count++] = contents ? contents : cupric_code_retain(code);
+    if (contents && contents->had_byte_order_mark)
+        code = contents;
     nvJitLinkInputType type = types[code->kind];
     return with_log(
         linker, code->data ? call_nvJitLinkAddData(linker->handle, type, code->data, code->size, code->name)
@@ -124,6 +131,30 @@ static cupric_status fetch(const cupric_linker *linker, cupric_code *code) {
                   : call_nvJitLinkGetLinkedCubin(linker->handle, code->data);
 }
 
+cupric_status linker_complete(cupric_linker *linker) {
+    linker->stage = FAILED;
+    TRY(with_log(linker, call_nvJitLinkComplete(linker->handle)));
+    linker->stage = LINKED;
+    return CUPRIC_OK;
+}
+
+static cupric_status complete_with_signatures(cupric_linker *linker) {
+    lto_preview preview = {linker->arch, &linker->flags, linker->inputs, .input_count = linker->input_count};
+    lto_preview_start(&preview);
+    cupric_status status = linker_complete(linker);
+    if (status != CUPRIC_OK) {
+        lto_preview_finish(&preview, NULL);
+        return status;
+    }
+    status = lto_preview_finish(&preview, &linker->signatures);
+    for (size_t i = 0; i < linker->input_count && status == CUPRIC_OK; i++)
+        status = code_add_signatures(linker->inputs[i], arch_number(linker->arch), &linker->signatures);
+    signatures_sort(&linker->signatures);
+    if (status != CUPRIC_OK)
+        linker->stage = FAILED;
+    return status;
+}
+
 static cupric_status link_into(cupric_linker *linker, cupric_code *code) {
     if (code->kind != CUPRIC_CODE_CUBIN && code->kind != CUPRIC_CODE_PTX)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "Unsupported target type \"%s\" for nvJitLink",
@@ -133,12 +164,10 @@ static cupric_status link_into(cupric_linker *linker, cupric_code *code) {
     if (code->kind == CUPRIC_CODE_PTX && !flags_have(&linker->flags, "ptx"))
         return FAIL(CUPRIC_INVALID_ARGUMENT,
                     "the linker makes PTX only with link-time optimisation and its ptx option");
-    if (linker->stage == OPEN) {
-        linker->stage = FAILED;
-        TRY(with_log(linker, call_nvJitLinkComplete(linker->handle)));
-        linker->stage = LINKED;
-    }
+    if (linker->stage == OPEN)
+        TRY(flags_have(&linker->flags, "ptx") ? linker_complete(linker) : complete_with_signatures(linker));
     TRY(with_log(linker, fetch(linker, code)));
+    TRY(signatures_append(&linker->signatures, &code->data, &code->size));
     for (size_t i = 0; i < linker->input_count; i++)
         for (size_t j = 0; j < linker->inputs[i]->name_count; j++)
             TRY(code_add_name(code, linker->inputs[i]->names[j].expression,

@@ -3,6 +3,7 @@
 #include "loader/libraries.h"
 #include "loader/search.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 static cupric_status open_compiler(const cupric_program *program, void **compiler) {
@@ -49,6 +50,21 @@ static cupric_status fetch(nvrtcProgram compiler, cupric_status (*get_size)(nvrt
     return *size ? get(compiler, *data) : CUPRIC_OK;
 }
 
+/* NVRTC still has the PTX that it made the cubin from. */
+static cupric_status append_signatures(nvrtcProgram compiler, cupric_code *cubin) {
+    char *ptx = NULL;
+    size_t size;
+    signature_table table = {0};
+    cupric_status status = fetch(compiler, call_nvrtcGetPTXSize, call_nvrtcGetPTX, &ptx, &size);
+    if (status == CUPRIC_OK && (status = signatures_add_image(&table, ptx, size, 0)) == CUPRIC_OK) {
+        signatures_sort(&table);
+        status = signatures_append(&table, &cubin->data, &cubin->size);
+    }
+    signatures_clear(&table);
+    free(ptx);
+    return status;
+}
+
 static cupric_status fetch_image(nvrtcProgram compiler, const flag_list *flags, cupric_code *code) {
     if (code->kind == CUPRIC_CODE_PTX)
         TRY(fetch(compiler, call_nvrtcGetPTXSize, call_nvrtcGetPTX, &code->data, &code->size));
@@ -56,6 +72,8 @@ static cupric_status fetch_image(nvrtcProgram compiler, const flag_list *flags, 
         TRY(fetch(compiler, call_nvrtcGetLTOIRSize, call_nvrtcGetLTOIR, &code->data, &code->size));
     else
         TRY(fetch(compiler, call_nvrtcGetCUBINSize, call_nvrtcGetCUBIN, &code->data, &code->size));
+    if (code->size > 1 && code->kind == CUPRIC_CODE_CUBIN)
+        return append_signatures(compiler, code);
     if (code->size > 1 || flags_have(flags, "fdevice-syntax-only"))
         return CUPRIC_OK;
     return FAIL(CUPRIC_INVALID_ARGUMENT, "NVRTC makes no %s with these options%s",
@@ -73,6 +91,9 @@ static cupric_status compile(nvrtcProgram compiler, const flag_list *flags, cons
         call_nvrtcCompileProgram(compiler, (int)flags->count, (const char *const *)flags->items);
     size_t log_size;
     TRY(fetch(compiler, call_nvrtcGetProgramLogSize, call_nvrtcGetProgramLog, &code->log, &log_size));
+    if (status != CUPRIC_OK && strstr(code->log, BYTE_ORDER_MARK))
+        error_record(cupric_error_code(), "%s: NVRTC takes no byte-order mark in a header",
+                     cupric_error_message());
     if (status != CUPRIC_OK)
         return fail_with_log(status, code->log);
     return fetch_image(compiler, flags, code);

@@ -4,6 +4,7 @@
 
 #include "base/util.h"
 #include "core/driver.h"
+#include "image/signatures.h"
 
 #include <cupric/cupric.h>
 
@@ -50,6 +51,9 @@ struct cupric_code {
     size_t name_count;
     _Atomic CUlibrary library;
     atomic_bool is_disowned;
+    bool had_byte_order_mark;
+    _Atomic(cupric_code *) file_contents;  /* as they were when the file was loaded */
+    _Atomic(signature_table *) signatures; /* read on first use */
 };
 
 typedef struct {
@@ -61,7 +65,8 @@ struct cupric_kernel {
     refcount references;
     cupric_code *code;
     CUkernel handle;
-    _Atomic(parameter_list *) parameters; /* asked for on first use */
+    _Atomic(parameter_list *) parameters; /* these two are found on first use */
+    _Atomic(cupric_parameter_type *) types;
     char name[];
 };
 
@@ -100,12 +105,23 @@ cupric_status location_for_driver(cupric_location location, CUmemLocation *conve
 
 /* code.c */
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf" /* UTF-8's */
+
 /* With no contents. `name` may be null. */
 cupric_status code_start(cupric_code_kind kind, const char *name, cupric_code **code);
 cupric_status code_add_name(cupric_code *code, const char *expression, const char *symbol);
 
 /* That its file can be read, or that its bytes are not cut short. */
 cupric_status code_check(const cupric_code *code);
+
+/* Code with the bytes that the file now holds. Null unless that is a regular file of an image's size. */
+cupric_status code_read_file(const cupric_code *code, cupric_code **contents);
+
+/* `architecture` is 90 for sm_90. A file that has not been loaded adds none. */
+cupric_status code_add_signatures(const cupric_code *code, unsigned architecture, signature_table *table);
+
+/* Lends them, for code that has been loaded. The first call needs a current context. */
+cupric_status code_signatures(cupric_code *code, const signature_table **table);
 
 /* The code that loaded this library, retained, or null. */
 cupric_code *code_of_library(CUlibrary library);

@@ -41,13 +41,7 @@ enum { MAX_INFO_BYTES = 4 << 20 };
 /* A record of .nv.info has a format, an attribute and two more bytes, which in one format are the size of
  * what follows. Those read here hold a symbol's index and an amount. */
 void cubin_visit_resources(const image *cubin, cubin_resource_visitor *visit, void *argument) {
-    enum {
-        HEAD_BYTES = 4,
-        FORMAT_SIZED = 4,
-        ATTRIBUTE_STACK = 0x12,
-        ATTRIBUTE_REGISTERS = 0x2f,
-        IS_KERNEL = 0x10
-    };
+    enum { HEAD_BYTES = 4, FORMAT_SIZED = 4, ATTRIBUTE_STACK = 0x12, ATTRIBUTE_REGISTERS = 0x2f };
     byte_range info = elf_section(cubin->bytes, elf_find(cubin->bytes, ".nv.info"));
     size_t symbols = elf_find(cubin->bytes, ".symtab");
     for (size_t at = 0; at + HEAD_BYTES + 8 <= min_size(info.size, MAX_INFO_BYTES);) {
@@ -58,7 +52,7 @@ void cubin_visit_resources(const image *cubin, cubin_resource_visitor *visit, vo
         const char *name;
         if (size == 8 && (record[1] == ATTRIBUTE_STACK || record[1] == ATTRIBUTE_REGISTERS) &&
             elf_symbol(cubin->bytes, symbols, little_endian(record + HEAD_BYTES, 4), &symbol, &name) &&
-            symbol.st_other & IS_KERNEL)
+            symbol.st_other & CUBIN_IS_KERNEL)
             visit(argument, name, record[1] == ATTRIBUTE_STACK ? CUBIN_STACK_BYTES : CUBIN_REGISTERS,
                   little_endian(record + HEAD_BYTES + 4, 4));
     }

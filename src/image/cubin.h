@@ -4,6 +4,8 @@
 
 #include "image/image.h"
 
+enum { CUBIN_IS_KERNEL = 0x10 }; /* a bit of a symbol's st_other */
+
 /* 90 for sm_90. */
 unsigned cubin_architecture(const image *cubin);
 

@@ -23,7 +23,8 @@ typedef struct {
     uint64_t flags, reserved, expanded_size;
 } entry_header;
 
-enum { KIND_PTX = 1, KIND_CUBIN = 2 };
+enum { KIND_PTX = 1, KIND_CUBIN = 2, KIND_LTO_IR = 8 };
+enum { ANY_ARCHITECTURE = 0 };
 enum { FLAG_LZ4 = 1 << 13, FLAG_ZSTD = 1 << 15, FLAG_ONE_ARCHITECTURE = 1 << 20 };
 
 typedef struct {
@@ -63,10 +64,12 @@ cupric_status fatbin_measure(const unsigned char *bytes, size_t available, size_
 }
 
 static bool suits(const entry_header *header, unsigned architecture) {
+    if (architecture == ANY_ARCHITECTURE)
+        return true;
     if (header->flags & FLAG_ONE_ARCHITECTURE)
         return header->architecture == architecture;
-    return header->kind == KIND_PTX ? header->architecture <= architecture
-                                    : cubin_suits(header->architecture, architecture);
+    return header->kind == KIND_CUBIN ? cubin_suits(header->architecture, architecture)
+                                      : header->architecture <= architecture;
 }
 
 /* Code for exactly one architecture, such as sm_90a, comes before the portable code for it. */
@@ -84,20 +87,26 @@ static entry best_entry(const image *fatbin, unsigned kind, unsigned architectur
     return best;
 }
 
-static cupric_status open_entry(const entry *found, image_kind kind, void **expanded, image *opened) {
+/* The caller frees `*expanded`, even after a failure. */
+static cupric_status read_contents(const entry *found, void **expanded, byte_range *contents) {
     const entry_header *header = &found->header;
-    byte_range contents = {found->payload, header->padded_size};
-    if (header->flags & (FLAG_LZ4 | FLAG_ZSTD)) {
-        if (header->expanded_size > IMAGE_MAX_EXPANDED_SIZE)
-            return MALFORMED("an entry expands to more than the limit of %zu bytes", IMAGE_MAX_EXPANDED_SIZE);
-        *expanded = malloc(header->expanded_size + 1);
-        if (!*expanded)
-            return FAIL_NO_MEMORY();
-        byte_range compressed = {found->payload, header->compressed_size};
-        TRY((header->flags & FLAG_ZSTD ? expand_zstd : expand_lz4)(compressed, *expanded,
-                                                                   header->expanded_size));
-        contents = (byte_range){*expanded, header->expanded_size};
-    }
+    *contents = (byte_range){found->payload, header->padded_size};
+    if (!(header->flags & (FLAG_LZ4 | FLAG_ZSTD)))
+        return CUPRIC_OK;
+    if (header->expanded_size > IMAGE_MAX_EXPANDED_SIZE)
+        return MALFORMED("an entry expands to more than the limit of %zu bytes", IMAGE_MAX_EXPANDED_SIZE);
+    *expanded = malloc(header->expanded_size + 1);
+    if (!*expanded)
+        return FAIL_NO_MEMORY();
+    *contents = (byte_range){*expanded, header->expanded_size};
+    byte_range compressed = {found->payload, header->compressed_size};
+    return (header->flags & FLAG_ZSTD ? expand_zstd : expand_lz4)(compressed, *expanded,
+                                                                  header->expanded_size);
+}
+
+static cupric_status open_entry(const entry *found, image_kind kind, void **expanded, image *opened) {
+    byte_range contents;
+    TRY(read_contents(found, expanded, &contents));
     TRY(image_open(contents.bytes, contents.size, opened));
     return opened->kind == kind ? CUPRIC_OK : MALFORMED("an entry does not hold what its header says");
 }
@@ -118,4 +127,29 @@ cupric_status fatbin_choose(const image *fatbin, unsigned architecture, image_ch
         "the fatbin has no PTX for sm_%u: rebuild it with -gencode arch=compute_%u,code=compute_%u, or "
         "with -arch=sm_%u -lineinfo",
         architecture, architecture, architecture, architecture);
+}
+
+static cupric_status visit_entry(entry found, fatbin_entry_visitor *visit, void *argument) {
+    if (!found.payload)
+        return CUPRIC_OK;
+    void *expanded = NULL;
+    byte_range contents;
+    cupric_status status = read_contents(&found, &expanded, &contents);
+    if (status == CUPRIC_OK)
+        status = visit(argument, contents);
+    else if (status != CUPRIC_OUT_OF_MEMORY)
+        status = CUPRIC_OK;
+    free(expanded);
+    return status;
+}
+
+cupric_status fatbin_visit_entries(const image *fatbin, unsigned architecture, fatbin_entry_visitor *visit,
+                                   void *argument) {
+    TRY(visit_entry(best_entry(fatbin, KIND_CUBIN, architecture), visit, argument));
+    entry ptx = best_entry(fatbin, KIND_PTX, architecture);
+    return visit_entry(ptx.payload ? ptx : best_entry(fatbin, KIND_PTX, ANY_ARCHITECTURE), visit, argument);
+}
+
+bool fatbin_has_lto_ir(const image *fatbin, unsigned architecture) {
+    return best_entry(fatbin, KIND_LTO_IR, architecture).payload;
 }

@@ -332,12 +332,7 @@ def test_wrong_arguments_are_named(device, stream):
     for arguments, error, message in [
         ((), ValueError, "kernel k takes 2 arguments, not 0"),
         ((1, 2, 3), ValueError, "kernel k takes 2 arguments, not 3"),
-        (
-            (1.0, 2),
-            ValueError,
-            "argument 1 of kernel k has 8 bytes, but its parameter has 4; pass numpy.float32",
-        ),
-        ((np.float64(1), 2), ValueError, "argument 1 of kernel k has 8 bytes, but its parameter has 4"),
+        ((ctypes.c_double(1), 2), ValueError, "argument 1 of kernel k has 8 bytes, but its parameter has 4"),
         ((real, np.int8(2)), ValueError, "argument 2 of kernel k has 1 byte, but its parameter has 4"),
         ((real, zeros(device, stream)), ValueError, "argument 2 of kernel k has 8 bytes"),
         ((real, 2**32), OverflowError, "argument 2 of kernel k is 4294967296, which does not fit"),

@@ -190,7 +190,10 @@ int core_int(PyObject *object, const char *argument, int *value);
 /* An integer, a handle of the bindings, or None. */
 int core_address(PyObject *object, const char *function, const char *argument, void **address);
 
-/* Calls something that is written in Python, by its name in cupric.core. `format` must build a tuple. */
+/* Something that is written in Python, by its name in a module of cupric.core, or with "" in that itself. */
+PyObject *core_look_up(const char *module, const char *name);
+
+/* Calls such a thing. `format` must build a tuple. */
 PyObject *core_call(const char *module, const char *name, const char *format, ...);
 
 /* What the `_settings` method gives for an instance of an option class, or for a dict of its fields. `detail`
@@ -244,6 +247,14 @@ int buffer_access(PyObject *self, unsigned *access, int *ordinal);
 PyObject *resource_allocate(PyObject *resource, PyObject *size, PyObject *stream);
 
 /* object_code.c, kernel.c, launch_config.c, graph.c */
+
+typedef struct {
+    core_object base;
+    /* Lent by the C object, from the first launch on. */
+    const cupric_parameter *parameters;
+    const cupric_parameter_type *types;
+    size_t count;
+} kernel_object;
 
 /* `symbols` is a dict. */
 PyObject *object_code_wrap(module_state *state, cupric_code *code, PyObject *name, PyObject *symbols);

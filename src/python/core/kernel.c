@@ -109,6 +109,7 @@ const core_class kernel_class = {
                              {Py_tp_methods, methods},
                              {Py_tp_getset, getters},
                              {0}},
+    .size = sizeof(kernel_object),
 };
 
 /* KernelAttributes */

@@ -22,7 +22,9 @@ const char *core_text(PyObject *object, const char *argument) {
     }
     if (strlen(text) == (size_t)length)
         return text;
-    PyErr_Format(PyExc_ValueError, "%s holds a NUL character", argument);
+    bool is_utf_16 = memcmp(text, "\xff\xfe", 2) == 0 || memcmp(text, "\xfe\xff", 2) == 0;
+    PyErr_Format(PyExc_ValueError, "%s holds a NUL character%s", argument,
+                 is_utf_16 ? ": it is UTF-16 text; save it as UTF-8" : "");
     return NULL;
 }
 
@@ -82,13 +84,13 @@ int core_address(PyObject *object, const char *function, const char *argument, v
     return convert_raw_address(object, address, &(place){function, argument, PLACE_ARGUMENT, -1});
 }
 
-static PyObject *look_up(const char *module_name, const char *name) {
-    PyObject *full = PyUnicode_FromFormat("cupric.core%s%s", *module_name ? "." : "", module_name);
-    PyObject *module = full ? PyImport_GetModule(full) : NULL;
-    if (!module && !PyErr_Occurred())
-        module = PyImport_Import(full);
-    PyObject *found = module ? PyObject_GetAttrString(module, name) : NULL;
-    Py_XDECREF(module);
+PyObject *core_look_up(const char *module, const char *name) {
+    PyObject *full = PyUnicode_FromFormat("cupric.core%s%s", *module ? "." : "", module);
+    PyObject *home = full ? PyImport_GetModule(full) : NULL;
+    if (!home && !PyErr_Occurred())
+        home = PyImport_Import(full);
+    PyObject *found = home ? PyObject_GetAttrString(home, name) : NULL;
+    Py_XDECREF(home);
     Py_XDECREF(full);
     return found;
 }
@@ -98,7 +100,7 @@ PyObject *core_call(const char *module, const char *name, const char *format, ..
     va_start(values, format);
     PyObject *arguments = Py_VaBuildValue(format, values);
     va_end(values);
-    PyObject *function = arguments ? look_up(module, name) : NULL;
+    PyObject *function = arguments ? core_look_up(module, name) : NULL;
     PyObject *result = function ? PyObject_CallObject(function, arguments) : NULL;
     Py_XDECREF(function);
     Py_XDECREF(arguments);
@@ -109,7 +111,7 @@ PyObject *core_settings(PyObject *options, const char *class_name, const char *d
     const char *home = strncmp(class_name, "Graph", 5) == 0     ? "graph"
                        : strcmp(class_name, "CopyOptions") == 0 ? "utils"
                                                                 : "";
-    PyObject *cls = look_up(home, class_name), *instance = NULL;
+    PyObject *cls = core_look_up(home, class_name), *instance = NULL;
     if (cls && PyDict_Check(options))
         instance = PyObject_VectorcallDict(cls, NULL, 0, options);
     else if (cls && PyType_Check(cls) && PyObject_TypeCheck(options, (PyTypeObject *)cls))

@@ -1,0 +1,29 @@
+/* Converting a launch's arguments to the types of the kernel's parameters. The core checks their sizes. */
+#ifndef CUPRIC_PYTHON_CORE_KERNEL_ARGUMENTS_H
+#define CUPRIC_PYTHON_CORE_KERNEL_ARGUMENTS_H
+
+#include "python/core/core.h"
+
+typedef struct {
+    union {
+        uint64_t bits[2];
+        void *address;
+        double reals[2];
+        float singles[2];
+    } value;
+    core_object *buffer; /* borrowed until the launch is queued */
+    void *large;         /* a copy of what does not fit `value` */
+} argument_storage;
+
+/* Converts one object for each parameter, until one fails. The caller frees the first `*done` of `kept`. */
+int kernel_arguments_convert(const kernel_object *kernel, PyObject *const *objects, argument_storage *kept,
+                             cupric_argument *arguments, size_t *done);
+
+static inline void argument_storage_free(const argument_storage *kept) {
+    if (kept->buffer)
+        core_return(kept->buffer);
+    if (kept->large)
+        PyMem_Free(kept->large);
+}
+
+#endif
