@@ -5,6 +5,7 @@
 #include "loader/linker_homes.h"
 #include "loader/older_driver.h"
 #include "loader/older_runtime.h"
+#include "loader/unloads.h"
 
 #include <stdatomic.h>
 
@@ -38,6 +39,7 @@ cupric_status cupric__resolve(symbol_id symbol, any_function *function) {
         return CUPRIC_OK;
     TRY(find(symbol, function));
     *function = linker_homes_wrap(symbol, *function);
+    *function = unloads_wrap(symbol, *function);
     if (symbol == SYMBOL_nvrtcCompileProgram)
         *function = (any_function)compilers_wrap_compile((PFN_nvrtcCompileProgram)*function);
     if (symbol == SYMBOL_nvJitLinkCreate)
