@@ -2,6 +2,7 @@
 
 #include "base/util.h"
 #include "loader/libraries.h"
+#include "loader/nvrtc_signals.h"
 
 #include <string.h>
 
@@ -60,6 +61,7 @@ static nvJitLinkResult wrapped_create_linker(nvJitLinkHandle *handle, uint32_t c
 }
 
 PFN_nvrtcCompileProgram compilers_wrap_compile(PFN_nvrtcCompileProgram compile) {
+    nvrtc_signals_disarm((const void *)compile);
     vendor_compile = compile;
     return wrapped_compile;
 }

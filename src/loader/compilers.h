@@ -10,6 +10,7 @@
 
 #include <stddef.h>
 
+/* This one also keeps NVRTC from replacing the handlers of signals. */
 PFN_nvrtcCompileProgram compilers_wrap_compile(PFN_nvrtcCompileProgram compile);
 
 /* This one also refuses a fatal architecture. */
