@@ -30,10 +30,11 @@ CUPRIC_API cupric_status cupric_code_open(cupric_code_kind kind, const char *pat
 CUPRIC_API cupric_code *cupric_code_retain(cupric_code *code);
 CUPRIC_API void cupric_code_release(cupric_code *code);
 
-/* Lends the CUlibrary, loading the code if need be. */
+/* Lends the CUlibrary, loading the code if need be. It is unloaded when the code is released. */
 CUPRIC_API cupric_status cupric_code_handle(cupric_code *code, void **handle);
 
-/* Leaves the CUlibrary loaded when the code is released, for a caller that may unload it itself. */
+/* Leaves the CUlibrary loaded when the code is released, for a caller that gives it to the driver's own
+ * cuLibraryUnload. */
 CUPRIC_API void cupric_code_disown_handle(cupric_code *code);
 
 /* Lends the CUmodule for the current context, likewise. */

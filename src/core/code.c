@@ -1,6 +1,7 @@
 #include "base/map.h"
 #include "core/objects.h"
 #include "image/image.h"
+#include "loader/unloads.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -140,13 +141,24 @@ cupric_code *code_of_library(CUlibrary library) {
     return count ? code : NULL;
 }
 
-static void unload(const cupric_code *code, CUlibrary library) {
+/* The program is unloading it. The code will load it again if need be. */
+static void forget_library(CUlibrary library) {
     pthread_mutex_lock(&loaded_lock);
-    /* If somebody else has unloaded it, the handle may be another code's by now. */
-    if (map_get(&loaded, (uintptr_t)library) == (uintptr_t)code)
+    cupric_code *code = (cupric_code *)map_get(&loaded, (uintptr_t)library);
+    if (map_remove(&loaded, (uintptr_t)library))
+        code->library = NULL;
+    pthread_mutex_unlock(&loaded_lock);
+}
+
+static void unload(const cupric_code *code) {
+    pthread_mutex_lock(&loaded_lock);
+    CUlibrary library = code->library;
+    /* If it was unloaded behind the loader's back, the handle may be another code's by now. */
+    bool is_ours = library && map_get(&loaded, (uintptr_t)library) == (uintptr_t)code;
+    if (is_ours)
         map_remove(&loaded, (uintptr_t)library);
     pthread_mutex_unlock(&loaded_lock);
-    if (!code->is_disowned || library != code->library)
+    if (is_ours && !code->is_disowned)
         call_cuLibraryUnload(library);
 }
 
@@ -160,7 +172,7 @@ void cupric_code_release(cupric_code *code) {
     if (!code || !refcount_release(&code->references))
         return;
     if (code->library)
-        RELEASE(unload(code, code->library));
+        RELEASE(unload(code));
     for (size_t i = 0; i < code->name_count; i++) {
         free(code->names[i].expression);
         free(code->names[i].symbol);
@@ -213,18 +225,23 @@ static cupric_status give_to_driver(cupric_code *code, CUlibrary *library) {
 }
 
 static cupric_status load(cupric_code *code) {
-    CUlibrary library, none = NULL;
+    CUlibrary library;
     cupric_status status = give_to_driver(code, &library);
     if (driver_said(status, CUDA_ERROR_UNSUPPORTED_PTX_VERSION))
         error_record(cupric_error_code(),
                      "%s. The compiler is newer than the driver; compile to a cubin instead.",
                      cupric_error_message());
     TRY(status);
+    unloads_observe(forget_library);
     pthread_mutex_lock(&loaded_lock);
-    status = map_put(&loaded, (uintptr_t)library, (uintptr_t)code);
+    /* Another thread may have loaded it meanwhile. */
+    bool is_kept =
+        !code->library && (status = map_put(&loaded, (uintptr_t)library, (uintptr_t)code)) == CUPRIC_OK;
+    if (is_kept)
+        code->library = library;
     pthread_mutex_unlock(&loaded_lock);
-    if (status != CUPRIC_OK || !atomic_compare_exchange_strong(&code->library, &none, library))
-        RELEASE(unload(code, library));
+    if (!is_kept)
+        RELEASE(call_cuLibraryUnload(library));
     return status;
 }
 

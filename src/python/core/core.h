@@ -171,6 +171,9 @@ static inline bool scope_attach(scope *here, cupric_status status) {
 /* An instance of one of the bindings' handle classes. */
 PyObject *core_driver_handle(module_state *state, const char *type, void *handle);
 
+/* Likewise, and it keeps the core object `owner` alive. */
+PyObject *core_lent_handle(PyObject *owner, const char *type, void *handle);
+
 /* str or bytes without a NUL, lent for as long as `object` lives. */
 const char *core_text(PyObject *object, const char *argument);
 

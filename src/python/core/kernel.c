@@ -37,7 +37,7 @@ static void *handle_of(PyObject *self) {
 }
 
 static PyObject *get_handle(PyObject *self, void *unused UNUSED) {
-    return core_driver_handle(as_core(self)->state, "CUkernel", handle_of(self));
+    return core_lent_handle(self, "CUkernel", handle_of(self));
 }
 
 static PyObject *get_arguments(PyObject *self, void *wants_list) {

@@ -151,9 +151,7 @@ static PyObject *get_handle(PyObject *self, void *wants_module) {
     void *handle;
     if (FAILS((wants_module ? cupric_code_module : cupric_code_handle)(code_of(self), &handle)))
         return NULL;
-    if (!wants_module) /* numba-cuda unloads it itself */
-        cupric_code_disown_handle(code_of(self));
-    return core_driver_handle(here.state, wants_module ? "CUmodule" : "CUlibrary", handle);
+    return core_lent_handle(self, wants_module ? "CUmodule" : "CUlibrary", handle);
 }
 
 static PyObject *get_module(PyObject *self, PyObject *unused UNUSED) {
@@ -189,7 +187,9 @@ static PyGetSetDef getters[] = {
     GETTER("code_type", get_code_type, 0),
     GETTER("name", get_name, 0),
     {.name = "symbol_mapping", .get = get_symbol_mapping, .doc = "The symbol for each name expression."},
-    {.name = "handle", .get = get_handle, .doc = "The CUlibrary. Loads the code if need be."},
+    {.name = "handle",
+     .get = get_handle,
+     .doc = "The CUlibrary, which keeps this object alive. Loads the code if need be."},
     {0},
 };
 

@@ -7,6 +7,13 @@ PyObject *core_driver_handle(module_state *state, const char *type, void *handle
     return convert_out(state, type_named(type), &handle);
 }
 
+PyObject *core_lent_handle(PyObject *owner, const char *type, void *handle) {
+    PyObject *made = core_driver_handle(as_core(owner)->state, type, handle);
+    if (made)
+        ((cell *)made)->lender = Py_NewRef(owner);
+    return made;
+}
+
 const char *core_text(PyObject *object, const char *argument) {
     Py_ssize_t length;
     const char *text;
