@@ -1,45 +1,52 @@
 """A process's first compilation leaves its signals alone. tests/c/core_signals.c has more."""
 
-import signal
-
 import pytest
-from support import python, run
+from support import output_of, python
 
-# The header is a pipe, so the signal comes just as NVRTC has opened it.
 START = """
-        import contextlib, os, signal, threading
+        import ctypes, signal, threading, time
         from cupric.bindings import nvrtc
         from cupric.core import Program
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        os.mkfifo("pipe.h")
-        SOURCE = b'#include "pipe.h"'
-
-        def interrupt(number):
-            with open("pipe.h", "w"):
-                signal.raise_signal(number)
+        def program_of(source):
+            return Program(source, "c++", {"arch": "sm_90"})
 """
-COMPILE = {
-    "core": 'Program(SOURCE, "c++", {"arch": "sm_90", "include_path": "."}).compile("ptx")',
-    "bindings": 'nvrtc.nvrtcCompileProgram(nvrtc.nvrtcCreateProgram(SOURCE, b"a", 0, [], [])[1], 1, [b"-I."])',
-}
+CALLS = {"core": 'program.compile("ptx")', "bindings": "nvrtc.nvrtcCompileProgram(program.handle, 0, [])"}
 
 
-@pytest.mark.parametrize("way", COMPILE)
-@pytest.mark.parametrize(
-    ("number", "expected"),
-    [(signal.SIGINT, (0, "interrupted\n")), (signal.SIGTERM, (-signal.SIGTERM, ""))],
-    ids=["SIGINT", "SIGTERM"],
-)
-def test_signal_during_the_first_compilation(way, number, expected, tmp_path):
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM"])
+def test_programs_handler_stays_in_force(call, name):
     code = f"""
-        sender = threading.Thread(target=interrupt, args=[{number:d}], daemon=True)
-        sender.start()
+        program, handled, is_done = program_of("__global__ void k() {{}}"), set(), threading.Event()
+        signal.signal(signal.{name}, lambda number, frame: handled.add(signal.Signals(number).name))
+        def send():
+            signal.raise_signal(signal.{name})
+            while not is_done.wait(0.0001):
+                signal.raise_signal(signal.{name})
+        (sender := threading.Thread(target=send)).start()
         try:
-            with contextlib.suppress(Exception):  # it then refuses the pipe
-                {COMPILE[way]}
-            sender.join(5)
+            {CALLS[call]}
+        finally:
+            is_done.set()
+            sender.join()
+        print(*handled)
+    """
+    assert output_of(python(START + code)) == name
+
+
+@pytest.mark.parametrize("call", CALLS)
+@pytest.mark.parametrize("source", ["", "junk"], ids=["good", "bad"])
+def test_ctrl_c_raises_whether_the_compilation_fails_or_not(call, source):
+    code = f"""
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        program = program_of({source!r})
+        # As it goes, NVRTC calls the C library's raise() with the signal's number.
+        send = ctypes.cast(getattr(ctypes.CDLL(None), "raise"), ctypes.c_void_p).value
+        assert nvrtc.nvrtcSetFlowCallback(program.handle, send, int(signal.SIGINT)) == (0,)
+        try:
+            {CALLS[call]}
+            time.sleep(1)
         except KeyboardInterrupt:
             print("interrupted")
     """
-    done = run(python(START + code), cwd=tmp_path)
-    assert (done.returncode, done.stdout) == expected, done.stderr
+    assert output_of(python(START + code)) == "interrupted"
