@@ -6,6 +6,7 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 struct cupric_linker {
     refcount references;
@@ -44,6 +45,10 @@ static cupric_status set_up(cupric_linker *linker, const cupric_linker_options *
     TRY(arch_settle(options->arch, &linker->arch));
     TRY(flags_add(&linker->flags, "-arch=%s", linker->arch));
     TRY(flags_add_all(&linker->flags, options->flags));
+    /* nvJitLink applies this only to LTO-IR, and would still fuse the operations of PTX. */
+    for (const char *const *flag = options->flags; flag && *flag; flag++)
+        if (strcmp(*flag, "-fma=0") == 0 || strcmp(*flag, "-fma=false") == 0)
+            TRY(flags_add(&linker->flags, "-Xptxas=--fmad=false"));
     const char **flags = (const char **)linker->flags.items;
     const char *fatal = compilers_find_fatal_arch(linker->flags.count, flags);
     if (fatal)

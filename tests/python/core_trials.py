@@ -110,11 +110,10 @@ def may_stand_for(value, right):
     if value is None or right is ... or isinstance(right, (bool, np.generic, np.dtype, np.ndarray)):
         return True
     if isinstance(right, int):
-        number = integer_of(value)
-        is_whole = isinstance(value, decimal.Decimal)  # which does for an address
-        return is_whole or (
-            isinstance(value, (core.Device, awkward.OnlyInt)) if number is None else abs(number) < 2**64
-        )
+        is_whole = isinstance(value, (float, np.floating)) and value % 1 == 0
+        number = int(value) if is_whole else integer_of(value)
+        others = core.Device, awkward.OnlyInt, decimal.Decimal  # the last does for an address
+        return isinstance(value, others) if number is None else abs(number) < 2**64
     if isinstance(right, str):
         return isinstance(value, (str, bytes, bytearray))
     if isinstance(right, (tuple, list, bytes)):

@@ -163,7 +163,7 @@ def test_nvjitlink_knows_every_option():
         "variables_used": ["v"],
     }
     samples |= {"ptxas_options": "-O1", "split_compile": 1, "split_compile_extended": 1}
-    for option in dataclasses.fields(LinkerOptions)[2:]:
+    for option in (each for each in dataclasses.fields(LinkerOptions) if each.metadata):
         chosen = {
             "arch": "sm_90",
             "link_time_optimization": True,

@@ -1,4 +1,4 @@
-"""A number that is given to launch becomes its parameter's type or is refused, wherever that type is known."""
+"""A number given to launch becomes its parameter's type or is refused, wherever that type is known."""
 
 import ctypes
 import enum
@@ -74,7 +74,9 @@ def result(stream, kernel, *values):
 def check_converts(stream, kernel):
     assert result(stream, kernel, 2, 1e6) == 1_000_002
     assert result(stream, kernel, 0.5, True) == 1.5
-    with pytest.raises(TypeError, match=r"argument 3 of kernel \S+ is the float 2.5, but its parameter is an"):
+    with pytest.raises(
+        TypeError, match=r"argument 3 of kernel \S+ is the float 2.5, but its parameter is an"
+    ):
         result(stream, kernel, 1, 2.5)
 
 
@@ -216,7 +218,7 @@ def test_mangled_name_of_somebody_elses_kernel(stream):
 def test_bits_of_no_known_type_take_a_number_as_it_is(stream, name):
     kernel = ObjectCode.from_ptx(untyped_ptx(name)).get_kernel(name)
     assert output(stream, kernel, 2, 1e6, size=12) == struct.pack("di", 1e6, 2)
-    with pytest.raises(ValueError, match="has 8 bytes, but its parameter has 4; pass numpy.float32"):
+    with pytest.raises(ValueError, match=r"has 8 bytes, but its parameter has 4; pass numpy.float32"):
         output(stream, kernel, 2.0, 1)
 
 
@@ -227,9 +229,11 @@ def test_bits_take_only_the_kind_that_the_kernel_reads(stream):
         ptx = ptx.replace(b"param" + declared, b"param.b" + declared[2:])
     kernel = ObjectCode.from_ptx(ptx).get_kernel("k")
     assert result(stream, kernel, 0.5, 7) == result(stream, kernel, np.uint32(0x3F000000), 7) == 7.5
-    with pytest.raises(TypeError, match="argument 2 .* is the int 2, but its parameter looks like a float of 4"):
+    with pytest.raises(
+        TypeError, match=r"argument 2 .* is the int 2, but its parameter looks like a float of 4"
+    ):
         result(stream, kernel, 2, 7)
-    with pytest.raises(TypeError, match="argument 3 .* looks like an integer of 8 bytes; pass a NumPy"):
+    with pytest.raises(TypeError, match=r"argument 3 .* looks like an integer of 8 bytes; pass a NumPy"):
         result(stream, kernel, 0.5, 1e6)
 
 
@@ -319,7 +323,7 @@ def test_refusals(stream, cases, error, problem):
 
 
 def test_buffer_is_no_float(device, stream):
-    with pytest.raises(TypeError, match="is the .*Buffer .*, but its parameter is a float of 8 bytes"):
+    with pytest.raises(TypeError, match=r"is the .*Buffer .*, but its parameter is a float of 8 bytes"):
         output(stream, copier("double"), device.allocate(8, stream=stream))
 
 

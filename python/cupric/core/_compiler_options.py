@@ -2,52 +2,93 @@
 
 import os
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any
 
 from cupric._native import CUDAError, Device
+from cupric.core import _values
+from cupric.core._values import integer, items, refuse, refuse_type, switch, text
 
 _Path = str | os.PathLike[str]
-_Macro = str | tuple[str, str]
-_Texts = str | Sequence[str]
-_Spelling = Callable[[Any], list[str]]
+_MacroValue = str | float | None
+_Macro = str | tuple[str, _MacroValue]
+_Texts = str | Collection[str]
+# These take an option's name and its value.
+_Reader = Callable[[str, Any], str]
+_Spelling = Callable[[str, Any], list[str]]
+
+
+def _number(name: str, value: Any) -> str:
+    """A text, such as a diagnostic's name, is for the compiler to judge."""
+    if isinstance(value, bool):
+        refuse_type(name, "an integer", value)
+    return (
+        text(name, value) if isinstance(value, (str, bytes)) else str(integer(name, value, -(2**63), 2**64))
+    )
+
+
+def _thread_count(name: str, value: Any) -> str:
+    """NVIDIA's package takes a bool for the linker's."""
+    return _number(name, int(value) if isinstance(value, bool) else value)
+
+
+def _folder(name: str, value: Any) -> str:
+    """NVRTC would drop a space at its end."""
+    path = text(name, value)
+    return path + "/" if path[-1:].isspace() else path
 
 
 def _switch(flag: str) -> _Spelling:
-    return lambda on: [flag] if on else []
+    return lambda name, value: [flag] if switch(name, value) else []
 
 
 def _boolean(flag: str, off: str = "false", on: str = "true") -> _Spelling:
-    return lambda is_on: [f"{flag}={on if is_on else off}"]
+    return lambda name, value: [f"{flag}={on if switch(name, value) else off}"]
 
 
-def _values(prefix: str) -> _Spelling:
-    def spell(given: Any) -> list[str]:
-        values = given if isinstance(given, (list, tuple)) else [given]
-        return [prefix + (os.fsdecode(v) if isinstance(v, (bytes, os.PathLike)) else str(v)) for v in values]
-
-    return spell
+def _one(prefix: str, read: _Reader = text) -> _Spelling:
+    return lambda name, value: [prefix + read(name, value)]
 
 
-def _nothing(_: object) -> list[str]:
+def _each(prefix: str, read: _Reader = text) -> _Spelling:
+    return lambda name, value: [prefix + read(name, item) for item in items(name, value)]
+
+
+def _chosen_by_target(name: str, value: object) -> list[str]:
     return []
 
 
-def _macros(given: _Macro | Sequence[_Macro]) -> list[str]:
-    is_pair = isinstance(given, tuple) and len(given) == 2 and all(isinstance(part, str) for part in given)
-    macros: list[Any] = (
-        [given] if is_pair or isinstance(given, str) or not isinstance(given, Iterable) else list(given)
-    )
-    for macro in macros:
-        if not isinstance(macro, str) and not (isinstance(macro, tuple) and len(macro) == 2):
-            raise TypeError(f"define_macro takes names and (name, value) pairs, not {macro!r}")
-    return [f"--define-macro={m if isinstance(m, str) else f'{m[0]}={m[1]}'}" for m in macros]
+def _macro(name: str, macro: Any) -> str:
+    if isinstance(macro, (str, bytes)):
+        return text(name, macro)
+    if not (isinstance(macro, tuple) and len(macro) == 2 and isinstance(macro[0], (str, bytes))):
+        refuse(f"{name} takes names and (name, value) pairs, not {macro!r:.80}")
+    key, value = text(name, macro[0]), macro[1]
+    if "=" in key:
+        refuse(f"{name} has the pair {macro!r:.80}, whose name holds a value; give several macros in a list")
+    if value is None:
+        return key
+    if _values.is_text(value):
+        return f"{key}={text(name, value)}"
+    if _values.is_float(value) and abs(value) < float("inf"):
+        return f"{key}={float(value)!r}"
+    if not hasattr(value, "__index__") or _values.is_float(value):
+        refuse(f"{name} gives {key} the value {value!r:.80}, which is neither a text nor a finite number")
+    return f"{key}={integer(name, value, -(2**127), 2**128)}"
 
 
-def _bundled_headers(on: bool) -> list[str]:
+def _macros(name: str, given: Any) -> list[str]:
+    if isinstance(given, Mapping):
+        given = list(given.items())
+    elif isinstance(given, tuple) and len(given) == 2 and not any(isinstance(part, tuple) for part in given):
+        given = [given]
+    return _each("--define-macro=", _macro)(name, given)
+
+
+def _bundled_headers(name: str, value: object) -> list[str]:
     cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    return [f"--use-bundled-headers={cache}/cupric/nvrtc-headers"] if on else []
+    return _switch(f"--use-bundled-headers={cache}/cupric/nvrtc-headers")(name, value)
 
 
 def _option(nvrtc: _Spelling, nvvm: _Spelling | None = None) -> Any:
@@ -63,26 +104,10 @@ def _link_option(spelling: _Spelling) -> Any:
     return field(default=None, metadata={"nvjitlink": spelling})
 
 
-def _text(name: str, value: object) -> str | None:
+def _label(name: str, value: object, default: str | None = None) -> str | None:
     if not isinstance(value, str | None):
-        raise TypeError(f"{name} must be a str, not {type(value).__name__}")
-    _check_characters(name, value or "", "strict")
-    return value
-
-
-def _check_characters(name: str, text: str, errors: str) -> None:
-    if "\0" in text:
-        raise ValueError(f"{name} holds a NUL character")
-    try:
-        text.encode(errors=errors)
-    except UnicodeError as error:
-        raise ValueError(f"{name} cannot be converted: {error}") from None
-
-
-def _spelt(name: str, spelling: _Spelling, value: object) -> list[str]:
-    flags = spelling(value)
-    _check_characters(name, "".join(flags), "surrogateescape")
-    return flags
+        refuse_type(name, "a str", value)
+    return default if value is None else _values.checked_text(name, value)
 
 
 def _flags(options: Any, tool: str) -> list[str]:
@@ -90,16 +115,24 @@ def _flags(options: Any, tool: str) -> list[str]:
     for option in fields(options):
         if tool in option.metadata and (value := getattr(options, option.name)) is not None:
             if spelling := option.metadata[tool]:
-                flags += _spelt(option.name, spelling, value)
-            elif value is not False:
+                flags += spelling(option.name, value)
+            elif switch(option.name, value) if option.type == bool | None else value is not False:
                 refused.append(option.name)
     if refused:
         raise CUDAError(f"these options are not supported by NVVM: {', '.join(refused)}")
     return flags
 
 
+def _warn_ignored(names: list[str], where: str) -> None:
+    """For a `_settings` method. NVIDIA's package takes these options too, so they cannot be refused."""
+    if names:
+        verb = "is" if len(names) == 1 else "are"
+        warnings.warn(f"{', '.join(names)} {verb} ignored {where}", stacklevel=3)
+
+
 def _arch(given: str | None) -> str:
-    return given or f"sm_{Device().arch}"
+    arch = _label("arch", given)
+    return f"sm_{Device().arch}" if arch is None else arch
 
 
 @dataclass
@@ -108,46 +141,60 @@ class LinkerOptions:
 
     name: str | None = "<default linker>"
     arch: str | None = None
-    max_register_count: int | None = _link_option(_values("-maxrregcount="))
+    max_register_count: int | None = _link_option(_one("-maxrregcount=", _number))
     time: bool | None = _link_option(_switch("-time"))
     verbose: bool | None = _link_option(_switch("-verbose"))
     link_time_optimization: bool | None = _link_option(_switch("-lto"))
     ptx: bool | None = _link_option(_switch("-ptx"))
-    optimization_level: int | None = _link_option(_values("-O"))
+    optimization_level: int | None = _link_option(_one("-O", _number))
     debug: bool | None = _link_option(_switch("-g"))
     lineinfo: bool | None = _link_option(_switch("-lineinfo"))
     ftz: bool | None = _link_option(_boolean("-ftz", "0", "1"))
     prec_div: bool | None = _link_option(_boolean("-prec-div", "0", "1"))
     prec_sqrt: bool | None = _link_option(_boolean("-prec-sqrt", "0", "1"))
     fma: bool | None = _link_option(_boolean("-fma", "0", "1"))
-    kernels_used: _Texts | None = _link_option(_values("-kernels-used="))
-    variables_used: _Texts | None = _link_option(_values("-variables-used="))
+    kernels_used: _Texts | None = _link_option(_each("-kernels-used="))
+    variables_used: _Texts | None = _link_option(_each("-variables-used="))
     optimize_unused_variables: bool | None = _link_option(_switch("-optimize-unused-variables"))
-    ptxas_options: _Texts | None = _link_option(_values("-Xptxas="))
-    split_compile: int | None = _link_option(_values("-split-compile="))
-    split_compile_extended: int | None = _link_option(_values("-split-compile-extended="))
+    ptxas_options: _Texts | None = _link_option(_each("-Xptxas="))
+    split_compile: int | None = _link_option(_one("-split-compile=", _thread_count))
+    split_compile_extended: int | None = _link_option(_one("-split-compile-extended=", _thread_count))
     no_cache: bool | None = _link_option(_switch("-no-cache"))
     numba_debug: bool | None = None  # no linker has it
+    incremental: bool | None = _link_option(_switch("-r"))
+
+    def __post_init__(self) -> None:
+        if self.numba_debug is not None:
+            warnings.warn("numba_debug is ignored by the linker", DeprecationWarning, stacklevel=3)
+
+    def _flags(self) -> list[str]:
+        # NVIDIA reports that nvJitLink's cache is faulty for such a link before release 13.6.
+        must_not_cache = self.incremental and self.link_time_optimization and not self.no_cache
+        return _flags(self, "nvjitlink") + (["-no-cache"] if must_not_cache else [])
+
+    def _ignored(self) -> list[str]:
+        """PTX and cubins have their arithmetic already."""
+        names = () if self.link_time_optimization else ("ftz", "prec_div", "prec_sqrt")
+        return [name for name in names if getattr(self, name) is not None]
 
     def as_bytes(self, backend: str = "nvjitlink") -> list[bytes]:
         """The flags, for calling nvJitLink directly."""
         if str(backend).lower() != "nvjitlink":
             raise ValueError(f"Unknown backend {backend!r}; it must be 'nvjitlink'")
-        return list(map(os.fsencode, [f"-arch={_arch(self.arch)}", *_flags(self, "nvjitlink")]))
+        return list(map(os.fsencode, [f"-arch={_arch(self.arch)}", *self._flags()]))
 
-    def _settings(self) -> tuple[str, str | None, tuple[bytes, ...]]:
-        return (
-            _text("name", self.name) or "<default linker>",
-            _text("arch", self.arch),
-            tuple(map(os.fsencode, _flags(self, "nvjitlink"))),
-        )
+    def _settings(self) -> tuple[str | None, str | None, tuple[bytes, ...]]:
+        flags = tuple(map(os.fsencode, self._flags()))
+        _warn_ignored(self._ignored(), "without link_time_optimization")
+        _warn_ignored(["numba_debug"] if self.numba_debug else [], "by the linker")
+        return _label("name", self.name, "<default linker>"), _label("arch", self.arch), flags
 
 
 @dataclass
 class ProgramOptions:
     """A compiler's options. None leaves its default; for `arch` it means the current device's.
 
-    A PTX program takes those that LinkerOptions has too.
+    A PTX program takes those that LinkerOptions has too, and warns of the rest.
     """
 
     name: str | None = "default_program"
@@ -157,54 +204,57 @@ class ProgramOptions:
     debug: bool | None = _option(_switch("--device-debug"), _switch("-g"))
     lineinfo: bool | None = _option(_switch("--generate-line-info"))
     device_code_optimize: bool | None = _option(_switch("--dopt=on"), _boolean("-opt", "0", "3"))
-    ptxas_options: _Texts | None = _option(_values("--ptxas-options="))
-    max_register_count: int | None = _option(_values("--maxrregcount="))
+    ptxas_options: _Texts | None = _option(_each("--ptxas-options="))
+    max_register_count: int | None = _option(_one("--maxrregcount=", _number))
     ftz: bool | None = _arithmetic("--ftz", "-ftz")
     prec_sqrt: bool | None = _arithmetic("--prec-sqrt", "-prec-sqrt")
     prec_div: bool | None = _arithmetic("--prec-div", "-prec-div")
     fma: bool | None = _arithmetic("--fmad", "-fma")
     use_fast_math: bool | None = _option(_switch("--use_fast_math"))
     extra_device_vectorization: bool | None = _option(_switch("--extra-device-vectorization"))
-    link_time_optimization: bool | None = _option(_switch("--dlink-time-opt"), _nothing)
+    link_time_optimization: bool | None = _option(_switch("--dlink-time-opt"), _chosen_by_target)
     gen_opt_lto: bool | None = _option(_switch("--gen-opt-lto"))
-    define_macro: _Macro | Sequence[_Macro] | None = _option(_macros)
-    undefine_macro: _Texts | None = _option(_values("--undefine-macro="))
-    include_path: _Path | Sequence[_Path] | None = _option(_values("--include-path="))
+    define_macro: _Macro | Collection[_Macro] | Mapping[str, _MacroValue] | None = _option(_macros)
+    undefine_macro: _Texts | None = _option(_each("--undefine-macro="))
+    include_path: _Path | Collection[_Path] | None = _option(_each("--include-path=", _folder))
     use_bundled_headers: bool | None = _option(_bundled_headers)
-    pre_include: _Path | Sequence[_Path] | None = _option(_values("--pre-include="))
+    pre_include: _Path | Collection[_Path] | None = _option(_each("--pre-include="))
     no_source_include: bool | None = _option(_switch("--no-source-include"))
-    std: str | None = _option(_values("--std="))
+    std: str | None = _option(_one("--std="))
     builtin_move_forward: bool | None = _option(_boolean("--builtin-move-forward"))
     builtin_initializer_list: bool | None = _option(_boolean("--builtin-initializer-list"))
     disable_warnings: bool | None = _option(_switch("--disable-warnings"))
     restrict: bool | None = _option(_switch("--restrict"))
     device_as_default_execution_space: bool | None = _option(_switch("--device-as-default-execution-space"))
     device_int128: bool | None = _option(_switch("--device-int128"))
-    optimization_info: str | None = _option(_values("--optimization-info="))
+    optimization_info: str | None = _option(_each("--optimization-info="))
     no_display_error_number: bool | None = _option(_switch("--no-display-error-number"))
-    diag_error: int | Sequence[int] | None = _option(_values("--diag-error="))
-    diag_suppress: int | Sequence[int] | None = _option(_values("--diag-suppress="))
-    diag_warn: int | Sequence[int] | None = _option(_values("--diag-warn="))
+    diag_error: int | Collection[int] | None = _option(_each("--diag-error=", _number))
+    diag_suppress: int | Collection[int] | None = _option(_each("--diag-suppress=", _number))
+    diag_warn: int | Collection[int] | None = _option(_each("--diag-warn=", _number))
     brief_diagnostics: bool | None = _option(_boolean("--brief-diagnostics"))
-    time: _Path | None = _option(_values("--time="))
-    split_compile: int | None = _option(_values("--split-compile="))
+    time: _Path | None = _option(_one("--time="))
+    split_compile: int | None = _option(_one("--split-compile=", _number))
     fdevice_syntax_only: bool | None = _option(_switch("--fdevice-syntax-only"))
     minimal: bool | None = _option(_switch("--minimal"))
-    no_cache: bool | None = _option(_switch("--no-cache"), _nothing)
-    fdevice_time_trace: _Path | None = _option(_values("--fdevice-time-trace="), _nothing)
-    device_float128: bool | None = _option(_switch("--device-float128"), _nothing)
-    frandom_seed: str | None = _option(_values("--frandom-seed="), _nothing)
-    ofast_compile: str | None = _option(_values("--Ofast-compile="), _nothing)
-    pch: bool | None = _option(_switch("--pch"), _nothing)
-    create_pch: _Path | None = _option(_values("--create-pch="), _nothing)
-    use_pch: _Path | None = _option(_values("--use-pch="), _nothing)
-    pch_dir: _Path | None = _option(_values("--pch-dir="), _nothing)
-    pch_verbose: bool | None = _option(_boolean("--pch-verbose"), _nothing)
-    pch_messages: bool | None = _option(_boolean("--pch-messages"), _nothing)
-    instantiate_templates_in_pch: bool | None = _option(_boolean("--instantiate-templates-in-pch"), _nothing)
+    no_cache: bool | None = _option(_switch("--no-cache"))
+    fdevice_time_trace: _Path | None = _option(_one("--fdevice-time-trace="))
+    device_float128: bool | None = _option(_switch("--device-float128"))
+    frandom_seed: str | None = _option(_one("--frandom-seed=", _number))
+    ofast_compile: str | None = _option(_one("--Ofast-compile=", _number))
+    pch: bool | None = _option(_switch("--pch"))
+    create_pch: _Path | None = _option(_one("--create-pch="))
+    use_pch: _Path | None = _option(_one("--use-pch="))
+    pch_dir: _Path | None = _option(_one("--pch-dir="))
+    pch_verbose: bool | None = _option(_boolean("--pch-verbose"))
+    pch_messages: bool | None = _option(_boolean("--pch-messages"))
+    instantiate_templates_in_pch: bool | None = _option(_boolean("--instantiate-templates-in-pch"))
     extra_sources: Sequence[tuple[str, str | bytes | bytearray]] | None = None
     use_libdevice: bool | None = None
     numba_debug: bool | None = _option(_switch("--numba-debug"), _switch("-numba-debug"))
+
+    def __post_init__(self) -> None:
+        self._extra_sources()
 
     def __repr__(self) -> str:
         shown = (
@@ -222,30 +272,48 @@ class ProgramOptions:
             flags.append("-gen-lto")
         return list(map(os.fsencode, flags))
 
-    def _for_linker(self) -> LinkerOptions:
-        if self.numba_debug:
-            warnings.warn("numba_debug is ignored for a PTX program", stacklevel=3)
-        return LinkerOptions(
-            **{f.name: getattr(self, f.name) for f in fields(LinkerOptions) if hasattr(self, f.name)}
-        )
+    def _for_linker(self) -> tuple[LinkerOptions, list[str]]:
+        """Also gives the names of the options that have no effect there."""
+        # The linker's `time` is a switch, and not a file.
+        shared = {each.name for each in fields(LinkerOptions)} - {"time", "numba_debug"}
+        given = {
+            f.name: getattr(self, f.name) for f in fields(ProgramOptions) if getattr(self, f.name) is not None
+        }
+        linking = LinkerOptions(**{name: value for name, value in given.items() if name in shared})
+        # These values ask for what happens anyway.
+        usual = {name: name == "device_code_optimize" for name in given}
+        ignored = [
+            name
+            for name in given
+            if name not in {*shared, "extra_sources"} and given[name] is not usual[name]
+        ]
+        return linking, ignored + linking._ignored()
 
     def _extra_sources(self) -> tuple[tuple[str, bytes], ...]:
         pairs = []
-        given = self.extra_sources or ()
-        for pair in given if isinstance(given, Iterable) else [given]:
+        for pair in items("extra_sources", self.extra_sources or ()):
             is_pair = isinstance(pair, (tuple, list)) and len(pair) == 2 and isinstance(pair[0], str)
             if not is_pair or not isinstance(source := pair[1], (str, bytes, bytearray)):
-                raise TypeError(f"extra_sources takes (name, source) pairs, not {pair!r:.80}")
-            pairs.append((pair[0], source.encode() if isinstance(source, str) else bytes(source)))
+                refuse(f"extra_sources takes (name, source) pairs, not {pair!r:.80}")
+            if not source:
+                refuse(f"extra_sources has an empty source named {pair[0]!r:.80}")
+            name = _values.checked_text("a name in extra_sources", pair[0])
+            pairs.append((name, source.encode() if isinstance(source, str) else bytes(source)))
         return tuple(pairs)
 
     def _settings(self, code_type: str) -> tuple[object, ...]:
-        tool = {"c++": "nvrtc", "ptx": "nvjitlink", "nvvm": "nvvm"}[code_type]
-        flags = tuple(map(os.fsencode, _flags(self._for_linker() if code_type == "ptx" else self, tool)))
+        if code_type == "ptx":
+            linking, ignored = self._for_linker()
+            flags = linking._flags()
+            _warn_ignored(ignored, "for a PTX program")
+        else:
+            flags = _flags(self, "nvrtc" if code_type == "c++" else "nvvm")
+        if code_type == "c++" and self.device_code_optimize is False and not self.debug:
+            _warn_ignored(["device_code_optimize=False"], "by NVRTC without debug")
         return (
-            _text("name", self.name) or "default_program",
-            _text("arch", self.arch),
-            flags,
-            self.use_libdevice,
+            _label("name", self.name, "default_program"),
+            _label("arch", self.arch),
+            tuple(map(os.fsencode, flags)),
+            switch("use_libdevice", self.use_libdevice),
             self._extra_sources(),
         )

@@ -1,10 +1,11 @@
 """The small option classes. Each `_settings` method gives what the extension passes on to C."""
 
-import operator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from cupric._native import Device
+from cupric.core._nvidia_pickles import set_state
+from cupric.core._values import integer, refuse_type, switch
 
 if TYPE_CHECKING:
     from cupric.core.typing import ManagedMemoryLocationType
@@ -15,29 +16,16 @@ _OWN_POOL = 1
 
 
 def _refuse_ipc(is_enabled: bool | None) -> None:
-    if is_enabled:
+    if switch("ipc_enabled", is_enabled):
         raise NotImplementedError("Cupric has no IPC, so ipc_enabled must be False")
 
 
-def _integer(name: str, value: Any, least: int, limit: int) -> int:
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
-    if not least <= number < limit:
-        bound = (
-            f"be less than {limit}" if number > 0 else f"be at least {least}" if least else "not be negative"
-        )
-        raise ValueError(f"{name} must {bound}")
-    return number
-
-
 def _int(name: str, value: int | None) -> int:
-    return 0 if value is None else _integer(name, value, -(2**31), 2**31)
+    return 0 if value is None else integer(name, value)
 
 
 def _pool_size(max_size: int) -> int:
-    return _integer("max_size", max_size, 0, 2**63)
+    return integer("max_size", max_size, 0, 2**63)
 
 
 @dataclass
@@ -47,8 +35,12 @@ class StreamOptions:
     nonblocking: bool = True
     priority: int | None = None
 
+    __setstate__ = set_state
+
     def _settings(self) -> tuple[int, int]:
-        return _int("priority", self.priority), not self.nonblocking
+        if self.nonblocking is None:
+            refuse_type("nonblocking", "a bool", None)
+        return _int("priority", self.priority), not switch("nonblocking", self.nonblocking)
 
 
 @dataclass
@@ -59,9 +51,13 @@ class EventOptions:
     blocking_sync: bool | None = False
     ipc_enabled: bool | None = False
 
+    __setstate__ = set_state
+
     def _settings(self) -> int:
         _refuse_ipc(self.ipc_enabled)
-        return bool(self.timing_enabled) | bool(self.blocking_sync) << 1
+        return (
+            switch("timing_enabled", self.timing_enabled) | switch("blocking_sync", self.blocking_sync) << 1
+        )
 
 
 @dataclass
@@ -70,6 +66,8 @@ class DeviceMemoryResourceOptions:
 
     ipc_enabled: bool = False
     max_size: int = 0
+
+    __setstate__ = set_state
 
     def _settings(self) -> tuple[int, int]:
         _refuse_ipc(self.ipc_enabled)
@@ -83,6 +81,8 @@ class PinnedMemoryResourceOptions:
     ipc_enabled: bool = False
     max_size: int = 0
     numa_id: int | None = None
+
+    __setstate__ = set_state
 
     def _settings(self) -> tuple[int, int, int, int]:
         _refuse_ipc(self.ipc_enabled)
@@ -101,12 +101,14 @@ class ManagedMemoryResourceOptions:
     preferred_location: int | None = None
     preferred_location_type: "ManagedMemoryLocationType | str | None" = None
 
+    __setstate__ = set_state
+
     def _settings(self) -> tuple[int, int, int, int]:
         number, kind = self.preferred_location, self.preferred_location_type
         if number is not None:
             number = _int("preferred_location", number)
         if not isinstance(kind, str | None):
-            raise TypeError(f"preferred_location_type must be a str, not {type(kind).__name__}")
+            refuse_type("preferred_location_type", "a str", kind)
         if kind == "host_numa" and number is None:
             number = max(Device().properties.host_numa_id, 0)
         if kind is None and number is None:

@@ -7,6 +7,7 @@ from typing import Any, SupportsIndex, TypeVar
 
 from cupric._native import Buffer, Device, GraphBuilder, ManagedBuffer, Stream, StridedMemoryView
 from cupric.core._locations import Host, host_to_pair
+from cupric.core._values import refuse_type
 from cupric.core.typing import _Text
 
 __all__ = [
@@ -76,6 +77,9 @@ class CopyOptions:
         object.__setattr__(self, "overlap_mode", MemcpyOverlapMode(self.overlap_mode))
 
     def _settings(self) -> bool:
+        for name in ("src_location_hint", "dst_location_hint"):
+            if not isinstance(getattr(self, name), Device | Host | None):
+                refuse_type(name, "a Device or a Host", getattr(self, name))
         return self.src_access_order == MemcpySrcAccessOrder.DURING_API_CALL
 
 

@@ -43,7 +43,7 @@ static const char *type_name(const slot *at) {
 
 COLD static int refuse_overflow(const slot *at, PyObject *object) {
     PyErr_Clear();
-    PyObject *exception = core_look_up("_errors", "KernelArgumentOverflowError");
+    PyObject *exception = core_look_up("_errors", "RangeError");
     refuse(at, exception, "is %R, which does not fit its parameter, %s of %zu byte%s", object, type_name(at),
            at->wanted, at->wanted == 1 ? "" : "s");
     Py_XDECREF(exception);

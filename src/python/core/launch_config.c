@@ -63,10 +63,19 @@ static PyObject *get_extents(PyObject *self, void *selector) {
 }
 
 static int set_shared(PyObject *self, PyObject *value, void *unused UNUSED) {
-    size_t size = 0;
-    if (is_given(value) && core_size(value, "LaunchConfig.shmem_size", &size))
-        return -1;
-    config_of(self)->shared_bytes = size;
+    static const char name[] = "LaunchConfig.shmem_size";
+    int overflow;
+    long long size = value && PyLong_CheckExact(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : -1;
+    if (!is_given(value)) {
+        size = 0;
+    } else if (size < 0) {
+        PyObject *number = core_call("_values", "integer", "(sOiK)", name, value, 0, 1ULL << 63);
+        if (!number)
+            return -1;
+        size = PyLong_AsLongLong(number);
+        Py_DECREF(number);
+    }
+    config_of(self)->shared_bytes = (size_t)size;
     return 0;
 }
 
@@ -76,7 +85,13 @@ static PyObject *get_shared(PyObject *self, void *unused UNUSED) {
 
 static int set_flag(PyObject *self, PyObject *value, void *selector) {
     unsigned flag = (unsigned)(uintptr_t)selector;
-    int is_set = value ? PyObject_IsTrue(value) : 0;
+    const char *name =
+        flag == CUPRIC_LAUNCH_COOPERATIVE ? "is_cooperative" : "programmatic_stream_serialization";
+    bool is_text = value && (PyUnicode_Check(value) || PyBytes_Check(value));
+    PyObject *read =
+        is_text ? core_call("_values", "switch", "(sO)", name, value) : Py_NewRef(value ? value : Py_False);
+    int is_set = read ? PyObject_IsTrue(read) : -1;
+    Py_XDECREF(read);
     if (is_set >= 0)
         config_of(self)->flags = (config_of(self)->flags & ~flag) | (is_set ? flag : 0);
     return is_set < 0 ? -1 : 0;

@@ -11,6 +11,16 @@ typedef struct {
 
 DEFINE_RELEASE(linker)
 
+/* The core refuses what would end the process in nvJitLink, where NVIDIA's package gets that library's error.
+ */
+static void raise_as_architecture_error(void) {
+    PyErr_Clear();
+    PyObject *error = core_call("_errors", "ArchitectureError", "(N)", text_from(cupric_error_message()));
+    if (error)
+        PyErr_SetObject((PyObject *)Py_TYPE(error), error);
+    Py_XDECREF(error);
+}
+
 static PyObject *create(module_state *state, PyObject *settings) {
     SCOPE(state);
     cupric_linker_options options = {.struct_size = sizeof options};
@@ -21,6 +31,8 @@ static PyObject *create(module_state *state, PyObject *settings) {
         return NULL;
     bool failed = COMPILER_FAILS(cupric_linker_create(&options, &linker));
     PyMem_Free((void *)options.flags);
+    if (failed && PyErr_Occurred() == PyExc_ValueError)
+        raise_as_architecture_error();
     PyObject *made =
         failed ? NULL : core_keeping(core_wrap(state, state->linker, linker, release_linker), NAME, name);
     if (made && !(as_core(made)->kept[SYMBOLS] = PyDict_New()))

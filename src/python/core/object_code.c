@@ -132,6 +132,15 @@ static PyObject *restore(PyObject *type, PyObject *args) {
     return create(type, kind, source, name, symbols);
 }
 
+static PyObject *restore_nvidias(PyObject *type, PyObject *args) {
+    PyObject *source, *kind_name, *name, *symbols;
+    cupric_code_kind kind;
+    if (!PyArg_ParseTuple(args, "OOOO:_reduce_helper", &source, &kind_name, &name, &symbols) ||
+        code_kind_from(kind_name, "code_type", &kind))
+        return NULL;
+    return create(type, kind, source, name, symbols);
+}
+
 static PyObject *get_kernel(PyObject *self, ARGUMENTS) {
     BIND("get_kernel", 1, 0, "name");
     SCOPE(as_core(self)->state);
@@ -179,6 +188,8 @@ static PyMethodDef methods[] = {
     PLAIN("get_module", get_module, "The CUmodule for the current context. Loads the code if need be."),
     PLAIN("__reduce__", reduce, "Code from a file is pickled as its path."),
     {"_restore", restore, METH_VARARGS | METH_CLASS, "_restore($type, /, *state)\n--\n\nReads a pickle."},
+    {"_reduce_helper", restore_nvidias, METH_VARARGS | METH_CLASS,
+     "_reduce_helper($type, /, *state)\n--\n\nReads a pickle that NVIDIA's package has made."},
     {0},
 };
 

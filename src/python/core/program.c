@@ -133,10 +133,15 @@ static PyObject *compile(PyObject *self, ARGUMENTS) {
         return PyErr_Format(PyExc_NotImplementedError, "Cupric has no program caches");
     if (is_given(bound[2]) && !PyObject_HasAttrString(bound[2], "write"))
         return raise_at(NAMED("logs"), PyExc_TypeError, "must have a write() method"), NULL;
-    if (bound[1] && PyUnicode_Check(bound[1]))
+    if (bound[1] && PyUnicode_Check(bound[1]) && PyUnicode_GET_LENGTH(bound[1]))
         return PyErr_Format(PyExc_TypeError,
                             "name_expressions must be a list or tuple of strings, not one string");
     PyObject *names = is_given(bound[1]) ? core_tuple(bound[1], "name_expressions") : PyTuple_New(0);
+    if (names && PyTuple_GET_SIZE(names) && as_core(self)->tag != CUPRIC_LANGUAGE_CXX) {
+        bool failed =
+            PyErr_WarnEx(PyExc_UserWarning, "name_expressions is ignored, as the program is not C++", 1);
+        Py_SETREF(names, failed ? NULL : PyTuple_New(0));
+    }
     PyObject *made = names ? run_compiler(self, kind, names) : NULL;
     if (made && write_log(bound[2], cupric_code_log(as_core(made)->pointer)))
         Py_CLEAR(made);

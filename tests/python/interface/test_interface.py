@@ -15,7 +15,7 @@ def test_interface_is_the_recorded_one():
     assert sorted(present - recorded) == [], "these are new; if they are meant to stay, run `make record-api`"
 
 
-@pytest.mark.parametrize("path", sorted(HERE.glob("*.pickle")), ids=lambda path: path.name)
+@pytest.mark.parametrize("path", sorted(HERE.glob("object_code_*.pickle")), ids=lambda path: path.name)
 def test_pickled_code_still_runs(path, device, stream):
     code, total = pickle.loads(path.read_bytes()), zeros(device, stream)
     launch(stream, ONE, code.get_kernel("add<7>"), total)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, fields
 
 from cupric._native import Graph, GraphBuilder, Stream
+from cupric.core._values import switch
 
 __all__ = ["Graph", "GraphBuilder", "GraphCompleteOptions", "GraphDebugPrintOptions"]
 
@@ -17,10 +18,8 @@ class GraphCompleteOptions:
     use_node_priority: bool = False
 
     def _settings(self) -> tuple[int, Stream | None]:
-        flags = (
-            bool(self.auto_free_on_launch) | bool(self.device_launch) << 2 | bool(self.use_node_priority) << 3
-        )
-        return flags, self.upload_stream
+        bits = {"auto_free_on_launch": 0, "device_launch": 2, "use_node_priority": 3}
+        return sum(switch(name, getattr(self, name)) << bit for name, bit in bits.items()), self.upload_stream
 
 
 @dataclass
@@ -46,4 +45,7 @@ class GraphDebugPrintOptions:
     conditional_node_params: bool = False
 
     def _settings(self) -> int:
-        return sum(bool(getattr(self, option.name)) << bit for bit, option in enumerate(fields(self)))
+        return sum(
+            switch(option.name, getattr(self, option.name)) << bit
+            for bit, option in enumerate(fields(GraphDebugPrintOptions))
+        )

@@ -1,0 +1,1 @@
+"""Names that NVIDIA's pickles hold."""

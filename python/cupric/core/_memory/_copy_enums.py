@@ -1,0 +1,5 @@
+"""Names that NVIDIA's pickles hold."""
+
+from cupric.core.utils import CopyOptions, MemcpyOverlapMode, MemcpySrcAccessOrder
+
+__all__ = ["CopyOptions", "MemcpyOverlapMode", "MemcpySrcAccessOrder"]
