@@ -20,7 +20,7 @@ typedef enum {
 /* "cubin", "ptx" and so on. Null past the last kind. */
 CUPRIC_API const char *cupric_code_kind_name(cupric_code_kind kind);
 
-/* Copies the bytes. `name`, which may be null, is for the linker's messages. */
+/* Copies the bytes, less a UTF-8 byte-order mark. `name`, which may be null, is for the linker's messages. */
 CUPRIC_API cupric_status cupric_code_create(cupric_code_kind kind, const void *data, size_t size,
                                             const char *name, cupric_code **code);
 
@@ -46,7 +46,8 @@ CUPRIC_API cupric_status cupric_code_variable(cupric_code *code, const char *nam
 
 CUPRIC_API cupric_code_kind cupric_code_kind_of(const cupric_code *code);
 
-/* Null and 0 for a file. The size of compiled PTX includes its final NUL. */
+/* Null and 0 for a file. The size of compiled PTX includes its final NUL. A cubin that was compiled or linked
+ * here ends with a few lines of text, which hold the types of its kernels' parameters. */
 CUPRIC_API const void *cupric_code_data(const cupric_code *code);
 CUPRIC_API size_t cupric_code_size(const cupric_code *code);
 

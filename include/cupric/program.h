@@ -32,7 +32,7 @@ typedef struct {
     size_t extra_source_count;
 } cupric_program_options;
 
-/* Copies the source and the options, which may be null. */
+/* Copies the source, less a UTF-8 byte-order mark, and the options, which may be null. */
 CUPRIC_API cupric_status cupric_program_create(const char *source, const cupric_program_options *options,
                                                cupric_program **program);
 

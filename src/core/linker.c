@@ -143,6 +143,16 @@ cupric_status linker_complete(cupric_linker *linker) {
     return CUPRIC_OK;
 }
 
+/* Of the static libraries, or of all the other inputs. */
+static cupric_status add_signatures(cupric_linker *linker, bool of_libraries) {
+    cupric_status status = CUPRIC_OK;
+    for (size_t i = 0; i < linker->input_count && status == CUPRIC_OK; i++)
+        if ((linker->inputs[i]->kind == CUPRIC_CODE_LIBRARY) == of_libraries)
+            status = code_add_signatures(linker->inputs[i], arch_number(linker->arch), &linker->signatures);
+    signatures_sort(&linker->signatures);
+    return status;
+}
+
 static cupric_status complete_with_signatures(cupric_linker *linker) {
     lto_preview preview = {linker->arch, &linker->flags, linker->inputs, .input_count = linker->input_count};
     lto_preview_start(&preview);
@@ -151,13 +161,18 @@ static cupric_status complete_with_signatures(cupric_linker *linker) {
         lto_preview_finish(&preview, NULL);
         return status;
     }
-    status = lto_preview_finish(&preview, &linker->signatures);
-    for (size_t i = 0; i < linker->input_count && status == CUPRIC_OK; i++)
-        status = code_add_signatures(linker->inputs[i], arch_number(linker->arch), &linker->signatures);
-    signatures_sort(&linker->signatures);
+    if ((status = lto_preview_finish(&preview, &linker->signatures)) == CUPRIC_OK)
+        status = add_signatures(linker, false);
     if (status != CUPRIC_OK)
         linker->stage = FAILED;
     return status;
+}
+
+/* A library may be large, and seldom gives the result a kernel. */
+static cupric_status append_signatures(cupric_linker *linker, cupric_code *code) {
+    if (signatures_lack_unmangled(&linker->signatures, code->data, code->size))
+        TRY(add_signatures(linker, true));
+    return signatures_append(&linker->signatures, &code->data, &code->size);
 }
 
 static cupric_status link_into(cupric_linker *linker, cupric_code *code) {
@@ -172,7 +187,7 @@ static cupric_status link_into(cupric_linker *linker, cupric_code *code) {
     if (linker->stage == OPEN)
         TRY(flags_have(&linker->flags, "ptx") ? linker_complete(linker) : complete_with_signatures(linker));
     TRY(with_log(linker, fetch(linker, code)));
-    TRY(signatures_append(&linker->signatures, &code->data, &code->size));
+    TRY(append_signatures(linker, code));
     for (size_t i = 0; i < linker->input_count; i++)
         for (size_t j = 0; j < linker->inputs[i]->name_count; j++)
             TRY(code_add_name(code, linker->inputs[i]->names[j].expression,

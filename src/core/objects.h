@@ -123,8 +123,13 @@ cupric_status code_add_signatures(const cupric_code *code, unsigned architecture
 /* Lends them, for code that has been loaded. The first call needs a current context. */
 cupric_status code_signatures(cupric_code *code, const signature_table **table);
 
+/* code_loading.c */
+
 /* The code that loaded this library, retained, or null. */
 cupric_code *code_of_library(CUlibrary library);
+
+/* For code that is being released. */
+void code_unload(const cupric_code *code);
 
 /* launch.c */
 

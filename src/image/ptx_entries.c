@@ -354,7 +354,7 @@ static cupric_status read_entry(scanner *s, entry *kernel, ptx_entry_visitor *vi
     byte_range name = s->token;
     advance(s);
     TRY(read_parameters(s, kernel));
-    if (!kernel->count || first_character(s) != ')')
+    if (first_character(s) != ')')
         return CUPRIC_OK;
     /* A pragma's semicolon does not end the declaration. */
     for (bool is_pragma = false; first_character(s) != '{'; advance(s)) {
@@ -364,7 +364,7 @@ static cupric_status read_entry(scanner *s, entry *kernel, ptx_entry_visitor *vi
     }
     if (kernel->names.count)
         TRY(read_body(s, kernel));
-    unsigned char *letters = malloc(kernel->count);
+    unsigned char *letters = malloc(kernel->count + 1);
     if (!letters)
         return FAIL_NO_MEMORY();
     for (size_t i = 0; i < kernel->count; i++)

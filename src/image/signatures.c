@@ -133,6 +133,21 @@ void signatures_clear(signature_table *table) {
     *table = (signature_table){0};
 }
 
+static bool is_cubin(const void *bytes, size_t size) {
+    image opened;
+    return image_open(bytes, size, &opened) == CUPRIC_OK && opened.kind == IMAGE_CUBIN;
+}
+
+bool signatures_lack_unmangled(const signature_table *table, const void *cubin, size_t size) {
+    size_t symbols = is_cubin(cubin, size) ? elf_find(cubin, ".symtab") : 0;
+    Elf64_Sym symbol;
+    const char *name;
+    for (size_t i = 0; symbols && elf_symbol(cubin, symbols, i, &symbol, &name); i++)
+        if (symbol.st_other & CUBIN_IS_KERNEL && strncmp(name, "_Z", 2) != 0 && !signatures_find(table, name))
+            return true;
+    return false;
+}
+
 /* Gives their size. With no `lines`, it only measures. */
 static size_t write_lines(const signature_table *table, const unsigned char *cubin, char *lines) {
     size_t symbols = elf_find(cubin, ".symtab"), size = 0;
@@ -140,7 +155,7 @@ static size_t write_lines(const signature_table *table, const unsigned char *cub
     const char *name;
     for (size_t i = 0; elf_symbol(cubin, symbols, i, &symbol, &name); i++) {
         const char *letters = symbol.st_other & CUBIN_IS_KERNEL ? signatures_find(table, name) : NULL;
-        if (!letters)
+        if (!letters || !*letters)
             continue;
         if (lines)
             *stpcpy(stpcpy(stpcpy(lines + size, name), " "), letters) = '\n';
@@ -150,10 +165,8 @@ static size_t write_lines(const signature_table *table, const unsigned char *cub
 }
 
 cupric_status signatures_append(const signature_table *table, char **cubin, size_t *size) {
-    image opened;
-    if (image_open(*cubin, *size, &opened) != CUPRIC_OK || opened.kind != IMAGE_CUBIN)
-        return CUPRIC_OK;
-    size_t added = write_lines(table, opened.bytes, NULL), start = *size + strlen(heading);
+    size_t added = is_cubin(*cubin, *size) ? write_lines(table, (const unsigned char *)*cubin, NULL) : 0;
+    size_t start = *size + strlen(heading);
     if (!added)
         return CUPRIC_OK;
     char *longer = realloc(*cubin, start + added + 1);

@@ -48,6 +48,9 @@ void signatures_sort(signature_table *table);
 /* The first that was added for the kernel, or null. */
 const char *signatures_find(const signature_table *table, const char *kernel);
 
+/* Whether a cubin has a kernel of which neither the table nor its name tells anything. */
+bool signatures_lack_unmangled(const signature_table *table, const void *cubin, size_t size);
+
 void signatures_clear(signature_table *table);
 
 /* Appends the signatures of a cubin's kernels to it, as text after the end of the ELF file, where no driver

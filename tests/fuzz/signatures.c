@@ -26,6 +26,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     signatures_add_host_file(&table, bytes, size, 90);
     signatures_sort(&table);
     fuzz_accepted += reads_as_name(copy) || signatures_find(&table, "k");
+    signatures_lack_unmangled(&table, bytes, size);
     signatures_append(&table, &copy, &size);
     signatures_clear(&table);
     free(copy);

@@ -115,6 +115,12 @@ def test_no_field_takes_a_value_as_its_repr(cls):
                 flags(cls, **{option.name: value})
 
 
+def test_linkers_thread_count_is_a_number():
+    assert flags(LinkerOptions, split_compile="2", split_compile_extended=True) == ["2", "1"]
+    with pytest.raises(ValueError, match="split_compile must be an integer"):
+        flags(LinkerOptions, split_compile="all")
+
+
 def test_odd_characters_reach_the_compiler(device, tmp_path):
     (folder := tmp_path / 'a b,"c"=é ').mkdir()
     (folder / "a b,c.h").write_text("#define ADD(a, b) a + b")

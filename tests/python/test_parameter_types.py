@@ -7,6 +7,7 @@ import math
 import os
 import pickle
 import random
+import re
 import struct
 import sys
 
@@ -166,6 +167,20 @@ def test_cubin_for_a_gpu_ends_with_its_types_and_has_no_ptx():
         PYTHONPATH=os.pathsep.join(sys.path),
     )
     assert lines.splitlines() == ["k ifi"] * 8 + ["k pfi"] * 8
+
+
+def test_object_file_and_archive(device, tmp_path):
+    fatbin = packed(compiled(SOURCE, "ptx", relocatable_device_code=True), arch=device.arch).code
+    (tmp_path / "a.c").write_text(f"""
+        #define IN(name) __attribute__((section(name), aligned(8)))
+        IN("__nv_relfatbin") const unsigned char code[] = {{{",".join(map(str, fatbin))}}};
+        IN("__nv_module_id") const char id[] = "def _mine";
+        IN(".nvFatBinSegment") struct {{ int magic, version; const void *code, *file; }} wrapper =
+            {{0x466243b1, 1, code}};
+    """)
+    output_of(["sh", "-c", "cc -c a.c && ar rc a.a a.o"], cwd=tmp_path)
+    for code in (ObjectCode.from_object(tmp_path / "a.o"), ObjectCode.from_library(tmp_path / "a.a")):
+        assert re.search(rb"types 1\nk [ip]fi\n$", Linker(code).link("cubin").code)
 
 
 def untyped_ptx(name):

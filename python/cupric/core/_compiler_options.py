@@ -29,8 +29,9 @@ def _number(name: str, value: Any) -> str:
 
 
 def _thread_count(name: str, value: Any) -> str:
-    """NVIDIA's package takes a bool for the linker's."""
-    return _number(name, int(value) if isinstance(value, bool) else value)
+    """nvJitLink would take any text."""
+    is_digits = isinstance(value, (str, bytes)) and value.isascii() and value.isdigit()
+    return str(integer(name, int(value) if is_digits else value))
 
 
 def _folder(name: str, value: Any) -> str:
