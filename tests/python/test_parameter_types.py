@@ -337,6 +337,14 @@ def test_refusals(stream, cases, error, problem):
             assert isinstance(caught.value, ValueError)
 
 
+def test_float_must_suit_either_sign_where_ptx_tells_none(stream):
+    kernel = compiled(SOURCE).get_kernel("k")
+    for value in (-1.0, 2.0**63):
+        with pytest.raises(ValueError, match="may be signed or unsigned; pass an int"):
+            result(stream, kernel, 0, value)
+    assert result(stream, kernel, 0, 2**63) == 2.0**63
+
+
 def test_buffer_is_no_float(device, stream):
     with pytest.raises(TypeError, match=r"is the .*Buffer .*, but its parameter is a float of 8 bytes"):
         output(stream, copier("double"), device.allocate(8, stream=stream))

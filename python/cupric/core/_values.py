@@ -36,10 +36,9 @@ def integer(name: str, value: Any, least: int = -(2**31), limit: int = 2**31) ->
     if not least <= number < limit:
         from cupric.core._errors import RangeError
 
-        bound = (
-            f"be less than {limit}" if number > 0 else f"be at least {least}" if least else "not be negative"
-        )
-        raise RangeError(f"{name} must {bound}")
+        if number > 0:
+            raise RangeError(f"{name} is too large: it must be less than {limit}")
+        raise RangeError(f"{name} must be at least {least}" if least else f"{name} must not be negative")
     return number
 
 

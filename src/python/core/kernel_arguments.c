@@ -122,7 +122,17 @@ static int float_to_integer(const slot *at, PyObject *object, double value) {
     bits[0] = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
     bits[1] = value < 0 ? UINT64_MAX : 0;
     bool is_whole = value == (value < 0 ? (double)(int64_t)bits[0] : (double)bits[0]);
-    return is_whole ? settle_integer(at, object) : refuse_kind(at, object);
+    if (!is_whole)
+        return refuse_kind(at, object);
+    if (settle_integer(at, object))
+        return -1;
+    if (at->type.kind != CUPRIC_PARAMETER_INTEGER ||
+        (value >= 0 && fits(bits, at->wanted, CUPRIC_PARAMETER_SIGNED)))
+        return 0;
+    return refuse(
+        at, PyExc_ValueError,
+        "is %R, and its parameter is an integer of %zu byte%s that may be signed or unsigned; pass an int",
+        object, at->wanted, at->wanted == 1 ? "" : "s");
 }
 
 /* Floats */
