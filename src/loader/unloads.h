@@ -1,5 +1,5 @@
-/* Some programs, numba-cuda among them, unload a library that the core has loaded and lent them. The core must
- * hear of that, as the driver may give the same handle to the next library. */
+/* Some programs, numba-cuda among them, unload a library that the core has loaded and lent them. The core
+ * must hear of that, as the driver may give the same handle to the next library. */
 #ifndef CUPRIC_LOADER_UNLOADS_H
 #define CUPRIC_LOADER_UNLOADS_H
 

@@ -22,8 +22,27 @@ static void ask(int unused) {
     }
 }
 
-static void check_kinds(const char *source, const cupric_parameter_kind *kinds) {
-    kernel = compile_kernel(source, CUPRIC_CODE_CUBIN, "k");
+static cupric_kernel *link_with_optimisation(const char *source) {
+    cupric_program *program;
+    cupric_linker *linker;
+    cupric_code *ir, *cubin;
+    cupric_kernel *made;
+    cupric_linker_options options = {sizeof options, .flags = (const char *[]){"-lto", NULL}};
+    CHECK_OK(cupric_program_create(source, NULL, &program));
+    CHECK_OK(cupric_program_compile(program, CUPRIC_CODE_LTOIR, NULL, &ir));
+    CHECK_OK(cupric_linker_create(&options, &linker));
+    CHECK_OK(cupric_linker_add(linker, ir));
+    CHECK_OK(cupric_linker_link(linker, CUPRIC_CODE_CUBIN, &cubin));
+    CHECK_OK(cupric_kernel_create(cubin, "k", &made));
+    cupric_code_release(cubin);
+    cupric_linker_release(linker);
+    cupric_code_release(ir);
+    cupric_program_release(program);
+    return made;
+}
+
+static void check_kinds(cupric_kernel *made, const cupric_parameter_kind *kinds) {
+    kernel = made;
     expected = kinds;
     run_together(4, ask);
     cupric_kernel_release(kernel);
@@ -31,11 +50,11 @@ static void check_kinds(const char *source, const cupric_parameter_kind *kinds) 
 
 int main(void) {
     use_first_device();
-    check_kinds("\xef\xbb\xbf__global__ void k" PARAMETERS,
+    check_kinds(compile_kernel("\xef\xbb\xbf__global__ void k" PARAMETERS, CUPRIC_CODE_CUBIN, "k"),
                 (cupric_parameter_kind[]){CUPRIC_PARAMETER_FLOAT, CUPRIC_PARAMETER_UNSIGNED,
                                           CUPRIC_PARAMETER_BOOL, CUPRIC_PARAMETER_POINTER,
                                           CUPRIC_PARAMETER_STRUCT});
-    check_kinds("extern \"C\" __global__ void k" PARAMETERS,
+    check_kinds(link_with_optimisation("extern \"C\" __global__ void k" PARAMETERS),
                 (cupric_parameter_kind[]){CUPRIC_PARAMETER_FLOAT, CUPRIC_PARAMETER_INTEGER,
                                           CUPRIC_PARAMETER_INTEGER, CUPRIC_PARAMETER_INTEGER,
                                           CUPRIC_PARAMETER_STRUCT});
