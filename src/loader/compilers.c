@@ -9,6 +9,7 @@
 /* Options are copied to the stack, since nvJitLink has no result that means "out of memory". */
 #define MOST_OPTIONS 4096
 
+/* GCC does not load these atomically when they are called by name. */
 static _Atomic PFN_nvrtcCompileProgram vendor_compile;
 static _Atomic PFN_nvJitLinkCreate vendor_create_linker;
 
@@ -44,9 +45,9 @@ const char *compilers_find_fatal_arch(size_t count, const char *const *options) 
 
 static nvrtcResult wrapped_compile(nvrtcProgram program, int count, const char *const *options) {
     if (count < 0 || !needs_line_information(count, options))
-        return vendor_compile(program, count, options);
+        return atomic_load(&vendor_compile)(program, count, options);
     const char *extended[count + 1];
-    return vendor_compile(program, count + 1, add_line_information(count, options, extended));
+    return atomic_load(&vendor_compile)(program, count + 1, add_line_information(count, options, extended));
 }
 
 static nvJitLinkResult wrapped_create_linker(nvJitLinkHandle *handle, uint32_t count, const char **options) {
@@ -55,9 +56,10 @@ static nvJitLinkResult wrapped_create_linker(nvJitLinkHandle *handle, uint32_t c
         return NVJITLINK_ERROR_UNRECOGNIZED_OPTION;
     }
     if (!needs_line_information(count, options))
-        return vendor_create_linker(handle, count, options);
+        return atomic_load(&vendor_create_linker)(handle, count, options);
     const char *extended[count + 1];
-    return vendor_create_linker(handle, count + 1, add_line_information(count, options, extended));
+    return atomic_load(&vendor_create_linker)(handle, count + 1,
+                                              add_line_information(count, options, extended));
 }
 
 PFN_nvrtcCompileProgram compilers_wrap_compile(PFN_nvrtcCompileProgram compile) {
