@@ -30,10 +30,12 @@ static bool is_all_lto_ir(const cupric_code *code, const char *arch) {
 }
 
 static cupric_status link_with(flag_list *flags, lto_preview *preview) {
-    TRY(flags_add_all(flags, (const char *const[]){"-lto", "-ptx", "-O0", NULL}));
-    for (size_t i = 0; i < preview->flags->count; i++)
-        if (strncmp(preview->flags->items[i], "-kernels-used=", strlen("-kernels-used=")) == 0)
+    /* -O0 would be quicker, but nvJitLink lets it change the code of the process's other links. The first
+     * flag is the architecture, and -r does not go with -ptx. */
+    for (size_t i = 1; i < preview->flags->count; i++)
+        if (strcmp(preview->flags->items[i], "-r") != 0)
             TRY(flags_add(flags, "%s", preview->flags->items[i]));
+    TRY(flags_add(flags, "-ptx"));
     cupric_linker_options options = {sizeof options, preview->arch, (const char *const *)flags->items};
     TRY(cupric_linker_create(&options, &preview->linker));
     for (size_t i = 0; i < preview->input_count; i++)

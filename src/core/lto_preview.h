@@ -1,6 +1,5 @@
 /* LTO-IR cannot be read, and nvJitLink gives either a cubin or PTX. So a second linker makes PTX of the
- * LTO-IR, for its kernels' signatures. It does not optimise, and it runs beside the first, which takes
- * longer. */
+ * LTO-IR, for its kernels' signatures. It runs beside the first, which takes longer. */
 #ifndef CUPRIC_CORE_LTO_PREVIEW_H
 #define CUPRIC_CORE_LTO_PREVIEW_H
 

@@ -138,12 +138,16 @@ static bool is_cubin(const void *bytes, size_t size) {
     return image_open(bytes, size, &opened) == CUPRIC_OK && opened.kind == IMAGE_CUBIN;
 }
 
+static bool is_mangled(const char *name) {
+    return strncmp(name, "_Z", 2) == 0 || strncmp(name, "__nv_static_", strlen("__nv_static_")) == 0;
+}
+
 bool signatures_lack_unmangled(const signature_table *table, const void *cubin, size_t size) {
     size_t symbols = is_cubin(cubin, size) ? elf_find(cubin, ".symtab") : 0;
     Elf64_Sym symbol;
     const char *name;
     for (size_t i = 0; symbols && elf_symbol(cubin, symbols, i, &symbol, &name); i++)
-        if (symbol.st_other & CUBIN_IS_KERNEL && strncmp(name, "_Z", 2) != 0 && !signatures_find(table, name))
+        if (symbol.st_other & CUBIN_IS_KERNEL && !is_mangled(name) && !signatures_find(table, name))
             return true;
     return false;
 }

@@ -169,6 +169,32 @@ def test_cubin_for_a_gpu_ends_with_its_types_and_has_no_ptx():
     assert lines.splitlines() == ["k ifi"] * 8 + ["k pfi"] * 8
 
 
+def test_link_time_optimisation_gives_nvjitlinks_own_code(tmp_path):
+    """Each link has its own process, as nvJitLink lets one link's options affect another."""
+    source = f"""{TYPES}
+        extern "C" __global__ void k(float f, double d, int i, size_t n, bool b, signed char c, short s,
+                                     __half h, __nv_bfloat16 g, Scale t, float2 v, double *out) {{
+            *out = f + d + i + n + b + c + s + (float)h + (float)g + t.value + v.x;
+        }}"""
+    (tmp_path / "ir").write_bytes(Program(source, "c++", {"arch": "sm_90"}).compile("ltoir").code)
+    ours = """
+        from cupric.core import Linker, ObjectCode
+        options = {"arch": "sm_90", "link_time_optimization": True}
+        print(Linker(ObjectCode.from_ltoir("ir"), options=options).link("cubin").code.hex())
+    """
+    plain = """
+        from cupric.bindings import nvjitlink
+        handle = nvjitlink.create(2, ["-arch=sm_90", "-lto"])
+        nvjitlink.add_file(handle, nvjitlink.InputType.LTOIR, "ir")
+        nvjitlink.complete(handle)
+        nvjitlink.get_linked_cubin(handle, cubin := bytearray(nvjitlink.get_linked_cubin_size(handle)))
+        nvjitlink.destroy(handle)
+        print(cubin.hex())
+    """
+    ours, plain = (output_of(python(each), cwd=tmp_path, CUPRIC_DEVICE=None) for each in (ours, plain))
+    assert ours == plain + b"\ncupric parameter types 1\nk ffiiiiiHGFsi\n".hex()
+
+
 def test_object_file_and_archive(device, tmp_path):
     fatbin = packed(compiled(SOURCE, "ptx", relocatable_device_code=True), arch=device.arch).code
     (tmp_path / "a.c").write_text(f"""
