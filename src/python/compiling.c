@@ -34,15 +34,3 @@ cupric_status compiling_end(cupric_status status) {
     calls--;
     return status;
 }
-
-void compiling_check_signals(void) {
-    PyObject *type, *value, *traceback;
-    PyErr_Fetch(&type, &value, &traceback);
-    if (PyErr_CheckSignals() == 0) {
-        PyErr_Restore(type, value, traceback);
-        return;
-    }
-    Py_XDECREF(type);
-    Py_XDECREF(value);
-    Py_XDECREF(traceback);
-}

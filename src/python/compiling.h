@@ -12,12 +12,7 @@ void compiling_begin(void);
 /* Before taking the GIL again, which a daemon thread may never get. Passes on the status. */
 cupric_status compiling_end(cupric_status status);
 
-/* With an exception set. If a signal came during the call, as Ctrl-C does, its handler's exception takes that
- * one's place; otherwise it would be raised too late for the program to catch it. */
-void compiling_check_signals(void);
-
 /* FAILS, for a call into a compiler. */
-#define COMPILER_FAILS(call) \
-    (compiling_begin(), FAILS(compiling_end(call)) && (compiling_check_signals(), true))
+#define COMPILER_FAILS(call) (compiling_begin(), FAILS(compiling_end(call)))
 
 #endif

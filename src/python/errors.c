@@ -82,3 +82,15 @@ PyObject *raise_status(module_state *state, cupric_status status) {
         return raise_os_error();
     return PyErr_Format(exception_for(state, status), "%s", cupric_error_message());
 }
+
+void prefer_signal_exception(void) {
+    PyObject *type, *value, *traceback;
+    PyErr_Fetch(&type, &value, &traceback);
+    if (PyErr_CheckSignals() == 0) {
+        PyErr_Restore(type, value, traceback);
+        return;
+    }
+    Py_XDECREF(type);
+    Py_XDECREF(value);
+    Py_XDECREF(traceback);
+}

@@ -83,6 +83,10 @@ int errors_set_up(PyObject *module, module_state *state);
 /* Raises the exception for a failed status, with the thread's error record as its message. Gives null. */
 PyObject *raise_status(module_state *state, cupric_status status);
 
+/* With an exception set. If a signal came during the call, as Ctrl-C does, its handler's exception takes that
+ * one's place; otherwise it would be raised too late for the program to catch it. */
+void prefer_signal_exception(void);
+
 /* Text from C, which need not be valid UTF-8. */
 PyObject *text_from(const char *text);
 

@@ -4,11 +4,6 @@
 
 #define PARAMETERS "(float, unsigned, bool, double *, float4) {}"
 
-/* Two linkers run at once here, and nvJitLink hands a mutex between them in code that TSan cannot see. */
-__attribute__((visibility("default"))) const char *__tsan_default_suppressions(void) {
-    return "called_from_lib:libnvJitLink";
-}
-
 static cupric_kernel *kernel;
 static const cupric_parameter_kind *expected;
 

@@ -223,3 +223,9 @@ def test_text_that_says_false_is_no_switch(device, stream):
             call({name: "false"})
     with pytest.raises(TypeError, match="nonblocking must be a bool"):
         device.create_stream(options={"nonblocking": None})
+
+
+def test_options_for_an_event_that_exists(stream):
+    event = stream.record()
+    with pytest.warns(UserWarning, match="only for a new event"):
+        assert stream.record(event, {"timing_enabled": True}) is event

@@ -153,8 +153,11 @@ PyObject *call_finish(api_call *call) {
 }
 
 PyObject *call_result(api_call *call) {
-    if (call->function->module->error && !call_succeeded(call))
-        return raise_failure(call, (int)call->result.bits, (int)(call->result.bits >> 32));
+    if (call->function->module->error && !call_succeeded(call)) {
+        raise_failure(call, (int)call->result.bits, (int)(call->result.bits >> 32));
+        prefer_signal_exception();
+        return NULL;
+    }
     if (call->function->has_errno && (int64_t)call->result.bits == -1)
         return raise_failure(call, call->error_number, 0);
     return collect(call);

@@ -159,7 +159,11 @@ void *borrow(scope *here, PyTypeObject *type, PyObject *object, const char *argu
 
 static inline bool scope_attach(scope *here, cupric_status status) {
     PyEval_RestoreThread(here->detached);
-    return status != CUPRIC_OK && (raise_status(here->state, status), true);
+    if (status == CUPRIC_OK)
+        return false;
+    raise_status(here->state, status);
+    prefer_signal_exception();
+    return true;
 }
 
 /* Makes a call while detached from the interpreter. True, with an exception, if it fails. */

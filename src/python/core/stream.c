@@ -91,6 +91,9 @@ static PyObject *record(PyObject *self, ARGUMENTS) {
     cupric_event *event;
     unsigned flags;
     if (stream && is_given(bound[0])) {
+        if (is_given(bound[1]) &&
+            PyErr_WarnEx(PyExc_UserWarning, "options is ignored, as it is only for a new event", 1))
+            return NULL;
         event = borrow(&here, here.state->event, bound[0], "event");
         return !event || FAILS(cupric_stream_record(stream, event)) ? NULL : Py_NewRef(bound[0]);
     }

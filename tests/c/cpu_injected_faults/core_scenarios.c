@@ -73,9 +73,18 @@ static void tear_down(bench *b) {
     cupric_stream_release(b->stream);
 }
 
+static bool takes_an_address(const bench *b) {
+    const cupric_parameter_type *types;
+    size_t count;
+    if (!STEP(cupric_kernel_parameter_types(b->kernel, b->stream, &types, &count)))
+        return false;
+    CHECK(count == 1 && (types->kind == CUPRIC_PARAMETER_POINTER || types->kind == CUPRIC_PARAMETER_INTEGER));
+    return true;
+}
+
 static void run_code(cupric_code *code, const char *name) {
     bench b = {0};
-    if (set_up(&b, code, name) && STEP(launch(&b, b.stream)))
+    if (set_up(&b, code, name) && takes_an_address(&b) && STEP(launch(&b, b.stream)))
         has_multiplied(&b, 2);
     tear_down(&b);
 }
@@ -189,7 +198,8 @@ static void compile_with_header(int unused) {
 static bool link_anew(cupric_code *input, cupric_code **linked) {
     cupric_linker *linker = NULL;
     char *log = NULL;
-    cupric_linker_options options = {sizeof options, .arch = "sm_90"};
+    bool is_lto = cupric_code_kind_of(input) == CUPRIC_CODE_LTOIR;
+    cupric_linker_options options = {sizeof options, "sm_90", (const char *[]){is_lto ? "-lto" : NULL, NULL}};
     bool is_linked = STEP(cupric_linker_create(&options, &linker)) &&
                      STEP(cupric_linker_add(linker, input)) &&
                      STEP(cupric_linker_log(linker, CUPRIC_LOG_ERRORS, &log)) &&
@@ -200,9 +210,19 @@ static bool link_anew(cupric_code *input, cupric_code **linked) {
     return is_linked;
 }
 
-static void link_code(int unused) {
-    (void)unused;
-    cupric_code *input = ptx_code(), *linked = NULL;
+static cupric_code *lto_code(void) {
+    static const char source[] = "extern \"C\" __global__ void twice(int *x) { x[threadIdx.x] *= 2; }";
+    cupric_program *program;
+    cupric_code *code;
+    cupric_program_options options = {sizeof options, .arch = "sm_90"};
+    CHECK_OK(cupric_program_create(source, &options, &program));
+    CHECK_OK(cupric_program_compile(program, CUPRIC_CODE_LTOIR, NULL, &code));
+    cupric_program_release(program);
+    return code;
+}
+
+static void link_code(int is_lto) {
+    cupric_code *input = is_lto ? lto_code() : ptx_code(), *linked = NULL;
     plan_arm();
     bool is_linked = RETRIED(link_anew(input, &linked));
     plan_disarm();
@@ -345,6 +365,7 @@ const scenario core_scenarios[] = {{"load", load_library, CUPRIC_LIBRARY_NVRTC, 
                                    {"compile-ptx", compile, CUPRIC_LANGUAGE_PTX, load_compilers, true},
                                    {"compile-nvvm", compile, CUPRIC_LANGUAGE_NVVM, load_compilers, true},
                                    {"link", link_code, 0, load_compilers, false},
+                                   {"link-lto", link_code, 1, load_compilers, true},
                                    {"pool-device", use_memory, CUPRIC_MEMORY_DEVICE, NULL, false},
                                    {"pool-pinned", use_memory, CUPRIC_MEMORY_PINNED, NULL, false},
                                    {"pool-managed", use_memory, CUPRIC_MEMORY_MANAGED, NULL, false},
