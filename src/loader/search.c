@@ -83,6 +83,11 @@ static bool try_open(search *search, const char *folder, const char *file) {
     /* The file itself is usually a link, from the name that programs know to a longer version number. */
     if (!folder || !realpath(folder, resolved) || !search_join(found->path, resolved, file))
         describe(found);
+    /* A bare name also gives a library that is loaded already, wherever that came from. */
+    if (!folder && !search_wants_installed(search, found->path)) {
+        search_note_miss(search, found->path, OTHER_RELEASE);
+        return false;
+    }
     return true;
 }
 

@@ -8,7 +8,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define OTHER_RELEASE "another release of CUDA"
 #define DEFAULT_TOOLKIT "/usr/local/cuda"
 
 const char *search_variable(const char *name) {

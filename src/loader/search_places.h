@@ -16,6 +16,8 @@
 
 #define ON_LIBRARY_PATH " on the system's library path"
 
+#define OTHER_RELEASE "another release of CUDA"
+
 typedef struct search search;
 struct search {
     const catalogue_item *item;

@@ -114,9 +114,14 @@ def test_new_parameters_keep_the_attributes(
 
 
 def test_update_from_another_graph(bench, nodes):
-    executable = bench.executable(nodes.capture()[0])
-    for attributes, cluster in [({"cluster": 2}, 2), ({"cluster": 4}, 4), ({"priority": -1}, 4)]:
-        ok(driver.cuGraphExecUpdate(executable, nodes.capture(**attributes)[0]))
+    """Each is updated before its first launch: after one, driver 580 may miss a change of cluster alone."""
+    for before, after, cluster in [
+        ({}, {"cluster": 2}, 2),
+        ({"cluster": 2}, {"cluster": 4}, 4),
+        ({"cluster": 4}, {"priority": -1}, 4),
+    ]:
+        executable = bench.executable(nodes.capture(**before)[0])
+        ok(driver.cuGraphExecUpdate(executable, nodes.capture(**after)[0]))
         same(nodes.cluster_in(executable), cluster)
     gives(driver.cuGraphExecUpdate(executable, nodes.capture(cooperative=1)[0]), "GRAPH_EXEC_UPDATE_FAILURE")
     same(nodes.cluster_in(executable), 4)
