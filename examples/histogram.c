@@ -103,7 +103,7 @@ int main(int argc, char **argv) {
     check(cupric_program_compile(program, CUPRIC_CODE_CUBIN, NULL, &code));
     check(cupric_kernel_create(code, "histogram", &kernel));
     if (argc == 3)
-        check(cupric_file_open(argv[2], CUPRIC_FILE_WRITE | CUPRIC_FILE_CREATE, &out));
+        check(cupric_file_open(argv[2], CUPRIC_FILE_WRITE | CUPRIC_FILE_REPLACE, &out));
     printf("device: %s\n", cupric_device_name(device));
 
     check(cupric_stream_create(device, NULL, &stream));
@@ -112,7 +112,7 @@ int main(int argc, char **argv) {
     count_bytes(file, device, stream, kernel, counts);
     if (out) {
         check(cupric_file_write(out, cupric_buffer_address(counts), sizeof result, 0));
-        check(cupric_file_resize(out, sizeof result));
+        check(cupric_file_commit(out, 0));
     }
     check(cupric_buffer_download(counts, 0, result, sizeof result, stream));
     draw(result);

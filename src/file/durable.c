@@ -1,39 +1,23 @@
 #include "file/durable.h"
 
-#include "base/util.h"
+#include "file/slow_call.h"
 
 #include <fcntl.h>
 #include <unistd.h>
 
-#define STEP ((off_t)(8 * MIB))
-
-/* A failure of the disk is reported only once, so fsync would no longer see it. */
-static cupric_status send_range(int fd, off_t start, off_t size, unsigned flags) {
-    bool has_failed =
-        sync_file_range(fd, start, size, flags) < 0 && errno != ENOSYS && errno != EINVAL && errno != ENOTSUP;
-    return has_failed ? FAIL_SYSTEM(errno, "cannot flush") : CUPRIC_OK;
+static int start_writing_back(int fd) {
+    return sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
-static cupric_status send_in_steps(int fd, off_t start, off_t end, unsigned flags,
-                                   interruption *interruption) {
-    for (off_t at = start; end - at > STEP; at += STEP) {
-        TRY(interruption_check(interruption));
-        TRY(send_range(fd, at, STEP, flags));
-    }
-    return CUPRIC_OK;
+cupric_status durable_begin(int fd, interruption *interruption) {
+    int error = slow_call(start_writing_back, fd, interruption);
+    bool is_unsupported = error == ENOSYS || error == EINVAL || error == ENOTSUP;
+    return error && !is_unsupported ? FAIL_SYSTEM(error, "cannot be written") : CUPRIC_OK;
 }
 
-cupric_status durable_begin(int fd) {
-    return send_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
-}
-
-cupric_status durable_send(int fd, off_t start, off_t end, bool waits, interruption *interruption) {
-    TRY(send_in_steps(fd, start, end, SYNC_FILE_RANGE_WRITE, interruption));
-    return waits ? send_in_steps(fd, start, end, SYNC_FILE_RANGE_WAIT_AFTER, interruption) : CUPRIC_OK;
-}
-
-cupric_status durable_file(int fd) {
-    return TEMP_FAILURE_RETRY(fsync(fd)) < 0 ? FAIL_SYSTEM(errno, "cannot flush") : CUPRIC_OK;
+cupric_status durable_file(int fd, interruption *interruption) {
+    int error = slow_call(fsync, fd, interruption);
+    return error ? FAIL_SYSTEM(error, "cannot flush") : CUPRIC_OK;
 }
 
 cupric_status durable_folder(int at, const char *path) {

@@ -4,16 +4,10 @@
 
 #include "file/interruption.h"
 
-#include <sys/types.h>
+/* Starts sending all of a file to the disk, which blocks only while the disk's queue is full. */
+cupric_status durable_begin(int fd, interruption *interruption);
 
-/* Sends part of a file to the disk in steps, so that a later fsync, which nothing can interrupt, has little
- * left to do. The last step is left out. With `waits`, the others have reached the disk on return. */
-cupric_status durable_send(int fd, off_t start, off_t end, bool waits, interruption *interruption);
-
-/* Starts sending all of a file, and returns. */
-cupric_status durable_begin(int fd);
-
-cupric_status durable_file(int fd);
+cupric_status durable_file(int fd, interruption *interruption);
 
 /* For the names in a folder, whose path is taken as by openat. */
 cupric_status durable_folder(int at, const char *path);

@@ -3,10 +3,10 @@
 
 #include "file/durable.h"
 #include "file/engine.h"
-#include "file/last_close.h"
 #include "file/own_mapping.h"
 #include "file/replacement.h"
 #include "file/size_limit.h"
+#include "file/slow_call.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -20,13 +20,7 @@ struct cupric_file {
     replacement *replacement; /* null for a block device */
     char *folder;             /* absolute, of a file that may have been made; or null */
     atomic_bool has_failed_write;
-
-    /* Only for a single thread */
-    interruption *interruption;
-    struct {
-        uint64_t start, end, total;
-    } written;
-
+    interruption *interruption; /* may be null */
     char path[];
 };
 
@@ -93,7 +87,7 @@ static cupric_status open_as_asked(cupric_file *file) {
 static void destroy(cupric_file *file) {
     replacement_destroy(file->replacement);
     if (file->fd >= 0)
-        last_close(file->fd, file->interruption);
+        slow_close(file->fd, file->interruption);
     free(file->folder);
     free(file);
 }
@@ -108,7 +102,7 @@ cupric_status cupric_file_open(const char *path, unsigned flags, cupric_file **f
     cupric_file *opened = malloc(sizeof *opened + path_size);
     if (!opened)
         return FAIL_NO_MEMORY();
-    *opened = (cupric_file){.fd = -1, .flags = flags, .written.start = UINT64_MAX};
+    *opened = (cupric_file){.fd = -1, .flags = flags};
     memcpy(opened->path, path, path_size);
     cupric_status status = open_as_asked(opened);
     if (status == CUPRIC_OK)
@@ -143,17 +137,8 @@ static cupric_status note_write(cupric_file *file, cupric_status status) {
     return status;
 }
 
-/* Stepping through a span that is mostly gaps would take longer than the flush. */
-static cupric_status send_written(cupric_file *file, bool waits) {
-    uint64_t start = file->written.start, end = file->written.end;
-    if (start >= end || (end - start) / 2 > file->written.total)
-        return CUPRIC_OK;
-    return durable_send(file->fd, (off_t)start, (off_t)end, waits, file->interruption);
-}
-
 static cupric_status flush(cupric_file *file) {
-    TRY(send_written(file, true));
-    TRY(durable_file(file->fd));
+    TRY(durable_file(file->fd, file->interruption));
     return file->folder ? durable_folder(AT_FDCWD, file->folder) : CUPRIC_OK;
 }
 
@@ -170,8 +155,7 @@ static cupric_status prepare_commit(cupric_file *file, bool flushes) {
     } else if (file->replacement && replacement_has_old_file(file->replacement)) {
         /* The contents go to the disk ahead of the name, or a power cut in the next half minute could lose
          * both files. Only a flush waits for them. */
-        TRY(send_written(file, false));
-        TRY(durable_begin(file->fd));
+        TRY(durable_begin(file->fd, file->interruption));
     }
     return interruption_check(file->interruption);
 }
@@ -240,15 +224,9 @@ cupric_status cupric_file_write(cupric_file *file, const void *memory, size_t si
     if (size && !memory)
         return note_write(file, FAIL(CUPRIC_INVALID_ARGUMENT, "%s: memory is null", __func__));
     size_t count;
-    TRY(note_write(file, run(file, true, memory, size, offset, &count)));
-    if (file->interruption) {
-        file->written.start = min_size(file->written.start, offset);
-        file->written.end = max_size(file->written.end, offset + size);
-        file->written.total += size;
-    }
-    return CUPRIC_OK;
+    return note_write(file, run(file, true, memory, size, offset, &count));
 }
 
-cupric_status cupric__file_check_sources(cupric_file *file, const file_range *ranges, size_t count) {
-    return with_path(file, own_mapping_refuse(file->fd, ranges, count));
+cupric_status cupric__file_refuse_own_mapping(cupric_file *file, const file_range *ranges, size_t count) {
+    return with_path(file, own_mapping_refuse(file->fd, file->flags & CUPRIC_FILE_WRITE, ranges, count));
 }

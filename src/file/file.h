@@ -17,9 +17,9 @@ typedef struct {
  * make. */
 CUPRIC_PRIVATE void cupric__file_set_interruption(cupric_file *file, interruption *interruption);
 
-/* Fails if writing the ranges would overwrite bytes of the file that their memory maps. It reads a list of
- * the process's mappings. */
-CUPRIC_PRIVATE cupric_status cupric__file_check_sources(cupric_file *file, const file_range *ranges,
-                                                        size_t count);
+/* Fails if moving the ranges, in the direction that the file was opened for, would overwrite bytes before
+ * they are read, because their memory maps the file. It reads a list of the process's mappings. */
+CUPRIC_PRIVATE cupric_status cupric__file_refuse_own_mapping(cupric_file *file, const file_range *ranges,
+                                                             size_t count);
 
 #endif

@@ -28,6 +28,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
 static stream_lane *lanes; /* idle, busy or being made */
 static atomic_size_t busy_count;
+static _Thread_local unsigned held_by_thread;
 
 static void reset_in_child(void) {
     pthread_mutex_init(&lock, NULL);
@@ -124,7 +125,8 @@ static cupric_status claim(const lane_carrier *carrier, stream_lane **claimed) {
         }
         count += (*link)->context == carrier->context;
     }
-    if (count >= max_size(carrier->pinned_limit / LANE_SIZE, 1))
+    /* A signal's handler may start a transfer inside another, and must not wait for that one's lanes. */
+    if (count >= max_size(carrier->pinned_limit / LANE_SIZE, 1) && !held_by_thread)
         return CUPRIC_OK;
     if (!(*claimed = *link = calloc(1, sizeof **link)))
         return FAIL_NO_MEMORY();
@@ -164,6 +166,7 @@ static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
     if (!lane)
         return relaxed_leave(mode, status);
     busy_count++;
+    held_by_thread++;
     lane->carrier = carrier;
     lane->holders_mode = mode;
     if (is_first)
@@ -221,6 +224,7 @@ static cupric_status release(lane *base) {
     lane_carrier *carrier = lane->carrier;
     lane->next = atomic_exchange(&carrier->parked, lane);
     busy_count--;
+    held_by_thread--;
     if (lane != carrier->first)
         return relaxed_leave(lane->holders_mode, CUPRIC_OK);
     cupric_status status = relaxed_leave(lane->holders_mode, call_cuStreamSynchronize(lane->stream));

@@ -94,10 +94,11 @@ static CUdevice find_user(const mapping *first, uintptr_t address, bool is_writt
     return CU_DEVICE_INVALID;
 }
 
-/* A graph's allocations also belong to no context and no pool, but the driver reports no access to them. */
+/* A graph's device memory also belongs to no context and no pool, but the driver reports no access to it. */
 static bool is_virtual(uintptr_t address) {
     mapping found;
-    return find_mapping(address, &found) && find_user(&found, address, false) != CU_DEVICE_INVALID;
+    return find_mapping(address, &found) &&
+           (found.type == CU_MEMORYTYPE_HOST || find_user(&found, address, false) != CU_DEVICE_INVALID);
 }
 
 static uintptr_t end_for_host(uintptr_t address, uintptr_t wanted) {

@@ -16,10 +16,6 @@ static interval overlap(interval a, interval b) {
     return (interval){max_size(a.start, b.start), min_size(a.end, b.end)};
 }
 
-static interval hull(interval a, interval b) {
-    return (interval){min_size(a.start, b.start), max_size(a.end, b.end)};
-}
-
 static bool is_empty(interval a) {
     return a.start >= a.end;
 }
@@ -30,6 +26,7 @@ static interval memory_of(const file_range *range) {
 
 typedef struct {
     interval memory;
+    bool is_shared;
     uint64_t offset;
     dev_t device;
     ino_t inode;
@@ -41,6 +38,7 @@ static mapping parse(char *line) {
     mapping found;
     found.memory.start = strtoull(line, &line, 16);
     found.memory.end = strtoull(line + 1, &line, 16);
+    found.is_shared = line[4] == 's';
     found.offset = strtoull(line + strlen(" rwxp"), &line, 16);
     unsigned major = (unsigned)strtoul(line, &line, 16), minor = (unsigned)strtoul(line + 1, &line, 16);
     found.device = makedev(major, minor);
@@ -58,47 +56,81 @@ static bool maps_file(const mapping *mapped, const struct stat *file) {
             (stat(mapped->path, &named) == 0 && named.st_dev == file->st_dev));
 }
 
-static bool overwrites_source(const mapping *mapped, interval written, const file_range *ranges,
-                              size_t count) {
-    for (const file_range *range = ranges; range < ranges + count; range++) {
-        interval shared = overlap(memory_of(range), mapped->memory);
-        uint64_t shift = mapped->offset - mapped->memory.start;
-        bool stays_put = (uintptr_t)range->address + shift == range->offset;
-        if (!is_empty(shared) && !stays_put &&
-            !is_empty(overlap((interval){shared.start + shift, shared.end + shift}, written)))
-            return true;
-    }
-    return false;
+static int compare_starts(const void *first, const void *second) {
+    const interval *a = first, *b = second;
+    return (a->start > b->start) - (a->start < b->start);
 }
 
-cupric_status own_mapping_refuse(int fd, const file_range *ranges, size_t count) {
+/* The ranges' bytes of the file, in order, with each end raised to the greatest so far. */
+static interval *sort_ranges(const file_range *ranges, size_t count) {
+    interval *sorted = calloc(count, sizeof *sorted);
+    if (!sorted)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        if (ranges[i].size)
+            sorted[i] = (interval){ranges[i].offset, ranges[i].offset + ranges[i].size};
+    qsort(sorted, count, sizeof *sorted, compare_starts);
+    for (size_t i = 1; i < count; i++)
+        sorted[i].end = max_size(sorted[i].end, sorted[i - 1].end);
+    return sorted;
+}
+
+static bool overlaps_any(interval bytes, const interval *sorted, size_t count) {
+    size_t earlier = 0; /* how many start before its end */
+    for (size_t end = count; earlier < end;) {
+        size_t middle = earlier + (end - earlier) / 2;
+        if (sorted[middle].start < bytes.end)
+            earlier = middle + 1;
+        else
+            end = middle;
+    }
+    return earlier && sorted[earlier - 1].end > bytes.start;
+}
+
+static cupric_status check_mapping(const mapping *mapped, const file_range *ranges, size_t count) {
+    interval *sorted = NULL;
+    bool overlaps = false;
+    uint64_t shift = mapped->offset - mapped->memory.start;
+    for (const file_range *range = ranges; !overlaps && range < ranges + count; range++) {
+        interval shared = overlap(memory_of(range), mapped->memory);
+        if (is_empty(shared) || (uintptr_t)range->address + shift == range->offset)
+            continue;
+        if (!sorted && !(sorted = sort_ranges(ranges, count)))
+            return FAIL_NO_MEMORY();
+        overlaps = overlaps_any((interval){shared.start + shift, shared.end + shift}, sorted, count);
+    }
+    free(sorted);
+    if (overlaps)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "the memory is a mapping of this file, and bytes would be "
+                                             "overwritten before they are read; use a copy of it");
+    return CUPRIC_OK;
+}
+
+cupric_status own_mapping_refuse(int fd, bool is_write, const file_range *ranges, size_t count) {
     struct stat file;
     if (fstat(fd, &file) < 0)
         return FAIL_SYSTEM(errno, "cannot be examined");
-    interval written = {UINT64_MAX, 0}, memory = written;
+    uint64_t first_offset = UINT64_MAX, memory_end = 0;
     for (const file_range *range = ranges; range < ranges + count; range++) {
-        written = hull(written, (interval){range->offset, range->offset + range->size});
-        memory = hull(memory, memory_of(range));
+        first_offset = min_size(first_offset, range->offset);
+        memory_end = max_size(memory_end, memory_of(range).end);
     }
-    if (S_ISREG(file.st_mode) && written.start >= (uint64_t)file.st_size)
+    if (S_ISREG(file.st_mode) && first_offset >= (uint64_t)file.st_size)
         return CUPRIC_OK;
     FILE *list = fopen("/proc/self/maps", "re");
     if (!list)
         return CUPRIC_OK;
     char *line = NULL;
-    bool is_refused = false;
-    for (size_t capacity = 0; !is_refused && getline(&line, &capacity, list) > 0;) {
+    cupric_status status = CUPRIC_OK;
+    for (size_t capacity = 0; status == CUPRIC_OK && getline(&line, &capacity, list) > 0;) {
         mapping next = parse(line);
-        if (next.memory.start >= memory.end)
+        if (next.memory.start >= memory_end)
             break;
-        is_refused = maps_file(&next, &file) && overwrites_source(&next, written, ranges, count);
+        /* A read into a private mapping leaves the file alone. */
+        if ((is_write || next.is_shared) && maps_file(&next, &file))
+            status = check_mapping(&next, ranges, count);
     }
     free(line);
     fclose(list);
-    if (is_refused)
-        return FAIL(
-            CUPRIC_INVALID_ARGUMENT,
-            "the source is a mapping of the part of this file that it would overwrite; copy it first, or "
-            "replace the whole file");
-    return CUPRIC_OK;
+    return status;
 }

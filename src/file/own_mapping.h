@@ -1,11 +1,11 @@
-/* A write in place from a mapping of the same file may overwrite its source before reading it. */
+/* A transfer between a file and a mapping of the same file may overwrite its source before reading it. */
 #ifndef CUPRIC_FILE_OWN_MAPPING_H
 #define CUPRIC_FILE_OWN_MAPPING_H
 
 #include "file/file.h"
 
-/* Fails if the memory of a range maps bytes of the file that lie among those to be written, unless they are
- * the very bytes that the range goes to. With no /proc it cannot tell, and succeeds. */
-cupric_status own_mapping_refuse(int fd, const file_range *ranges, size_t count);
+/* Fails if the memory of a range maps bytes of the file that lie among those to be moved, unless they are
+ * the very bytes that the range stands for. With no /proc it cannot tell, and succeeds. */
+cupric_status own_mapping_refuse(int fd, bool is_write, const file_range *ranges, size_t count);
 
 #endif

@@ -25,19 +25,20 @@ static bool describes_contents(const char *name) {
            strcmp(name, "security.evm") == 0;
 }
 
-static cupric_status copy_attribute(const char *path, int fd, const char *name, char *value) {
-    ssize_t size = getxattr(path, name, value, XATTR_SIZE_MAX);
-    return unless_refused(size < 0 ? size : fsetxattr(fd, name, value, (size_t)size, 0), name);
-}
-
-static cupric_status copy_attributes(const char *path, int fd, char *names, char *value) {
+static cupric_status copy_attributes(const char *path, int fd, char *names, char *value, bool *lost_acl) {
     /* The folder's default ACL may have let in people whom the old file kept out. */
     TRY(unless_refused(fremovexattr(fd, ACL), ACL));
     ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
     TRY(unless_refused(length, "extended attributes"));
-    for (ssize_t at = 0; at < length; at += (ssize_t)strlen(names + at) + 1)
-        if (!describes_contents(names + at))
-            TRY(copy_attribute(path, fd, names + at, value));
+    for (const char *name = names; name - names < length; name += strlen(name) + 1) {
+        if (describes_contents(name))
+            continue;
+        ssize_t result = getxattr(path, name, value, XATTR_SIZE_MAX);
+        if (result >= 0)
+            result = fsetxattr(fd, name, value, (size_t)result, 0);
+        TRY(unless_refused(result, name));
+        *lost_acl |= result < 0 && strcmp(name, ACL) == 0;
+    }
     return CUPRIC_OK;
 }
 
@@ -45,16 +46,21 @@ static cupric_status copy_attributes(const char *path, int fd, char *names, char
 cupric_status permissions_copy(const char *path, const struct stat *old, int fd) {
     int group_result = fchown(fd, (uid_t)-1, old->st_gid);
     TRY(unless_refused(group_result, "group"));
+    bool lost_acl = false;
     char *scratch = malloc(XATTR_LIST_MAX + XATTR_SIZE_MAX);
     cupric_status status =
-        scratch ? copy_attributes(path, fd, scratch, scratch + XATTR_LIST_MAX) : FAIL_NO_MEMORY();
+        scratch ? copy_attributes(path, fd, scratch, scratch + XATTR_LIST_MAX, &lost_acl) : FAIL_NO_MEMORY();
     free(scratch);
     TRY(status);
-    TRY(unless_refused(fchmod(fd, old->st_mode & ACCESSPERMS), "mode"));
+    mode_t mode = old->st_mode & ALLPERMS;
+    /* The group's bits would then let in other people than they did, who must gain nothing. */
+    if (group_result < 0 || lost_acl)
+        mode &= ~(S_ISGID | (S_IRWXG & ~(mode << 3)));
+    TRY(unless_refused(fchmod(fd, mode & ACCESSPERMS), "mode"));
     int owner_result = fchown(fd, old->st_uid, (gid_t)-1);
     TRY(unless_refused(owner_result, "owner"));
-    /* Changing the owner clears these bits, and they must not come to mean somebody else. */
-    mode_t lost = (owner_result < 0 ? S_ISUID : 0) | (group_result < 0 ? S_ISGID : 0);
-    mode_t mode = old->st_mode & ALLPERMS & ~lost;
+    if (owner_result < 0)
+        mode &= ~S_ISUID;
+    /* Changing the owner clears the set-ID bits. */
     return mode & ~ACCESSPERMS ? unless_refused(fchmod(fd, mode), "mode") : CUPRIC_OK;
 }

@@ -6,7 +6,7 @@
 #include <sys/stat.h>
 
 /* Gives `fd` the mode, owner, group, ACL and other extended attributes of the file at `path`. Whichever the
- * process may not set, or the file system does not have, is left out. */
+ * process may not set, or the file system does not have, is left out, and lets nobody new in. */
 cupric_status permissions_copy(const char *path, const struct stat *old, int fd);
 
 #endif

@@ -2,8 +2,8 @@
 
 #include "base/error.h"
 #include "file/durable.h"
-#include "file/last_close.h"
 #include "file/permissions.h"
+#include "file/slow_call.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -48,7 +48,7 @@ static cupric_status follow_links(replacement *self) {
         if (!*self->name)
             return FAIL_SYSTEM(*self->path ? EISDIR : ENOENT, "cannot be made");
         if ((self->folder = open_folder_of(self->path)) < 0)
-            return FAIL_SYSTEM(errno, "cannot open its folder");
+            return FAIL_WITH_CODE(CUPRIC_SYSTEM_ERROR, errno, "%m");
         char target[PATH_MAX];
         ssize_t length = readlinkat(self->folder, self->name, target, sizeof target);
         if (length < 0)
@@ -108,9 +108,17 @@ static int create_beside(replacement *self, int access, mode_t mode) {
     return fd;
 }
 
-static cupric_status fail_with_remedy(const char *what) {
-    error_record_system(errno, "%s", what);
-    return FAIL_WITH_CODE(CUPRIC_SYSTEM_ERROR, cupric_error_code(), "%s. " IN_PLACE, cupric_error_message());
+static cupric_status fail_with_remedy(int code, const char *what) {
+    error_record_system(code, "%s", what);
+    return FAIL_WITH_CODE(CUPRIC_SYSTEM_ERROR, code, "%s. " IN_PLACE, cupric_error_message());
+}
+
+/* In a folder such as /tmp, the rename would be refused only after all the writing. */
+static bool is_protected_by_folder(const replacement *self, const struct stat *old) {
+    struct stat folder;
+    uid_t user = geteuid();
+    return user != 0 && user != old->st_uid && fstat(self->folder, &folder) == 0 &&
+           folder.st_mode & S_ISVTX && user != folder.st_uid;
 }
 
 static cupric_status set_up(replacement *self, int access, int *fd) {
@@ -126,8 +134,11 @@ static cupric_status set_up(replacement *self, int access, int *fd) {
      * container, and tell its watchers that it had been written. */
     if (faccessat(self->folder, self->name, access == O_RDWR ? R_OK | W_OK : W_OK, AT_EACCESS) < 0)
         return FAIL_SYSTEM(errno, "may not be written");
+    if (is_protected_by_folder(self, &old))
+        return fail_with_remedy(EPERM,
+                                "cannot be replaced safely, since it is another user's in a sticky folder");
     if ((*fd = create_beside(self, access, S_IRUSR | S_IWUSR)) < 0)
-        return fail_with_remedy("cannot be replaced safely, since no file can be made beside it");
+        return fail_with_remedy(errno, "cannot be replaced safely, since no file can be made beside it");
     cupric_status status = permissions_copy(self->path, &old, *fd);
     if (status != CUPRIC_OK)
         close(*fd);
@@ -159,38 +170,51 @@ bool replacement_has_old_file(const replacement *self) {
 
 /* Putting it in place */
 
-/* Linux cannot link over a name that exists. */
-static cupric_status give_temporary_name(replacement *self, int fd) {
-    while (!*self->temporary) {
+static bool link_as(const replacement *self, int fd, const char *name) {
+    return linkat(AT_FDCWD, path_of(fd).text, self->folder, name, AT_SYMLINK_FOLLOW) == 0;
+}
+
+/* Linux cannot link over a name that exists, so only a file that replaces none gets its own at once. */
+static cupric_status give_a_name(replacement *self, int fd, bool *is_final) {
+    *is_final = !*self->temporary && !self->has_old_file && link_as(self, fd, self->name);
+    while (!*is_final && !*self->temporary) {
         choose_temporary_name(self);
-        if (linkat(AT_FDCWD, path_of(fd).text, self->folder, self->temporary, AT_SYMLINK_FOLLOW) == 0)
+        if (link_as(self, fd, self->temporary))
             break;
         *self->temporary = '\0';
         if (errno != EEXIST && errno != EINTR)
-            return fail_with_remedy("cannot be replaced safely, since no name can be made beside it");
+            return fail_with_remedy(errno, "cannot be replaced safely, since no name can be made beside it");
     }
     return CUPRIC_OK;
 }
 
-static cupric_status take_the_name(replacement *self, bool flushes_folder) {
-    /* This is refused for a mount point, as a container's single file is, and in a sticky folder. */
+static cupric_status rename_over_old(replacement *self) {
+    /* This is refused for a mount point, as a single file in a container is. */
     if (renameat(self->folder, self->temporary, self->folder, self->name) < 0)
-        return fail_with_remedy("cannot be replaced safely, since no file can take its name");
+        return fail_with_remedy(errno, "cannot be replaced safely, since no file can take its name");
     *self->temporary = '\0';
-    return flushes_folder ? durable_folder(self->folder, ".") : CUPRIC_OK;
+    return CUPRIC_OK;
 }
 
 cupric_status replacement_commit(replacement *self, int fd, bool flushes_folder, interruption *interruption) {
-    cupric_status status = give_temporary_name(self, fd);
+    bool is_final;
+    cupric_status status = give_a_name(self, fd, &is_final);
     /* A network file system may report a failed write only now. */
-    if (close(fd) < 0 && errno != EINTR && status == CUPRIC_OK)
+    if (close(fd) < 0 && errno != EINTR && status == CUPRIC_OK) {
         status = FAIL_SYSTEM(errno, "cannot be written");
+        if (is_final)
+            unlinkat(self->folder, self->name, 0);
+    }
     TRY(status);
     /* Holding the old file moves its deletion out of the rename. */
-    int old = interruption ? openat(self->folder, self->name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
-    status = take_the_name(self, flushes_folder);
+    int old =
+        interruption && !is_final ? openat(self->folder, self->name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
+    if (!is_final)
+        status = rename_over_old(self);
+    if (status == CUPRIC_OK && flushes_folder)
+        status = durable_folder(self->folder, ".");
     if (old >= 0)
-        last_close(old, interruption);
+        slow_close(old, interruption);
     return status;
 }
 

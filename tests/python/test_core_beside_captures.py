@@ -16,7 +16,7 @@ from cuda.core import (
     launch,
 )
 from cupric import io
-from support import download, ok
+from support import download, ok, output_of, python
 
 GLOBAL = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL
 
@@ -95,3 +95,21 @@ def test_transfers(tmp_path, device, stream, flags):
         cufile.handle_deregister(handle)
         cufile.driver_close()
     assert ((tmp_path / "copy").read_bytes(), download(buffer, stream)) == (b"abcd", b"cdcd")
+
+
+def test_own_host_memory_serves_a_forked_child():
+    code = """
+        import os, numpy as np
+        from cuda.core import Buffer, Device, MemoryResource
+        class Host(MemoryResource):
+            is_host_accessible, is_device_accessible = True, False
+            def deallocate(self, ptr, size, *, stream=None): pass
+        Device().set_current()
+        array = np.arange(3, dtype=np.int8)
+        buffer = Buffer.from_handle(array.ctypes.data, 3, mr=Host())
+        if os.fork() == 0:
+            print(buffer.is_managed, np.from_dlpack(buffer), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert output_of(python(code)) == "False [0 1 2]"

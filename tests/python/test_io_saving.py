@@ -8,6 +8,7 @@ import struct
 
 import numpy as np
 import pytest
+from cuda.core import Buffer
 from cupric import io
 from support import output_of, python, run
 
@@ -90,19 +91,35 @@ def test_source_may_map_the_file_that_is_replaced(path):
     assert path.read_bytes() == b"HEAD" + data.tobytes()
 
 
-def test_write_in_place_refuses_to_overwrite_its_source(path):
+def test_write_in_place_refuses_to_overwrite_its_source(path, device):
     data = np.arange(MIB, dtype=np.int32)
     data.tofile(path)
     mapped = np.memmap(path, np.int32, "c")
-    for source, where in [([b"HEAD", mapped], 0), (mapped[:5000], 4), (memoryview(mapped)[2000:], 4096)]:
-        with pytest.raises(ValueError, match="is a mapping of the part of this file"):
+    for source, where in [
+        ([b"HEAD", mapped], 0),
+        (mapped[:5000], 4),
+        (memoryview(mapped)[2000:], 4096),
+        (Buffer.from_handle(mapped.ctypes.data, 8192), 4096),
+    ]:
+        with pytest.raises(ValueError, match="is a mapping of this file"):
             io.write(path, source, offset=where)
     assert path.read_bytes() == data.tobytes()
     mapped[7] = data[7] = -1
     io.write(path, mapped, offset=0)
     io.write(path, mapped[2000:2010], offset=0)
     data[:10] = data[2000:2010]
+    io.write(path, mapped[5000:5002], ranges=[(20008, 4), (19996, 4)])
+    data[5002], data[4999] = 5000, 5001
     assert path.read_bytes() == data.tobytes()
+
+
+def test_read_refuses_to_overwrite_its_source(path):
+    path.write_bytes(data := bytes(range(251)) * 100)
+    with pytest.raises(ValueError, match="is a mapping of this file"):
+        io.read(path, np.memmap(path, np.uint8, "r+")[4096:])
+    assert io.read(path, np.memmap(path, np.uint8, "c")[4096:]).tobytes() == data[:-4096]
+    io.read(path, np.memmap(path, np.uint8, "r+")[-100:])
+    assert path.read_bytes() == data[:-100] + data[:100]
 
 
 def test_symbolic_links_stay_and_hard_links_keep_the_old_file(path, tmp_path):
@@ -174,6 +191,24 @@ def test_file_of_another_user_is_replaced_if_it_may_be_written(path):
     assert (path.read_bytes(), stat.S_IMODE(path.stat().st_mode)) == (b"new", 0o666)
 
 
+def test_group_that_cannot_be_kept_lets_nobody_new_in(path):
+    """Only root can give a file to a group that its owner is not in."""
+    path.parent.chmod(0o777)
+    if is_root := os.geteuid() == 0:
+        os.chown(path, 4321, 5678)
+    path.chmod(0o674)
+    assert as_plain_user(path, "io.write('saved', b'new')") == ""
+    assert stat.S_IMODE(path.stat().st_mode) == (0o644 if is_root else 0o674)
+
+
+def test_sticky_folder_keeps_the_files_of_others(path):
+    path.parent.chmod(0o1777)
+    path.chmod(0o666)
+    said = as_plain_user(path, "io.write('saved', b'new')")
+    is_another_user = os.geteuid() == 0
+    assert ("sticky folder" in said, "offset=0" in said, is_untouched(path)) == (is_another_user,) * 3
+
+
 def test_closed_folder_names_the_way_to_write_in_place(path):
     path.chmod(0o666)
     path.parent.chmod(0o555)
@@ -201,7 +236,7 @@ def test_what_is_no_file_is_not_replaced(tmp_path):
         (tmp_path / "pipe", NotImplementedError, "not a regular file"),
         (tmp_path, IsADirectoryError, "Is a directory"),
         (f"{tmp_path}/absent/", IsADirectoryError, "Is a directory"),
-        (tmp_path / "absent/file", FileNotFoundError, "absent/file: cannot open its folder"),
+        (tmp_path / "absent/file", FileNotFoundError, "absent/file: No such file"),
         (tmp_path / "loop", OSError, "symbolic links"),
         ("", FileNotFoundError, "No such file"),
     ]:
@@ -215,12 +250,14 @@ def test_flush_reaches_the_file_and_then_its_folder(path, run_on):
         return f"fsync {(path.parent / name).stat().st_ino}"
 
     (path.parent / "deep").mkdir()
+    (path.parent / "deep/file").touch()
     (path.parent / "link").symlink_to("deep/file")
     assert run_on("logged", "io.write('saved', b'x')").stdout.splitlines() == ["rename"]
     log = run_on("logged", "io.write('link', b'x', flush=True)").stdout.splitlines()
     assert log == [flushed("link"), "rename", flushed("deep")]
-    log = run_on("logged", "io.write('deep/new', b'x', offset=3, flush=True)").stdout.splitlines()
-    assert log == [flushed("deep/new"), flushed("deep")]
+    for name, offset in [("deep/new", None), ("deep/newer", 3)]:
+        log = run_on("logged", f"io.write({name!r}, b'x', offset={offset}, flush=True)").stdout.splitlines()
+        assert log == [flushed(name), flushed("deep")]
 
 
 LONG = """
@@ -240,20 +277,21 @@ LONG = """
 
 
 @pytest.mark.parametrize(
-    ("words", "call", "steps"),
+    ("words", "call"),
     [
-        ("slow-read", "io.read('long', host)", 512),
-        ("slow-read", "io.read('long', device())", 512),
-        ("slow-read", "io.read('long', host, ranges=[(2 * i, 1) for i in range(512)])", 512),
-        ("slow-write", "io.write('saved', host)", 512),
-        ("slow-write no-tmpfile", "io.write('saved', device())", 512),
-        ("slow-flush", "io.write('saved', memoryview(host)[: size // 4], flush=True)", 32),
+        ("slow-read", "io.read('long', host)"),
+        ("slow-read", "io.read('long', device())"),
+        ("slow-read", "io.read('long', host, ranges=[(2 * i, 1) for i in range(512)])"),
+        ("slow-write", "io.write('saved', host)"),
+        ("slow-write no-tmpfile", "io.write('saved', device())"),
+        ("slow-flush", "io.write('saved', memoryview(host)[: 20 << 20], flush=True)"),
+        ("slow-flush", "io.write('long', b'x', offset=7, flush=True)"),
     ],
 )
-def test_ctrl_c_stops_long_work(path, run_on, words, call, steps):
+def test_ctrl_c_stops_long_work(path, run_on, words, call):
     done = run_on(words, LONG.format(call))
-    assert (done.stdout.strip(".\n"), done.stderr) == ("stopped", "")
-    assert 3 <= done.stdout.count(".") < steps * 3 // 4
+    assert (done.stdout.replace(".", "").strip(), done.stderr) == ("stopped", "")
+    assert 3 <= done.stdout.count(".") < 400  # of 512
     assert is_untouched(path)
 
 
@@ -270,3 +308,20 @@ def test_handler_that_returns_lets_the_transfer_go_on(path, run_on):
     assert run_on("slow-write", code).stderr == ""
     assert path.read_bytes() == path.with_name("source").read_bytes()
     assert path.with_name("by handler").read_bytes() == OLD
+
+
+def test_handler_does_not_wait_for_the_staging_of_its_own_thread(path, run_on):
+    code = """
+        import os
+        from cuda.bindings import cufile
+        from cuda.core import Device
+        Device().set_current()
+        os.environ["CUFILE_MAX_DEVICE_CACHE_SIZE"] = "4096"
+        description = cufile.Descr(type=cufile.FileHandleType.OPAQUE_FD)
+        description.handle.fd = os.open("saved", os.O_RDONLY)
+        handle, small = cufile.handle_register(description.ptr), io.read("saved")
+        signal.signal(signal.SIGINT, lambda *_: print(cufile.read(handle, int(small.handle), 77, 0, 0)))
+        signal.alarm(60)
+        io.write("other", Device().allocate(48 << 20, stream=Device().default_stream))
+    """
+    assert run_on("slow-write", code).stdout.replace(".", "").strip() == "77"

@@ -182,6 +182,14 @@ static const struct {
     {"device_id", 0},
 };
 
+/* False where the driver cannot be asked, as in a forked child. */
+static bool is_known_as_managed(const cupric_buffer *buffer) {
+    unsigned access = 0;
+    int ordinal;
+    DETACHED(cupric_buffer_access(buffer, &access, &ordinal));
+    return access & CUPRIC_ACCESS_MANAGED;
+}
+
 static PyObject *get_trait(PyObject *self, void *selector) {
     SCOPE(as_core(self)->state);
     const cupric_buffer *buffer = borrow_self(&here, self);
@@ -190,10 +198,10 @@ static PyObject *get_trait(PyObject *self, void *selector) {
     if (buffer && as_core(self)->kept[BUFFER_RESOURCE]) {
         PyObject *answer =
             PyObject_GetAttrString(as_core(self)->kept[BUFFER_RESOURCE], traits[(intptr_t)selector].name);
-        /* A program's own resource need not say that its memory is managed; the driver knows. */
-        if (flag != CUPRIC_ACCESS_MANAGED || answer != Py_False)
-            return answer;
-        Py_DECREF(answer);
+        /* A program's own resource need not say that its memory is managed. */
+        if (flag == CUPRIC_ACCESS_MANAGED && answer == Py_False && is_known_as_managed(buffer))
+            Py_SETREF(answer, Py_NewRef(Py_True));
+        return answer;
     }
     if (!buffer || FAILS(cupric_buffer_access(buffer, &access, &ordinal)))
         return NULL;

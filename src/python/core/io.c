@@ -132,6 +132,8 @@ static int fail_short(const request *job, const piece *wanted, uint64_t file_siz
 }
 
 static cupric_status transfer(request *job) {
+    if (job->memory.may_map_files)
+        TRY(cupric__file_refuse_own_mapping(job->file, job->pieces, job->piece_count));
     watch_signals(job);
     for (size_t i = 0; i < job->piece_count;) {
         /* Neighbours go as one, so that the engine can spread them over its threads. */
@@ -260,8 +262,6 @@ static PyObject *io_read(PyObject *module, ARGUMENTS) {
 }
 
 static cupric_status fill_file(request *job) {
-    if (job->memory.may_map_files)
-        TRY(cupric__file_check_sources(job->file, job->pieces, job->piece_count));
     TRY(transfer(job));
     if (job->replaces)
         return cupric_file_commit(job->file, job->flushes ? CUPRIC_COMMIT_FLUSH : 0);

@@ -38,7 +38,7 @@ static int hold_buffer(regions *all, PyObject *object, region *held) {
     return buffer_dl_device(object, &device) ? -1 : note_device(all, device);
 }
 
-static int hold_bytes(regions *all, PyObject *object, region *held) {
+static int hold_bytes(const regions *all, PyObject *object, region *held) {
     if (PyObject_GetBuffer(object, &held->view, PyBUF_FULL_RO) < 0)
         return -1;
     if (!PyBuffer_IsContiguous(&held->view, 'C'))
@@ -47,7 +47,6 @@ static int hold_bytes(regions *all, PyObject *object, region *held) {
         return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
     if (holds_objects(&held->view))
         return PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values"), -1;
-    all->may_map_files |= !PyBytes_Check(object) && !PyByteArray_Check(object);
     held->address = held->view.buf;
     held->size = (size_t)held->view.len;
     return 0;
@@ -71,7 +70,6 @@ static int hold_array(regions *all, PyObject *object, region *held) {
         return fail_at(NAMED("into"), PyExc_BufferError, "lends only a copy, so a read would not change it");
     if (all->are_written && held->array->is_readonly)
         return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
-    all->may_map_files |= held->array->device.type != DL_CUDA;
     held->address = held->array->address;
     held->size = (size_t)(count * held->array->itemsize);
     return note_device(all, held->array->device);
@@ -92,12 +90,43 @@ static int hold(regions *all, PyObject *object, region *held) {
            -1;
 }
 
+/* The object whose memory this is, below any memoryviews and NumPy views. */
+static PyObject *owner_of(PyObject *object) {
+    enum { MOST_VIEWS = 16 };
+    Py_INCREF(object);
+    for (int i = 0; i < MOST_VIEWS && PyObject_CheckBuffer(object) && !PyBytes_CheckExact(object); i++) {
+        PyObject *below = core_optional_attribute(object, PyMemoryView_Check(object) ? "obj" : "base");
+        if (!is_given(below)) {
+            Py_XDECREF(below);
+            break;
+        }
+        Py_SETREF(object, below);
+    }
+    return object;
+}
+
+/* Finding out for certain takes up to milliseconds. So memory of unknown origin is suspected only for a
+ * write, since programs seldom read into a mapping that Python did not make. */
+static int note_origin(regions *all, PyObject *object, const region *held) {
+    if (held->array && held->array->device.type == DL_CUDA)
+        return 0;
+    PyObject *owner = owner_of(object);
+    const char *type = Py_TYPE(owner)->tp_name;
+    bool is_allocated = PyBytes_Check(owner) || PyByteArray_Check(owner) ||
+                        strcmp(type, "numpy.ndarray") == 0 ||
+                        (held->buffer && held->buffer->kept[BUFFER_RESOURCE] && !held->buffer->calls_python);
+    all->may_map_files |= all->are_written ? strcmp(type, "mmap.mmap") == 0 : !is_allocated;
+    Py_DECREF(owner);
+    return PyErr_Occurred() ? -1 : 0;
+}
+
 int regions_hold(regions *all, PyObject *objects) {
     if (!(all->items = PyMem_Calloc((size_t)PyTuple_GET_SIZE(objects) + 1, sizeof *all->items)))
         return PyErr_NoMemory(), -1;
     while (all->count < (size_t)PyTuple_GET_SIZE(objects)) {
         size_t at = all->count++;
-        if (hold(all, PyTuple_GET_ITEM(objects, at), &all->items[at]))
+        PyObject *object = PyTuple_GET_ITEM(objects, at);
+        if (hold(all, object, &all->items[at]) || note_origin(all, object, &all->items[at]))
             return -1;
     }
     return 0;

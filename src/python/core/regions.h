@@ -15,7 +15,7 @@ typedef struct {
 typedef struct {
     module_state *state;
     bool are_written;
-    bool may_map_files;    /* one is host memory of unknown origin */
+    bool may_map_files;    /* one may be a mapping of a file */
     cupric_stream *stream; /* which is made to wait for them; may be null */
     bool must_wait[64];    /* for each device; only without a stream */
     region *items;

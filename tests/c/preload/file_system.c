@@ -46,13 +46,6 @@ EXPORTED ssize_t pwrite(int fd, const void *buf, size_t n, off_t offset) {
     return syscall(SYS_pwrite64, fd, buf, n, offset);
 }
 
-EXPORTED int sync_file_range(int fd, off_t offset, off_t count, unsigned flags) {
-    (void)fd, (void)offset, (void)count;
-    if (flags & SYNC_FILE_RANGE_WAIT_AFTER)
-        slow_down("slow-flush");
-    return 0;
-}
-
 EXPORTED int openat(int fd, const char *file, int oflag, ...) {
     bool is_nameless = (oflag & O_TMPFILE) == O_TMPFILE;
     va_list rest;
@@ -65,6 +58,8 @@ EXPORTED int openat(int fd, const char *file, int oflag, ...) {
 
 EXPORTED int fsync(int fd) {
     struct stat facts;
+    for (int i = 0; i < 512 && has("slow-flush"); i++)
+        slow_down("slow-flush");
     if (has("logged") && fstat(fd, &facts) == 0)
         dprintf(STDOUT_FILENO, "fsync %ju\n", (uintmax_t)facts.st_ino);
     return (int)syscall(SYS_fsync, fd);

@@ -114,6 +114,25 @@ def test_transfer_spans_mappings_and_stops_at_a_gap(file, way, reserve, map_part
     ok(driver.cuCtxSynchronize())
 
 
+def test_virtual_memory_of_the_host_alone(file, way, reserve, map_part):
+    base = reserve(2 * PART)
+    map_part(base, HOST, [HOST])
+    os.pwrite(file[0], contents := os.urandom(PART + 1), 0)
+    assert way.read(file[1], base, PART + 1, 0, 0) == PAST_THE_END
+    assert way.read(file[1], base, PART, 0, 0) == PART
+    assert ctypes.string_at(base, PART) == contents[:PART]
+
+
+def test_virtual_memory_during_a_capture(file, reserve, map_part):
+    map_part(base := reserve(PART))
+    stream = ok(driver.cuStreamCreate(0))
+    ok(driver.cuStreamBeginCapture(stream, driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL))
+    count = cufile.write(file[1], base, PART, 0, 0)
+    ok(driver.cuGraphDestroy(ok(driver.cuStreamEndCapture(stream))))
+    ok(driver.cuStreamDestroy(stream))
+    assert count == PART
+
+
 def test_rights_of_access(file, way, reserve, map_part, stream):
     base = reserve(3 * PART)
     map_part(base)
