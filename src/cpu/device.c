@@ -5,6 +5,7 @@
 #include "cpu/entry.h"
 #include "cpu/exiting.h"
 #include "cpu/ptx/ptx.h"
+#include "cpu/python_host.h"
 #include "cpu/region.h"
 #include "cpu/work/task.h"
 
@@ -48,6 +49,7 @@ static size_t pages_left_to_map(size_t page) {
 static void start(void) {
     pthread_atfork(NULL, NULL, note_fork);
     exiting_configure();
+    python_host_configure();
     cores = thread_usable_cores();
     size_t page = sysconf(_SC_PAGESIZE), mappable = pages_left_to_map(page);
     size_t pages = min_size(sysconf(_SC_PHYS_PAGES), cgroup_memory_bytes("") / page);

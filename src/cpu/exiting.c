@@ -1,9 +1,7 @@
 #include "cpu/exiting.h"
 
-#include <dlfcn.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -13,8 +11,6 @@ extern void *__dso_handle __attribute__((visibility("hidden")));
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 static atomic_bool exit_was_called;
-static int (*python_is_finalizing)(void);
-static void *(*python_thread_state)(void);
 
 static void note_exit(void) {
     exit_was_called = true;
@@ -26,13 +22,6 @@ static void note_main_thread_exit(void *unused) {
 }
 
 void exiting_configure(void) {
-    void *thread_state = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
-    void *is_finalizing = dlsym(RTLD_DEFAULT, "Py_IsFinalizing");
-    if (!is_finalizing) /* before 3.13 */
-        is_finalizing = dlsym(RTLD_DEFAULT, "_Py_IsFinalizing");
-    dlerror();
-    memcpy(&python_thread_state, &thread_state, sizeof thread_state);
-    memcpy(&python_is_finalizing, &is_finalizing, sizeof is_finalizing);
     atexit(note_exit);
 }
 
@@ -47,9 +36,4 @@ void exiting_watch_thread(void) {
 
 bool exiting_process(void) {
     return exit_was_called;
-}
-
-/* A program that embeds Python may go on afterwards. The flag then stays set, but no thread has a state. */
-bool exiting_python(void) {
-    return python_is_finalizing && python_thread_state && python_is_finalizing() && python_thread_state();
 }

@@ -13,8 +13,4 @@ void exiting_watch_thread(void);
 /* Whether `exit` has been called. */
 bool exiting_process(void);
 
-/* Whether the calling thread belongs to a Python that is freeing its objects, after its `atexit` functions.
- */
-bool exiting_python(void);
-
 #endif

@@ -13,11 +13,13 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned listeners;
 static struct sigaction displaced;
 static _Atomic int64_t interrupted_at;
+static atomic_uint signals;
 
 /* The program may have chained a handler of its own to this one, which then comes back here. */
 static void note_and_pass_on(int number, siginfo_t *details, void *context) {
     static atomic_bool passing_on;
     interrupted_at = clock_now();
+    signals += !passing_on;
     if (!(displaced.sa_flags & SA_SIGINFO)) {
         displaced.sa_handler(number);
     } else if (!atomic_exchange(&passing_on, true)) {
@@ -50,6 +52,7 @@ bool interrupt_poll(interrupt_watch *self) {
         return false;
     if (!atomic_exchange(&self->listening, true)) {
         pthread_mutex_lock(&lock);
+        self->earlier_signals = signals;
         listeners++;
         step_in();
         pthread_mutex_unlock(&lock);
@@ -58,6 +61,10 @@ bool interrupt_poll(interrupt_watch *self) {
     if (signalled >= self->first_poll)
         atomic_compare_exchange_strong(&self->deadline, &(int64_t){0}, signalled + GRACE_MS * MILLISECOND);
     return self->deadline && now >= self->deadline;
+}
+
+bool interrupt_was_repeated(const interrupt_watch *self) {
+    return self->listening && signals - self->earlier_signals > 1;
 }
 
 void interrupt_end(interrupt_watch *self) {

@@ -160,6 +160,8 @@ def test_ptx_program_warns_of_what_it_ignores(device):
 def test_other_compilers_say_what_they_ignore(device):
     with pytest.warns(UserWarning, match="device_code_optimize=False is ignored by NVRTC without debug"):
         Program("", "c++", {"device_code_optimize": False})
+    with pytest.warns(UserWarning, match="use_libdevice is ignored by NVRTC"):
+        Program("", "c++", {"use_libdevice": True})
     Program("", "c++", {"device_code_optimize": False, "debug": True})
     with pytest.raises(CUDAError, match="not supported by NVVM: no_cache, ofast_compile"):
         Program(nvvm_ir("", kernel=False), "nvvm", {"lineinfo": 0, "no_cache": True, "ofast_compile": "max"})

@@ -405,7 +405,7 @@ def test_structs_of_an_extern_c_kernel(stream):
     for name, value in [("__half", 2), ("__nv_bfloat16", 2), ("Scale", 2), ("Count", 2.0), ("float2", 2.0)]:
         with pytest.raises(TypeError, match="pass a NumPy or ctypes value of its type"):
             result(stream, user(name), value)
-    with pytest.raises(ValueError, match="has 8 bytes, but its parameter has 2"):
+    with pytest.raises(ValueError, match="looks like a float of 2 bytes"):
         result(stream, user("__half"), np.int64(2))
 
 
@@ -424,3 +424,19 @@ def test_fuzz_seeds(programs, tmp_path_factory):
     for number, seed in enumerate(seeds):
         (folder / str(number)).write_bytes(seed)
     assert int(output_of([programs / "fuzz_signatures", *folder.iterdir()])) == len(seeds)
+
+
+@pytest.mark.parametrize(
+    ("parameter", "wrong", "right"),
+    [
+        ("const __grid_constant__ size_t", np.float64(6), np.uint64(6)),
+        ("const __grid_constant__ float", np.int32(6), np.float64(6)),
+        ("float", np.array(6, ">f4"), np.array(6, "<f4")),
+    ],
+)
+def test_numpy_scalar_never_arrives_as_other_bits(stream, parameter, wrong, right):
+    source = f'extern "C" __global__ void k(double *out, {parameter} x) {{ *out = x; }}'
+    kernel = Program(source, "c++").compile("cubin").get_kernel("k")
+    assert result(stream, kernel, right) == 6
+    with pytest.raises(ValueError, match="argument 2 of kernel k"):
+        result(stream, kernel, wrong)

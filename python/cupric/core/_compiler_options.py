@@ -309,7 +309,9 @@ class ProgramOptions:
             _warn_ignored(ignored, "for a PTX program")
         else:
             flags = _flags(self, "nvrtc" if code_type == "c++" else "nvvm")
-        if code_type == "c++" and self.device_code_optimize is False and not self.debug:
+        if code_type == "c++" and self.use_libdevice:
+            _warn_ignored(["use_libdevice"], "by NVRTC, which always has it")
+        if code_type == "c++" and self.device_code_optimize == 0 and not self.debug:
             _warn_ignored(["device_code_optimize=False"], "by NVRTC without debug")
         return (
             _label("name", self.name, "default_program"),

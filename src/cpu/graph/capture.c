@@ -2,6 +2,7 @@
 
 #include "cpu/entry.h"
 #include "cpu/graph/graph.h"
+#include "cpu/work/patience.h"
 #include "cpu/work/stream.h"
 
 #include <stdlib.h>
@@ -368,6 +369,7 @@ CUresult cpu_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     CU_TRY(check_mode(*mode));
     CUstreamCaptureMode before = thread_mode;
     thread_mode = *mode;
+    patience_note_relaxed_mode(thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED);
     *mode = before;
     return CUDA_SUCCESS;
 }

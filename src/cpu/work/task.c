@@ -3,7 +3,7 @@
 #include "base/thread.h"
 #include "cpu/clock.h"
 #include "cpu/exiting.h"
-#include "cpu/interrupt.h"
+#include "cpu/work/patience.h"
 
 #include <stdlib.h>
 
@@ -12,7 +12,7 @@ enum { DEFAULT_DELAY_MS = 20, MAX_DELAY_MS = 3600000, RETRY_NANOSECONDS = 50000 
 /* More runners than these start only when all have been held up for a while. */
 enum { USUAL_RUNNERS = 128, STALL_MS = 50 };
 
-enum { WAIT_POLL_MS = 10, EXIT_GRACE_MS = 2000 };
+enum { WAIT_POLL_MS = 10 };
 
 typedef struct edge {
     task *before, *after; /* `before` becomes null when it finishes */
@@ -43,7 +43,7 @@ static size_t ready_count, runners, idle_runners;
 static bool has_timer;
 static int64_t timer_due;     /* when it wakes by itself */
 static int64_t stalled_since; /* 0, or since when a ready task has lacked a runner and none has been taken */
-static uint64_t last_serial;
+static uint64_t last_serial, finished_count;
 static _Atomic int64_t delay;
 static _Atomic uint64_t last_stopped_serial;
 static _Atomic(const char *) reason_for_stop;
@@ -126,6 +126,7 @@ static void finish(task *first) {
         task *self = stack;
         stack = self->next_to_visit;
         self->done = true;
+        finished_count++;
         self->nanoseconds = clock_now();
         for (edge *out = self->outgoing; out; out = out->next) {
             out->before = NULL;
@@ -364,44 +365,36 @@ bool task_poll(task *self) {
     return !self || self->done;
 }
 
-typedef struct {
-    bool is_for_freeing;
-    int64_t next_poll, exit_deadline;
-    interrupt_watch interrupts;
-} waiter;
-
-static const char *reason_to_give_up(waiter *self, int64_t now) {
-    if (interrupt_poll(&self->interrupts))
-        return INTERRUPT_REASON;
-    if (!self->exit_deadline && (exiting_python() || (self->is_for_freeing && exiting_process())))
-        self->exit_deadline = now + EXIT_GRACE_MS * MILLISECOND;
-    return self->exit_deadline && now >= self->exit_deadline ? "because the program is exiting" : NULL;
+static void stop_work_if_out_of_patience(patience *self, const task *awaited) {
+    size_t unfinished = last_serial - finished_count;
+    pthread_mutex_unlock(&lock);
+    const char *reason = patience_poll(self, unfinished);
+    pthread_mutex_lock(&lock);
+    if (reason && !awaited->done && awaited->serial > last_stopped_serial) {
+        reason_for_stop = reason;
+        last_stopped_serial = last_serial;
+    }
 }
 
 /* Work that is stopped still finishes, so nothing runs on after its waiter has returned. */
-static void wait_for_task(waiter *self, task *awaited) {
+static void wait_for_task(patience *self, task *awaited) {
     if (task_poll(awaited))
         return;
     HELD task *kept = object_retain(awaited);
     kept->awaited = true;
-    while (!kept->done) {
-        int64_t now = clock_now();
-        if (now >= self->next_poll) {
-            const char *reason = reason_to_give_up(self, now);
-            if (reason && kept->serial > last_stopped_serial) {
-                reason_for_stop = reason;
-                last_stopped_serial = last_serial;
-            }
-            self->next_poll = now + WAIT_POLL_MS * MILLISECOND;
+    for (int64_t next_poll = clock_now() + WAIT_POLL_MS * MILLISECOND; !kept->done;) {
+        wait_until(&finished, next_poll);
+        if (!kept->done && clock_now() >= next_poll) {
+            stop_work_if_out_of_patience(self, kept);
+            next_poll = clock_now() + WAIT_POLL_MS * MILLISECOND;
         }
-        wait_until(&finished, self->next_poll);
     }
 }
 
 void task_wait(task *self) {
-    waiter waiting = {0};
+    patience waiting = {0};
     wait_for_task(&waiting, self);
-    interrupt_end(&waiting.interrupts);
+    patience_end(&waiting);
 }
 
 int64_t task_nanoseconds(const task *self) {
@@ -420,7 +413,7 @@ bool tasks_poll(context *where, bool blocking_only) {
 }
 
 /* Waits for the newest first, which spares a wake-up for each. */
-static void wait_for_chain(waiter *self, const chain *tasks, uint64_t last) {
+static void wait_for_chain(patience *self, const chain *tasks, uint64_t last) {
     for (chain_link *link = tasks->last; link;) {
         if (TASK_OF(link, in_context)->serial > last) {
             link = link->previous;
@@ -431,20 +424,20 @@ static void wait_for_chain(waiter *self, const chain *tasks, uint64_t last) {
     }
 }
 
-static void wait_for_context(waiter *self, context *where, bool blocking_only) {
+static void wait_for_context(patience *self, context *where, bool blocking_only) {
     uint64_t last = last_serial;
     if (tasks_poll(where, blocking_only))
         return;
     wait_for_chain(self, &where->blocking_tasks, last);
     if (!blocking_only)
         wait_for_chain(self, &where->free_tasks, last);
-    interrupt_end(&self->interrupts);
+    patience_end(self);
 }
 
 void tasks_wait(context *where, bool blocking_only) {
-    wait_for_context(&(waiter){0}, where, blocking_only);
+    wait_for_context(&(patience){0}, where, blocking_only);
 }
 
 void tasks_drain(context *where) {
-    wait_for_context(&(waiter){.is_for_freeing = true}, where, false);
+    wait_for_context(&(patience){.is_for_freeing = true}, where, false);
 }

@@ -278,7 +278,10 @@ static bool is_same_kind(cupric_parameter_type type, scalar_kind kind) {
         [CUPRIC_PARAMETER_FLOAT] = INTEGERS | COMPLEXES,
         [CUPRIC_PARAMETER_BFLOAT16] = INTEGERS | REALS | COMPLEXES,
         [CUPRIC_PARAMETER_COMPLEX] = INTEGERS | REALS};
-    return !(refused[type.kind] >> kind & 1) || type.is_inferred;
+    if (!type.is_inferred)
+        return !(refused[type.kind] >> kind & 1);
+    /* The look may deceive, so an unsigned integer can give the bits, and a float32 a struct's one member. */
+    return kind != SCALAR_SIGNED || type.kind == CUPRIC_PARAMETER_INTEGER;
 }
 
 static int narrow_integer(const slot *at, PyObject *object, size_t size, bool is_signed) {
@@ -292,12 +295,14 @@ static int narrow_integer(const slot *at, PyObject *object, size_t size, bool is
  * them may be wider than its parameter. */
 static int convert_view(const slot *at, PyObject *object, const Py_buffer *view, scalar_kind kind) {
     size_t size = (size_t)view->len;
-    bool is_declared = !at->type.is_inferred && (is_integer(at) || is_real_or_complex(at));
+    bool is_number = is_integer(at) || is_real_or_complex(at);
     /* numpy.float64 and numpy.complex128 are also Python's numbers. */
-    if (is_declared && kind == SCALAR_REAL && PyFloat_Check(object))
+    if (is_number && kind == SCALAR_REAL && PyFloat_Check(object))
         return convert_float(at, object);
-    if (is_declared && kind == SCALAR_COMPLEX && PyComplex_Check(object))
+    if (is_number && kind == SCALAR_COMPLEX && PyComplex_Check(object))
         return convert_complex(at, object);
+    if (size > 1 && view->format && (*view->format == '>' || *view->format == '!'))
+        return refuse(at, PyExc_ValueError, "is big-endian, and a device is little-endian");
     /* ctypes calls a union or a packed structure an unsigned byte. */
     if (size > 1 && kind == SCALAR_UNSIGNED && *view->format == 'B')
         kind = SCALAR_OTHER;
@@ -345,7 +350,8 @@ static int convert_exporter(const slot *at, PyObject *object) {
     if (PyObject_GetBuffer(object, &view, PyBUF_FULL_RO) < 0)
         return -1;
     scalar_kind kind = view.format ? kind_of_format(view.format) : SCALAR_OTHER;
-    bool is_exact = !view.ndim && (size_t)view.len == at->wanted && is_same_kind(at->type, kind);
+    bool is_exact = !view.ndim && (size_t)view.len == at->wanted && kind != SCALAR_OTHER &&
+                    !at->type.is_inferred && is_same_kind(at->type, kind);
     int result = 0;
     /* The commonest cases, for speed. */
     if (is_exact && view.len == 8) {

@@ -95,10 +95,50 @@ def test_python_exits_behind_endless_work():
         "nap(10**9)": 0,
         "nap(10**9); sys.exit(3)": 3,
         "def main(own=pinned): nap(10**9); raise ValueError\nmain()": 1,
-        "[nap(5) for _ in range(30000)]": 0,
+        "def main(own): nap(10**9); sys.exit(4)\nmain(LegacyPinnedMemoryResource().allocate(4))": 4,
+        "own = LegacyPinnedMemoryResource().allocate(4, stream=stream); nap(10**9)": 0,
+        "atexit.register(driver.cuMemFree, ok(driver.cuMemAlloc(1))); nap(10**9)": 0,
         "driver.cuStreamWaitValue32(stream.handle, pinned.handle, 1, 1)": 0,
     }
-    late = "nap(2500); atexit.register(lambda: print(driver.cuCtxSynchronize()[0].name))"
-    with side_by_side([*endings, late]) as children:
-        assert [child.wait(60) for child in children] == [*endings.values(), 0]
-        assert children[-1].stdout.read() == "CUDA_SUCCESS\n"
+    with side_by_side(endings) as children:
+        assert [child.wait(60) for child in children] == [*endings.values()]
+        assert all("has stopped its unfinished work" in child.stdout.read() for child in children)
+
+
+def test_work_that_the_program_may_want_is_not_stopped():
+    saver = """
+        class Saver:
+            def __del__(self, wait=stream.sync, write=sys.stdout.write):
+                wait()
+                write("saved\\n")
+        saver = Saver()
+        [nap(5) for _ in range(600)]
+    """
+    own_handler = """
+        import os, threading
+        signal.signal(signal.SIGINT, lambda *_: None)
+        threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
+        [nap(5) for _ in range(400)]
+        stream.sync()
+        print("saved")
+    """
+    late = "nap(2500); atexit.register(lambda: (stream.sync(), print('saved')))"
+    free_before_the_end = "nap(2500); pinned.close(); stream.sync(); print('saved')"
+    with side_by_side([saver, own_handler, late, free_before_the_end]) as children:
+        assert [child.communicate(timeout=60)[0] for child in children] == ["saved\n"] * 4
+
+
+def test_second_ctrl_c_overrules_the_programs_own_handler():
+    program = """
+        import os, threading
+        def press():
+            while True:
+                time.sleep(0.2)
+                os.kill(os.getpid(), signal.SIGINT)
+        signal.signal(signal.SIGINT, lambda *_: None)
+        [nap(5) for _ in range(30000)]
+        threading.Thread(target=press, daemon=True).start()
+        print(driver.cuGetErrorString(driver.cuCtxSynchronize()[0])[1].decode(), flush=True)
+    """
+    with side_by_side([program]) as (child,):
+        assert child.stdout.readline().endswith("stopped by Ctrl-C\n")
