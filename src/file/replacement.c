@@ -152,7 +152,7 @@ cupric_status replacement_create(const char *path, int access, replacement **mad
     if (!self)
         return FAIL_NO_MEMORY();
     self->folder = -1;
-    memcpy(self->path, path, strlen(path));
+    memcpy(self->path, path, strlen(path) + 1);
     int opened;
     cupric_status status = set_up(self, access, &opened);
     if (status != CUPRIC_OK) {

@@ -127,8 +127,8 @@ typedef struct {
 typedef struct {
     parameter *parameters;
     size_t count, capacity;
-    /* From the hash of an untyped parameter's name, or of a register that holds its first value, to its
-     * number, counted from 1. */
+    /* To an untyped parameter's number, counted from 1: from the hash of its name or of a register that holds
+     * its address, and from that of a register that holds its first value. */
     word_map names, registers;
 } entry;
 
@@ -270,11 +270,14 @@ static bool has_offset(scanner s) {
 typedef struct {
     byte_range opcode, result; /* of a vector, the result is its first register */
     size_t copied;             /* the number of the parameter whose first value the result gets, or 0 */
+    size_t addressed;          /* likewise, for the parameter's address */
     bool is_in_address, is_in_vector, has_vector;
 } instruction;
 
 static void read_source(const scanner *s, entry *kernel, instruction *reading) {
-    size_t loaded = reading->is_in_address ? map_get(&kernel->names, hash_of(s->token)) : 0;
+    size_t named = map_get(&kernel->names, hash_of(s->token)), loaded = reading->is_in_address ? named : 0;
+    if (named && !loaded && is_among(opcode_of(reading->opcode).name, " mov cvta ") && !reading->has_vector)
+        reading->addressed = named;
     size_t number = loaded ? loaded : map_get(&kernel->registers, hash_of(s->token));
     if (!number || (loaded && has_offset(*s)))
         return;
@@ -285,6 +288,11 @@ static void read_source(const scanner *s, entry *kernel, instruction *reading) {
         read->loaded_size = op.source->size;
     if (loaded || (equals(op.name, "mov") && !reading->has_vector))
         reading->copied = number;
+}
+
+static void forget_register(entry *kernel, byte_range name) {
+    map_remove(&kernel->names, hash_of(name));
+    map_remove(&kernel->registers, hash_of(name));
 }
 
 /* Only the first operand is written, and not if it is an address. Branches are not followed: a register is
@@ -307,13 +315,15 @@ static cupric_status read_instruction(scanner *s, entry *kernel, byte_range word
         } else if (!reading.result.size) {
             reading.result = s->token;
         } else {
-            map_remove(&kernel->registers, hash_of(s->token));
+            forget_register(kernel, s->token);
         }
     }
-    if (reading.copied && reading.result.size)
-        return remember(&kernel->registers, reading.result, reading.copied);
-    map_remove(&kernel->registers, hash_of(reading.result));
-    return CUPRIC_OK;
+    forget_register(kernel, reading.result);
+    if (reading.result.size && reading.addressed)
+        return remember(&kernel->names, reading.result, reading.addressed);
+    return reading.result.size && reading.copied
+               ? remember(&kernel->registers, reading.result, reading.copied)
+               : CUPRIC_OK;
 }
 
 static cupric_status read_body(scanner *s, entry *kernel) {

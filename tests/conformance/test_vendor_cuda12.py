@@ -80,6 +80,7 @@ def test_runtime_is_called_only_with_its_own_signatures(headers):
     assert sorted(adapted) == [
         *("ChooseDevice", "GetDeviceProperties"),
         *("GraphAddNode", "GraphExecNodeSetParams", "GraphNodeSetParams"),
+        "LibraryUnload",  # which is only observed
         *("Memcpy3DBatchAsync", "MemcpyBatchAsync"),
     ]
 

@@ -265,7 +265,8 @@ LONG = """
     from cuda.core import Device
     Device().set_current()
     size = 1 << 30
-    host, device = mmap.mmap(-1, size, mmap.MAP_PRIVATE), lambda: Device().allocate(size, stream=Device().default_stream)
+    host = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
+    device = lambda: Device().allocate(size, stream=Device().default_stream)
     with open("long", "wb") as file:
         file.truncate(size)
     try:

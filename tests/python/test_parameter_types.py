@@ -434,9 +434,10 @@ def test_fuzz_seeds(programs, tmp_path_factory):
         ("float", np.array(6, ">f4"), np.array(6, "<f4")),
     ],
 )
-def test_numpy_scalar_never_arrives_as_other_bits(stream, parameter, wrong, right):
+@pytest.mark.parametrize("debug", [False, True])
+def test_numpy_scalar_never_arrives_as_other_bits(stream, parameter, wrong, right, debug):
     source = f'extern "C" __global__ void k(double *out, {parameter} x) {{ *out = x; }}'
-    kernel = Program(source, "c++").compile("cubin").get_kernel("k")
+    kernel = Program(source, "c++", {"debug": debug}).compile("cubin").get_kernel("k")
     assert result(stream, kernel, right) == 6
     with pytest.raises(ValueError, match="argument 2 of kernel k"):
         result(stream, kernel, wrong)
