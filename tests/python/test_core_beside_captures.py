@@ -100,7 +100,7 @@ def test_transfers(tmp_path, device, stream, flags):
 def test_own_host_memory_serves_a_forked_child():
     code = """
         import os, numpy as np
-        from cuda.core import Buffer, Device, MemoryResource
+        from cupric.core import Buffer, Device, MemoryResource
         class Host(MemoryResource):
             is_host_accessible, is_device_accessible = True, False
             def deallocate(self, ptr, size, *, stream=None): pass

@@ -262,7 +262,7 @@ def test_flush_reaches_the_file_and_then_its_folder(path, run_on):
 
 LONG = """
     import mmap, os
-    from cuda.core import Device
+    from cupric.core import Device
     Device().set_current()
     size = 1 << 30
     host = mmap.mmap(-1, size, mmap.MAP_PRIVATE)
@@ -298,7 +298,7 @@ def test_ctrl_c_stops_long_work(path, run_on, words, call):
 
 def test_handler_that_returns_lets_the_transfer_go_on(path, run_on):
     code = """
-        from cuda.core import Device
+        from cupric.core import Device
         Device().set_current()
         with open("source", "wb") as file:
             file.write(bytes(range(251)) * 200_000)
@@ -314,8 +314,8 @@ def test_handler_that_returns_lets_the_transfer_go_on(path, run_on):
 def test_handler_does_not_wait_for_the_staging_of_its_own_thread(path, run_on):
     code = """
         import os
-        from cuda.bindings import cufile
-        from cuda.core import Device
+        from cupric.bindings import cufile
+        from cupric.core import Device
         Device().set_current()
         os.environ["CUFILE_MAX_DEVICE_CACHE_SIZE"] = "4096"
         description = cufile.Descr(type=cufile.FileHandleType.OPAQUE_FD)

@@ -8,8 +8,8 @@ from support import output_of, python, run
 
 START = """
     import ctypes
-    from cuda.bindings import driver
-    from cuda.core import Device
+    from cupric.bindings import driver
+    from cupric.core import Device
 
     def ok(result):
         assert result[0] == 0, result[0]
@@ -34,7 +34,7 @@ def any_version(request, tmp_path_factory):
 def test_events_are_timed(any_version):
     code = """
         import time
-        from cuda.bindings import cydriver
+        from cupric.bindings import cydriver
         start = stream.record(options={"timing_enabled": True})
         start.sync()
         time.sleep(0.05)
@@ -83,7 +83,7 @@ def test_contexts(any_version, per_thread):
 def test_files_kernels_and_graphs(any_version, tmp_path):
     (tmp_path / "data").write_bytes(bytes([1, 2, 3, 4]))
     code = f"""
-        from cuda.core import LaunchConfig, Program, launch
+        from cupric.core import LaunchConfig, Program, launch
         from cupric import io
         source = 'extern "C" __global__ void k(char *bytes) {{ bytes[threadIdx.x] *= 2; }}'
         kernel = Program(source, "c++").compile("ptx").get_kernel("k")
