@@ -95,7 +95,9 @@ static void call_free(cupric_buffer *buffer) {
     visit made = {0};
     if (buffer->context && visit_begin(buffer->context, &made) != CUPRIC_OK)
         made.has_pushed = false;
-    capture_guard guard = driver_is_ready ? capture_guard_begin() : (capture_guard){0};
+    capture_guard guard = {0};
+    if (driver_is_ready)
+        capture_guard_begin(&guard);
     buffer->free(buffer->data, cupric_buffer_address(buffer), buffer->size, buffer->stream);
     visit_end(made, capture_guard_end(guard, CUPRIC_OK));
     error_restore(saved);

@@ -2,7 +2,7 @@
 #ifndef CUPRIC_CORE_DRIVER_H
 #define CUPRIC_CORE_DRIVER_H
 
-#include "loader/calls.h"
+#include "loader/context.h"
 
 #include <stdatomic.h>
 
@@ -49,32 +49,12 @@ static inline cupric_status visit_end(visit made, cupric_status status) {
         return visit_end(visit_, call);     \
     } while (0)
 
-/* While any thread captures a graph, the driver by default refuses the calls that a graph would not replay,
- * and spoils the capture. Some of ours are no part of anybody's stream of work: setting up a source of
- * memory, and releases, which a garbage collector makes at any time. Those go between these two. */
-typedef struct {
-    bool is_relaxed;
-    CUstreamCaptureMode before;
-} capture_guard;
-
-static inline capture_guard capture_guard_begin(void) {
-    capture_guard guard = {.before = CU_STREAM_CAPTURE_MODE_RELAXED};
-    guard.is_relaxed = call_cuThreadExchangeStreamCaptureMode(&guard.before) == CUPRIC_OK;
-    return guard;
-}
-
-/* Passes on the status of the work. */
-static inline cupric_status capture_guard_end(capture_guard guard, cupric_status status) {
-    if (guard.is_relaxed)
-        call_cuThreadExchangeStreamCaptureMode(&guard.before);
-    return status;
-}
-
 /* Evaluates a call under a capture_guard, and returns its status from the enclosing function. */
-#define RETURN_OUTSIDE_CAPTURE(call)                  \
-    do {                                              \
-        capture_guard guard_ = capture_guard_begin(); \
-        return capture_guard_end(guard_, call);       \
+#define RETURN_OUTSIDE_CAPTURE(call)            \
+    do {                                        \
+        capture_guard guard_;                   \
+        capture_guard_begin(&guard_);           \
+        return capture_guard_end(guard_, call); \
     } while (0)
 
 /* Runs a release's driver calls in a context, unless this is a forked child. The error record survives. */
@@ -83,7 +63,8 @@ static inline cupric_status capture_guard_end(capture_guard guard, cupric_status
         saved_error saved_ = error_save();                           \
         visit visit_;                                                \
         if (visit_begin(context, &visit_) == CUPRIC_OK) {            \
-            capture_guard guard_ = capture_guard_begin();            \
+            capture_guard guard_;                                    \
+            capture_guard_begin(&guard_);                            \
             __VA_ARGS__;                                             \
             visit_end(visit_, capture_guard_end(guard_, CUPRIC_OK)); \
         }                                                            \
@@ -91,15 +72,16 @@ static inline cupric_status capture_guard_end(capture_guard guard, cupric_status
     } while (0)
 
 /* Likewise, for calls that need no context. */
-#define RELEASE(...)                                      \
-    do {                                                  \
-        saved_error saved_ = error_save();                \
-        if (driver_is_ready) {                            \
-            capture_guard guard_ = capture_guard_begin(); \
-            __VA_ARGS__;                                  \
-            capture_guard_end(guard_, CUPRIC_OK);         \
-        }                                                 \
-        error_restore(saved_);                            \
+#define RELEASE(...)                              \
+    do {                                          \
+        saved_error saved_ = error_save();        \
+        if (driver_is_ready) {                    \
+            capture_guard guard_;                 \
+            capture_guard_begin(&guard_);         \
+            __VA_ARGS__;                          \
+            capture_guard_end(guard_, CUPRIC_OK); \
+        }                                         \
+        error_restore(saved_);                    \
     } while (0)
 
 #endif

@@ -243,7 +243,8 @@ cupric_status cupric_memory_is_shared(cupric_memory *memory, const cupric_device
     TRY(require_pool(memory));
     CUmemAccess_flags flags;
     CUmemLocation where = {.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = peer->ordinal};
-    capture_guard guard = capture_guard_begin();
+    capture_guard guard;
+    capture_guard_begin(&guard);
     TRY(capture_guard_end(guard, call_cuMemPoolGetAccess(&flags, memory->pool, &where)));
     *is_shared = flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE;
     return CUPRIC_OK;

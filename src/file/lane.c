@@ -21,7 +21,7 @@ typedef struct stream_lane {
     CUevent copied[SLOTS_PER_LANE];
     pinned staging;
     lane_carrier *carrier;
-    CUstreamCaptureMode holders_mode;
+    capture_guard holders_guard;
 } stream_lane;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -159,16 +159,16 @@ static cupric_status take_lane(const lane_carrier *carrier, bool may_wait, lane 
 static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
     lane_carrier *carrier = (lane_carrier *)base;
     *acquired = NULL;
-    CUstreamCaptureMode mode;
-    TRY(relaxed_enter(carrier->context, &mode));
+    capture_guard guard;
+    TRY(relaxed_enter(carrier->context, &guard));
     cupric_status status = take_lane(carrier, is_first, acquired);
     stream_lane *lane = (stream_lane *)*acquired;
     if (!lane)
-        return relaxed_leave(mode, status);
+        return relaxed_leave(guard, status);
     busy_count++;
     held_by_thread++;
     lane->carrier = carrier;
-    lane->holders_mode = mode;
+    lane->holders_guard = guard;
     if (is_first)
         carrier->first = lane;
     return CUPRIC_OK;
@@ -226,8 +226,8 @@ static cupric_status release(lane *base) {
     busy_count--;
     held_by_thread--;
     if (lane != carrier->first)
-        return relaxed_leave(lane->holders_mode, CUPRIC_OK);
-    cupric_status status = relaxed_leave(lane->holders_mode, call_cuStreamSynchronize(lane->stream));
+        return relaxed_leave(lane->holders_guard, CUPRIC_OK);
+    cupric_status status = relaxed_leave(lane->holders_guard, call_cuStreamSynchronize(lane->stream));
     make_idle(lane);
     return status;
 }

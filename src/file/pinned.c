@@ -85,13 +85,13 @@ bool pinned_is_alive(const pinned *self) {
 
 /* With the context safe from being destroyed. It may have been made anew before that. */
 static void unpin(pinned *self, void (*release)(void *), void *argument) {
-    CUstreamCaptureMode mode;
-    if (!pinned_is_alive(self) || relaxed_enter(self->context, &mode) != CUPRIC_OK)
+    capture_guard guard;
+    if (!pinned_is_alive(self) || relaxed_enter(self->context, &guard) != CUPRIC_OK)
         return;
     if (release)
         release(argument);
-    relaxed_leave(mode, self->allocation ? call_cuMemFreeHost(self->allocation)
-                                         : call_cuMemHostUnregister(self->memory));
+    relaxed_leave(guard, self->allocation ? call_cuMemFreeHost(self->allocation)
+                                          : call_cuMemHostUnregister(self->memory));
 }
 
 static bool unpin_if_safe(pinned *self, void (*release)(void *), void *argument) {

@@ -4,19 +4,16 @@
 
 #include "loader/context.h"
 
-/* While any thread captures a graph, waiting or pinning would spoil the capture unless this thread's mode is
- * relaxed. `*mode` keeps the thread's own until relaxed_leave. */
-static inline cupric_status relaxed_enter(CUcontext context, CUstreamCaptureMode *mode) {
-    *mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+/* Makes the context current, and begins the guard. */
+static inline cupric_status relaxed_enter(CUcontext context, capture_guard *guard) {
     TRY(call_cuCtxPushCurrent(context));
-    cupric_status status = call_cuThreadExchangeStreamCaptureMode(mode);
+    cupric_status status = capture_guard_begin(guard);
     return status == CUPRIC_OK ? status : context_pop_after(status);
 }
 
 /* Passes on the status of the work. */
-static inline cupric_status relaxed_leave(CUstreamCaptureMode mode, cupric_status status) {
-    call_cuThreadExchangeStreamCaptureMode(&mode);
-    return context_pop_after(status);
+static inline cupric_status relaxed_leave(capture_guard guard, cupric_status status) {
+    return context_pop_after(capture_guard_end(guard, status));
 }
 
 #endif

@@ -182,11 +182,11 @@ cupric_status relay_kernel_get(CUfunction *function) {
 void relay_kernel_preload(void) {
     static atomic_bool has_failed;
     CUcontext context;
-    CUstreamCaptureMode mode;
+    capture_guard guard;
     CUfunction function;
     if (has_failed || !loader_driver_is_present() || call_cuCtxGetCurrent(&context) != CUPRIC_OK || !context)
         return;
-    if (relaxed_enter(context, &mode) == CUPRIC_OK &&
-        relaxed_leave(mode, get_from_ptx(&function)) != CUPRIC_OK)
+    if (relaxed_enter(context, &guard) == CUPRIC_OK &&
+        relaxed_leave(guard, get_from_ptx(&function)) != CUPRIC_OK)
         has_failed = true;
 }

@@ -203,9 +203,9 @@ static cupric_status find_slots(station *station, unsigned long long stream_id, 
     }
     if (*found)
         return CUPRIC_OK;
-    CUstreamCaptureMode mode;
-    TRY(relaxed_enter(station->memory.context, &mode));
-    return relaxed_leave(mode, add_slots(station, found));
+    capture_guard guard;
+    TRY(relaxed_enter(station->memory.context, &guard));
+    return relaxed_leave(guard, add_slots(station, found));
 }
 
 static void reset_in_child(void) {
@@ -224,9 +224,9 @@ static void lock_list(void) {
 }
 
 static cupric_status enter_and_create(CUcontext context, station **created) {
-    CUstreamCaptureMode mode;
-    TRY(relaxed_enter(context, &mode));
-    return relaxed_leave(mode, create(context, created));
+    capture_guard guard;
+    TRY(relaxed_enter(context, &guard));
+    return relaxed_leave(guard, create(context, created));
 }
 
 cupric_status station_retain(CUcontext context, station **retained) {

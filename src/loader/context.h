@@ -1,4 +1,4 @@
-/* Working in a context without disturbing the caller's. */
+/* Working in a context without disturbing the caller's, or anybody's capture. */
 #ifndef CUPRIC_LOADER_CONTEXT_H
 #define CUPRIC_LOADER_CONTEXT_H
 
@@ -16,15 +16,27 @@ static inline cupric_status context_pop_after(cupric_status status) {
     return status;
 }
 
-/* Runs clean-up statements with `context` current. The thread's error record survives them. */
-#define CLEAN_UP_IN(context, ...)                          \
-    do {                                                   \
-        saved_error saved_ = error_save();                 \
-        if (call_cuCtxPushCurrent(context) == CUPRIC_OK) { \
-            __VA_ARGS__;                                   \
-            context_pop();                                 \
-        }                                                  \
-        error_restore(saved_);                             \
-    } while (0)
+/* While any thread captures a graph, the driver by default refuses the calls that a graph would not replay,
+ * and spoils the capture. Some of ours are no part of anybody's stream of work: setting up or pinning memory,
+ * blocking transfers, and releases, which a garbage collector makes at any time. Those go between these two.
+ */
+typedef struct {
+    bool is_relaxed;
+    CUstreamCaptureMode before;
+} capture_guard;
+
+static inline cupric_status capture_guard_begin(capture_guard *guard) {
+    guard->before = CU_STREAM_CAPTURE_MODE_RELAXED;
+    cupric_status status = call_cuThreadExchangeStreamCaptureMode(&guard->before);
+    guard->is_relaxed = status == CUPRIC_OK;
+    return status;
+}
+
+/* Passes on the status of the work. It also takes a guard that is zeroed, or that has failed to begin. */
+static inline cupric_status capture_guard_end(capture_guard guard, cupric_status status) {
+    if (guard.is_relaxed)
+        call_cuThreadExchangeStreamCaptureMode(&guard.before);
+    return status;
+}
 
 #endif

@@ -158,12 +158,12 @@ static CUfileError_t wait_for(CUstream stream) {
     if (!stream && (!loader_driver_is_present() || call_cuCtxGetCurrent(&context) != CUPRIC_OK || !context))
         return SUCCESS;
     TRY_CUFILE(find_context(stream, &context));
-    CUstreamCaptureMode mode;
-    TRY_CUFILE(result_of(relaxed_enter(context, &mode)));
+    capture_guard guard;
+    TRY_CUFILE(result_of(relaxed_enter(context, &guard)));
     CUfileError_t result = refuse_if_capturing(stream);
     if (succeeded(result))
         result = result_of(call_cuStreamSynchronize(stream));
-    relaxed_leave(mode, CUPRIC_OK);
+    relaxed_leave(guard, CUPRIC_OK);
     return result;
 }
 

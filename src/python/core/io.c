@@ -2,7 +2,7 @@
 #include "python/core/regions.h"
 
 #include "file/file.h"
-#include "loader/calls.h"
+#include "loader/context.h"
 
 #include <unistd.h>
 
@@ -17,8 +17,8 @@ typedef struct {
     piece cut_short; /* by `file_end`; otherwise empty */
     uint64_t file_end;
     cupric_file *file;
-    bool is_captured, is_relaxed;
-    CUstreamCaptureMode earlier_mode;
+    bool is_captured;
+    capture_guard guard;
     interruption interruption; /* by a signal's handler, whose exception is then set */
     PyThreadState *detached;
 } request;
@@ -52,8 +52,7 @@ static void watch_signals(request *job) {
 }
 
 static void request_end(request *job) {
-    if (job->is_relaxed)
-        call_cuThreadExchangeStreamCaptureMode(&job->earlier_mode);
+    capture_guard_end(job->guard, CUPRIC_OK);
     regions_release(&job->memory);
     PyMem_Free(job->pieces);
     Py_XDECREF(job->path);
@@ -158,10 +157,7 @@ static cupric_status transfer(request *job) {
  */
 static cupric_status prepare_stream(request *job) {
     TRY(cupric_stream_is_capturing(job->memory.stream, &job->is_captured));
-    job->earlier_mode = CU_STREAM_CAPTURE_MODE_RELAXED;
-    TRY(call_cuThreadExchangeStreamCaptureMode(&job->earlier_mode));
-    job->is_relaxed = true;
-    return CUPRIC_OK;
+    return capture_guard_begin(&job->guard);
 }
 
 static int use_stream(request *job, scope *here, PyObject *stream) {
