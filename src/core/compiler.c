@@ -5,25 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define NAME_OF(value)     \
-    if (result == (value)) \
-        name = #value;
-
-/* The bindings' exceptions begin in the same way. */
-static void record(const char *name, const char *call, int result) {
-    error_record(result, "%s (%d) from %s", strchr(name, '_') + 1, result, call);
-}
-
-void record_nvjitlink_error(const char *call, int result) {
-    const char *name = "_ERROR";
-    nvJitLinkResult_VALUES(NAME_OF) record(name, call, result);
-}
-
-void record_nvvm_error(const char *call, int result) {
-    const char *name = "_ERROR";
-    nvvmResult_VALUES(NAME_OF) record(name, call, result);
-}
-
 cupric_status flags_add(flag_list *list, const char *format, ...) {
     char **items = realloc(list->items, (list->count + 2) * sizeof *items);
     if (!items)

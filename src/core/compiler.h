@@ -4,19 +4,6 @@
 
 #include "core/objects.h"
 
-/* As loader/calls.h, for the two libraries that only the core calls. */
-void record_nvjitlink_error(const char *call, int result);
-void record_nvvm_error(const char *call, int result);
-
-#define NVJITLINK_CALL(result, name, version, parameters, arguments, library) \
-    DEFINE_CALL(result, name, parameters, arguments, record_nvjitlink_error, CUPRIC_NVJITLINK_ERROR)
-#define NVVM_CALL(result, name, version, parameters, arguments, library) \
-    DEFINE_CALL(result, name, parameters, arguments, record_nvvm_error, CUPRIC_NVVM_ERROR)
-NVJITLINK_STATUS_FUNCTIONS(NVJITLINK_CALL)
-NVVM_STATUS_FUNCTIONS(NVVM_CALL)
-#undef NVJITLINK_CALL
-#undef NVVM_CALL
-
 /* Options that the list owns. Zero-initialise it; `items` then ends with a null, or is null. */
 typedef struct {
     char **items;

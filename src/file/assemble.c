@@ -6,14 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void record_failure(const char *call, nvJitLinkResult result) {
-    error_record((int)result, "%s gives nvJitLinkResult %d", call, (int)result);
-}
-
-#define NVJITLINK_CALL(result, name, version, parameters, arguments, library) \
-    DEFINE_CALL(result, name, parameters, arguments, record_failure, CUPRIC_NVJITLINK_ERROR)
-NVJITLINK_STATUS_FUNCTIONS(NVJITLINK_CALL)
-
 static cupric_status link_with(nvJitLinkHandle linker, const char *ptx, void **cubin) {
     size_t size;
     TRY(call_nvJitLinkAddData(linker, NVJITLINK_INPUT_PTX, ptx, strlen(ptx) + 1, "cupric.ptx"));

@@ -18,11 +18,19 @@
     DEFINE_CALL(result, name, parameters, arguments, cupric__record_driver_error, CUPRIC_DRIVER_ERROR)
 #define NVRTC_CALL(result, name, version, parameters, arguments, library) \
     DEFINE_CALL(result, name, parameters, arguments, cupric__record_nvrtc_error, CUPRIC_NVRTC_ERROR)
+#define NVJITLINK_CALL(result, name, version, parameters, arguments, library) \
+    DEFINE_CALL(result, name, parameters, arguments, record_nvjitlink_error, CUPRIC_NVJITLINK_ERROR)
+#define NVVM_CALL(result, name, version, parameters, arguments, library) \
+    DEFINE_CALL(result, name, parameters, arguments, record_nvvm_error, CUPRIC_NVVM_ERROR)
 
 DRIVER_STATUS_FUNCTIONS(DRIVER_CALL)
 NVRTC_STATUS_FUNCTIONS(NVRTC_CALL)
+NVJITLINK_STATUS_FUNCTIONS(NVJITLINK_CALL)
+NVVM_STATUS_FUNCTIONS(NVVM_CALL)
 
 #undef DRIVER_CALL
 #undef NVRTC_CALL
+#undef NVJITLINK_CALL
+#undef NVVM_CALL
 
 #endif

@@ -8,6 +8,7 @@
 #include "loader/unloads.h"
 
 #include <stdatomic.h>
+#include <string.h>
 
 #define ROW(result, name, version, parameters, arguments, library) {#name, CUPRIC_LIBRARY_##library, version},
 static const struct {
@@ -67,4 +68,23 @@ void cupric__record_nvrtc_error(const char *call, nvrtcResult result) {
     bool found = cupric__resolve(SYMBOL_nvrtcGetErrorString, &function) == CUPRIC_OK;
     error_record((int)result, "%s (%s)", found ? ((PFN_nvrtcGetErrorString)function)(result) : "NVRTC failed",
                  call);
+}
+
+#define NAME_OF(value)     \
+    if (result == (value)) \
+        name = #value;
+
+/* The bindings' exceptions begin in the same way. */
+static void record(const char *name, const char *call, int result) {
+    error_record(result, "%s (%d) from %s", strchr(name, '_') + 1, result, call);
+}
+
+void record_nvjitlink_error(const char *call, int result) {
+    const char *name = "_ERROR";
+    nvJitLinkResult_VALUES(NAME_OF) record(name, call, result);
+}
+
+void record_nvvm_error(const char *call, int result) {
+    const char *name = "_ERROR";
+    nvvmResult_VALUES(NAME_OF) record(name, call, result);
 }

@@ -30,6 +30,8 @@ CUPRIC_PRIVATE cupric_status cupric__resolve(symbol_id symbol, any_function *fun
 /* Record that a call returned `result`, which is not success. */
 CUPRIC_PRIVATE void cupric__record_driver_error(const char *call, CUresult result);
 CUPRIC_PRIVATE void cupric__record_nvrtc_error(const char *call, nvrtcResult result);
+void record_nvjitlink_error(const char *call, int result);
+void record_nvvm_error(const char *call, int result);
 
 /* Whether this process has a driver in it, ours or NVIDIA's, without loading one. If not, no address can be
  * device memory. */
