@@ -99,15 +99,15 @@ static cupric_status read_up_to(size_t size, cupric_code *code) {
     return status;
 }
 
-cupric_status code_read_file(const cupric_code *code, cupric_code **contents) {
+cupric_status code_read_file(cupric_code_kind kind, const char *path, cupric_code **contents) {
     struct stat facts;
     *contents = NULL;
-    if (stat(code->name, &facts) != 0)
-        return FAIL_SYSTEM(errno, "%s", code->name);
+    if (stat(path, &facts) != 0)
+        return FAIL_SYSTEM(errno, "%s", path);
     if (!S_ISREG(facts.st_mode) || (size_t)facts.st_size > IMAGE_MAX_SIZE)
         return CUPRIC_OK;
     cupric_code *made;
-    TRY(allocate(code->kind, facts.st_size, code->name, &made));
+    TRY(allocate(kind, facts.st_size, path, &made));
     return finish(made, read_up_to(facts.st_size, made), contents);
 }
 

@@ -48,7 +48,7 @@ static cupric_status load_bytes(const cupric_code *code, CUlibrary *library) {
 /* The contents are kept for their signatures, as the file may be gone by the first launch. */
 static cupric_status load_file(cupric_code *code, CUlibrary *library) {
     cupric_code *contents, *none = NULL;
-    TRY(code_read_file(code, &contents));
+    TRY(code_read_file(code->kind, code->name, &contents));
     cupric_status status = CUPRIC_OK;
     if (!contents || !contents->had_byte_order_mark)
         status = call_cuLibraryLoadFromFile(library, code->name, NULL, NULL, 0, NULL, NULL, 0);

@@ -108,7 +108,7 @@ static cupric_status add(cupric_linker *linker, cupric_code *code) {
     linker->inputs = inputs;
     cupric_code *contents = NULL;
     if (!code->data)
-        TRY(code_read_file(code, &contents));
+        TRY(code_read_file(code->kind, code->name, &contents));
     inputs[linker->input_count++] = contents ? contents : cupric_code_retain(code);
     if (contents && contents->had_byte_order_mark)
         code = contents;

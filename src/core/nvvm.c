@@ -3,11 +3,8 @@
 #include "loader/libraries.h"
 #include "loader/search.h"
 
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 static void close_compiler(void *compiler) {
     call_nvvmDestroyProgram((nvvmProgram *)&compiler);
@@ -23,20 +20,13 @@ static cupric_status add_libdevice(nvvmProgram compiler) {
     installation nvvm;
     TRY(library_installation(CUPRIC_LIBRARY_NVVM, &nvvm));
     TRY(search_matching_file(ITEM_BITCODE, "device", &nvvm, &found));
-    FILE *file = fopen(found.path, "rbe");
-    if (!file)
-        return FAIL_SYSTEM(errno, "%s", found.path);
-    struct stat facts;
-    char *bytes = NULL;
-    cupric_status status = fstat(fileno(file), &facts) == 0 ? output_allocate((size_t)facts.st_size, &bytes)
-                                                            : FAIL_SYSTEM(errno, "%s", found.path);
-    if (status == CUPRIC_OK) {
-        size_t size = fread(bytes, 1, (size_t)facts.st_size, file);
-        status = ferror(file) ? FAIL_SYSTEM(errno, "%s", found.path)
-                              : call_nvvmLazyAddModuleToProgram(compiler, bytes, size, "libdevice");
-    }
-    free(bytes);
-    fclose(file);
+    cupric_code *libdevice;
+    TRY(code_read_file(CUPRIC_CODE_LTOIR, found.path, &libdevice));
+    if (!libdevice)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s is too large, or is not a regular file", found.path);
+    cupric_status status =
+        call_nvvmLazyAddModuleToProgram(compiler, libdevice->data, libdevice->size, "libdevice");
+    cupric_code_release(libdevice);
     return status;
 }
 

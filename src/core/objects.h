@@ -115,7 +115,7 @@ cupric_status code_add_name(cupric_code *code, const char *expression, const cha
 cupric_status code_check(const cupric_code *code);
 
 /* Code with the bytes that the file now holds. Null unless that is a regular file of an image's size. */
-cupric_status code_read_file(const cupric_code *code, cupric_code **contents);
+cupric_status code_read_file(cupric_code_kind kind, const char *path, cupric_code **contents);
 
 /* `architecture` is 90 for sm_90. A file that has not been loaded adds none. */
 cupric_status code_add_signatures(const cupric_code *code, unsigned architecture, signature_table *table);
