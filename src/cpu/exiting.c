@@ -2,7 +2,6 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 /* NOLINTBEGIN(bugprone-reserved-identifier): glibc's means to destroy C++'s thread_local objects. */
@@ -29,7 +28,7 @@ void exiting_configure(void) {
  * and only in `exit`. */
 void exiting_watch_thread(void) {
     static _Thread_local bool is_known;
-    if (!is_known && __cxa_thread_atexit_impl && syscall(SYS_gettid) == getpid())
+    if (!is_known && __cxa_thread_atexit_impl && gettid() == getpid())
         __cxa_thread_atexit_impl(note_main_thread_exit, NULL, &__dso_handle);
     is_known = true;
 }

@@ -29,14 +29,9 @@ struct replacement {
 
 /* Finding the old file */
 
-static const char *last_part(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 static int open_folder_of(const char *path) {
     char folder[PATH_MAX + 1];
-    snprintf(folder, sizeof folder, "%.*s.", (int)(last_part(path) - path), path);
+    snprintf(folder, sizeof folder, "%.*s.", (int)(basename(path) - path), path);
     return (int)TEMP_FAILURE_RETRY(open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
@@ -44,7 +39,7 @@ static int open_folder_of(const char *path) {
 static cupric_status follow_links(replacement *self) {
     enum { MOST_LINKS = 40 }; /* as in Linux */
     for (int links = 0; links <= MOST_LINKS; links++) {
-        self->name = last_part(self->path);
+        self->name = basename(self->path);
         if (!*self->name)
             return FAIL_SYSTEM(*self->path ? EISDIR : ENOENT, "cannot be made");
         if ((self->folder = open_folder_of(self->path)) < 0)

@@ -7,8 +7,7 @@
 
 static int has_prefix(struct dl_phdr_info *info, size_t size, void *prefix) {
     (void)size;
-    const char *slash = strrchr(info->dlpi_name, '/');
-    return strncmp(slash ? slash + 1 : info->dlpi_name, prefix, strlen(prefix)) == 0;
+    return strncmp(basename(info->dlpi_name), prefix, strlen(prefix)) == 0;
 }
 
 /* A child that is forked during dl_iterate_phdr inherits the C library's lock held, so forks wait for ours.

@@ -8,14 +8,9 @@
 #include <string.h>
 #include <unistd.h>
 
-static const char *name_in(const char *path) {
-    const char *slash = strrchr(path, '/');
-    return slash ? slash + 1 : path;
-}
-
 int release_in_name(const char *path) {
     enum { FIRST_WITH_TWO_DIGITS = 10 };
-    const char *suffix = strstr(name_in(path), ".so.");
+    const char *suffix = strstr(basename(path), ".so.");
     long number = suffix ? strtol(suffix + strlen(".so."), NULL, 10) : 0;
     return number >= FIRST_WITH_TWO_DIGITS && number <= INT_MAX ? (int)number : 0;
 }
@@ -62,7 +57,7 @@ void installation_of(const char *path, installation *found) {
     const char *wheel = wheel_part(path);
     *found = (installation){.is_site = wheel, .release = release_in_name(path)};
     char folder[PATH_MAX];
-    snprintf(folder, sizeof folder, "%.*s", (int)(name_in(path) - path), path);
+    snprintf(folder, sizeof folder, "%.*s", (int)(basename(path) - path), path);
     if (wheel)
         snprintf(found->root, sizeof found->root, "%.*s", (int)(wheel - path), path);
     else if (!system_root_above(folder, found->root))

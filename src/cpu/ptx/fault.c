@@ -20,7 +20,7 @@ static const char *file_name(const ptx_unit *unit, uint32_t number) {
     for (size_t i = 0; i < unit->files.count; i++) {
         const char *name = unit->files.items[i].name;
         if (unit->files.items[i].number == number && name)
-            return strrchr(name, '/') ? strrchr(name, '/') + 1 : name;
+            return basename(name);
     }
     return "?";
 }
