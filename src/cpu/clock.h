@@ -8,14 +8,10 @@
 #define SECOND (1000 * MILLISECOND)
 
 /* In nanoseconds. Safe in a signal handler. */
-static inline int64_t clock_read(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * SECOND + now.tv_nsec;
-}
-
 static inline int64_t clock_now(void) {
-    return clock_read(CLOCK_MONOTONIC);
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * SECOND + now.tv_nsec;
 }
 
 #endif

@@ -282,12 +282,8 @@ class ProgramOptions:
         }
         linking = LinkerOptions(**{name: value for name, value in given.items() if name in shared})
         # These values ask for what happens anyway.
-        usual = {name: name == "device_code_optimize" for name in given}
-        ignored = [
-            name
-            for name in given
-            if name not in {*shared, "extra_sources"} and given[name] is not usual[name]
-        ]
+        usual = {name for name, value in given.items() if value is (name == "device_code_optimize")}
+        ignored = [name for name in given if name not in {*shared, *usual, "extra_sources"}]
         return linking, ignored + linking._ignored()
 
     def _extra_sources(self) -> tuple[tuple[str, bytes], ...]:

@@ -2,7 +2,6 @@
 
 #include "cpu/entry.h"
 #include "cpu/graph/graph.h"
-#include "cpu/work/patience.h"
 #include "cpu/work/stream.h"
 
 #include <stdlib.h>
@@ -364,12 +363,15 @@ CUresult cpu_cuStreamUpdateCaptureDependencies(CUstream handle, CUgraphNode *nod
     return result;
 }
 
+bool capture_mode_is_relaxed(void) {
+    return thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED;
+}
+
 CUresult cpu_cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode) {
     CU_REQUIRE(mode);
     CU_TRY(check_mode(*mode));
     CUstreamCaptureMode before = thread_mode;
     thread_mode = *mode;
-    patience_note_relaxed_mode(thread_mode == CU_STREAM_CAPTURE_MODE_RELAXED);
     *mode = before;
     return CUDA_SUCCESS;
 }

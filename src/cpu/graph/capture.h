@@ -38,4 +38,7 @@ CUresult capture_check_context_wait(const context *where);
 /* The first of those, for a caller that does not hold the work lock. */
 CUresult capture_guard_unsafe_call(void);
 
+/* The calling thread's. Needs no lock. */
+bool capture_mode_is_relaxed(void);
+
 #endif

@@ -2,17 +2,12 @@
 
 #include "cpu/clock.h"
 #include "cpu/exiting.h"
+#include "cpu/graph/capture.h"
 #include "cpu/python_host.h"
 
 #include <stdio.h>
 
 enum { LONGEST_STALL_MS = 2000 };
-
-static _Thread_local bool is_in_relaxed_mode;
-
-void patience_note_relaxed_mode(bool is_relaxed) {
-    is_in_relaxed_mode = is_relaxed;
-}
 
 /* A handler of the program's own may mean to finish this step and save. */
 static bool is_interrupted(patience *self) {
@@ -31,7 +26,8 @@ static bool holds_up_exit(patience *self, size_t unfinished) {
         self->least_unfinished = unfinished;
         self->stalled_since = now;
     }
-    if (!(self->is_for_freeing || is_in_relaxed_mode) ||
+    /* Cupric makes its releases in relaxed capture mode, so there even a plain wait counts as freeing. */
+    if (!(self->is_for_freeing || capture_mode_is_relaxed()) ||
         now - self->stalled_since < LONGEST_STALL_MS * MILLISECOND)
         return false;
     if (!self->has_asked_about_exit)

@@ -16,9 +16,6 @@ typedef struct {
     int64_t stalled_since;
 } patience;
 
-/* Cupric makes its releases in relaxed capture mode, so there even a plain wait counts as freeing. */
-void patience_note_relaxed_mode(bool is_relaxed);
-
 /* Why to give up, or null. Call it every few milliseconds, with no lock, and with the number of the device's
  * unfinished tasks. */
 const char *patience_poll(patience *self, size_t unfinished);

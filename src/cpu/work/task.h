@@ -35,8 +35,8 @@ void tasks_cancel_after(const task *last_kept);
 /* Whether a task, which may be null, has finished. If not, it is held back no longer. */
 bool task_poll(task *self);
 
-/* Lets go of the lock while it waits. After Ctrl-C, or while Python shuts down, a wait that goes on stops all
- * the work that has been submitted, which faults its contexts. */
+/* Lets go of the lock while it waits. A wait that gives up, as patience.h says when, stops all the work that
+ * has been submitted, which faults its contexts. */
 void task_wait(task *self);
 
 /* Of a finished task, on the monotonic clock. */

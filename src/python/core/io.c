@@ -6,15 +6,13 @@
 
 #include <unistd.h>
 
-typedef file_range piece;
-
 typedef struct {
     regions memory;
     PyObject *path; /* bytes */
-    piece *pieces;
+    file_range *pieces;
     size_t piece_count, total;
     bool replaces, flushes;
-    piece cut_short; /* by `file_end`; otherwise empty */
+    file_range cut_short; /* by `file_end`; otherwise empty */
     uint64_t file_end;
     cupric_file *file;
     bool is_captured;
@@ -68,7 +66,7 @@ static int add_piece(request *job, size_t offset, size_t size) {
     if (offset >= INT64_MAX || size >= INT64_MAX - offset || size >= INT64_MAX - job->total)
         return PyErr_Format(PyExc_ValueError, "%zu bytes at offset %zu are beyond any file", size, offset),
                -1;
-    job->pieces[job->piece_count++] = (piece){offset, size, NULL};
+    job->pieces[job->piece_count++] = (file_range){offset, size, NULL};
     job->total += size;
     return 0;
 }
@@ -123,7 +121,7 @@ static int match(request *job, bool is_packed) {
     return 0;
 }
 
-static int fail_short(const request *job, const piece *wanted, uint64_t file_size) {
+static int fail_short(const request *job, const file_range *wanted, uint64_t file_size) {
     PyErr_Format(PyExc_EOFError, "%s: %zu bytes at offset %llu run past its end, at %llu",
                  PyBytes_AS_STRING(job->path), wanted->size, (unsigned long long)wanted->offset,
                  (unsigned long long)file_size);
@@ -136,7 +134,7 @@ static cupric_status transfer(request *job) {
     watch_signals(job);
     for (size_t i = 0; i < job->piece_count;) {
         /* Neighbours go as one, so that the engine can spread them over its threads. */
-        piece next = job->pieces[i++];
+        file_range next = job->pieces[i++];
         while (job->memory.count == 1 && i < job->piece_count &&
                job->pieces[i].offset == next.offset + next.size)
             next.size += job->pieces[i++].size;
