@@ -70,26 +70,17 @@ build/clients/requirements.txt: requirements-clients.txt | .venv/requirements-de
 	    >"$$(echo $(@D)/lib/python3*/site-packages)/beside.pth"
 	@cp $< $@
 
-# CUDA 12's wheels, which stay out of .venv, where every test would see them.
+# CUDA 12, the benchmarks' peers and nvcc stay out of .venv, where every test would see them.
 test: $(if $(WITH),,build/cuda12/requirements.txt)
-build/cuda12/requirements.txt: requirements-cuda12.txt | .venv/requirements-dev.txt
-	@echo "Fetching CUDA 12's libraries into $(@D)"
-	@rm -rf $(@D)
-	@.venv/bin/python -m pip install --quiet --no-deps --no-compile --target $(@D) --requirement $<
-	@cp $< $@
-
 bench: build/peers/requirements.txt
-build/peers/requirements.txt: requirements-bench.txt | .venv/requirements-dev.txt
-	@echo "Fetching the peers into $(@D)"
+build/cuda12/requirements.txt: requirements-cuda12.txt
+build/peers/requirements.txt: requirements-bench.txt
+build/toolkit/requirements.txt: requirements-toolkit.txt
+$(foreach each,cuda12 peers toolkit,build/$(each)/requirements.txt): | .venv/requirements-dev.txt
+	@echo "Fetching the wheels of $^ into $(@D)"
 	@rm -rf $(@D)
-	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
-	@cp $< $@
-
-build/toolkit/requirements.txt: requirements-toolkit.txt | .venv/requirements-dev.txt
-	@echo "Fetching nvcc and its headers into $(@D)"
-	@rm -rf $(@D)
-	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $<
-	@cp $< $@
+	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D) --requirement $^
+	@cp $^ $@
 endif
 
 # Building

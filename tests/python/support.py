@@ -48,6 +48,18 @@ def build_library(path, source, *flags):
     return path
 
 
+def build_object_and_archive(folder, fatbin):
+    """Makes a.o and a.a, with the sections of `nvcc -dc`."""
+    (folder / "a.c").write_text(f"""
+        #define IN(name) __attribute__((section(name), aligned(8)))
+        IN("__nv_relfatbin") const unsigned char code[] = {{{",".join(map(str, fatbin))}}};
+        IN("__nv_module_id") const char id[] = "def _mine";
+        IN(".nvFatBinSegment") struct {{ int magic, version; const void *code, *file; }} wrapper =
+            {{0x466243b1, 1, code}};
+    """)
+    output_of(["sh", "-c", "cc -c a.c && ar rc a.a a.o"], cwd=folder)
+
+
 def hide_libraries(folder, prefix):
     """A library to preload, under which dlopen finds no file outside `folder` whose name has `prefix`."""
     source = """

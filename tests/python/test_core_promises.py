@@ -26,7 +26,7 @@ from cuda.core import (
 )
 from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.utils import StridedMemoryView
-from support import CUPRIC, ROOT, output_of, python
+from support import CUPRIC, ROOT, build_object_and_archive, output_of, python
 
 START = """
         import cupric.core as core
@@ -195,15 +195,7 @@ def test_object_file_and_archive_are_linked(device, stream, tmp_path):
     fatbin = bytearray(nvfatbin.size(packer))
     nvfatbin.get(packer, fatbin)
     nvfatbin.destroy(packer)
-    # The sections of `nvcc -dc`.
-    (tmp_path / "a.c").write_text(f"""
-        #define IN(name) __attribute__((section(name), aligned(8)))
-        IN("__nv_relfatbin") const unsigned char code[] = {{{",".join(map(str, fatbin))}}};
-        IN("__nv_module_id") const char id[] = "def _mine";
-        IN(".nvFatBinSegment") struct {{ int magic, version; const void *code, *file; }} wrapper =
-            {{0x466243b1, 1, code}};
-    """)
-    output_of(["sh", "-c", "cc -c a.c && ar rc a.a a.o"], cwd=tmp_path)
+    build_object_and_archive(tmp_path, fatbin)
     for code in (
         ObjectCode.from_fatbin(fatbin),
         ObjectCode.from_object(tmp_path / "a.o"),

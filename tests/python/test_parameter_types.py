@@ -16,7 +16,7 @@ import pytest
 from core_kit import ONE, compiled, fetch
 from cuda.bindings import driver, nvfatbin, nvjitlink
 from cuda.core import Kernel, Linker, ObjectCode, Program, launch
-from support import ok, output_of, python
+from support import build_object_and_archive, ok, output_of, python
 from test_programs import nvvm_ir
 
 HEADER = ".version 8.0\n.target sm_75\n.address_size 64\n"
@@ -197,14 +197,7 @@ def test_link_time_optimisation_gives_nvjitlinks_own_code(tmp_path):
 
 def test_object_file_and_archive(device, tmp_path):
     fatbin = packed(compiled(SOURCE, "ptx", relocatable_device_code=True), arch=device.arch).code
-    (tmp_path / "a.c").write_text(f"""
-        #define IN(name) __attribute__((section(name), aligned(8)))
-        IN("__nv_relfatbin") const unsigned char code[] = {{{",".join(map(str, fatbin))}}};
-        IN("__nv_module_id") const char id[] = "def _mine";
-        IN(".nvFatBinSegment") struct {{ int magic, version; const void *code, *file; }} wrapper =
-            {{0x466243b1, 1, code}};
-    """)
-    output_of(["sh", "-c", "cc -c a.c && ar rc a.a a.o"], cwd=tmp_path)
+    build_object_and_archive(tmp_path, fatbin)
     for code in (ObjectCode.from_object(tmp_path / "a.o"), ObjectCode.from_library(tmp_path / "a.a")):
         assert re.search(rb"types 1\nk [ip]fi\n$", Linker(code).link("cubin").code)
 
