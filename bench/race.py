@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +20,9 @@ class Row:
     ours: float
     theirs: float | None = None
     peer: str = "NVIDIA"  # or a limit, such as the bus
+    # Half of the interquartile range, where there are samples enough to give one.
+    our_spread: float | None = None
+    their_spread: float | None = None
 
     @property
     def speedup(self) -> float | None:
@@ -47,13 +51,25 @@ class Race:
     scratch: Path  # a folder that is removed afterwards
     file_size: int
     patience: float  # the seconds after which a silent contestant has hung
-    notes: list[str] = field(default_factory=list)  # on what the current section could not measure
+    turns: int = 40  # the samples of each call in a round
+    notes: list[str] = field(default_factory=list)  # to print under the current section's table
 
+    @cached_property
     def environments(self) -> list[dict[str, str]]:
-        """For Python on Cupric's packages, and then on NVIDIA's if they are there."""
+        """The variables that give Python Cupric's packages, and then NVIDIA's if they are installed."""
         report = [sys.executable, "-c", "import json, os; print(json.dumps(dict(os.environ)))"]
         ours = output_of([sys.executable, "-m", "cupric", "run", *report])
         theirs = dict(os.environ, PYTHONPATH=str(self.peers))
         ask = "import cuda.core; print(int(not cuda.core.__name__.startswith('cupric')))"
         answer = subprocess.run([sys.executable, "-c", ask], env=theirs, capture_output=True, text=True)
         return [ours, theirs] if answer.stdout.strip() == "1" else [ours]
+
+    def nvidia_releases(self) -> str | None:
+        if len(self.environments) < 2:
+            return None
+        ask = (
+            "import json; from cuda import bindings, core; "
+            "print(json.dumps([bindings.__version__, core.__version__]))"
+        )
+        bindings, core = output_of([sys.executable, "-c", ask], self.environments[1])
+        return f"cuda-bindings {bindings} and cuda-core {core}"

@@ -11,8 +11,11 @@ from race import Row
 _COMPARISON = re.compile(r"^\| ([^|]+) \|[^|]*\|[^|]*\| ([^|]+) \|[^|]*\| (\d+\.\d+) \|$", re.MULTILINE)
 
 
-def _figure(value: float) -> str:
-    return f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+def _figure(value: float, spread: float | None = None) -> str:
+    text = f"{value:.0f}" if value >= 100 else f"{value:.3g}"
+    if spread is None:
+        return text
+    return f"{text} ± {spread:.0f}" if spread >= 10 else f"{text} ± {spread:.2g}"
 
 
 def table(title: str, rows: list[Row]) -> str:
@@ -25,8 +28,8 @@ def table(title: str, rows: list[Row]) -> str:
     for row in rows:
         against = "| | |"
         if row.theirs is not None:
-            against = f"| {row.peer} | {_figure(row.theirs)} | {row.speedup:.2f}"
-        lines.append(f"| {row.name} | {row.unit} | {_figure(row.ours)} {against} |")
+            against = f"| {row.peer} | {_figure(row.theirs, row.their_spread)} | {row.speedup:.2f}"
+        lines.append(f"| {row.name} | {row.unit} | {_figure(row.ours, row.our_spread)} {against} |")
     return "\n".join(lines) + "\n"
 
 

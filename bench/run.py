@@ -26,7 +26,9 @@ SECTIONS = {
 
 
 def run(race: Race, sections: list[str]) -> int:
-    print(f"{Device().name}, {len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}\n")
+    machine = f"{Device().name}, {len(os.sched_getaffinity(0))} cores, Python {sys.version.split()[0]}"
+    releases = race.nvidia_releases()
+    print(f"{machine}, against {releases}\n" if releases else f"{machine}\n")
     failed = False
     for name in sections:
         try:
@@ -47,7 +49,10 @@ def main() -> int:
     parser.add_argument(
         "--peers", type=Path, default=Path("build/peers"), help="a folder of the peers' packages"
     )
-    parser.add_argument("--rounds", type=int, default=3, help="each figure is the median of so many runs")
+    parser.add_argument(
+        "--rounds", type=int, default=3, help="how many times to repeat each measure in new processes"
+    )
+    parser.add_argument("--turns", type=int, default=Race.turns, help="the samples of each call in a round")
     parser.add_argument("--folder", type=Path, help="where to put two scratch files; by default in --build")
     parser.add_argument("--mib", type=int, default=2048, help="the size of each, a multiple of 64")
     parser.add_argument(
@@ -59,6 +64,8 @@ def main() -> int:
         parser.error(f"there is no section {min(unknown)}")
     if arguments.rounds < 1:
         parser.error("--rounds must be at least 1")
+    if arguments.turns < 2:
+        parser.error("--turns must be at least 2")
     if arguments.mib < 64 or arguments.mib % 64:
         parser.error("--mib must be a positive multiple of 64")
     if not 0 < arguments.patience <= 86400:
@@ -75,6 +82,7 @@ def main() -> int:
             Path(scratch),
             arguments.mib << 20,
             arguments.patience,
+            arguments.turns,
         )
         return run(race, arguments.sections or list(SECTIONS))
 

@@ -1,45 +1,79 @@
-"""Nanoseconds a call, as JSON, through whichever packages answer for `cuda.*`."""
+"""calls.py LIBRARY CORE: what a call costs above the same from C, with whichever packages provide `cuda.*`.
+
+LIBRARY is call_floor.c, compiled. The probe pins its thread to CORE and prints the names of its rows as JSON.
+Then, for each name that it reads, it takes one sample and prints the nanoseconds.
+"""
 
 import ctypes
 import json
+import os
+import sys
 import timeit
+from typing import Any
 
 import numpy
 from cuda import core
 from cuda.bindings import driver
 
-BATCHES = CALLS = 200
+BATCHES = 5  # in a sample
+CALLS = 200  # in a batch
 
 KERNELS = """
 extern "C" __global__ void idle() {}
 extern "C" __global__ void axpy(float a, float *x, float *y, float *z, size_t n) {}
 """
 
-# What follows a comma names the row of call_floor.c that lies under this one.
-STATEMENTS = {
-    "cuCtxGetCurrent": "driver.cuCtxGetCurrent()",
-    "cuDeviceGetAttribute": "driver.cuDeviceGetAttribute(multiprocessors, ordinal)",
-    "cuPointerGetAttribute": "driver.cuPointerGetAttribute(memory_type, address)",
-    "cuStreamQuery": "driver.cuStreamQuery(handle)",
-    "cuEventRecord": "driver.cuEventRecord(event, handle)",
-    "cuLaunchKernel, no arguments": "driver.cuLaunchKernel(c_idle, 1, 1, 1, 1, 1, 1, 0, handle, 0, 0)",
-    "cuLaunchKernel, five arguments": "driver.cuLaunchKernel(c_axpy, 1, 1, 1, 1, 1, 1, 0, handle, typed, 0)",
-    "new struct": "driver.CUDA_MEMCPY3D()",
-    "set a member": "record.srcDevice = address",
-    "Device()": "Device()",
-    "LaunchConfig()": "LaunchConfig(grid=1, block=1)",
-    "launch, no arguments": "launch(stream, shape, idle)",
-    "launch, five arguments": "launch(stream, shape, axpy, scale, buffer, buffer, buffer, count)",
-    "allocate and close": "device.memory_resource.allocate(1024, stream=stream).close()",
-    "Stream.record": "stream.record()",
+# Each row's statement, and the function of call_floor.c that makes the same driver calls, if it makes any.
+ROWS = {
+    "cuCtxGetCurrent": ("driver.cuCtxGetCurrent()", "time_get_context"),
+    "cuDeviceGetAttribute": (
+        "driver.cuDeviceGetAttribute(multiprocessors, ordinal)",
+        "time_device_attribute",
+    ),
+    "cuPointerGetAttribute": ("driver.cuPointerGetAttribute(memory_type, address)", "time_pointer_attribute"),
+    "cuStreamQuery": ("driver.cuStreamQuery(handle)", "time_query_stream"),
+    "cuEventRecord": ("driver.cuEventRecord(event, handle)", "time_record_event"),
+    "cuLaunchKernel, no arguments": (
+        "driver.cuLaunchKernel(c_idle, 1, 1, 1, 1, 1, 1, 0, handle, 0, 0)",
+        "time_launch_idle",
+    ),
+    "cuLaunchKernel, five arguments": (
+        "driver.cuLaunchKernel(c_axpy, 1, 1, 1, 1, 1, 1, 0, handle, typed, 0)",
+        "time_launch_axpy",
+    ),
+    "new struct": ("driver.CUDA_MEMCPY3D()", None),
+    "set a member": ("record.srcDevice = address", None),
+    "Device()": ("Device()", None),
+    "LaunchConfig()": ("LaunchConfig(grid=1, block=1)", None),
+    "launch, no arguments": ("launch(stream, shape, idle)", "time_launch_idle"),
+    "launch, five arguments": (
+        "launch(stream, shape, axpy, scale, buffer, buffer, buffer, count)",
+        "time_launch_axpy",
+    ),
+    "allocate and close": (
+        "device.memory_resource.allocate(1024, stream=stream).close()",
+        "time_allocate_and_free",
+    ),
+    "Stream.record": ("stream.record()", "time_record_new_event"),
 }
 
+FindFunction = ctypes.CFUNCTYPE(ctypes.c_void_p, ctypes.c_char_p)
+HANDLES = ("handle", "event", "c_idle", "c_axpy", "address")
 
-def make_names() -> dict[str, object]:
+
+class Fixture(ctypes.Structure):
+    """The `fixture` of call_floor.c."""
+
+    _fields_ = (("find_function", FindFunction), *((name, ctypes.c_void_p) for name in HANDLES))
+
+
+def make_names() -> dict[str, Any]:
     device = core.Device()
     device.set_current()
     stream = device.create_stream()
-    code = core.Program(KERNELS, "c++", core.ProgramOptions(arch=f"sm_{device.arch}")).compile("cubin")
+    # lineinfo keeps the PTX in the cubin, so that NVIDIA's packages can be tried on the CPU device too.
+    options = core.ProgramOptions(arch=f"sm_{device.arch}", lineinfo=True)
+    code = core.Program(KERNELS, "c++", options).compile("cubin")
     module = driver.cuModuleLoadData(code.code)[1]
     address = driver.cuMemAlloc(1024)[1]
     return {
@@ -64,16 +98,48 @@ def make_names() -> dict[str, object]:
     }
 
 
-def measure(statement: str, names: dict[str, object]) -> float:
-    if statement.startswith("driver.cu") and (status := eval(statement, names)[0]):
-        raise RuntimeError(f"{statement} gave {status!r}")
-    return (
-        min(timeit.repeat(statement, "stream.sync()", repeat=BATCHES, number=CALLS, globals=names))
-        / CALLS
-        * 1e9
-    )
+def find_function(name: bytes) -> int:
+    """The driver's own entry point, so that nothing of either package is timed with it."""
+    return int(driver.cuGetProcAddress(name, 12000, 0)[1])
+
+
+class Sampler:
+    def __init__(self, library: str) -> None:
+        self.names = make_names()
+        self.floor = ctypes.CDLL(library)
+        fixture = Fixture(FindFunction(find_function), *(int(self.names[name]) for name in HANDLES))
+        self.floor.prepare(ctypes.byref(fixture))
+        self.timers = {}
+        for row, (statement, in_c) in ROWS.items():
+            if statement.startswith("driver.cu"):
+                self.names["stream"].sync()
+                if status := eval(statement, self.names)[0]:
+                    raise RuntimeError(f"{statement} gave {status!r}")
+            if in_c:
+                getattr(self.floor, in_c).restype = ctypes.c_double
+            self.timers[row] = timeit.Timer(statement, "stream.sync()", globals=self.names)
+
+    def time_c(self, function: str) -> float:
+        self.names["stream"].sync()
+        nanoseconds: float = getattr(self.floor, function)(CALLS)
+        if nanoseconds < 0:
+            raise RuntimeError(f"a driver call failed in {function}")
+        return nanoseconds
+
+    def sample(self, row: str) -> float:
+        """Python's fastest batch less C's, for one call. They alternate, each from an empty stream."""
+        in_c = ROWS[row][1]
+        python, c = [], []
+        for _ in range(BATCHES):
+            c.append(self.time_c(in_c) if in_c else 0)
+            python.append(self.timers[row].timeit(CALLS) * 1e9)
+        return (min(python) - min(c)) / CALLS
 
 
 if __name__ == "__main__":
-    shared = make_names()
-    print(json.dumps({row: measure(statement, shared) for row, statement in STATEMENTS.items()}))
+    sampler = Sampler(sys.argv[1])
+    # This pins only the calling thread, so the threads that the driver has started keep the other cores.
+    os.sched_setaffinity(0, {int(sys.argv[2])})
+    print(json.dumps(list(ROWS)), flush=True)
+    for line in sys.stdin:
+        print(sampler.sample(line.strip()), flush=True)
