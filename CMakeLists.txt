@@ -73,7 +73,17 @@ file(GLOB sources CONFIGURE_DEPENDS src/base/*.c)
 add_library(cupric_base OBJECT ${sources})
 target_link_libraries(cupric_base PRIVATE cupric_settings)
 
-file(GLOB sources CONFIGURE_DEPENDS src/loader/*.c src/core/*.c src/file/*.c src/file/cufile/*.c)
+file(GLOB sources CONFIGURE_DEPENDS src/image/*.c)
+add_library(cupric_image OBJECT ${sources})
+target_link_libraries(cupric_image PRIVATE cupric_settings)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/ptx/*.c)
+add_library(cupric_ptx OBJECT ${sources})
+target_link_libraries(cupric_ptx PRIVATE cupric_settings)
+# Each PTX instruction rounds once, in the mode that it names.
+target_compile_options(cupric_ptx PRIVATE -ffp-contract=off -frounding-math -fno-math-errno -Wmissing-prototypes)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/loader/*.c src/core/*.c src/file/*.c)
 add_library(cupric SHARED ${sources} $<TARGET_OBJECTS:cupric_base> $<TARGET_OBJECTS:cupric_image>)
 target_link_libraries(cupric PRIVATE cupric_settings)
 target_include_directories(cupric INTERFACE
@@ -143,9 +153,5 @@ if(CUPRIC_TESTS)
   endforeach()
 
   enable_testing()
-  add_subdirectory(tests/c)
-  add_subdirectory(tests/fuzz)
-  if(CUPRIC_INSTRUMENT AND CUPRIC_PYTHON)
-    add_subdirectory(tests/instrumented)
-  endif()
+  add_subdirectory(tests)
 endif()

@@ -2,7 +2,7 @@
 #ifndef CUPRIC_CPU_CONTEXT_H
 #define CUPRIC_CPU_CONTEXT_H
 
-#include "cpu/chain.h"
+#include "base/chain.h"
 #include "cpu/object.h"
 
 #include <pthread.h>

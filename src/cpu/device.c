@@ -4,10 +4,10 @@
 #include "base/thread.h"
 #include "cpu/entry.h"
 #include "cpu/exiting.h"
-#include "cpu/ptx/ptx.h"
 #include "cpu/python_host.h"
 #include "cpu/region.h"
 #include "cpu/work/task.h"
+#include "ptx/ptx.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -4,6 +4,7 @@
 #include "cpu/function_attributes.h"
 #include "cpu/interrupt.h"
 #include "cpu/occupancy.h"
+#include "cpu/ptx_result.h"
 #include "cpu/region.h"
 #include "cpu/work/task.h"
 
@@ -132,7 +133,7 @@ CUresult function_run(const function *self, const launch_shape *shape, unsigned 
      */
     if (settle_cluster(self, shape, launch.cluster) != CUDA_SUCCESS)
         memcpy(launch.cluster, shape->cluster, sizeof launch.cluster);
-    CUresult result = ptx_run(&launch);
+    CUresult result = result_from_ptx(ptx_run(&launch));
     interrupt_end(&watch.interrupts);
     return result;
 }

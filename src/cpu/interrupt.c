@@ -1,6 +1,6 @@
 #include "cpu/interrupt.h"
 
-#include "cpu/clock.h"
+#include "base/clock.h"
 
 #include <pthread.h>
 #include <signal.h>

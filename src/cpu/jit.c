@@ -1,6 +1,6 @@
 #include "cpu/jit.h"
 
-#include "cpu/clock.h"
+#include "base/clock.h"
 
 #include <stdio.h>
 #include <string.h>

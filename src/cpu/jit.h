@@ -2,7 +2,8 @@
 #ifndef CUPRIC_CPU_JIT_H
 #define CUPRIC_CPU_JIT_H
 
-#include "cpu/ptx/ptx.h"
+#include "cpu/result.h"
+#include "ptx/ptx.h"
 
 typedef struct {
     char *buffer;

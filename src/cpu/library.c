@@ -54,7 +54,7 @@ static CUresult acquire_module_locked(library *source, context *where, module **
             return CUDA_SUCCESS;
         }
     }
-    CU_TRY(LIST_RESERVE(source->modules, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(source->modules, 1));
     CU_TRY(module_create(source, where, found));
     source->modules.items[source->modules.count++] = (*found)->base.handle;
     return CUDA_SUCCESS;

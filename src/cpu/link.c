@@ -3,6 +3,7 @@
 #include "cpu/context.h"
 #include "cpu/entry.h"
 #include "cpu/program.h"
+#include "cpu/ptx_result.h"
 #include "image/cubin.h"
 
 #include <pthread.h>
@@ -70,7 +71,7 @@ CUresult cpu_cuLinkDestroy(CUlinkState handle) {
 
 static CUresult add_units(linker *self, const image *source, bool optional) {
     for (size_t cursor = 0;;) {
-        CU_TRY(LIST_RESERVE(self->units, 1));
+        CU_TRY_ALLOCATE(LIST_RESERVE(self->units, 1));
         unit *added = &self->units.items[self->units.count];
         *added = (unit){.joined = !optional};
         CU_TRY(image_result(image_next_ptx(source, &cursor, &added->text)));
@@ -81,7 +82,7 @@ static CUresult add_units(linker *self, const image *source, bool optional) {
         if (self->text_bytes > MAX_INPUT_BYTES)
             return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "the inputs hold more than %d bytes of PTX",
                            MAX_INPUT_BYTES);
-        CU_TRY(ptx_parse(added->text, &added->alone));
+        CU_TRY(result_from_ptx(ptx_parse(added->text, &added->alone)));
         if (!optional)
             ptx_program_clear(&added->alone);
     }
@@ -104,7 +105,8 @@ static CUresult add_image(linker *self, const image *opened, bool optional) {
         drop_units(self, before);
     image_choice_clear(&chosen);
     for (size_t i = before; result == CUDA_SUCCESS && !optional && i < self->units.count; i++)
-        if ((result = link_result(ptx_parse(self->units.items[i].text, &self->so_far))) != CUDA_SUCCESS)
+        if ((result = link_result(result_from_ptx(ptx_parse(self->units.items[i].text, &self->so_far)))) !=
+            CUDA_SUCCESS)
             ptx_program_clear(&self->so_far);
     return result;
 }
@@ -189,7 +191,7 @@ CUresult cpu_cuLinkAddFile(CUlinkState handle, CUjitInputType type, const char *
 static CUresult join_units(linker *self, ptx_program *program) {
     for (size_t i = 0; i < self->units.count; i++)
         if (self->units.items[i].joined)
-            CU_TRY(ptx_parse(self->units.items[i].text, program));
+            CU_TRY(result_from_ptx(ptx_parse(self->units.items[i].text, program)));
     for (bool grew = true; grew;) {
         grew = false;
         for (size_t i = 0; i < self->units.count; i++) {
@@ -197,14 +199,14 @@ static CUresult join_units(linker *self, ptx_program *program) {
             if (offered->joined || !ptx_supplies(&offered->alone, program))
                 continue;
             grew = offered->joined = true;
-            CU_TRY(ptx_parse(offered->text, program));
+            CU_TRY(result_from_ptx(ptx_parse(offered->text, program)));
         }
     }
-    return ptx_link(program);
+    return result_from_ptx(ptx_link(program));
 }
 
 static CUresult write_output(linker *self, void **cubin, size_t *size) {
-    CU_TRY(LIST_RESERVE(self->outputs, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(self->outputs, 1));
     char **texts = calloc(self->units.count + 1, sizeof *texts);
     if (!texts)
         return CU_NO_MEMORY();

@@ -72,7 +72,7 @@ CUresult place_variables(library *source, module *home, uint64_t *addresses) {
         void *owner = variable->managed && source->kernels ? (void *)source : home;
         CU_TRY(region_allocate(variable->managed ? REGION_MANAGED : REGION_VARIABLE, variable->size,
                                variable->constant, owner, &memory));
-        CU_TRY(APPEND(placed, i));
+        CU_TRY_ALLOCATE(APPEND(placed, i));
         addresses[i] = memory->address;
     }
     for (size_t i = 0; i < placed.count; i++) {

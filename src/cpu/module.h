@@ -4,7 +4,7 @@
 #define CUPRIC_CPU_MODULE_H
 
 #include "cpu/context.h"
-#include "cpu/ptx/ptx.h"
+#include "ptx/ptx.h"
 
 /* The cache configuration is kept as if it were one more attribute. */
 enum { SETTING_CACHE = CU_FUNC_ATTRIBUTE_MAX, SETTING_COUNT };

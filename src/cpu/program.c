@@ -1,5 +1,6 @@
 #include "cpu/program.h"
 
+#include "cpu/ptx_result.h"
 #include "cpu/source_lines.h"
 #include "image/cubin.h"
 
@@ -63,7 +64,7 @@ static CUresult parse_units(const image *source, ptx_program *program) {
         CU_TRY(image_result(image_next_ptx(source, &cursor, &text)));
         if (!text)
             return source->kind == IMAGE_CUBIN ? source_lines_fill(source, program) : CUDA_SUCCESS;
-        CUresult result = ptx_parse(text, program);
+        CUresult result = result_from_ptx(ptx_parse(text, program));
         if (result == CUDA_SUCCESS && source->kind == IMAGE_CUBIN)
             result = source_lines_mark(text, &program->units.items[program->units.count - 1]);
         free(text);
@@ -72,7 +73,7 @@ static CUresult parse_units(const image *source, ptx_program *program) {
 }
 
 static CUresult link_units(const image *source, ptx_program *program) {
-    CUresult result = ptx_link(program);
+    CUresult result = result_from_ptx(ptx_link(program));
     if (result != CUDA_ERROR_NOT_FOUND)
         return result;
     if (source->kind == IMAGE_PTX)

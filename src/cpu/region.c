@@ -107,7 +107,7 @@ static CUresult insert_locked(region *added) {
                                                         : CUDA_ERROR_INVALID_VALUE,
                        "the range overlaps %zu bytes at 0x%" PRIx64 " that are pinned already", taken->size,
                        taken->address);
-    CU_TRY(LIST_RESERVE(table, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(table, 1));
     size_t index = search(added->address);
     memmove(&table.items[index + 1], &table.items[index], (table.count++ - index) * sizeof *table.items);
     table.items[index] = added;

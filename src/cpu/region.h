@@ -4,7 +4,7 @@
 #define CUPRIC_CPU_REGION_H
 
 #include "cpu/object.h"
-#include "cpu/ptx/ptx.h"
+#include "ptx/ptx.h"
 
 enum { REGION_ALIGNMENT = 512 };
 

@@ -17,6 +17,13 @@
             return tried_;          \
     } while (0)
 
+/* As CU_TRY, for a function of src/base that can fail only for lack of memory. */
+#define CU_TRY_ALLOCATE(call)      \
+    do {                           \
+        if ((call) != CUPRIC_OK)   \
+            return CU_NO_MEMORY(); \
+    } while (0)
+
 #define CU_REQUIRE(argument)                                       \
     do {                                                           \
         if (!(argument))                                           \

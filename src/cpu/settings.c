@@ -3,7 +3,7 @@
 #include "cpu/device.h"
 #include "cpu/entry.h"
 #include "cpu/graph/capture.h"
-#include "cpu/ptx/ptx.h"
+#include "ptx/ptx.h"
 
 #define CONTEXT_GETTER(name, parameters, handle, value)      \
     CUresult cpu_##name parameters {                         \

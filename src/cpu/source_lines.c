@@ -16,7 +16,7 @@ CUresult source_lines_mark(const char *text, ptx_unit *unit) {
         return CUDA_SUCCESS;
     for (const char *at = text; (at = strchr(at, '\n')) != NULL; at++, line++)
         if (at > text && at[-1] == '\n' && at[1] != '\n')
-            CU_TRY(APPEND(unit->origins, (ptx_origin){.ptx_line = line}));
+            CU_TRY_ALLOCATE(APPEND(unit->origins, (ptx_origin){.ptx_line = line}));
     return CUDA_SUCCESS;
 }
 
@@ -26,7 +26,7 @@ static CUresult name_place(const image *cubin, line_place given, word_map *named
     *place = (ptx_place){*given.file ? (const unsigned char *)given.file - cubin->bytes : 0, given.line};
     if (!place->file || map_get(named, place->file) == (uintptr_t)unit)
         return CUDA_SUCCESS;
-    CU_TRY(APPEND(unit->files, ((ptx_file){place->file, strndup(given.file, 300)})));
+    CU_TRY_ALLOCATE(APPEND(unit->files, ((ptx_file){place->file, strndup(given.file, 300)})));
     return map_put(named, place->file, (uintptr_t)unit) == CUPRIC_OK ? CUDA_SUCCESS : CU_NO_MEMORY();
 }
 

@@ -3,8 +3,9 @@
 #ifndef CUPRIC_CPU_SOURCE_LINES_H
 #define CUPRIC_CPU_SOURCE_LINES_H
 
-#include "cpu/ptx/ptx.h"
+#include "cpu/result.h"
 #include "image/image.h"
+#include "ptx/ptx.h"
 
 /* Gives a unit that has no origins an unknown one after each blank line of its text. */
 CUresult source_lines_mark(const char *text, ptx_unit *unit);

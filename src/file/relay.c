@@ -10,7 +10,7 @@
  * slots of its own, so it waits only for the file. */
 #include "file/relay.h"
 
-#include "file/runner.h"
+#include "base/runner.h"
 #include "file/station.h"
 #include "loader/calls.h"
 

@@ -75,7 +75,7 @@ static void run_kernel(const ptx_program *program, const ptx_kernel *kernel) {
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
     ptx_program program = {0};
     char *text = strndup((const char *)bytes, size);
-    if (text && ptx_parse(text, &program) == CUDA_SUCCESS && ptx_link(&program) == CUDA_SUCCESS &&
+    if (text && ptx_parse(text, &program) == CUPRIC_OK && ptx_link(&program) == CUPRIC_OK &&
         program.kernels.count && !program.kernels.items[0]->refusal) {
         run_kernel(&program, program.kernels.items[0]);
         fuzz_accepted++;

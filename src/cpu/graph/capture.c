@@ -112,8 +112,8 @@ CUresult capture_check_legacy_use(const context *where) {
 /* `data` may be null. */
 static CUresult add_nodes(capture_place *place, const CUgraphNode *nodes, const CUgraphEdgeData *data,
                           size_t count) {
-    CU_TRY(LIST_RESERVE(place->nodes, count));
-    CU_TRY(LIST_RESERVE(place->data, count));
+    CU_TRY_ALLOCATE(LIST_RESERVE(place->nodes, count));
+    CU_TRY_ALLOCATE(LIST_RESERVE(place->data, count));
     for (size_t i = 0; i < count; i++) {
         size_t index = 0;
         while (index < place->nodes.count && place->nodes.items[index] != nodes[i])
@@ -155,8 +155,8 @@ CUresult capture_remember(capture_place *recorded, const capture_place *place) {
 CUresult capture_add(capture_place *place, action *work) {
     node *added;
     CU_TRY(check_sound(place->into));
-    CU_TRY(LIST_RESERVE(place->nodes, 1));
-    CU_TRY(LIST_RESERVE(place->data, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(place->nodes, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(place->data, 1));
     CU_TRY(graph_add(place->into->target, work, place->nodes.items, place->data.items, place->nodes.count,
                      &added));
     place->nodes.count = place->data.count = 0;

@@ -167,7 +167,7 @@ static CUresult launch_node(node *self, context *where, task *start, task_list *
     HELD event *named = NULL;
     CU_TRY(acquire_event(self, &named));
     after->count = 0;
-    CU_TRY(LIST_RESERVE(*after, self->after.count + 2));
+    CU_TRY_ALLOCATE(LIST_RESERVE(*after, self->after.count + 2));
     for (size_t i = 0; i < self->after.count; i++)
         after->items[after->count++] = self->after.items[i].from->scratch.launched;
     if (!after->count)
@@ -191,7 +191,7 @@ static CUresult launch_graph(graph *self, node_list *sorted, context *where, tas
     FREED task_list after = {0};
     FREED task_list launched = {0};
     CU_TRY(graph_sort(self, sorted));
-    CU_TRY(LIST_RESERVE(launched, sorted->count + 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(launched, sorted->count + 1));
     launched.items[launched.count++] = object_retain(start);
     CUresult result = CUDA_SUCCESS;
     for (size_t i = 0; i < sorted->count && result == CUDA_SUCCESS; i++) {

@@ -100,7 +100,7 @@ static CUresult check_edge(const node *self, const node *before, const CUgraphEd
 
 CUresult node_follow(node *self, node *before, const CUgraphEdgeData *data) {
     CU_TRY(check_edge(self, before, data));
-    CU_TRY(LIST_RESERVE(self->after, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(self->after, 1));
     self->after.items[self->after.count++] = (dependency){before, data ? *data : (CUgraphEdgeData){0}};
     before->followers++;
     return CUDA_SUCCESS;
@@ -113,7 +113,7 @@ void node_unfollow(node *self, size_t index) {
 
 CUresult graph_sort(graph *self, node_list *sorted) {
     size_t count = self->nodes.count, first = count;
-    CU_TRY(LIST_RESERVE(*sorted, count));
+    CU_TRY_ALLOCATE(LIST_RESERVE(*sorted, count));
     for (size_t i = 0; i < count; i++) {
         node *each = self->nodes.items[i];
         if (!(each->scratch.unsorted_followers = each->followers))
@@ -184,7 +184,7 @@ CUresult graph_add(graph *self, action *work, const CUgraphNode *after, const CU
         CU_REQUIRE(after);
     if (work->node.type == CU_GRAPH_NODE_TYPE_MEM_FREE)
         CU_TRY(check_freed_once(self, work->node.free.dptr));
-    CU_TRY(LIST_RESERVE(self->nodes, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(self->nodes, 1));
     CU_TRY(create(&graph_node_type, self, made));
     CUresult result = node_assign(*made, work);
     if (result == CUDA_SUCCESS && self->base.owner && is_memory_node(*made))
@@ -199,7 +199,7 @@ CUresult graph_add(graph *self, action *work, const CUgraphNode *after, const CU
 }
 
 static CUresult copy_nodes(graph *source, graph *target) {
-    CU_TRY(LIST_RESERVE(target->nodes, source->nodes.count));
+    CU_TRY_ALLOCATE(LIST_RESERVE(target->nodes, source->nodes.count));
     for (size_t i = 0; i < source->nodes.count; i++) {
         node *each = source->nodes.items[i], *copy;
         CU_TRY(create(&graph_node_type, target, &copy));

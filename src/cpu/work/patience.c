@@ -1,6 +1,6 @@
 #include "cpu/work/patience.h"
 
-#include "cpu/clock.h"
+#include "base/clock.h"
 #include "cpu/exiting.h"
 #include "cpu/graph/capture.h"
 #include "cpu/python_host.h"

@@ -72,7 +72,7 @@ static CUresult acquire_per_thread(context *where, stream **named) {
     pthread_once(&once, create_exit_key);
     if (has_exit_key)
         pthread_setspecific(exit_key, &own_streams);
-    CU_TRY(LIST_RESERVE(own_streams, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(own_streams, 1));
     CU_TRY(stream_create(where, ORDER_BLOCKING, LEAST_PRIORITY, named));
     own_streams.items[own_streams.count++] = (*named)->base.handle;
     return CUDA_SUCCESS;

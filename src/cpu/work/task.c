@@ -1,7 +1,7 @@
 #include "cpu/work/task.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
-#include "cpu/clock.h"
 #include "cpu/exiting.h"
 #include "cpu/work/patience.h"
 

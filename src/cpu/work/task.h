@@ -6,7 +6,8 @@
 #ifndef CUPRIC_CPU_WORK_TASK_H
 #define CUPRIC_CPU_WORK_TASK_H
 
-#include "cpu/list.h"
+#include "base/list.h"
+#include "cpu/result.h"
 #include "cpu/work/action.h"
 
 typedef struct task task;

@@ -2,13 +2,13 @@
 #include "file/cufile/batch.h"
 
 #include "base/map.h"
+#include "base/runner.h"
 #include "base/thread.h"
 #include "file/cufile/io.h"
 #include "file/cufile/registry.h"
 #include "file/cufile/session.h"
 #include "file/cufile/stats.h"
 #include "file/gather.h"
-#include "file/runner.h"
 
 #include <errno.h>
 #include <stdlib.h>

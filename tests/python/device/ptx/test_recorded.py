@@ -35,7 +35,7 @@ def test_recording_is_of_todays_cases_and_tells_kernels_apart():
 
 def test_sweep_has_every_row_of_the_opcode_table_in_every_type():
     source = """
-        #include "cpu/ptx/opcodes.h"
+        #include "ptx/opcodes.h"
         #define EACH(type, spelling) [spelling type]
         #define X(name, spelling, types, ...) types(EACH, spelling)
         PTX_OPCODES(X)"""

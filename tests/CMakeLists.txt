@@ -1,0 +1,5 @@
+add_subdirectory(c)
+add_subdirectory(fuzz)
+if(CUPRIC_INSTRUMENT AND CUPRIC_PYTHON)
+  add_subdirectory(instrumented)
+endif()
