@@ -1,4 +1,4 @@
-file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../runtime/*.c)
 add_library(cupric_cpu SHARED ${sources})
 target_link_libraries(cupric_cpu PRIVATE cupric_ptx cupric_image cupric_base cupric_settings m)
 # A misspelt entry point has no prototype.

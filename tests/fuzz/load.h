@@ -2,7 +2,7 @@
 #ifndef CUPRIC_TESTS_FUZZ_LOAD_H
 #define CUPRIC_TESTS_FUZZ_LOAD_H
 
-#include "cpu/program.h"
+#include "cpu/code/program.h"
 #include "target.h"
 
 static inline void load_and_clear(const void *bytes, size_t size) {

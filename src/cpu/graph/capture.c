@@ -1,8 +1,8 @@
 #include "cpu/graph/capture.h"
 
-#include "cpu/entry.h"
+#include "cpu/api/entry.h"
 #include "cpu/graph/graph.h"
-#include "cpu/work/stream.h"
+#include "cpu/stream/stream.h"
 
 #include <stdlib.h>
 

@@ -1,5 +1,5 @@
 /* Drawing a graph in the DOT language. */
-#include "cpu/entry.h"
+#include "cpu/api/entry.h"
 #include "cpu/graph/graph.h"
 
 #include <stdio.h>

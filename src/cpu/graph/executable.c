@@ -1,11 +1,11 @@
 /* Instantiating and launching. */
 #include "cpu/graph/executable.h"
 
-#include "cpu/entry.h"
-#include "cpu/memory/backlog.h"
-#include "cpu/memory/ordered.h"
-#include "cpu/work/event.h"
-#include "cpu/work/stream.h"
+#include "cpu/api/entry.h"
+#include "cpu/stream/event.h"
+#include "cpu/stream/ordered_memory.h"
+#include "cpu/stream/pending_frees.h"
+#include "cpu/stream/stream.h"
 
 static void clear_executable(void *self) {
     object_release(((executable *)self)->last_launch);

@@ -1,7 +1,7 @@
 #include "cpu/graph/graph.h"
 
-#include "cpu/device.h"
-#include "cpu/entry.h"
+#include "cpu/api/entry.h"
+#include "cpu/device/device.h"
 
 #include <stdlib.h>
 #include <string.h>

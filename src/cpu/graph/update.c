@@ -1,5 +1,5 @@
 /* Changing an executable graph. Launches that were already made keep their actions. */
-#include "cpu/entry.h"
+#include "cpu/api/entry.h"
 #include "cpu/graph/executable.h"
 #include "cpu/work/launch_attributes.h"
 

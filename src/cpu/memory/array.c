@@ -1,8 +1,8 @@
 #include "cpu/memory/array.h"
 
-#include "cpu/context.h"
-#include "cpu/device.h"
-#include "cpu/entry.h"
+#include "cpu/api/entry.h"
+#include "cpu/device/context.h"
+#include "cpu/device/device.h"
 #include "cpu/graph/capture.h"
 
 enum { MAX_LAYERS = 2048, CUBE_FACES = 6 };

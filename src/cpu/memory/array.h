@@ -2,7 +2,7 @@
 #ifndef CUPRIC_CPU_MEMORY_ARRAY_H
 #define CUPRIC_CPU_MEMORY_ARRAY_H
 
-#include "cpu/region.h"
+#include "cpu/memory/address_space.h"
 
 /* Constant once its handle is given out. */
 typedef struct {

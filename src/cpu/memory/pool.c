@@ -1,7 +1,7 @@
 #include "cpu/memory/pool.h"
 
-#include "cpu/device.h"
-#include "cpu/entry.h"
+#include "cpu/api/entry.h"
+#include "cpu/device/device.h"
 #include "cpu/graph/capture.h"
 
 /* There is a default pool, and a current one, for each place and for managed memory in each place. */

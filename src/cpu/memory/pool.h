@@ -2,7 +2,7 @@
 #ifndef CUPRIC_CPU_MEMORY_POOL_H
 #define CUPRIC_CPU_MEMORY_POOL_H
 
-#include "cpu/region.h"
+#include "cpu/memory/address_space.h"
 
 #include <pthread.h>
 

@@ -3,7 +3,7 @@
 #ifndef CUPRIC_CPU_WORK_ACTION_H
 #define CUPRIC_CPU_WORK_ACTION_H
 
-#include "cpu/context.h"
+#include "cpu/device/context.h"
 
 typedef struct action {
     object base;

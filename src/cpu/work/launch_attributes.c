@@ -1,7 +1,7 @@
 #include "cpu/work/launch_attributes.h"
 
-#include "cpu/device.h"
-#include "cpu/entry.h"
+#include "cpu/api/entry.h"
+#include "cpu/device/device.h"
 #include "cpu/graph/graph.h"
 
 #include <string.h>

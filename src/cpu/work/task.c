@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/thread.h"
-#include "cpu/exiting.h"
-#include "cpu/work/patience.h"
+#include "cpu/process/exiting.h"
+#include "cpu/work/wait_monitor.h"
 
 #include <stdlib.h>
 
