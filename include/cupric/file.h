@@ -3,6 +3,7 @@
 #define CUPRIC_FILE_H
 
 #include <cupric/status.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -49,8 +50,80 @@ CUPRIC_API cupric_status cupric_file_resize(cupric_file *file, uint64_t size);
 CUPRIC_API cupric_status cupric_file_read(cupric_file *file, void *memory, size_t size, uint64_t offset,
                                           size_t *count);
 
-/* Writes all of it, or fails. The memory must not be a mapping of the bytes that are written. */
+/* Writes all of it, or fails. As with pwrite, the memory must not be a mapping of the bytes that are written;
+ * cupric_file_save checks that. */
 CUPRIC_API cupric_status cupric_file_write(cupric_file *file, const void *memory, size_t size,
                                            uint64_t offset);
+
+/* Loading and saving: a whole transfer between ranges of a file and a list of memory, as Python's cupric.io
+ * makes it. Ranges and sizes are checked before a byte moves. These calls block too, and borrow their
+ * arguments only until they return. */
+
+typedef struct {
+    uint64_t offset;
+    size_t size;
+} cupric_file_range;
+
+/* Memory of any kind. A save only reads it. */
+typedef struct {
+    void *address;
+    size_t size;
+} cupric_span;
+
+enum {
+    /* `offset` counts as given even if it is 0, so that a save writes in place. */
+    CUPRIC_TRANSFER_AT_OFFSET = 1,
+    /* There is one span, which holds all the ranges one after another, and may have room to spare. */
+    CUPRIC_TRANSFER_PACKED = 2,
+    /* A save waits until the contents and the name are on the disk. A load ignores it. */
+    CUPRIC_TRANSFER_FLUSH = 4,
+    /* The caller knows that no span is a mapping of the file. Without this, the call reads the process's list
+     * of mappings, which can take milliseconds, and refuses with CUPRIC_INVALID_ARGUMENT a transfer that
+     * would overwrite bytes before it has read them. */
+    CUPRIC_TRANSFER_NOT_MAPPED = 8
+};
+
+typedef struct {
+    size_t struct_size;
+    /* Give an offset or ranges, not both. With no ranges, the spans follow each other in the file. */
+    uint64_t offset;
+    /* Transferred in this order. Unless they are packed, each has a span of exactly its size. Null means that
+     * none are given; any other pointer with a count of 0 selects no bytes. */
+    const cupric_file_range *ranges;
+    size_t range_count;
+    unsigned flags;
+    /* Either callback may be null. Both run on the calling thread, and may call Cupric.
+     *
+     * `wait` is the place to wait for the work that allocates or uses the memory. It is called once, after
+     * ranges and sizes have been checked and before the memory is used or a save opens its file. If it fails,
+     * the call ends with that status. */
+    cupric_status (*wait)(void *data);
+    /* Asked after the wait, and then every 25 ms until it gives true. The call then fails with
+     * CUPRIC_SYSTEM_ERROR and EINTR, once the reads or writes in progress have ended; unless a save has
+     * already replaced its file, which stands. */
+    bool (*should_stop)(void *data);
+    void *data;
+} cupric_transfer_options;
+
+/* In each of these calls, `options` may be null. */
+
+/* How much memory a load needs: the ranges' total, or else the rest of the file from the offset. A file that
+ * does not report its size, like those of /proc, needs ranges. Otherwise it fails as the load would. */
+CUPRIC_API cupric_status cupric_file_load_size(cupric_file *file, const cupric_transfer_options *options,
+                                               size_t *size);
+
+/* Fills `count` spans from the file. Nothing is ever short: a range that runs past the end of the file gives
+ * CUPRIC_OUT_OF_RANGE with the code ENODATA. After a failure in mid-transfer, the memory holds part of the
+ * data.
+ */
+CUPRIC_API cupric_status cupric_file_load(cupric_file *file, const cupric_span *into, size_t count,
+                                          const cupric_transfer_options *options);
+
+/* Writes `count` spans to a file, which it makes if there is none. With no offset and no ranges it replaces
+ * the file as CUPRIC_FILE_REPLACE does, so a failure leaves the old one whole. With either, it writes in
+ * place and never shortens the file, and a failure may leave part of the data there. `size` gets the number
+ * of bytes, and may be null. */
+CUPRIC_API cupric_status cupric_file_save(const char *path, const cupric_span *source, size_t count,
+                                          const cupric_transfer_options *options, size_t *size);
 
 #endif

@@ -260,18 +260,18 @@ static cupric_status run_with_driver(const transfer *request, const memory_place
 
 static cupric_status check_and_run(const transfer *request, const memory_place *place, carrier *carrier,
                                    size_t *done) {
-    size_t extent;
+    size_t reach;
     *done = 0;
     if (request->offset < 0)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "the file offset %lld is negative", (long long)request->offset);
     if (request->size > (size_t)(INT64_MAX - request->offset) ||
-        __builtin_add_overflow(request->base_offset, request->size, &extent) ||
-        extent > UINTPTR_MAX - request->base)
+        __builtin_add_overflow(request->base_offset, request->size, &reach) ||
+        reach > UINTPTR_MAX - request->base)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "the size %zu is too large for its offset or address",
                     request->size);
     if (request->size == 0)
         return CUPRIC_OK;
-    TRY(memory_check_extent(place, request->base, extent));
+    TRY(memory_check_extent(place, request->base, reach));
     if (!place->is_device)
         return run_job(request, NULL, done);
     return carrier ? run_job(request, carrier, done) : run_with_driver(request, place, done);

@@ -20,7 +20,6 @@ struct cupric_file {
     replacement *replacement; /* null for a block device */
     char *folder;             /* absolute, of a file that may have been made; or null */
     atomic_bool has_failed_write;
-    interruption *interruption; /* may be null */
     char path[];
 };
 
@@ -84,10 +83,10 @@ static cupric_status open_as_asked(cupric_file *file) {
     return open_in_place(file, file->flags & CUPRIC_FILE_CREATE ? access | O_CREAT : access);
 }
 
-static void destroy(cupric_file *file) {
+static void destroy(cupric_file *file, interruption *interruption) {
     replacement_destroy(file->replacement);
     if (file->fd >= 0)
-        slow_close(file->fd, file->interruption);
+        slow_close(file->fd, interruption);
     free(file->folder);
     free(file);
 }
@@ -108,7 +107,7 @@ cupric_status cupric_file_open(const char *path, unsigned flags, cupric_file **f
     if (status == CUPRIC_OK)
         *file = opened;
     else
-        destroy(opened);
+        destroy(opened, NULL);
     return status;
 }
 
@@ -118,17 +117,19 @@ static cupric_status close_descriptor(cupric_file *file) {
     return fd >= 0 && close(fd) < 0 && errno != EINTR ? FAIL_SYSTEM(errno, "%s", file->path) : CUPRIC_OK;
 }
 
-cupric_status cupric_file_close(cupric_file *file) {
-    if (!file)
-        return CUPRIC_OK;
+cupric_status file_close(cupric_file *file, interruption *interruption) {
     /* What becomes of a discarded file's writes does not matter. */
     cupric_status status = file->replacement ? CUPRIC_OK : close_descriptor(file);
-    destroy(file);
+    destroy(file, interruption);
     return status;
 }
 
-void cupric__file_set_interruption(cupric_file *file, interruption *interruption) {
-    file->interruption = interruption;
+cupric_status cupric_file_close(cupric_file *file) {
+    return file ? file_close(file, NULL) : CUPRIC_OK;
+}
+
+const char *file_path(const cupric_file *file) {
+    return file->path;
 }
 
 static cupric_status note_write(cupric_file *file, cupric_status status) {
@@ -137,27 +138,40 @@ static cupric_status note_write(cupric_file *file, cupric_status status) {
     return status;
 }
 
-static cupric_status flush(cupric_file *file) {
-    TRY(durable_file(file->fd, file->interruption));
+static cupric_status flush(cupric_file *file, interruption *interruption) {
+    TRY(durable_file(file->fd, interruption));
     return file->folder ? durable_folder(AT_FDCWD, file->folder) : CUPRIC_OK;
+}
+
+cupric_status file_flush(cupric_file *file, interruption *interruption) {
+    return with_path(file, note_write(file, flush(file, interruption)));
 }
 
 cupric_status cupric_file_flush(cupric_file *file) {
     TRY(require_open(file));
-    return with_path(file, note_write(file, flush(file)));
+    return file_flush(file, NULL);
 }
 
-static cupric_status prepare_commit(cupric_file *file, bool flushes) {
+static cupric_status prepare_commit(cupric_file *file, bool flushes, interruption *interruption) {
     if (file->has_failed_write)
         return FAIL(CUPRIC_INVALID_STATE, "a write has failed, so there is nothing whole to commit");
     if (flushes) {
-        TRY(flush(file));
+        TRY(flush(file, interruption));
     } else if (file->replacement && replacement_has_old_file(file->replacement)) {
         /* The contents go to the disk ahead of the name, or a power cut in the next half minute could lose
          * both files. Only a flush waits for them. */
-        TRY(durable_begin(file->fd, file->interruption));
+        TRY(durable_begin(file->fd, interruption));
     }
-    return interruption_check(file->interruption);
+    return interruption_check(interruption);
+}
+
+cupric_status file_commit(cupric_file *file, bool flushes, interruption *interruption) {
+    TRY(with_path(file, note_write(file, prepare_commit(file, flushes, interruption))));
+    if (!file->replacement)
+        return close_descriptor(file);
+    int fd = file->fd;
+    file->fd = -1;
+    return with_path(file, replacement_commit(file->replacement, fd, flushes, interruption));
 }
 
 cupric_status cupric_file_commit(cupric_file *file, unsigned flags) {
@@ -166,13 +180,7 @@ cupric_status cupric_file_commit(cupric_file *file, unsigned flags) {
         return FAIL(CUPRIC_INVALID_STATE, "%s: it was not opened with CUPRIC_FILE_REPLACE", file->path);
     if (flags & ~(unsigned)CUPRIC_COMMIT_FLUSH)
         return FAIL(CUPRIC_UNSUPPORTED, "%s: unknown commit flags %#x", file->path, flags);
-    bool flushes = flags & CUPRIC_COMMIT_FLUSH;
-    TRY(with_path(file, note_write(file, prepare_commit(file, flushes))));
-    if (!file->replacement)
-        return close_descriptor(file);
-    int fd = file->fd;
-    file->fd = -1;
-    return with_path(file, replacement_commit(file->replacement, fd, flushes, file->interruption));
+    return file_commit(file, flags & CUPRIC_COMMIT_FLUSH, NULL);
 }
 
 cupric_status cupric_file_size(const cupric_file *file, uint64_t *size) {
@@ -194,20 +202,24 @@ cupric_status cupric_file_resize(cupric_file *file, uint64_t size) {
     return note_write(file, has_failed ? FAIL_SYSTEM(errno, "%s: cannot resize", file->path) : CUPRIC_OK);
 }
 
-static cupric_status run(cupric_file *file, bool is_write, const void *memory, size_t size, uint64_t offset,
+static cupric_status run(cupric_file *file, bool is_write, extent bytes, interruption *interruption,
                          size_t *count) {
-    if (offset > INT64_MAX)
+    if (bytes.offset > INT64_MAX)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "%s: the offset %llu is too large", file->path,
-                    (unsigned long long)offset);
+                    (unsigned long long)bytes.offset);
     const transfer request = {.file.fd = file->fd,
                               .is_write = is_write,
-                              .base = (uintptr_t)memory,
-                              .size = size,
-                              .offset = (off_t)offset,
-                              .interruption = file->interruption};
+                              .base = (uintptr_t)bytes.address,
+                              .size = bytes.size,
+                              .offset = (off_t)bytes.offset,
+                              .interruption = interruption};
     memory_place place;
     engine_locate(&request, &place);
     return with_path(file, engine_run(&request, &place, NULL, count));
+}
+
+cupric_status file_read(cupric_file *file, extent bytes, interruption *interruption, size_t *count) {
+    return run(file, false, bytes, interruption, count);
 }
 
 cupric_status cupric_file_read(cupric_file *file, void *memory, size_t size, uint64_t offset, size_t *count) {
@@ -216,17 +228,21 @@ cupric_status cupric_file_read(cupric_file *file, void *memory, size_t size, uin
     TRY(require_open(file));
     if (size)
         REQUIRE(memory);
-    return run(file, false, memory, size, offset, count);
+    return file_read(file, (extent){offset, size, memory}, NULL, count);
+}
+
+cupric_status file_write(cupric_file *file, extent bytes, interruption *interruption) {
+    size_t count;
+    return note_write(file, run(file, true, bytes, interruption, &count));
 }
 
 cupric_status cupric_file_write(cupric_file *file, const void *memory, size_t size, uint64_t offset) {
     TRY(require_open(file));
     if (size && !memory)
         return note_write(file, FAIL(CUPRIC_INVALID_ARGUMENT, "%s: memory is null", __func__));
-    size_t count;
-    return note_write(file, run(file, true, memory, size, offset, &count));
+    return file_write(file, (extent){offset, size, (char *)memory}, NULL);
 }
 
-cupric_status cupric__file_refuse_own_mapping(cupric_file *file, const file_range *ranges, size_t count) {
-    return with_path(file, own_mapping_refuse(file->fd, file->flags & CUPRIC_FILE_WRITE, ranges, count));
+cupric_status file_refuse_own_mapping(const cupric_file *file, bool is_write, const transfer_plan *plan) {
+    return with_path(file, own_mapping_refuse(file->fd, is_write, plan->extents, plan->count));
 }

@@ -1,25 +1,20 @@
-/* What cupric.io needs of a file, beyond the public API. */
+/* The calls on an open file in the forms that load_save.c needs. Each interruption may be null. */
 #ifndef CUPRIC_FILE_FILE_H
 #define CUPRIC_FILE_FILE_H
 
 #include "file/interruption.h"
+#include "file/plan.h"
 
-#include <cupric/file.h>
+const char *file_path(const cupric_file *file);
 
-/* Bytes of a file, and their place in memory. */
-typedef struct {
-    uint64_t offset;
-    size_t size;
-    char *address;
-} file_range;
+/* As own_mapping_refuse. */
+cupric_status file_refuse_own_mapping(const cupric_file *file, bool is_write, const transfer_plan *plan);
 
-/* Lends the file an interruption for its transfers, flushes, commit and closing, which one thread must then
- * make. */
-CUPRIC_PRIVATE void cupric__file_set_interruption(cupric_file *file, interruption *interruption);
-
-/* Fails if moving the ranges, in the direction that the file was opened for, would overwrite bytes before
- * they are read, because their memory maps the file. It reads a list of the process's mappings. */
-CUPRIC_PRIVATE cupric_status cupric__file_refuse_own_mapping(cupric_file *file, const file_range *ranges,
-                                                             size_t count);
+/* As the public calls of these names, but they can be interrupted. The file must not have been committed. */
+cupric_status file_read(cupric_file *file, extent bytes, interruption *interruption, size_t *count);
+cupric_status file_write(cupric_file *file, extent bytes, interruption *interruption);
+cupric_status file_flush(cupric_file *file, interruption *interruption);
+cupric_status file_commit(cupric_file *file, bool flushes, interruption *interruption);
+cupric_status file_close(cupric_file *file, interruption *interruption);
 
 #endif

@@ -1,7 +1,9 @@
 #include "file/own_mapping.h"
 
+#include "base/error.h"
 #include "base/util.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,7 +22,7 @@ static bool is_empty(interval a) {
     return a.start >= a.end;
 }
 
-static interval memory_of(const file_range *range) {
+static interval memory_of(const extent *range) {
     return (interval){(uintptr_t)range->address, (uintptr_t)range->address + range->size};
 }
 
@@ -62,7 +64,7 @@ static int compare_starts(const void *first, const void *second) {
 }
 
 /* The ranges' bytes of the file, in order, with each end raised to the greatest so far. */
-static interval *sort_ranges(const file_range *ranges, size_t count) {
+static interval *sort_ranges(const extent *ranges, size_t count) {
     interval *sorted = calloc(count, sizeof *sorted);
     if (!sorted)
         return NULL;
@@ -87,11 +89,11 @@ static bool overlaps_any(interval bytes, const interval *sorted, size_t count) {
     return earlier && sorted[earlier - 1].end > bytes.start;
 }
 
-static cupric_status check_mapping(const mapping *mapped, const file_range *ranges, size_t count) {
+static cupric_status check_mapping(const mapping *mapped, const extent *ranges, size_t count) {
     interval *sorted = NULL;
     bool overlaps = false;
     uint64_t shift = mapped->offset - mapped->memory.start;
-    for (const file_range *range = ranges; !overlaps && range < ranges + count; range++) {
+    for (const extent *range = ranges; !overlaps && range < ranges + count; range++) {
         interval shared = overlap(memory_of(range), mapped->memory);
         if (is_empty(shared) || (uintptr_t)range->address + shift == range->offset)
             continue;
@@ -106,12 +108,14 @@ static cupric_status check_mapping(const mapping *mapped, const file_range *rang
     return CUPRIC_OK;
 }
 
-cupric_status own_mapping_refuse(int fd, bool is_write, const file_range *ranges, size_t count) {
+cupric_status own_mapping_refuse(int fd, bool is_write, const extent *ranges, size_t count) {
+    if (count == 0)
+        return CUPRIC_OK;
     struct stat file;
     if (fstat(fd, &file) < 0)
         return FAIL_SYSTEM(errno, "cannot be examined");
     uint64_t first_offset = UINT64_MAX, memory_end = 0;
-    for (const file_range *range = ranges; range < ranges + count; range++) {
+    for (const extent *range = ranges; range < ranges + count; range++) {
         first_offset = min_size(first_offset, range->offset);
         memory_end = max_size(memory_end, memory_of(range).end);
     }
