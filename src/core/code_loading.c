@@ -1,7 +1,7 @@
 /* The driver's library for a piece of code. */
 #include "base/map.h"
 #include "core/objects.h"
-#include "loader/unloads.h"
+#include "loader/vendor_fixes/unloads.h"
 
 #include <pthread.h>
 

@@ -2,7 +2,7 @@
 #include "core/compiler.h"
 #include "core/lto_preview.h"
 #include "core/options.h"
-#include "loader/compilers.h"
+#include "loader/vendor_fixes/compilers.h"
 
 #include <pthread.h>
 #include <stdlib.h>

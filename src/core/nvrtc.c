@@ -1,7 +1,7 @@
 /* Compiling C++. */
 #include "core/compiler.h"
-#include "loader/libraries.h"
-#include "loader/search.h"
+#include "loader/libraries/libraries.h"
+#include "loader/search/search.h"
 
 #include <stdlib.h>
 #include <string.h>

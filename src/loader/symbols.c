@@ -1,11 +1,11 @@
 #include "loader/symbols.h"
 
-#include "loader/compilers.h"
-#include "loader/libraries.h"
-#include "loader/linker_homes.h"
-#include "loader/older_driver.h"
-#include "loader/older_runtime.h"
-#include "loader/unloads.h"
+#include "loader/libraries/libraries.h"
+#include "loader/vendor_fixes/compilers.h"
+#include "loader/vendor_fixes/linker_threads.h"
+#include "loader/vendor_fixes/older_driver.h"
+#include "loader/vendor_fixes/older_runtime.h"
+#include "loader/vendor_fixes/unloads.h"
 
 #include <stdatomic.h>
 #include <string.h>

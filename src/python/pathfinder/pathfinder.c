@@ -1,6 +1,6 @@
 #include "python/pathfinder/pathfinder.h"
 
-#include "loader/search.h"
+#include "loader/search/search.h"
 
 static int to_kind(PyObject *object, void *kind) {
 #define MATCH(id, noun)                                                                   \

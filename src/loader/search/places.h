@@ -2,7 +2,7 @@
 #ifndef CUPRIC_LOADER_SEARCH_PLACES_H
 #define CUPRIC_LOADER_SEARCH_PLACES_H
 
-#include "loader/search.h"
+#include "loader/search/search.h"
 
 #include <stdio.h>
 

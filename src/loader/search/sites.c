@@ -1,6 +1,6 @@
-#include "loader/search_sites.h"
+#include "loader/search/sites.h"
 
-#include "loader/search_places.h"
+#include "loader/search/places.h"
 
 #include <cupric/loader.h>
 #include <dlfcn.h>

@@ -1,6 +1,6 @@
 /* Telling which major release of CUDA a file belongs to, without loading it. 0 stands for unknown. */
-#ifndef CUPRIC_LOADER_RELEASE_H
-#define CUPRIC_LOADER_RELEASE_H
+#ifndef CUPRIC_LOADER_SEARCH_RELEASE_H
+#define CUPRIC_LOADER_SEARCH_RELEASE_H
 
 #include <limits.h>
 #include <stdbool.h>

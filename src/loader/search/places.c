@@ -1,7 +1,7 @@
-#include "loader/search_places.h"
+#include "loader/search/places.h"
 
-#include "loader/search_sites.h"
-#include "loader/search_system.h"
+#include "loader/search/sites.h"
+#include "loader/search/system.h"
 
 #include <glob.h>
 #include <stdlib.h>

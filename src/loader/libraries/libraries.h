@@ -1,8 +1,8 @@
 /* Which file serves each library, and how a function is found in it. */
-#ifndef CUPRIC_LOADER_LIBRARIES_H
-#define CUPRIC_LOADER_LIBRARIES_H
+#ifndef CUPRIC_LOADER_LIBRARIES_LIBRARIES_H
+#define CUPRIC_LOADER_LIBRARIES_LIBRARIES_H
 
-#include "loader/release.h"
+#include "loader/search/release.h"
 #include "loader/symbols.h"
 
 #include <cupric/loader.h>

@@ -2,8 +2,8 @@
  *
  * The CPU device runs PTX, and a cubin holds its PTX only when it was compiled with line information, which
  * leaves the machine code unchanged. So both ask for that while the CPU device is in use. */
-#ifndef CUPRIC_LOADER_COMPILERS_H
-#define CUPRIC_LOADER_COMPILERS_H
+#ifndef CUPRIC_LOADER_VENDOR_FIXES_COMPILERS_H
+#define CUPRIC_LOADER_VENDOR_FIXES_COMPILERS_H
 
 #include "generated/nvjitlink_api.h"
 #include "generated/nvrtc_api.h"

@@ -1,8 +1,8 @@
-#include "loader/older_driver.h"
+#include "loader/vendor_fixes/older_driver.h"
 
 #include "base/util.h"
 #include "loader/context.h"
-#include "loader/libraries.h"
+#include "loader/libraries/libraries.h"
 
 static CUresult result_of(cupric_status status) {
     if (status == CUPRIC_OK)

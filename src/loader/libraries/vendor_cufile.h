@@ -1,6 +1,6 @@
 /* NVIDIA's libcufile: whether the bindings use it, and finding its functions past our own stand-in. */
-#ifndef CUPRIC_LOADER_VENDOR_CUFILE_H
-#define CUPRIC_LOADER_VENDOR_CUFILE_H
+#ifndef CUPRIC_LOADER_LIBRARIES_VENDOR_CUFILE_H
+#define CUPRIC_LOADER_LIBRARIES_VENDOR_CUFILE_H
 
 #include "base/error.h"
 

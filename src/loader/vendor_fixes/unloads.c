@@ -1,4 +1,4 @@
-#include "loader/unloads.h"
+#include "loader/vendor_fixes/unloads.h"
 
 #include <stdatomic.h>
 

@@ -1,12 +1,12 @@
 /* There is no lock here. Threads that race to load a library each open it, which dlopen makes harmless, and
  * the first to publish wins. So a fork, or a call from another library's constructor, cannot deadlock. */
-#include "loader/libraries.h"
+#include "loader/libraries/libraries.h"
 
 #include "base/util.h"
-#include "loader/catalogue.h"
-#include "loader/mapped.h"
-#include "loader/search_places.h"
-#include "loader/vendor_cufile.h"
+#include "loader/libraries/mapped.h"
+#include "loader/libraries/vendor_cufile.h"
+#include "loader/search/catalogue.h"
+#include "loader/search/places.h"
 
 #include <dlfcn.h>
 #include <limits.h>

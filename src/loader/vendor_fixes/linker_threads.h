@@ -2,8 +2,8 @@
  * thread completes or destroys that linker, as a garbage collector may, the first one's next link crashes. So
  * each linker has a home, a thread of ours on which those calls run, whoever makes them. A new thread for
  * each call would do too, but nvJitLink never frees 16 KiB of each. */
-#ifndef CUPRIC_LOADER_LINKER_HOMES_H
-#define CUPRIC_LOADER_LINKER_HOMES_H
+#ifndef CUPRIC_LOADER_VENDOR_FIXES_LINKER_THREADS_H
+#define CUPRIC_LOADER_VENDOR_FIXES_LINKER_THREADS_H
 
 #include "loader/symbols.h"
 

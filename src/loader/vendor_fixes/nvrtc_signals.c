@@ -1,4 +1,4 @@
-#include "loader/nvrtc_signals.h"
+#include "loader/vendor_fixes/nvrtc_signals.h"
 
 #include <dlfcn.h>
 #include <link.h>

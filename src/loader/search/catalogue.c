@@ -1,4 +1,4 @@
-#include "loader/catalogue.h"
+#include "loader/search/catalogue.h"
 
 #include "base/util.h"
 

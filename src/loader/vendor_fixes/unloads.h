@@ -1,7 +1,7 @@
 /* Some programs, numba-cuda among them, unload a library that the core has loaded and lent them. The core
  * must hear of that, as the driver may give the same handle to the next library. */
-#ifndef CUPRIC_LOADER_UNLOADS_H
-#define CUPRIC_LOADER_UNLOADS_H
+#ifndef CUPRIC_LOADER_VENDOR_FIXES_UNLOADS_H
+#define CUPRIC_LOADER_VENDOR_FIXES_UNLOADS_H
 
 #include "loader/symbols.h"
 

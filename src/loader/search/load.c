@@ -1,8 +1,8 @@
 /* Finding and loading a library. There is no lock: threads that race each open the same file. */
-#include "loader/search.h"
+#include "loader/search/search.h"
 
-#include "loader/search_places.h"
-#include "loader/search_system.h"
+#include "loader/search/places.h"
+#include "loader/search/system.h"
 
 #include <dlfcn.h>
 #include <link.h>

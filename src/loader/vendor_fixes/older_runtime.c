@@ -1,10 +1,10 @@
 /* Apart from cudaDeviceProp, the structs have only grown at their ends, where CUDA 12 neither reads nor
  * writes. */
-#include "loader/older_runtime.h"
+#include "loader/vendor_fixes/older_runtime.h"
 
 #include "base/util.h"
 #include "loader/calls.h"
-#include "loader/libraries.h"
+#include "loader/libraries/libraries.h"
 
 #include <stdio.h>
 #include <string.h>

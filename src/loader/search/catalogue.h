@@ -1,6 +1,6 @@
 /* What the search can find, and where each kind of installation keeps it. */
-#ifndef CUPRIC_LOADER_CATALOGUE_H
-#define CUPRIC_LOADER_CATALOGUE_H
+#ifndef CUPRIC_LOADER_SEARCH_CATALOGUE_H
+#define CUPRIC_LOADER_SEARCH_CATALOGUE_H
 
 #include "base/error.h"
 

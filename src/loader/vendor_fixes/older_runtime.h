@@ -1,6 +1,6 @@
 /* CUDA 13's runtime functions, made from those of libcudart.so.12. */
-#ifndef CUPRIC_LOADER_OLDER_RUNTIME_H
-#define CUPRIC_LOADER_OLDER_RUNTIME_H
+#ifndef CUPRIC_LOADER_VENDOR_FIXES_OLDER_RUNTIME_H
+#define CUPRIC_LOADER_VENDOR_FIXES_OLDER_RUNTIME_H
 
 #include "loader/symbols.h"
 

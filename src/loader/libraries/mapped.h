@@ -1,6 +1,6 @@
 /* The libraries that are in the process already. */
-#ifndef CUPRIC_LOADER_MAPPED_H
-#define CUPRIC_LOADER_MAPPED_H
+#ifndef CUPRIC_LOADER_LIBRARIES_MAPPED_H
+#define CUPRIC_LOADER_LIBRARIES_MAPPED_H
 
 #include <limits.h>
 #include <stdbool.h>

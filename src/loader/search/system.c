@@ -1,8 +1,8 @@
 /* Asking dlopen where a library is would load it, or answer with a wheel's copy that is already loaded. So
  * this looks where dlopen would: in LD_LIBRARY_PATH, then in ldconfig's cache. */
-#include "loader/search_system.h"
+#include "loader/search/system.h"
 
-#include "loader/search_places.h"
+#include "loader/search/places.h"
 
 #include <stdint.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Today's form of a driver function, made from the earlier form that an older driver has. Arguments that the
  * earlier form cannot express give CUDA_ERROR_CALL_REQUIRES_NEWER_DRIVER. */
-#ifndef CUPRIC_LOADER_OLDER_DRIVER_H
-#define CUPRIC_LOADER_OLDER_DRIVER_H
+#ifndef CUPRIC_LOADER_VENDOR_FIXES_OLDER_DRIVER_H
+#define CUPRIC_LOADER_VENDOR_FIXES_OLDER_DRIVER_H
 
 #include "loader/symbols.h"
 

@@ -1,7 +1,7 @@
-#include "loader/vendor_cufile.h"
+#include "loader/libraries/vendor_cufile.h"
 
-#include "loader/mapped.h"
-#include "loader/search_places.h"
+#include "loader/libraries/mapped.h"
+#include "loader/search/places.h"
 
 #include <dlfcn.h>
 #include <string.h>

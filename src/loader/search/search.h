@@ -1,9 +1,9 @@
 /* The search for the catalogue's items. A failure's message lists every place tried, and a remedy. */
-#ifndef CUPRIC_LOADER_SEARCH_H
-#define CUPRIC_LOADER_SEARCH_H
+#ifndef CUPRIC_LOADER_SEARCH_SEARCH_H
+#define CUPRIC_LOADER_SEARCH_SEARCH_H
 
-#include "loader/catalogue.h"
-#include "loader/release.h"
+#include "loader/search/catalogue.h"
+#include "loader/search/release.h"
 
 #include <limits.h>
 

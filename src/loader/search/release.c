@@ -1,8 +1,8 @@
-#include "loader/release.h"
+#include "loader/search/release.h"
 
 #include "base/util.h"
-#include "loader/search_places.h"
-#include "loader/search_system.h"
+#include "loader/search/places.h"
+#include "loader/search/system.h"
 
 #include <stdlib.h>
 #include <string.h>

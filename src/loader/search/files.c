@@ -1,5 +1,5 @@
 /* Finding what is never loaded: headers, programs, archives and bitcode. */
-#include "loader/search_places.h"
+#include "loader/search/places.h"
 
 #include <stdlib.h>
 #include <sys/stat.h>

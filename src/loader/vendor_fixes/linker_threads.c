@@ -1,4 +1,4 @@
-#include "loader/linker_homes.h"
+#include "loader/vendor_fixes/linker_threads.h"
 
 #include "base/map.h"
 #include "base/thread.h"

@@ -1,4 +1,4 @@
-#include "loader/mapped.h"
+#include "loader/libraries/mapped.h"
 
 #include <link.h>
 #include <pthread.h>

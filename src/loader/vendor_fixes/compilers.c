@@ -1,8 +1,8 @@
-#include "loader/compilers.h"
+#include "loader/vendor_fixes/compilers.h"
 
 #include "base/util.h"
-#include "loader/libraries.h"
-#include "loader/nvrtc_signals.h"
+#include "loader/libraries/libraries.h"
+#include "loader/vendor_fixes/nvrtc_signals.h"
 
 #include <string.h>
 
