@@ -34,7 +34,7 @@ export FILE
 
 ifdef OFFLINE
 BASE_PYTHON := $(PYTHON)
-PYTEST_FLAGS := --ignore-glob='*/conformance/test_vendor_*.py'
+PYTEST_FLAGS := --offline
 else
 IN_VENV := VIRTUAL_ENV="$$PWD/.venv" PATH="$$PWD/.venv/bin:$$PATH"
 BASE_PYTHON := $(IN_VENV) python
@@ -125,8 +125,8 @@ dist: install .venv/requirements-dist.txt
 	@mv build/dist/*.tar.gz dist
 
 # Fetched afresh each time. Wheels are sought along sys.path, so these hide the pinned ones of .venv.
-NEWEST_TESTS := $(addprefix tests/python/,device core clients/test_numba.py test_bindings_utils.py test_compilers.py \
-    test_docs.py test_examples.py)
+NEWEST_TESTS := $(addprefix tests/,driver ptx runtime core/compatible clients/test_numba.py bindings/test_utils.py \
+    bindings/test_compilers.py docs)
 WITH_NEWEST := CUPRIC_DEVICE=cpu PYTHONPATH="$$PWD/build/newest"
 test-newest: install build/conformance/requirements.txt build/clients/requirements.txt
 	@echo "Fetching NVIDIA's newest compilers into build/newest"
@@ -138,7 +138,7 @@ test-newest: install build/conformance/requirements.txt build/clients/requiremen
 	@$(WITH_NEWEST) $(PYTEST) $(NEWEST_TESTS) $(TESTS)
 
 test-install: dist
-	@$(RUN_PYTHON) -m pytest tests/install $(TESTS)
+	@$(RUN_PYTHON) -m pytest --with-dist tests/install $(TESTS)
 endif
 
 # Running
@@ -166,14 +166,14 @@ faults races properties: DURATION ?= 20
 soak: DURATION ?= 300
 faults races properties soak: install
 	@export DURATION=$(DURATION) SEED=$${SEED:-$$(date +%s)} && echo "SEED=$$SEED" && \
-	    $(PYTEST) --named=$@ --capture=no $(TESTS)
+	    $(PYTEST) -m $@ --capture=no $(TESTS)
 
 FUZZERS ?= $(filter-out replay,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 fuzz: DURATION ?= 600
 fuzz: install
 	@$(IN_VENV) cmake -S . -B build/fuzz -DCMAKE_C_COMPILER=clang -DCUPRIC_INSTRUMENT=fuzz >/dev/null
 	@$(IN_VENV) cmake --build build/fuzz --parallel $$(nproc) --target $(FUZZERS:%=fuzz_%) >/dev/null
-	@$(PYTEST) -q --basetemp=build/fuzz/seeds -k fuzz_seeds
+	@$(PYTEST) -q --basetemp=build/fuzz/seeds -k seeds
 	@cd build/fuzz && for name in $(FUZZERS); do mkdir -p corpus/$$name && bin/fuzz_$$name -close_fd_mask=1 \
 	    -seed=$${SEED:-0} -max_total_time=$(DURATION) -timeout=30 -max_len=32768 corpus/$$name seeds/$$name || exit; done
 
@@ -182,10 +182,10 @@ bench: install
 	@$(IN_VENV) $(BUILD)/bin/bench_saxpy
 
 record: install
-	@$(RUN_PYTHON) tests/python/device/ptx/recording.py
+	@$(RUN_PYTHON) -m tests.ptx.recording
 
 record-api: install
-	@export PYTHONPATH=tools:tests/python && $(RUN_PYTHON) tests/python/interface/record_interface.py
+	@export PYTHONPATH=tools && $(RUN_PYTHON) -m tests.project.interface.record_interface
 
 clean:
 	rm -rf build dist .venv

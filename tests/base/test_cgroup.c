@@ -1,6 +1,7 @@
 /* A container's limits, read from mock trees of /proc and /sys. */
+// LINK: cupric_base
+#include "../support/check.h"
 #include "base/cgroup.h"
-#include "check.h"
 
 #include <ftw.h>
 #include <stdint.h>

@@ -1,6 +1,7 @@
 /* Each thread has its own error record, of any length. */
+// LINK: cupric_base
+#include "../support/threads.h"
 #include "base/error.h"
-#include "threads.h"
 
 #include <errno.h>
 

@@ -1,6 +1,8 @@
 /* The map agrees with a plain array under random insertions and removals. */
+// LINK: cupric_base
+// MARKERS: slow_under_tsan
+#include "../support/check.h"
 #include "base/map.h"
-#include "check.h"
 
 #define KEYS 500
 

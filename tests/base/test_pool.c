@@ -1,6 +1,7 @@
 /* The pool runs tasks on several threads, for several callers at once, and again after a fork. */
+// LINK: cupric_base
+#include "../support/threads.h"
 #include "base/pool.h"
-#include "threads.h"
 
 #include <signal.h>
 #include <stdatomic.h>

@@ -10,7 +10,8 @@ import threading
 import numpy as np
 import pytest
 from cuda.bindings import driver, nvrtc, runtime
-from support import ok
+
+from tests.support import ok
 
 SOURCE = b"""
 struct Pair { short a; int b; };

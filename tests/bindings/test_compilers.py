@@ -6,7 +6,8 @@ import threading
 
 import pytest
 from cuda.bindings import driver, nvfatbin, nvjitlink, nvrtc, nvvm
-from support import build_library, ok, python, run
+
+from tests.support import build_library, ok, python, run
 
 PTX = b".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry nothing() { ret; }\n\0"
 IR = b"""

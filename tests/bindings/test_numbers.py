@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 from cuda.bindings import cufile, driver, runtime
 from cuda.core import Program
-from support import download, ok
+
+from tests.support import download, ok
 
 PLACES = {
     "scalar": lambda value: int(driver.CUdeviceptr(value)),

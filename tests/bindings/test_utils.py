@@ -2,7 +2,8 @@
 
 import pytest
 from cuda.bindings import driver, runtime, utils
-from support import build_library, output_of, python, run
+
+from tests.support import build_library, output_of, python, run
 
 
 def test_native_handle():

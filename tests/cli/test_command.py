@@ -9,7 +9,8 @@ from pathlib import Path
 
 import cupric
 import pytest
-from support import CUPRIC, output_of, python, run
+
+from tests.support import CUPRIC, output_of, python, run
 
 PRINT_CUFILE = python("""
     import ctypes

@@ -9,7 +9,8 @@ from pathlib import Path
 import cupric
 import pytest
 from cuda.bindings import nvrtc
-from support import CUPRIC, build_library, hide_libraries, ok, output_of, run
+
+from tests.support import CUPRIC, build_library, hide_libraries, ok, output_of, run
 
 PACKAGE = Path(cupric.__file__).resolve().parent
 NVRTC = ok(nvrtc.nvrtcVersion())

@@ -1,7 +1,8 @@
 """Programs that know nothing of Cupric, under `cupric run --cpu`."""
 
 import pytest
-from support import CUPRIC, output_of, python, run
+
+from tests.support import CUPRIC, output_of, python, run
 
 ON_CPU = [*CUPRIC, "run", "--cpu"]
 

@@ -5,7 +5,8 @@ import sys
 from importlib import metadata
 
 import numpy
-from hosting import IS_FETCHED, installed
+
+from tests.clients.hosting import IS_FETCHED, installed
 
 _ANYWHERE = {"Cython": "cython", "kvikio": "kvikio", "mpi4py": "mpi", "numba_cuda": "numba"}
 _ONLY_ON_A_GPU = {"cupy": "cupy", "torch": "torch"}  # they call NVIDIA's libcudart

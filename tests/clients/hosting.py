@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import cupric
-from support import CUPRIC, ROOT, output_of
+
+from tests.support import CUPRIC, ROOT, output_of
 
 PROGRAMS = Path(__file__).resolve().with_name("programs")
 PACKAGE = Path(cupric.__file__).resolve().parent
@@ -34,7 +35,3 @@ def results_of(program, *arguments, uses, **variables):
     assert [name for name in uses if name.replace("cuda", "cupric", 1) not in report["modules"]] == []
     assert str(PACKAGE / "lib/libcufile.so.0") in report["libcufile"]
     return report["results"]
-
-
-def path_with(folder):
-    return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))

@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from hosting import results_of
+from tests.clients.hosting import results_of
 
 
 def test_finds_its_libraries_and_runs_a_raw_kernel(tmp_path):

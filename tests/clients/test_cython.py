@@ -7,9 +7,10 @@ from pathlib import Path
 import pytest
 from cuda import pathfinder
 from cuda.bindings import driver
-from hosting import IS_FETCHED, PACKAGE, PROGRAMS, PYTHON, path_with, results_of, under_cupric
-from snippets import snippets_of
-from support import CUPRIC, ROOT, output_of, python, run
+
+from tests.clients.hosting import IS_FETCHED, PACKAGE, PROGRAMS, PYTHON, results_of, under_cupric
+from tests.docs.snippets import snippets_of
+from tests.support import CUPRIC, ROOT, output_of, path_with, python, run
 
 LIBRARIES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
 

@@ -5,9 +5,10 @@ import shutil
 
 import numpy as np
 import pytest
-from hosting import PYTHON, under_cupric
-from snippets import Reader, snippets_of
-from support import ROOT, output_of, run
+
+from tests.clients.hosting import PYTHON, under_cupric
+from tests.docs.snippets import Reader, snippets_of
+from tests.support import ROOT, output_of, run
 
 RANKS = 3
 # Open MPI's, for a small container.

@@ -1,4 +1,4 @@
-from hosting import results_of
+from tests.clients.hosting import results_of
 
 
 def test_kernel_with_a_linked_function_and_a_reduction():

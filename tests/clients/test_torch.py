@@ -1,5 +1,6 @@
 import numpy as np
-from hosting import results_of
+
+from tests.clients.hosting import results_of
 
 
 def test_gds_saves_and_loads_a_tensor(tmp_path):

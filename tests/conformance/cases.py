@@ -1,11 +1,11 @@
 """The calls to make of one function, and for each what should happen and what did."""
 
-import exchanges
-import irregular
-from project import RULES
-from recorder import is_inline
 from rules import raises
-from samples import store
+
+from tests.conformance import exchanges, irregular
+from tests.conformance.project import RULES
+from tests.conformance.recorder import is_inline
+from tests.conformance.samples import store
 
 FAILURE = 2  # a status of every library
 _SMALLEST_COUNT = 3

@@ -1,13 +1,13 @@
-"""The files named test_vendor_* need what `make test` downloads; with OFFLINE=1 they are not collected."""
+"""The bindings against api/, and against NVIDIA's headers and package, which `make test` downloads."""
 
 import functools
 import json
 import sys
 
-import facts
 import pytest
-import recorder
-from project import LIBRARIES, TOOLS, ask, output_of
+
+from tests.conformance import facts, recorder
+from tests.conformance.project import LIBRARIES, TOOLS, ask, output_of
 
 
 @pytest.fixture(scope="session")
@@ -39,6 +39,6 @@ def recorded(workshop, with_recorder):
     def report(package, per_thread):
         stream = {"CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM": str(int(per_thread))}
         extent = "once" if per_thread else "all"
-        return ask(package, "record_calls.py", workshop, extent, **with_recorder, **stream)
+        return ask(package, "record_calls", workshop, extent, **with_recorder, **stream)
 
     return lambda package, per_thread=False: report(package, per_thread)

@@ -4,8 +4,9 @@ import ctypes
 import struct
 
 from description import Record
-from project import RULES
-from samples import WORD, pattern, pointer_at, store
+
+from tests.conformance.project import RULES
+from tests.conformance.samples import WORD, pattern, pointer_at, store
 
 # What a function that a wrapper calls on its own answers, when it is asked for a size or a count.
 ASKED_SIZE = 3

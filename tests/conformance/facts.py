@@ -7,8 +7,9 @@ import re
 
 from declaration import Declaration
 from description import Enum, Record, Typedef
-from project import RULES, TOOLS, VENDOR_HEADERS, compile_c, output_of
 from vendor_header import prologue
+
+from tests.conformance.project import RULES, TOOLS, VENDOR_HEADERS, compile_c, output_of
 
 VENDOR_FLAGS = ["-isystem", VENDOR_HEADERS, "-isystem", TOOLS / "platform"]
 

@@ -2,9 +2,9 @@
 
 import ctypes
 
-from exchanges import ASKED_SIZE, Exchange, Out, OutList, Selected
-from project import RULES
-from samples import WORD, pointer_at, store
+from tests.conformance.exchanges import ASKED_SIZE, Exchange, Out, OutList, Selected
+from tests.conformance.project import RULES
+from tests.conformance.samples import WORD, pointer_at, store
 
 
 class Callback(Exchange):

@@ -7,12 +7,13 @@ import struct
 from contextlib import suppress
 from dataclasses import dataclass
 
-import awkward
 import numpy as np
 from cupric.bindings import driver, nvrtc
 from description import Enum, Record
-from project import RULES, compile_c, output_of
-from samples import WORD, pointer_at
+
+from tests.conformance.project import RULES, compile_c, output_of
+from tests.conformance.samples import WORD, pointer_at
+from tests.support import awkward
 
 # Beside the values that need no CUDA, a handle and a struct that nearly nothing takes.
 VALUES = [*awkward.VALUES, nvrtc.nvrtcProgram(0x1230), driver.CUuuid()]

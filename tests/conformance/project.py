@@ -4,14 +4,14 @@ import json
 import os
 import subprocess
 import sys
-from pathlib import Path
 
 import description
 from rules import Rules
 
-HERE = Path(__file__).resolve().parent
-TOOLS = HERE.parents[1] / "tools"
-VENDOR = HERE.parents[1] / "build" / "conformance"  # `make test` fills it
+from tests.support import IMPORT_PATH, ROOT
+
+TOOLS = ROOT / "tools"
+VENDOR = ROOT / "build/conformance"  # `make test` fills it
 VENDOR_HEADERS = VENDOR / "include"
 
 OURS, THEIRS = "cupric", "cuda"
@@ -41,6 +41,6 @@ def ask(package, script, *arguments, **variables):
         flags, path = ["-S"], VENDOR / "site"
     else:
         flags, path = [], os.environ.get("PYTHONPATH")
-    variables["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [TOOLS, HERE.parent / "python", path])))
-    command = [sys.executable, *flags, HERE / script, package, *arguments]
+    variables["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [*IMPORT_PATH, path])))
+    command = [sys.executable, *flags, "-m", f"tests.conformance.{script}", package, *arguments]
     return json.loads(output_of(command, env=os.environ | variables))

@@ -8,9 +8,9 @@ import json
 import sys
 from pathlib import Path
 
-import cases
-from project import LIBRARIES, MODULES, OURS, RULES
-from rig import Rig, in_child
+from tests.conformance import cases
+from tests.conformance.project import LIBRARIES, MODULES, OURS, RULES
+from tests.conformance.rig import Rig, in_child
 
 
 def call(rig, package, binding, name, labels):

@@ -8,8 +8,8 @@ import json
 import sys
 from pathlib import Path
 
-from rig import Rig
-from samples import pointer_at
+from tests.conformance.rig import Rig
+from tests.conformance.samples import pointer_at
 
 # The function, the enum of its keys, and the position in C of the keys' values.
 LISTS = [

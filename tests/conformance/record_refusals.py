@@ -7,9 +7,9 @@ import json
 import sys
 from pathlib import Path
 
-import cases
-from project import LIBRARIES, MODULES, RULES
-from rig import Rig
+from tests.conformance import cases
+from tests.conformance.project import LIBRARIES, MODULES, RULES
+from tests.conformance.rig import Rig
 
 
 def _shortened(exchange):

@@ -9,14 +9,14 @@ import sys
 import warnings
 from pathlib import Path
 
-import awkward
-import cases
-from meanings import Meanings
-from project import LIBRARIES, RULES
-from recorder import is_inline
-from rig import Rig
-from samples import store
-from trials import Trials
+from tests.conformance import cases
+from tests.conformance.meanings import Meanings
+from tests.conformance.project import LIBRARIES, RULES
+from tests.conformance.recorder import is_inline
+from tests.conformance.rig import Rig
+from tests.conformance.samples import store
+from tests.conformance.trials import Trials
+from tests.support import awkward
 
 # On success two of these copy a struct to a raw address, and two expect a raw address to be called.
 _MUST_FAIL = ("get_driver_properties", "get_statistics", "add_stream_callback", "launch_host_function")

@@ -1,7 +1,8 @@
 """Stand-ins for NVIDIA's libraries. Each function hands the addresses of its arguments to a hook."""
 
 from declaration import Declaration, parameter_list
-from project import LIBRARIES, MODULES, compile_c
+
+from tests.conformance.project import LIBRARIES, MODULES, compile_c
 
 FILE_NAMES = {
     "driver": "libcuda.so.1",

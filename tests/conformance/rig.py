@@ -6,10 +6,10 @@ import json
 import os
 import traceback
 
-import recorder
-from exchanges import ASKED_SIZE
-from project import LIBRARIES, MODULES, THEIRS
-from samples import WORD, Samples, pointer_at, store
+from tests.conformance import recorder
+from tests.conformance.exchanges import ASKED_SIZE
+from tests.conformance.project import LIBRARIES, MODULES, THEIRS
+from tests.conformance.samples import WORD, Samples, pointer_at, store
 
 _Hook = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
 _FUNCTIONS = {function.name: function for library in LIBRARIES.values() for function in library.functions}

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from description import Enum, Record
-from project import RULES
 from rules import POINTER_TYPES
+
+from tests.conformance.project import RULES
 
 WORD = ctypes.sizeof(ctypes.c_void_p)
 STRING_TYPES = ("STRING", "TEXT", "ANY_TEXT")

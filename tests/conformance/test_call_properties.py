@@ -3,11 +3,15 @@
 import importlib
 import inspect
 
-from project import LIBRARIES, OURS, ask
+import pytest
+
+from tests.conformance.project import LIBRARIES, OURS, ask
+
+pytestmark = pytest.mark.properties
 
 
 def test_every_argument_of_every_function(workshop, with_recorder):
-    report = ask(OURS, "record_trials.py", workshop, **with_recorder)
+    report = ask(OURS, "record_trials", workshop, **with_recorder)
     print(
         f"{len(report['functions'])} functions, {report['sound']} sound and {report['wrong']} wrong arguments"
     )

@@ -4,17 +4,18 @@ import contextlib
 import importlib
 from dataclasses import dataclass
 
-import awkward
 import numpy as np
 import pytest
 from cupric.bindings import cufile
 from description import Record, Typedef
-from meanings import VALUES, Meanings, is_at, word
-from project import LIBRARIES, RULES
 from rules import Field
-from samples import pattern, pointer_at, store
 
-pytestmark = pytest.mark.filterwarnings("ignore")  # NumPy's, about what it converts
+from tests.conformance.meanings import VALUES, Meanings, is_at, word
+from tests.conformance.project import LIBRARIES, RULES
+from tests.conformance.samples import pattern, pointer_at, store
+from tests.support import awkward
+
+pytestmark = [pytest.mark.properties, pytest.mark.filterwarnings("ignore")]  # NumPy's, about what it converts
 
 
 @dataclass

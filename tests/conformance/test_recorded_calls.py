@@ -4,8 +4,9 @@ import importlib
 import inspect
 
 import pytest
-from project import LIBRARIES, LOOKUP_FLAGS, MODULES, OURS, RULES, ask
-from recorder import is_inline, per_thread_suffix
+
+from tests.conformance.project import LIBRARIES, LOOKUP_FLAGS, MODULES, OURS, RULES, ask
+from tests.conformance.recorder import is_inline, per_thread_suffix
 
 FIRST_WITH_PER_THREAD_STREAMS = 7000
 
@@ -52,7 +53,7 @@ def test_runtime_symbols_follow_the_default_stream(per_thread, recorded):
 
 
 def test_short_arguments_are_refused_by_name(workshop, with_recorder):
-    refusals = ask(OURS, "record_refusals.py", workshop, **with_recorder)
+    refusals = ask(OURS, "record_refusals", workshop, **with_recorder)
     assert {refusal["kind"] for refusal in refusals} == {"length", "rows", "needs", "item", "lone"}
     for refusal in refusals:
         assert refusal["message"].startswith("{function}() argument '{argument}'".format(**refusal)), refusal

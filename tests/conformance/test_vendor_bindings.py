@@ -1,8 +1,11 @@
 """Cupric beside NVIDIA's bindings: what each offers, and what each does with the same calls."""
 
-import differences
 import pytest
-from project import LOOKUP_FLAGS, OURS, THEIRS, ask
+
+from tests.conformance import differences
+from tests.conformance.project import LOOKUP_FLAGS, OURS, THEIRS, ask
+
+pytestmark = pytest.mark.downloads
 
 
 def differing(name, ours, theirs):
@@ -14,7 +17,7 @@ def differing(name, ours, theirs):
 
 @pytest.fixture(scope="module")
 def inventories():
-    return ask(OURS, "inventory.py"), ask(THEIRS, "inventory.py")
+    return ask(OURS, "inventory"), ask(THEIRS, "inventory")
 
 
 def test_names_arguments_values_and_reprs(inventories):
@@ -67,9 +70,7 @@ def test_per_thread_versions_asked_of_the_driver(recorded):
 
 
 def test_option_values(workshop, with_recorder):
-    ours, theirs = (
-        ask(package, "record_options.py", workshop, **with_recorder) for package in (OURS, THEIRS)
-    )
+    ours, theirs = (ask(package, "record_options", workshop, **with_recorder) for package in (OURS, THEIRS))
     found = {}
     for key, words in theirs.items():
         found |= differing(key, ours[key], {kind: word for kind, word in words.items() if word != "refused"})

@@ -5,10 +5,13 @@ import re
 
 import pytest
 from description import Record
-from older_cuda import check_properties, older_driver
-from project import LIBRARIES, TOOLS, VENDOR, VENDOR_HEADERS, compile_c
-from support import CUPRIC, build_library, output_of, python, run
 from vendor_header import Header, prologue
+
+from tests.conformance.project import LIBRARIES, TOOLS, VENDOR, VENDOR_HEADERS, compile_c
+from tests.support import CUPRIC, build_library, output_of, python, run
+from tests.support.older_cuda import check_properties, older_driver
+
+pytestmark = pytest.mark.downloads
 
 SITE = VENDOR.with_name("cuda12")  # `make test` fills it
 RUNTIME = LIBRARIES["runtime"]

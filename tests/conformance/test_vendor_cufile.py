@@ -1,10 +1,14 @@
 """Cupric's cuFile bindings beside NVIDIA's."""
 
-from project import OURS, THEIRS, ask
+import pytest
+
+from tests.conformance.project import OURS, THEIRS, ask
+
+pytestmark = pytest.mark.downloads
 
 
 def test_names_arguments_values_and_dtypes():
-    ours, theirs = ask(OURS, "inventory_cufile.py"), ask(THEIRS, "inventory_cufile.py")
+    ours, theirs = ask(OURS, "inventory_cufile"), ask(THEIRS, "inventory_cufile")
     del theirs["pyCUresult"]  # an import of NVIDIA's, public by accident
     assert len(theirs) > 70
     assert ours == theirs

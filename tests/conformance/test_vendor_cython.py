@@ -5,11 +5,14 @@ from pathlib import Path
 
 import cupric
 import pytest
-from project import LIBRARIES, OURS, THEIRS, VENDOR, ask
+
+from tests.conformance.project import LIBRARIES, OURS, THEIRS, VENDOR, ask
+
+pytestmark = pytest.mark.downloads
 
 
 def test_every_function_has_their_signature():
-    ours, theirs = ask(OURS, "inventory_capsules.py"), ask(THEIRS, "inventory_capsules.py")
+    ours, theirs = ask(OURS, "inventory_capsules"), ask(THEIRS, "inventory_capsules")
     assert len(theirs) > 950
     assert {name: ours.get(name) for name in theirs} == theirs
 

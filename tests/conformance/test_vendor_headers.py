@@ -3,11 +3,14 @@
 import re
 
 import description
-import facts
 import pytest
 from import_api import imported
-from project import LIBRARIES, VENDOR_HEADERS, compile_c
 from vendor_header import prologue
+
+from tests.conformance import facts
+from tests.conformance.project import LIBRARIES, VENDOR_HEADERS, compile_c
+
+pytestmark = pytest.mark.downloads
 
 
 @pytest.mark.parametrize("name", LIBRARIES)

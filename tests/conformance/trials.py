@@ -5,12 +5,13 @@ import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import awkward
-import irregular
-from meanings import VALUES, is_at, is_instance, memory_of, word
-from project import RULES
 from rules import raises
-from samples import WORD, pointer_at
+
+from tests.conformance import irregular
+from tests.conformance.meanings import VALUES, is_at, is_instance, memory_of, word
+from tests.conformance.project import RULES
+from tests.conformance.samples import WORD, pointer_at
+from tests.support import awkward
 
 _KERNEL_TYPES = {
     ctypes.c_char: "char",

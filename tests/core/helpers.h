@@ -1,8 +1,8 @@
 /* What the tests of the core and of the file engine start from. */
-#ifndef CUPRIC_TESTS_CORE_SUPPORT_H
-#define CUPRIC_TESTS_CORE_SUPPORT_H
+#ifndef CUPRIC_TESTS_CORE_HELPERS_H
+#define CUPRIC_TESTS_CORE_HELPERS_H
 
-#include "check.h"
+#include "../support/check.h"
 
 #include <cupric/cupric.h>
 

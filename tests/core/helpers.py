@@ -6,12 +6,16 @@ import functools
 import threading
 
 import numpy as np
-from cuda.bindings import driver
-from cuda.core import Buffer, LaunchConfig, Program, ProgramOptions
+from cuda.bindings import driver, nvvm
+from cuda.core import Buffer, Device, LaunchConfig, Program, ProgramOptions, launch
 
 ONE = LaunchConfig(grid=1, block=1)
 # This keeps the PTX in a cubin, so that NVIDIA's package too can run on the CPU device.
 KEEP = {"lineinfo": True}
+
+TEMPLATE = "template <int N> __global__ void k(int *out) { *out = N; }"
+CALLER = 'extern "C" __device__ int twice(int); extern "C" __global__ void k(int *out) { *out = twice(21); }'
+CALLEE = 'extern "C" __device__ int twice(int x) { return 2 * x; }'
 
 
 def compiled(source, target="cubin", names=(), **options):
@@ -44,6 +48,27 @@ def zeros(device, stream, count=1):
     made = device.allocate(4 * count, stream=stream)
     made.fill(0, stream=stream)
     return made
+
+
+def nvvm_ir(body, kernel=True):
+    major, minor, debug_major, debug_minor = nvvm.ir_version()
+    marks = '!nvvm.annotations = !{!1}\n!1 = !{void (i32*)* @k, !"kernel", i32 1}' if kernel else ""
+    return f"""target triple = "nvptx64-nvidia-cuda"
+        target datalayout = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-\
+f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
+        {body}
+        !nvvmir.version = !{{!0}}
+        !0 = !{{i32 {major}, i32 {minor}, i32 {debug_major}, i32 {debug_minor}}}
+        {marks}"""
+
+
+def result_of(code, name="k"):
+    device = Device()
+    device.set_current()
+    stream = device.create_stream()
+    out = zeros(device, stream)
+    launch(stream, ONE, code.get_kernel(name), out)
+    return fetch(out, stream)[0]
 
 
 _gates = []

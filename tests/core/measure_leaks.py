@@ -1,6 +1,6 @@
 """Makes that many mixed calls, right and wrong, and prints as JSON how much each measure has grown meanwhile.
 
-usage: leak_calls.py COUNT
+usage: python -m tests.core.measure_leaks COUNT
 """
 
 import copy
@@ -11,11 +11,12 @@ import pickle
 import sys
 from pathlib import Path
 
-import awkward
 import numpy as np
-from core_calls import CALLS, NAMES, ONLY_STREAM, Things
 from cupric import core
 from cupric.bindings import cufile, driver, nvjitlink, nvrtc, runtime, utils
+
+from tests.core.valid_calls import CALLS, NAMES, ONLY_STREAM, Things
+from tests.support import awkward
 
 WRONG = [None, 2**70, -1, 2.5, "text", b"bytes", [1], awkward.Index("2"), awkward.Raising(), np.zeros(4)[::2]]
 # These run a compiler, which would take all the time.

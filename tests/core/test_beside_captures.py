@@ -4,7 +4,6 @@ import ctypes
 from contextlib import contextmanager
 
 import pytest
-from core_kit import ONE, adder, fetch, zeros
 from cuda.bindings import cufile, driver
 from cuda.core import (
     Buffer,
@@ -16,7 +15,9 @@ from cuda.core import (
     launch,
 )
 from cupric import io
-from support import download, ok, output_of, python
+
+from tests.core.helpers import ONE, adder, fetch, zeros
+from tests.support import download, ok, output_of, python
 
 GLOBAL = driver.CUstreamCaptureMode.CU_STREAM_CAPTURE_MODE_GLOBAL
 

@@ -1,11 +1,11 @@
 """Text that an editor has begun with a byte-order mark is the same code."""
 
 import pytest
-from core_kit import compiled
 from cuda.bindings import nvjitlink, nvvm
 from cuda.core import Linker, ObjectCode, Program
 from cuda.core._utils.cuda_utils import NVRTCError
-from test_programs import nvvm_ir, result_of
+
+from tests.core.helpers import compiled, nvvm_ir, result_of
 
 MARK = "\ufeff"
 SOURCE = 'extern "C" __global__ void k(int *out) {\r\n*out = __LINE__; }'

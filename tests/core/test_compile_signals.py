@@ -1,7 +1,8 @@
-"""A process's first compilation leaves its signals alone. tests/c/core_signals.c has more."""
+"""A process's first compilation leaves its signals alone. test_signals.c has more."""
 
 import pytest
-from support import output_of, python
+
+from tests.support import output_of, python
 
 START = """
         import ctypes, signal, threading, time

@@ -1,5 +1,5 @@
 /* Mistakes in using the public API fail with a message that names the cause. */
-#include "core_support.h"
+#include "helpers.h"
 
 #include "generated/driver_api.h"
 

@@ -3,7 +3,11 @@
 import os
 import time
 
-from support import python, run
+import pytest
+
+from tests.support import python, run
+
+pytestmark = pytest.mark.races
 
 START = """
     import ctypes, os, random, sys, threading, time

@@ -1,6 +1,6 @@
 /* Compiling, launching and moving data through the public API. */
-#include "core_support.h"
-#include "threads.h"
+#include "../support/threads.h"
+#include "helpers.h"
 
 #define COUNT 1000
 

@@ -4,10 +4,10 @@ import gc
 import weakref
 
 import pytest
-from core_kit import compiled
 from cuda.bindings import driver
-from support import build_library, ok, output_of, python
-from test_programs import TEMPLATE, result_of
+
+from tests.core.helpers import TEMPLATE, compiled, result_of
+from tests.support import build_library, ok, output_of, python
 
 # As NVIDIA's may, it gives a library the address of one that has been unloaded.
 DRIVER = r"""

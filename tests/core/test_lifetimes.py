@@ -9,7 +9,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from core_kit import ONE, Foreign, adder, compiled, fetch, held, is_waiting, zeros
 from cuda.core import (
     Buffer,
     DeviceMemoryResource,
@@ -19,8 +18,10 @@ from cuda.core import (
     launch,
 )
 from cuda.core.utils import StridedMemoryView
-from support import python, run
-from test_core_promises import START
+
+from tests.core.helpers import ONE, Foreign, adder, compiled, fetch, held, is_waiting, zeros
+from tests.core.test_promises import START
+from tests.support import python, run
 
 
 class Wrapping(MemoryResource):

@@ -1,5 +1,5 @@
 /* What only the C API offers, and the contracts of its headers that Python cannot reach. */
-#include "core_support.h"
+#include "helpers.h"
 
 static cupric_device *device;
 static cupric_stream *stream;

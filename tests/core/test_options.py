@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from core_kit import ONE, compiled, fetch, zeros
 from cuda.bindings import nvjitlink
 from cuda.core import (
     DeviceMemoryResource,
@@ -22,7 +21,8 @@ from cuda.core import (
     launch,
 )
 from cuda.core._utils.cuda_utils import CUDAError
-from test_programs import CALLEE, CALLER, nvvm_ir, result_of
+
+from tests.core.helpers import CALLEE, CALLER, ONE, compiled, fetch, nvvm_ir, result_of, zeros
 
 pytestmark = pytest.mark.filterwarnings("error")
 

@@ -1,6 +1,6 @@
 /* Asking for the types of a kernel's parameters, and source that begins with a byte-order mark. */
-#include "core_support.h"
-#include "threads.h"
+#include "../support/threads.h"
+#include "helpers.h"
 
 #define PARAMETERS "(float, unsigned, bool, double *, float4) {}"
 

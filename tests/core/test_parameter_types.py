@@ -13,11 +13,11 @@ import sys
 
 import numpy as np
 import pytest
-from core_kit import ONE, compiled, fetch
 from cuda.bindings import driver, nvfatbin, nvjitlink
 from cuda.core import Kernel, Linker, ObjectCode, Program, launch
-from support import build_object_and_archive, ok, output_of, python
-from test_programs import nvvm_ir
+
+from tests.core.helpers import ONE, compiled, fetch, nvvm_ir
+from tests.support import build_object_and_archive, ok, output_of, python
 
 HEADER = ".version 8.0\n.target sm_75\n.address_size 64\n"
 SOURCE = 'extern "C" __global__ void k(double *out, float x, size_t n) { *out = x + (double)n; }'
@@ -155,7 +155,7 @@ def test_code_that_is_compiled_or_linked_here(device, stream):
 
 def test_cubin_for_a_gpu_ends_with_its_types_and_has_no_ptx():
     code = """
-        import test_parameter_types as test
+        from tests.core import test_parameter_types as test
         for arch in "90", "100":
             for cubin in test.ways_to_a_cubin(arch):
                 assert b".entry" not in cubin.code

@@ -6,9 +6,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from core_kit import zeros
 from cuda.core import LegacyPinnedMemoryResource
 from cuda.core.utils import StridedMemoryView
+
+from tests.core.helpers import zeros
 
 CPU, CUDA_HOST, VULKAN = 1, 3, 7
 Deleter = ctypes.CFUNCTYPE(None, ctypes.c_void_p)

@@ -1,4 +1,4 @@
-"""What Cupric's cuda.core promises beyond NVIDIA's. What they share is in tests/python/core."""
+"""What Cupric's cuda.core promises beyond NVIDIA's. What they share is in compatible/."""
 
 import copy
 import ctypes
@@ -10,7 +10,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from core_kit import ONE, adder, compiled, fetch, kernel_of, zeros
 from cuda.bindings import driver, nvfatbin
 from cuda.core import (
     DeviceMemoryResource,
@@ -26,7 +25,9 @@ from cuda.core import (
 )
 from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.utils import StridedMemoryView
-from support import CUPRIC, ROOT, build_object_and_archive, output_of, python
+
+from tests.core.helpers import ONE, adder, compiled, fetch, kernel_of, zeros
+from tests.support import CUPRIC, ROOT, build_object_and_archive, output_of, python
 
 START = """
         import cupric.core as core

@@ -3,10 +3,13 @@
 import inspect
 import json
 import sys
-from pathlib import Path
 
+import pytest
 from cupric import core, io
-from support import output_of
+
+from tests.support import output_of_module
+
+pytestmark = pytest.mark.properties
 
 # An abstract class, and enums.
 NOT_TRIED = {"MemoryResource", "MemcpyOverlapMode", "MemcpySrcAccessOrder"}
@@ -34,8 +37,7 @@ def arguments_of(name, function):
 
 
 def test_every_argument_option_and_attribute(tmp_path):
-    script = Path(__file__).with_name("core_trials.py")
-    report = json.loads(output_of([sys.executable, script], cwd=tmp_path, CUPRIC_DEVICE="cpu"))
+    report = json.loads(output_of_module("tests.core.try_arguments", cwd=tmp_path, CUPRIC_DEVICE="cpu"))
     print(f"{len(report['tried'])} arguments, options and attributes; {report['count']} trials")
     assert report["faults"] == {}
     assert set(arguments_of_everything()) - set(report["tried"]) == set()

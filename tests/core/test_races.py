@@ -12,12 +12,15 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from core_kit import ONE, adder, compiled, fetch, zeros
 from cuda.bindings import cufile, driver, nvjitlink
 from cuda.core import DeviceMemoryResource, LegacyPinnedMemoryResource, Linker, Program, launch
 from cupric import io
-from support import download, ok
-from test_compilers import PTX, TOOLS
+
+from tests.bindings.test_compilers import PTX, TOOLS
+from tests.core.helpers import ONE, adder, compiled, fetch, zeros
+from tests.support import download, ok
+
+pytestmark = pytest.mark.races
 
 CASES = 14
 SECONDS = float(os.environ.get("DURATION", 0)) / CASES
@@ -77,7 +80,7 @@ def race(device, make, use, close=lambda thing: thing.close(), refusal=CLOSED, f
                 assert refusal[1] in str(error) and was_served, error
 
 
-# cuda.core and cupric.io. A launch's stream and buffer race in test_core_lifetimes.py.
+# cuda.core and cupric.io. A launch's stream and buffer race in test_lifetimes.py.
 
 
 def test_event(device, stream):

@@ -1,6 +1,6 @@
 /* The program's handlers of signals stay in force during its first compilation, and as they were after it. */
-#include "core_support.h"
-#include "threads.h"
+#include "../support/threads.h"
+#include "helpers.h"
 
 #include <signal.h>
 #include <stdatomic.h>

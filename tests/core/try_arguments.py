@@ -10,12 +10,13 @@ import warnings
 from collections.abc import Iterable
 from pathlib import Path
 
-import awkward
 import numpy as np
-from core_calls import CALLS, NAMES, Things
 from cupric import core
 from cupric.bindings.nvjitlink import nvJitLinkError
 from cupric.core._utils.cuda_utils import CUDAError
+
+from tests.core.valid_calls import CALLS, NAMES, Things
+from tests.support import awkward
 
 # These come from further down, where the argument has no name, and give the cause instead.
 PASSED_ON = (awkward.OwnError, CUDAError, nvJitLinkError, OSError, EOFError)

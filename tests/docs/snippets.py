@@ -6,9 +6,9 @@ import shlex
 import sys
 from typing import NamedTuple
 
-from support import CUFILE_PROGRAM, CUPRIC, ROOT, run
+from tests.support import CUFILE_PROGRAM, CUPRIC, ROOT, run
 
-PAGES = [ROOT / "README.md", ROOT / "api/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "api/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
 MARK = "\n-- this snippet --\n"
 

@@ -6,7 +6,8 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import ROOT, build_library, output_of, python, run
+
+from tests.support import ROOT, build_library, output_of, python, run
 
 
 def stand_in(path, registration="0"):
@@ -75,3 +76,7 @@ def test_the_chart_shows_the_tables_of_the_manual(tmp_path):
     chart = page.with_suffix(".svg").read_text()
     assert "whole read (the bus)" in chart
     assert chart == (ROOT / "docs/performance.svg").read_text(), "run bench/report.py docs/performance.md"
+
+
+def test_saxpy_benchmark_checks_its_results(programs):
+    assert "as fast as one" in output_of([programs / "bench_saxpy", 100001])

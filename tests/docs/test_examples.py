@@ -8,7 +8,8 @@ import sys
 
 import numpy as np
 import pytest
-from support import CUPRIC, ROOT, hide_libraries, output_of, run
+
+from tests.support import CUPRIC, ROOT, hide_libraries, output_of, run
 
 CHUNK = 256 << 20
 

@@ -1,14 +1,15 @@
 """The manual: every snippet runs, and every link leads somewhere.
 
-tests/install runs the snippets that set up, and tests/python/clients those that need the clients.
+tests/install runs the snippets that set up, and tests/clients those that need the clients.
 """
 
 import os
 import re
 
 import pytest
-from snippets import FENCE, PAGES, Reader, snippets_of
-from support import ROOT
+
+from tests.docs.snippets import FENCE, PAGES, Reader, snippets_of
+from tests.support import ROOT
 
 
 def to_run(page):

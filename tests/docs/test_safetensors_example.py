@@ -8,7 +8,8 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
-from support import ROOT, output_of, python, run
+
+from tests.support import ROOT, output_of, python, run
 
 EXAMPLE = ROOT / "examples/load_safetensors.py"
 example = runpy.run_path(str(EXAMPLE))

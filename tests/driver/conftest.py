@@ -1,36 +1,6 @@
-"""The driver suite: each test passes unchanged on a GPU and on the CPU device."""
+"""The driver API. Each test here passes unchanged on a GPU and on the CPU device.
 
-import kit
-import pytest
-from cuda.bindings import driver
-from support import ok
-from workbench import Bench
+Those in cpu/ hold the CPU device to what only it promises.
+"""
 
-
-@pytest.hookimpl(wrapper=True)
-def pytest_runtest_call():
-    kit.mismatches.clear()
-    try:
-        return (yield)
-    finally:
-        if kit.mismatches:
-            pytest.fail("\n".join(kit.mismatches), pytrace=False)
-
-
-@pytest.fixture(autouse=True)
-def context():
-    """The primary context, alone on the thread's stack."""
-    ok(driver.cuInit(0))
-    primary = ok(driver.cuDevicePrimaryCtxRetain(0))
-    while driver.cuCtxPopCurrent()[0] == 0:
-        pass
-    ok(driver.cuCtxSetCurrent(primary))
-    return primary
-
-
-@pytest.fixture
-def bench(context):
-    made = Bench()
-    yield made
-    ok(driver.cuCtxSetCurrent(context))
-    made.close()
+from tests.driver.fixtures import context, scope  # noqa: F401

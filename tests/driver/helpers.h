@@ -1,9 +1,9 @@
 /* What the driver, PTX and CPU device tests share. */
-#ifndef CUPRIC_TESTS_DRIVER_SUPPORT_H
-#define CUPRIC_TESTS_DRIVER_SUPPORT_H
+#ifndef CUPRIC_TESTS_DRIVER_HELPERS_H
+#define CUPRIC_TESTS_DRIVER_HELPERS_H
 
+#include "../support/check.h"
 #include "base/util.h"
-#include "check.h"
 #include "loader/calls.h"
 
 #include <stdarg.h>

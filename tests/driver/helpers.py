@@ -1,35 +1,33 @@
-"""What the driver suite shares. A mismatch does not end its test, so one run on a GPU shows them all."""
+"""What the tests of the driver API, the runtime API and PTX share."""
 
 import ctypes
 import functools
-import inspect
-from pathlib import Path
+from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
-from cuda.bindings import driver, nvrtc
-from support import ok
+from cuda.bindings import driver, nvrtc, runtime
 
-mismatches = []
+from tests.support import IMPORT_PATH, ok, output_of, python
 
 
-def _note(text):
-    caller = inspect.stack()[2]
-    mismatches.append(f"{Path(caller.filename).name}:{caller.lineno}: {text}")
+def _enumerators(module, prefix):
+    kinds = [getattr(getattr(module, name), "__members__", {}) for name in dir(module)]
+    members = {name: member for kind in kinds for name, member in kind.items()}
+    return SimpleNamespace(**{name.removeprefix(prefix): member for name, member in members.items()})
+
+
+CU, RT = _enumerators(driver, "CU_"), _enumerators(runtime, "cuda")
 
 
 def gives(result, status):
     """Checks a call's status, named without `CUDA_ERROR_`, `CUDA_`, `cudaError` or `cuda`."""
-    if result[0].name not in (
-        f"CUDA_ERROR_{status}",
-        f"CUDA_{status}",
-        f"cudaError{status}",
-        f"cuda{status}",
-    ):
-        _note(f"{result[0].name}, not {status}")
+    __tracebackhide__ = True
+    spellings = [prefix + status for prefix in ("CUDA_ERROR_", "CUDA_", "cudaError", "cuda")]
+    assert result[0].name in spellings, f"{result[0].name}, not {status}"
 
 
 def same(actual, expected, label=""):
-    if actual != expected:
-        _note(f"{actual!r:.400}, not {expected!r:.400} {label}")
+    assert actual == expected, f"{actual!r:.400}, not {expected!r:.400} {label}"
 
 
 @functools.cache
@@ -57,3 +55,71 @@ def read(address, size):
     host = bytearray(size)
     ok(driver.cuMemcpyDtoH(host, address, size))
     return bytes(host)
+
+
+def alone(test, **variables):
+    """Runs a test in a new process, in which CUDA is not initialised."""
+
+    @functools.wraps(test)
+    def start():
+        code = f"""
+            import sys, cupric
+            cupric.activate()
+            sys.path[:0] = {IMPORT_PATH!r}
+            from {test.__module__} import {test.__name__} as test
+            test.__wrapped__()
+        """
+        output_of(python(code), **variables)
+
+    return start
+
+
+def start():
+    ok(driver.cuInit(0))
+    primary = ok(driver.cuDevicePrimaryCtxRetain(0))
+    ok(driver.cuCtxSetCurrent(primary))
+    return primary
+
+
+def on_new_thread(function, context=None):
+    def call():
+        ok(driver.cuCtxSetCurrent(context or 0))
+        return function()
+
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(call).result()
+
+
+def location(kind, number=0):
+    return driver.CUmemLocation(type=getattr(CU, f"MEM_LOCATION_TYPE_{kind}"), id=number)
+
+
+def pool_properties(kind="DEVICE", number=0, **more):
+    return driver.CUmemPoolProps(
+        allocType=CU.MEM_ALLOCATION_TYPE_PINNED, location=location(kind, number), **more
+    )
+
+
+def copy_description(kind, source, destination, **members):
+    """Each end is a dictionary of members without their prefix, with one of Host, Device and Array."""
+    for prefix, end in (("src", source), ("dst", destination)):
+        (place,) = {"Host", "Device", "Array"} & set(end)
+        members[f"{prefix}MemoryType"] = getattr(CU, f"MEMORYTYPE_{place.upper()}")
+        members |= {prefix + name: value for name, value in end.items()}
+    return kind(**members)
+
+
+def row_copy(destination, source, size):
+    ends = {"Device": source}, {"Device": destination}
+    return copy_description(driver.CUDA_MEMCPY3D, *ends, WidthInBytes=size, Height=1, Depth=1)
+
+
+def launch(executable):
+    ok(driver.cuGraphLaunch(executable, 0))
+    ok(driver.cuStreamSynchronize(0))
+
+
+def result_of(executable, number):
+    number.value = 0
+    launch(executable)
+    return number.value

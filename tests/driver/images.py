@@ -5,8 +5,9 @@ import struct
 from contextlib import contextmanager
 
 from cuda.bindings import driver, nvfatbin, nvjitlink
-from kit import packed, read
-from support import ok, output_of
+
+from tests.driver.helpers import packed, read
+from tests.support import ok, output_of
 
 HEADER = b".version 8.0\n.target sm_90\n.address_size 64\n"
 JIT = driver.CUjit_option

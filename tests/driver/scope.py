@@ -1,25 +1,13 @@
-"""Memory, streams and work for the driver suite. `Bench` undoes what a test made."""
+"""Memory, streams and work for a test of the driver API. A `Scope` destroys what was made through it."""
 
 import contextlib
 import ctypes
-import functools
 import threading
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
-from types import SimpleNamespace
 
-from cuda.bindings import driver, runtime
-from kit import compiled, packed
-from support import ROOT, ok, output_of, python
+from cuda.bindings import driver
 
-
-def _enumerators(module, prefix):
-    kinds = [getattr(getattr(module, name), "__members__", {}) for name in dir(module)]
-    members = {name: member for kind in kinds for name, member in kind.items()}
-    return SimpleNamespace(**{name.removeprefix(prefix): member for name, member in members.items()})
-
-
-CU, RT = _enumerators(driver, "CU_"), _enumerators(runtime, "cuda")
+from tests.driver.helpers import CU, compiled, packed
+from tests.support import ok
 
 SOURCE = """
 /* The digits of the result show which ran, and in what order. */
@@ -32,72 +20,11 @@ HOST_FUNCTION = ctypes.CFUNCTYPE(None, ctypes.c_void_p)
 CALLBACK = ctypes.CFUNCTYPE(None, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p)
 
 
-def alone(test, **variables):
-    """Runs a test in a new process, in which CUDA is not initialised."""
-
-    @functools.wraps(test)
-    def start():
-        here = Path(__file__).parent
-        code = f"""
-            import sys, cupric
-            cupric.activate()
-            sys.path[:0] = {[str(here), str(here / "ptx"), str(here.parent), str(ROOT / "tools")]!r}
-            import kit, {test.__module__} as tests
-            try:
-                tests.{test.__name__}.__wrapped__()
-            finally:
-                print(*kit.mismatches, sep="\\n")
-        """
-        assert not (mismatches := output_of(python(code), **variables)), mismatches
-
-    return start
-
-
-def start():
-    ok(driver.cuInit(0))
-    primary = ok(driver.cuDevicePrimaryCtxRetain(0))
-    ok(driver.cuCtxSetCurrent(primary))
-    return primary
-
-
-def on_new_thread(function, context=None):
-    def call():
-        ok(driver.cuCtxSetCurrent(context or 0))
-        return function()
-
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(call).result()
-
-
-def location(kind, number=0):
-    return driver.CUmemLocation(type=getattr(CU, f"MEM_LOCATION_TYPE_{kind}"), id=number)
-
-
-def pool_properties(kind="DEVICE", number=0, **more):
-    return driver.CUmemPoolProps(
-        allocType=CU.MEM_ALLOCATION_TYPE_PINNED, location=location(kind, number), **more
-    )
-
-
-def copy_description(kind, source, destination, **members):
-    """Each end is a dictionary of members without their prefix, with one of Host, Device and Array."""
-    for prefix, end in (("src", source), ("dst", destination)):
-        (place,) = {"Host", "Device", "Array"} & set(end)
-        members[f"{prefix}MemoryType"] = getattr(CU, f"MEMORYTYPE_{place.upper()}")
-        members |= {prefix + name: value for name, value in end.items()}
-    return kind(**members)
-
-
-def row_copy(destination, source, size):
-    ends = {"Device": source}, {"Device": destination}
-    return copy_description(driver.CUDA_MEMCPY3D, *ends, WidthInBytes=size, Height=1, Depth=1)
-
-
 class Gate:
     """Holds up a stream until it is opened. It opens by itself rather than let a test hang."""
 
-    def __init__(self, bench, stream):
-        self.word = bench.number()
+    def __init__(self, scope, stream):
+        self.word = scope.number()
         self.forced = False
         self.watchdog = threading.Timer(5, self._force)
         ok(driver.cuStreamWaitValue32(stream, ctypes.addressof(self.word), 1, CU.STREAM_WAIT_VALUE_EQ))
@@ -119,7 +46,7 @@ class Gate:
         return self.word.value == 1
 
 
-class Bench(contextlib.ExitStack):
+class Scope(contextlib.ExitStack):
     def __init__(self):
         super().__init__()
         self.gates, self.streams, self.kept = [], [], []
@@ -191,14 +118,3 @@ class Bench(contextlib.ExitStack):
 
     def add_append(self, graph, after, number, digit):
         return ok(driver.cuGraphAddKernelNode(graph, after, len(after), self.append_node(number, digit)))
-
-
-def launch(executable):
-    ok(driver.cuGraphLaunch(executable, 0))
-    ok(driver.cuStreamSynchronize(0))
-
-
-def result_of(executable, number):
-    number.value = 0
-    launch(executable)
-    return number.value

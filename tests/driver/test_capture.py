@@ -4,22 +4,34 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from kit import compiled, gives, read, same
-from support import ok
-from workbench import CALLBACK, CU, SOURCE, launch, location, on_new_thread, pool_properties, result_of
+
+from tests.driver.helpers import (
+    CU,
+    compiled,
+    gives,
+    launch,
+    location,
+    on_new_thread,
+    pool_properties,
+    read,
+    result_of,
+    same,
+)
+from tests.driver.scope import CALLBACK, SOURCE
+from tests.support import ok
 
 GLOBAL, LOCAL, RELAXED = driver.CUstreamCaptureMode
 NONE, ACTIVE, INVALIDATED = driver.CUstreamCaptureStatus
 
 
-def begin(bench, mode=GLOBAL, flags=CU.STREAM_NON_BLOCKING):
-    stream = bench.stream(flags)
+def begin(scope, mode=GLOBAL, flags=CU.STREAM_NON_BLOCKING):
+    stream = scope.stream(flags)
     ok(driver.cuStreamBeginCapture(stream, mode))
     return stream
 
 
-def end(bench, stream):
-    return bench.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy)
+def end(scope, stream):
+    return scope.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy)
 
 
 def status(stream):
@@ -31,81 +43,81 @@ def follow(stream, other, event):
     return driver.cuStreamWaitEvent(stream, event, 0)
 
 
-def test_work_is_recorded_and_not_run(bench):
-    number, result, seen = bench.number(), bench.memory(8), []
-    stream = begin(bench)
+def test_work_is_recorded_and_not_run(scope):
+    number, result, seen = scope.number(), scope.memory(8), []
+    stream = begin(scope)
     scratch = ok(driver.cuMemAllocAsync(8, stream))
     ok(driver.cuMemsetD8Async(scratch, 4, 1, stream))
     ok(driver.cuMemcpyDtoHAsync(ctypes.addressof(number), scratch, 1, stream))
     ok(driver.cuMemFreeAsync(scratch, stream))
-    ok(bench.append(stream, number, 2))
-    ok(driver.cuLaunchHostFunc(stream, bench.function(lambda _: seen.append(number.value)), 0))
+    ok(scope.append(stream, number, 2))
+    ok(driver.cuLaunchHostFunc(stream, scope.function(lambda _: seen.append(number.value)), 0))
     ok(driver.cuStreamWriteValue32(stream, result, 9, 0))
-    graph = end(bench, stream)
+    graph = end(scope, stream)
     ok(driver.cuCtxSynchronize())
     same((status(stream), number.value, seen), (NONE, 0, []))
     kinds = [ok(driver.cuGraphNodeGetType(node)).name for node in ok(driver.cuGraphGetNodes(graph, 7))[0]]
     expected = ["MEM_ALLOC", "MEMSET", "MEMCPY", "MEM_FREE", "KERNEL", "HOST", "BATCH_MEM_OP"]
     same(kinds, [f"CU_GRAPH_NODE_TYPE_{kind}" for kind in expected])
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     launch(executable)
     launch(executable)
     same((seen, read(result, 1)), ([42, 42], b"\x09"))
 
 
-def test_streams_fork_and_join(bench):
-    number, aside, event, other = bench.number(), bench.number(), bench.event(), bench.stream()
-    stream = begin(bench)
-    ok(bench.append(stream, number, 1))
+def test_streams_fork_and_join(scope):
+    number, aside, event, other = scope.number(), scope.number(), scope.event(), scope.stream()
+    stream = begin(scope)
+    ok(scope.append(stream, number, 1))
     ok(follow(other, stream, event))
     same(status(other), ACTIVE)
     same(*(ok(driver.cuStreamGetCaptureInfo(each))[1:4] for each in (stream, other)))
-    ok(bench.append(other, number, 2))
-    ok(bench.append(stream, aside, 7))
+    ok(scope.append(other, number, 2))
+    ok(scope.append(stream, aside, 7))
     ok(follow(stream, other, event))
     same(ok(driver.cuStreamGetCaptureInfo(stream))[-1], 2)
-    ok(bench.append(stream, number, 3))
-    graph = end(bench, stream)
+    ok(scope.append(stream, number, 3))
+    graph = end(scope, stream)
     same((status(other), ok(driver.cuGraphGetEdges(graph))[-1]), (NONE, 4))
-    same((result_of(bench.executable(graph), number), aside.value), (123, 7))
+    same((result_of(scope.executable(graph), number), aside.value), (123, 7))
     gives(driver.cuEventQuery(event), "INVALID_VALUE")
     gives(driver.cuStreamWaitEvent(other, event, 0), "INVALID_VALUE")
 
 
-def test_capture_into_a_graph_and_between_its_nodes(bench):
-    graph, stream, number = bench.graph(), bench.stream(), bench.number()
-    first = bench.add_append(graph, [], number, 1)
+def test_capture_into_a_graph_and_between_its_nodes(scope):
+    graph, stream, number = scope.graph(), scope.stream(), scope.number()
+    first = scope.add_append(graph, [], number, 1)
     ok(driver.cuStreamBeginCaptureToGraph(stream, graph, [first], None, 1, GLOBAL))
-    ok(bench.append(stream, number, 2))
+    ok(scope.append(stream, number, 2))
     _, _, target, last, _, _ = ok(driver.cuStreamGetCaptureInfo(stream))
-    third = bench.add_append(target, last, number, 3)
+    third = scope.add_append(target, last, number, 3)
     replace = CU.STREAM_SET_CAPTURE_DEPENDENCIES
     ok(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, replace))
     gives(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, 0x100), "INVALID_VALUE")
-    ok(bench.append(stream, number, 4))
+    ok(scope.append(stream, number, 4))
     same(ok(driver.cuStreamEndCapture(stream)), graph)
-    same((ok(driver.cuGraphGetEdges(graph))[-1], result_of(bench.executable(graph), number)), (3, 1234))
+    same((ok(driver.cuGraphGetEdges(graph))[-1], result_of(scope.executable(graph), number)), (3, 1234))
     gives(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, replace), "ILLEGAL_STATE")
 
 
-def test_external_events_become_nodes(bench):
-    event, stream = bench.event(), begin(bench)
+def test_external_events_become_nodes(scope):
+    event, stream = scope.event(), begin(scope)
     ok(driver.cuStreamWaitEvent(stream, event, CU.EVENT_WAIT_EXTERNAL))
     ok(driver.cuEventRecordWithFlags(event, stream, CU.EVENT_RECORD_EXTERNAL))
-    nodes, _ = ok(driver.cuGraphGetNodes(end(bench, stream), 2))
+    nodes, _ = ok(driver.cuGraphGetNodes(end(scope, stream), 2))
     kinds = [ok(driver.cuGraphNodeGetType(node)) for node in nodes]
     same(kinds, [CU.GRAPH_NODE_TYPE_WAIT_EVENT, CU.GRAPH_NODE_TYPE_EVENT_RECORD])
 
 
-def test_beginning_and_ending(bench):
+def test_beginning_and_ending(scope):
     gives(driver.cuStreamBeginCapture(driver.CU_STREAM_LEGACY, GLOBAL), "STREAM_CAPTURE_UNSUPPORTED")
-    gives(driver.cuStreamBeginCapture(bench.stream(), 99), "INVALID_VALUE")
-    gives(driver.cuStreamEndCapture(bench.stream()), "ILLEGAL_STATE")
-    stream = begin(bench)
+    gives(driver.cuStreamBeginCapture(scope.stream(), 99), "INVALID_VALUE")
+    gives(driver.cuStreamEndCapture(scope.stream()), "ILLEGAL_STATE")
+    stream = begin(scope)
     gives(driver.cuStreamBeginCapture(stream, GLOBAL), "ILLEGAL_STATE")
-    same(ok(driver.cuGraphGetNodes(end(bench, stream)))[1], 0)
+    same(ok(driver.cuGraphGetNodes(end(scope, stream)))[1], 0)
     ok(driver.cuStreamBeginCapture(driver.CU_STREAM_PER_THREAD, GLOBAL))
-    end(bench, driver.CU_STREAM_PER_THREAD)
+    end(scope, driver.CU_STREAM_PER_THREAD)
 
 
 SPOILERS = {
@@ -127,57 +139,57 @@ SPOILERS = {
 
 
 @pytest.mark.parametrize("name", SPOILERS)
-def test_spoilt_capture(bench, name):
-    number, other, graph = bench.number(), bench.stream(), bench.graph()
-    bench.add_append(graph, [], number, 1)
+def test_spoilt_capture(scope, name):
+    number, other, graph = scope.number(), scope.stream(), scope.graph()
+    scope.add_append(graph, [], number, 1)
     things = {
-        "address": bench.memory(1),
-        "inside": bench.event(),
-        "outside": bench.event(),
-        "callback": bench.function(lambda *_: None, CALLBACK),
-        "executable": bench.executable(graph),
+        "address": scope.memory(1),
+        "inside": scope.event(),
+        "outside": scope.event(),
+        "callback": scope.function(lambda *_: None, CALLBACK),
+        "executable": scope.executable(graph),
     }
-    ok(bench.append(other, number, 1))
+    ok(scope.append(other, number, 1))
     ok(driver.cuEventRecord(things["outside"], other))
-    stream = things["stream"] = begin(bench, RELAXED, flags=0)
+    stream = things["stream"] = begin(scope, RELAXED, flags=0)
     ok(driver.cuEventRecord(things["inside"], stream))
     call, expected = SPOILERS[name]
     gives(call(things), expected)
     same(status(stream), INVALIDATED)
-    gives(bench.append(stream, number, 1), "STREAM_CAPTURE_INVALIDATED")
+    gives(scope.append(stream, number, 1), "STREAM_CAPTURE_INVALIDATED")
     gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_INVALIDATED")
     same(status(stream), NONE)
 
 
-def test_legacy_stream_beside_a_capture(bench):
-    address = bench.memory(1)
-    stream = begin(bench, flags=0)
+def test_legacy_stream_beside_a_capture(scope):
+    address = scope.memory(1)
+    stream = begin(scope, flags=0)
     gives(driver.cuStreamIsCapturing(0), "STREAM_CAPTURE_IMPLICIT")
-    end(bench, stream)
-    stream = begin(bench)
+    end(scope, stream)
+    stream = begin(scope)
     gives(driver.cuMemsetD8(address, 0, 1), "SUCCESS")
-    end(bench, stream)
+    end(scope, stream)
 
 
-def test_streams_that_do_not_match(bench):
-    number, event, other = bench.number(), bench.event(), bench.stream()
-    stream = begin(bench)
+def test_streams_that_do_not_match(scope):
+    number, event, other = scope.number(), scope.event(), scope.stream()
+    stream = begin(scope)
     ok(follow(other, stream, event))
-    ok(bench.append(other, number, 1))
+    ok(scope.append(other, number, 1))
     gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_UNJOINED")
     same((status(stream), status(other)), (NONE, NONE))
-    stream = begin(bench)
+    stream = begin(scope)
     ok(follow(other, stream, event))
     gives(driver.cuStreamEndCapture(other), "STREAM_CAPTURE_UNMATCHED")
     gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_INVALIDATED")
-    gives(follow(begin(bench), begin(bench), event), "STREAM_CAPTURE_MERGE")
+    gives(follow(begin(scope), begin(scope), event), "STREAM_CAPTURE_MERGE")
 
 
-def test_ending_on_another_thread(bench, context):
-    strict = begin(bench, LOCAL)
+def test_ending_on_another_thread(scope, context):
+    strict = begin(scope, LOCAL)
     gives(on_new_thread(lambda: driver.cuStreamEndCapture(strict), context), "STREAM_CAPTURE_WRONG_THREAD")
-    relaxed = begin(bench, RELAXED)
-    on_new_thread(lambda: end(bench, relaxed), context)
+    relaxed = begin(scope, RELAXED)
+    on_new_thread(lambda: end(scope, relaxed), context)
 
 
 @pytest.mark.parametrize(
@@ -192,34 +204,34 @@ def test_ending_on_another_thread(bench, context):
         (RELAXED, GLOBAL, False, True),
     ],
 )
-def test_modes(bench, context, mode, thread_mode, elsewhere, allowed):
+def test_modes(scope, context, mode, thread_mode, elsewhere, allowed):
     def allocate():
         same(ok(driver.cuThreadExchangeStreamCaptureMode(thread_mode)), GLOBAL)
         result = driver.cuMemAlloc(16)
         same(ok(driver.cuThreadExchangeStreamCaptureMode(GLOBAL)), thread_mode)
         return result
 
-    stream = begin(bench, mode)
+    stream = begin(scope, mode)
     result = on_new_thread(allocate, context) if elsewhere else allocate()
     gives(result, "SUCCESS" if allowed else "STREAM_CAPTURE_UNSUPPORTED")
     same(status(stream), ACTIVE if allowed else INVALIDATED)
     if allowed:
-        bench.own(result, driver.cuMemFree)
+        scope.own(result, driver.cuMemFree)
 
 
-def test_calls_beside_a_strict_capture(bench):
-    stream, other, event, address = bench.stream(), bench.stream(), bench.event(), bench.memory(1)
-    managed = bench.own(driver.cuMemAllocManaged(16, CU.MEM_ATTACH_GLOBAL), driver.cuMemFree)
+def test_calls_beside_a_strict_capture(scope):
+    stream, other, event, address = scope.stream(), scope.stream(), scope.event(), scope.memory(1)
+    managed = scope.own(driver.cuMemAllocManaged(16, CU.MEM_ATTACH_GLOBAL), driver.cuMemFree)
     ok(driver.cuEventRecord(event, other))
     pool, default = (
-        bench.own(driver.cuMemPoolCreate(pool_properties()), driver.cuMemPoolDestroy),
+        scope.own(driver.cuMemPoolCreate(pool_properties()), driver.cuMemPoolDestroy),
         ok(driver.cuDeviceGetMemPool(0)),
     )
     threshold, here = CU.MEMPOOL_ATTR_RELEASE_THRESHOLD, location("DEVICE")
     access = driver.CUmemAccessDesc(location=here, flags=CU.MEM_ACCESS_FLAGS_PROT_READWRITE)
     shape = driver.CUDA_ARRAY3D_DESCRIPTOR(Width=8, Format=1, NumChannels=1)
     library = driver.cuLibraryLoadData(compiled(SOURCE), [], [], 0, [], [], 0)
-    graph = bench.graph()
+    graph = scope.graph()
     forbidden = [
         (driver.cuPointerSetAttribute, 0, CU.POINTER_ATTRIBUTE_SYNC_MEMOPS, address),
         (driver.cuMemAdvise, managed, 16, CU.MEM_ADVISE_SET_READ_MOSTLY, here),
@@ -233,14 +245,14 @@ def test_calls_beside_a_strict_capture(bench):
         (driver.cuMemPoolGetAccess, pool, here),
         (driver.cuMemPoolSetAccess, pool, [access], 1),
         (driver.cuMemPoolTrimTo, pool, 0),
-        (driver.cuMemFreeAsync, bench.own(driver.cuMemAllocAsync(16, other), driver.cuMemFree), other),
-        (driver.cuArrayDestroy, bench.own(driver.cuArray3DCreate(shape), driver.cuArrayDestroy)),
+        (driver.cuMemFreeAsync, scope.own(driver.cuMemAllocAsync(16, other), driver.cuMemFree), other),
+        (driver.cuArrayDestroy, scope.own(driver.cuArray3DCreate(shape), driver.cuArrayDestroy)),
         (driver.cuCtxSetLimit, CU.LIMIT_STACK_SIZE, 1024),
         (driver.cuCtxSetCacheConfig, CU.FUNC_CACHE_PREFER_NONE),
-        (driver.cuModuleUnload, bench.own(driver.cuModuleLoadData(compiled(SOURCE)), driver.cuModuleUnload)),
-        (driver.cuLibraryUnload, bench.own(library, driver.cuLibraryUnload)),
+        (driver.cuModuleUnload, scope.own(driver.cuModuleLoadData(compiled(SOURCE)), driver.cuModuleUnload)),
+        (driver.cuLibraryUnload, scope.own(library, driver.cuLibraryUnload)),
         (driver.cuGraphInstantiate, graph, 0),
-        (driver.cuGraphExecDestroy, bench.executable(graph)),
+        (driver.cuGraphExecDestroy, scope.executable(graph)),
         (driver.cuProfilerStart,),
         (driver.cuProfilerStop,),
         (driver.cuMemAllocHost, 16),
@@ -268,4 +280,4 @@ def test_calls_beside_a_strict_capture(bench):
     gives(driver.cuDeviceGetGraphMemAttribute(0, CU.GRAPH_MEM_ATTR_USED_MEM_HIGH), "SUCCESS")
     gives(driver.cuDeviceGraphMemTrim(0), "SUCCESS")
     gives(driver.cuMemPrefetchAsync(managed, 16, here, 0, other), "SUCCESS")
-    end(bench, stream)
+    end(scope, stream)

@@ -5,9 +5,10 @@ import mmap
 import os
 
 from cuda.bindings import driver
-from kit import gives, packed, same
-from support import ok
-from workbench import CU, Bench, alone, on_new_thread, start
+
+from tests.driver.helpers import CU, alone, gives, on_new_thread, packed, same, start
+from tests.driver.scope import Scope
+from tests.support import ok
 
 
 def attribute(name):
@@ -218,9 +219,9 @@ def test_memory_ends_with_its_context():
 @alone
 def test_fault_stays_with_the_context():
     start()
-    bench = Bench()
-    stream, event, address = bench.stream(), bench.event(), bench.memory(8)
-    gives(driver.cuLaunchKernel(bench.count_kernel, 1, 1, 1, 1, 1, 1, 0, stream, packed(8), 0), "SUCCESS")
+    scope = Scope()
+    stream, event, address = scope.stream(), scope.event(), scope.memory(8)
+    gives(driver.cuLaunchKernel(scope.count_kernel, 1, 1, 1, 1, 1, 1, 0, stream, packed(8), 0), "SUCCESS")
     gives(driver.cuStreamSynchronize(stream), "ILLEGAL_ADDRESS")
     gives(driver.cuCtxSynchronize(), "ILLEGAL_ADDRESS")
     gives(driver.cuStreamQuery(0), "ILLEGAL_ADDRESS")

@@ -5,9 +5,9 @@ import ctypes
 import numpy
 import pytest
 from cuda.bindings import driver
-from kit import gives, read, same
-from support import ok
-from workbench import CU, copy_description, on_new_thread
+
+from tests.driver.helpers import CU, copy_description, gives, on_new_thread, read, same
+from tests.support import ok
 
 TEXT = b"abcdefghijklmnop"
 BYTE, FLOAT = CU.AD_FORMAT_UNSIGNED_INT8, CU.AD_FORMAT_FLOAT
@@ -23,9 +23,9 @@ def shape(width, height=0, depth=0, form=BYTE, channels=1, flags=0):
     )
 
 
-def test_rows(bench, context):
-    source, target, stream = bench.memory(TEXT), bench.memory(16), bench.stream(0)
-    pinned, result = bench.pinned(b"XYZ"), bench.pinned(16)
+def test_rows(scope, context):
+    source, target, stream = scope.memory(TEXT), scope.memory(16), scope.stream(0)
+    pinned, result = scope.pinned(b"XYZ"), scope.pinned(16)
     ok(driver.cuMemcpyDtoD(target, source + 4, 2))
     ok(driver.cuMemcpyHtoD(target + 2, b"12", 2))
     ok(driver.cuMemcpy(target + 4, pinned, 2))
@@ -39,8 +39,8 @@ def test_rows(bench, context):
     same(ctypes.string_at(result, 16), b"ef12XYabYZZop\0\0\0")
 
 
-def test_stream_stands_in_for_a_current_context(bench):
-    address, stream, spare = bench.memory(TEXT), bench.stream(0), ok(driver.cuMemAlloc(1))
+def test_stream_stands_in_for_a_current_context(scope):
+    address, stream, spare = scope.memory(TEXT), scope.stream(0), ok(driver.cuMemAlloc(1))
 
     def calls():
         gives(driver.cuMemsetD8Async(address, ord("."), 1, stream), "SUCCESS")
@@ -52,23 +52,23 @@ def test_stream_stands_in_for_a_current_context(bench):
     same(read(address, 8), b".b.bopgh")
 
 
-def test_copy_outside_its_allocation(bench):
-    address, other, large = bench.memory(TEXT), bench.memory(4096), bytearray(4 << 20)
+def test_copy_outside_its_allocation(scope):
+    address, other, large = scope.memory(TEXT), scope.memory(4096), bytearray(4 << 20)
     gives(driver.cuMemcpyHtoD(address, large, 0), "SUCCESS")
     gives(driver.cuMemcpyHtoD(address, large, len(large)), "INVALID_VALUE")
     gives(driver.cuMemcpyHtoDAsync(address + 8, large, 9, 0), "INVALID_VALUE")
     gives(driver.cuMemcpyDtoH(large, address + 8, 9), "INVALID_VALUE")
     gives(driver.cuMemcpyDtoD(other, address, 17), "INVALID_VALUE")
     gives(driver.cuMemcpy(address, other, 17), "INVALID_VALUE")
-    gives(driver.cuMemcpyDtoH(bench.pinned(16), other, 17), "INVALID_VALUE")
+    gives(driver.cuMemcpyDtoH(scope.pinned(16), other, 17), "INVALID_VALUE")
     gives(driver.cuMemcpyHtoD(0, large, 1), "INVALID_VALUE")
     gives(driver.cuMemcpyHtoD(address, 0, 1), "INVALID_VALUE")
     same(read(address, 16), TEXT)
 
 
-def test_pageable_memory_is_free_again_after_the_call(bench):
-    address, stream, host = bench.memory(16), bench.stream(), bytearray(TEXT)
-    gate = bench.gate(stream)
+def test_pageable_memory_is_free_again_after_the_call(scope):
+    address, stream, host = scope.memory(16), scope.stream(), bytearray(TEXT)
+    gate = scope.gate(stream)
     ok(driver.cuMemcpyHtoDAsync(address, host, 16, stream))
     host[:] = bytes(16)
     gate.open_soon()
@@ -76,18 +76,18 @@ def test_pageable_memory_is_free_again_after_the_call(bench):
     same(host, TEXT)
 
 
-def test_pinned_memory_is_read_when_the_copy_runs(bench):
-    address, stream, host = bench.memory(4), bench.stream(0), bench.pinned(b"soon")
-    gate = bench.gate(stream)
+def test_pinned_memory_is_read_when_the_copy_runs(scope):
+    address, stream, host = scope.memory(4), scope.stream(0), scope.pinned(b"soon")
+    gate = scope.gate(stream)
     ok(driver.cuMemcpyHtoDAsync(address, host, 4, stream))
     ctypes.memmove(host, b"late", 4)
     gate.open()
     same(read(address, 4), b"late")
 
 
-def test_device_copies_and_fills_do_not_wait(bench):
-    address = bench.memory(TEXT)
-    gate = bench.gate(0)
+def test_device_copies_and_fills_do_not_wait(scope):
+    address = scope.memory(TEXT)
+    gate = scope.gate(0)
     ok(driver.cuMemsetD8(address, ord("."), 2))
     ok(driver.cuMemcpyDtoD(address + 8, address, 4))
     gate.open_soon()
@@ -99,11 +99,11 @@ def test_device_copies_and_fills_do_not_wait(bench):
     [driver.cuMemcpy2D, driver.cuMemcpy2DUnaligned, lambda given: driver.cuMemcpy2DAsync(given, 0)],
     ids=["plain", "unaligned", "in a stream"],
 )
-def test_plane(bench, copy):
+def test_plane(scope, copy):
     source, expected = numbered(6, 20), numpy.zeros((8, 32), numpy.uint8)
     expected[4:7, 9:14] = source[1:4, 2:7]
     start = {"Host": source.ctypes.data, "Pitch": 20, "XInBytes": 2, "Y": 1}
-    end = {"Device": bench.memory(expected.size), "Pitch": 32, "XInBytes": 9, "Y": 4}
+    end = {"Device": scope.memory(expected.size), "Pitch": 32, "XInBytes": 9, "Y": 4}
 
     def attempt(width=5, height=3, **changes):
         return copy(
@@ -129,11 +129,11 @@ def test_plane(bench, copy):
     ],
     ids=["plain", "in a stream", "peer", "peer in a stream"],
 )
-def test_solid(bench, context, kind, copy):
+def test_solid(scope, context, kind, copy):
     source, expected = numbered(4, 6, 16), numpy.zeros((5, 8, 32), numpy.uint8)
     expected[2:4, 4:7, 9:14] = source[1:3, 1:4, 2:7]
-    start = {"Device": bench.memory(source), "Pitch": 16, "Height": 6, "XInBytes": 2, "Y": 1, "Z": 1}
-    end = {"Device": bench.memory(expected.size), "Pitch": 32, "Height": 8, "XInBytes": 9, "Y": 4, "Z": 2}
+    start = {"Device": scope.memory(source), "Pitch": 16, "Height": 6, "XInBytes": 2, "Y": 1, "Z": 1}
+    end = {"Device": scope.memory(expected.size), "Pitch": 32, "Height": 8, "XInBytes": 9, "Y": 4, "Z": 2}
     more = {"srcContext": context, "dstContext": context} if kind is driver.CUDA_MEMCPY3D_PEER else {}
 
     def attempt(**changes):
@@ -146,8 +146,8 @@ def test_solid(bench, context, kind, copy):
     same(read(end["Device"], expected.size), expected.tobytes())
 
 
-def test_row_fills(bench):
-    address, stream = bench.memory(32), bench.stream(0)
+def test_row_fills(scope):
+    address, stream = scope.memory(32), scope.stream(0)
     ok(driver.cuMemsetD8(address, ord("."), 32))
     ok(driver.cuMemsetD16(address + 2, 0x6261, 3))
     ok(driver.cuMemsetD32(address + 12, 0x34333231, 2))
@@ -173,9 +173,9 @@ def test_row_fills(bench):
         (driver.cuMemsetD2D32Async, numpy.uint32, (0,)),
     ],
 )
-def test_plane_fills(bench, fill, element, stream):
+def test_plane_fills(scope, fill, element, stream):
     expected = numpy.zeros((4, 16), element)
-    address, pitch = bench.memory(expected), expected.strides[0]
+    address, pitch = scope.memory(expected), expected.strides[0]
     expected[:3, :5] = value = 0x01020304 & numpy.iinfo(element).max
     gives(fill(address, pitch, value, 5, 3, *stream), "SUCCESS")
     gives(fill(address, pitch, value, 17, 2, *stream), "INVALID_VALUE")
@@ -183,14 +183,14 @@ def test_plane_fills(bench, fill, element, stream):
     same(read(address, expected.nbytes), expected.tobytes())
 
 
-def test_array_shapes(bench):
+def test_array_shapes(scope):
     flat = driver.CUDA_ARRAY_DESCRIPTOR(Width=8, Height=4, Format=FLOAT, NumChannels=2)
-    plane = bench.own(driver.cuArrayCreate(flat), driver.cuArrayDestroy)
+    plane = scope.own(driver.cuArrayCreate(flat), driver.cuArrayDestroy)
     same(repr(ok(driver.cuArrayGetDescriptor(plane))), repr(flat))
     same(repr(ok(driver.cuArray3DGetDescriptor(plane))), repr(shape(8, 4, 0, FLOAT, 2)))
     layered, cube = driver.CUDA_ARRAY3D_LAYERED, driver.CUDA_ARRAY3D_CUBEMAP
     for good in (shape(8), shape(8, 4, 2), shape(8, 0, 3, flags=layered), shape(8, 8, 6, flags=cube)):
-        made = bench.own(driver.cuArray3DCreate(good), driver.cuArrayDestroy)
+        made = scope.own(driver.cuArray3DCreate(good), driver.cuArrayDestroy)
         same(repr(ok(driver.cuArray3DGetDescriptor(made))), repr(good))
     same(ok(driver.cuArrayGetDescriptor(made)).Height, 8)
     gives(driver.cuArray3DCreate(shape(0)), "INVALID_VALUE")
@@ -203,9 +203,9 @@ def test_array_shapes(bench):
     gives(driver.cuArrayDestroy(0), "INVALID_HANDLE")
 
 
-def test_row_through_arrays(bench):
-    first, second = (bench.own(driver.cuArray3DCreate(shape(16)), driver.cuArrayDestroy) for _ in range(2))
-    address, pinned, host = bench.memory(b"12345678"), bench.pinned(b"XY\0\0"), bytearray(16)
+def test_row_through_arrays(scope):
+    first, second = (scope.own(driver.cuArray3DCreate(shape(16)), driver.cuArrayDestroy) for _ in range(2))
+    address, pinned, host = scope.memory(b"12345678"), scope.pinned(b"XY\0\0"), bytearray(16)
     ok(driver.cuMemcpyHtoA(first, 0, TEXT, 16))
     ok(driver.cuMemcpyDtoA(first, 2, address, 2))
     ok(driver.cuMemcpyHtoAAsync(first, 6, pinned, 2, 0))
@@ -218,9 +218,9 @@ def test_row_through_arrays(bench):
     gives(driver.cuMemcpyAtoH(host, first, 16, 1), "INVALID_VALUE")
 
 
-def test_solid_through_an_array(bench):
+def test_solid_through_an_array(scope):
     source, result = numbered(3, 4, 32), numpy.zeros((2, 2, 8), numpy.uint8)
-    array = bench.own(driver.cuArray3DCreate(shape(8, 4, 3, FLOAT)), driver.cuArrayDestroy)
+    array = scope.own(driver.cuArray3DCreate(shape(8, 4, 3, FLOAT)), driver.cuArrayDestroy)
 
     def copy(start, end, size):
         members = dict(zip(("Depth", "Height", "WidthInBytes"), size, strict=True))

@@ -5,9 +5,10 @@ import struct
 
 import pytest
 from cuda.bindings import driver
-from images import no_context
-from kit import compiled, gives, packed, read, same
-from support import ok
+
+from tests.driver.helpers import compiled, gives, packed, read, same
+from tests.driver.images import no_context
+from tests.support import ok
 
 SOURCE = """
 struct __align__(16) wide { char bytes[40]; };

@@ -4,36 +4,36 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from kit import gives, read, same
-from support import ok
-from workbench import CU, launch, result_of, row_copy
+
+from tests.driver.helpers import CU, gives, launch, read, result_of, row_copy, same
+from tests.support import ok
 
 
-def chain(bench, number, *digits):
-    graph, nodes = bench.graph(), []
+def chain(scope, number, *digits):
+    graph, nodes = scope.graph(), []
     for digit in digits:
-        nodes.append(bench.add_append(graph, nodes[-1:], number, digit))
+        nodes.append(scope.add_append(graph, nodes[-1:], number, digit))
     return graph, nodes
 
 
-def test_kernel(bench):
-    number = bench.number()
-    graph, (first, second) = chain(bench, number, 1, 2)
-    executable = bench.executable(graph)
-    ok(driver.cuGraphKernelNodeSetParams(first, bench.append_node(number, 3)))
-    ok(driver.cuGraphExecKernelNodeSetParams(executable, second, bench.append_node(number, 4)))
-    same([result_of(each, number) for each in (executable, bench.executable(graph))], [14, 32])
+def test_kernel(scope):
+    number = scope.number()
+    graph, (first, second) = chain(scope, number, 1, 2)
+    executable = scope.executable(graph)
+    ok(driver.cuGraphKernelNodeSetParams(first, scope.append_node(number, 3)))
+    ok(driver.cuGraphExecKernelNodeSetParams(executable, second, scope.append_node(number, 4)))
+    same([result_of(each, number) for each in (executable, scope.executable(graph))], [14, 32])
     described = ok(driver.cuGraphKernelNodeGetParams(first))
     digit = (ctypes.POINTER(ctypes.c_uint64) * 2).from_address(described.kernelParams)[1][0]
-    same((described.func, described.blockDimX, digit), (bench.append_kernel, 1, 3))
-    later = bench.add_append(graph, [], number, 5)
+    same((described.func, described.blockDimX, digit), (scope.append_kernel, 1, 3))
+    later = scope.add_append(graph, [], number, 5)
     gives(driver.cuGraphExecKernelNodeSetParams(executable, later, described), "INVALID_VALUE")
 
 
-def test_kernel_with_no_function(bench):
-    number = bench.number()
-    graph, (node,) = chain(bench, number, 1)
-    executable, typed = bench.executable(graph), driver.CUDA_KERNEL_NODE_PARAMS()
+def test_kernel_with_no_function(scope):
+    number = scope.number()
+    graph, (node,) = chain(scope, number, 1)
+    executable, typed = scope.executable(graph), driver.CUDA_KERNEL_NODE_PARAMS()
     general = driver.CUgraphNodeParams(type=driver.CUgraphNodeType.CU_GRAPH_NODE_TYPE_KERNEL)
     gives(driver.cuGraphAddKernelNode(graph, None, 0, typed), "INVALID_HANDLE")
     gives(driver.cuGraphAddNode(graph, None, None, 0, general), "INVALID_HANDLE")
@@ -45,25 +45,25 @@ def test_kernel_with_no_function(bench):
     same(result_of(executable, number), 1)
 
 
-def test_change_spares_launches_already_made(bench):
-    number, stream = bench.number(), bench.stream()
-    graph, (node,) = chain(bench, number, 1)
-    executable = bench.executable(graph)
-    gate = bench.gate(stream)
+def test_change_spares_launches_already_made(scope):
+    number, stream = scope.number(), scope.stream()
+    graph, (node,) = chain(scope, number, 1)
+    executable = scope.executable(graph)
+    gate = scope.gate(stream)
     ok(driver.cuGraphLaunch(executable, stream))
     gate.open_soon()
-    ok(driver.cuGraphExecKernelNodeSetParams(executable, node, bench.append_node(number, 2)))
+    ok(driver.cuGraphExecKernelNodeSetParams(executable, node, scope.append_node(number, 2)))
     ok(driver.cuGraphLaunch(executable, stream))
     ok(driver.cuStreamSynchronize(stream))
     same(number.value, 12)
 
 
-def test_copy(bench, context):
-    graph, source, target = bench.graph(), bench.memory(b"abcd"), bench.memory(b"....")
+def test_copy(scope, context):
+    graph, source, target = scope.graph(), scope.memory(b"abcd"), scope.memory(b"....")
     node = ok(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(target, source, 4), context))
     ok(driver.cuGraphMemcpyNodeSetParams(node, row_copy(target, source, 1)))
     same(ok(driver.cuGraphMemcpyNodeGetParams(node)).WidthInBytes, 1)
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     launch(executable)
     ok(driver.cuGraphExecMemcpyNodeSetParams(executable, node, row_copy(target + 2, source + 1, 2), context))
     launch(executable)
@@ -73,14 +73,14 @@ def test_copy(bench, context):
     gives(driver.cuGraphExecMemcpyNodeSetParams(executable, node, too_long, context), "INVALID_VALUE")
 
 
-def test_fill(bench, context):
-    graph, target = bench.graph(), bench.memory(b"....")
+def test_fill(scope, context):
+    graph, target = scope.graph(), scope.memory(b"....")
     fill = driver.CUDA_MEMSET_NODE_PARAMS(dst=target, value=0, elementSize=1, width=2, height=1)
     node = ok(driver.cuGraphAddMemsetNode(graph, None, 0, fill, context))
     fill.value = ord("a")
     ok(driver.cuGraphMemsetNodeSetParams(node, fill))
     same(ok(driver.cuGraphMemsetNodeGetParams(node)).value, ord("a"))
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     launch(executable)
     fill.value, fill.dst = ord("b"), target + 1
     ok(driver.cuGraphExecMemsetNodeSetParams(executable, node, fill, context))
@@ -90,14 +90,14 @@ def test_fill(bench, context):
     gives(driver.cuGraphExecMemsetNodeSetParams(executable, node, fill, context), "INVALID_VALUE")
 
 
-def test_host_function(bench):
-    graph, seen = bench.graph(), []
-    function = bench.function(seen.append)
+def test_host_function(scope):
+    graph, seen = scope.graph(), []
+    function = scope.function(seen.append)
     first, second, third = (driver.CUDA_HOST_NODE_PARAMS(fn=function, userData=data) for data in (1, 2, 3))
     node = ok(driver.cuGraphAddHostNode(graph, None, 0, first))
     ok(driver.cuGraphHostNodeSetParams(node, second))
     same(ok(driver.cuGraphHostNodeGetParams(node)).userData, 2)
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     launch(executable)
     ok(driver.cuGraphExecHostNodeSetParams(executable, node, third))
     launch(executable)
@@ -105,9 +105,9 @@ def test_host_function(bench):
     gives(driver.cuGraphNodeSetEnabled(executable, node, 0), "INVALID_VALUE")
 
 
-def test_events(bench):
-    graph, stream, other = bench.graph(), bench.stream(), bench.stream()
-    unused, waited, recorded, awaited, marked = (bench.event() for _ in range(5))
+def test_events(scope):
+    graph, stream, other = scope.graph(), scope.stream(), scope.stream()
+    unused, waited, recorded, awaited, marked = (scope.event() for _ in range(5))
     wait = ok(driver.cuGraphAddEventWaitNode(graph, None, 0, unused))
     record = ok(driver.cuGraphAddEventRecordNode(graph, [wait], 1, unused))
     ok(driver.cuGraphEventWaitNodeSetEvent(wait, waited))
@@ -115,54 +115,54 @@ def test_events(bench):
     same(ok(driver.cuGraphEventWaitNodeGetEvent(wait)), waited)
     same(ok(driver.cuGraphEventRecordNodeGetEvent(record)), recorded)
     gives(driver.cuGraphEventRecordNodeGetEvent(wait), "INVALID_VALUE")
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     ok(driver.cuGraphExecEventWaitNodeSetEvent(executable, wait, awaited))
     ok(driver.cuGraphExecEventRecordNodeSetEvent(executable, record, marked))
-    bench.gate(other)
+    scope.gate(other)
     ok(driver.cuEventRecord(awaited, other))
     ok(driver.cuGraphLaunch(executable, stream))
     gives(driver.cuEventQuery(marked), "NOT_READY")
     gives(driver.cuEventQuery(recorded), "SUCCESS")
 
 
-def test_child(bench):
-    graph, number = bench.graph(), bench.number()
-    node = ok(driver.cuGraphAddChildGraphNode(graph, None, 0, chain(bench, number, 1, 2)[0]))
-    executable = bench.executable(graph)
-    ok(driver.cuGraphExecChildGraphNodeSetParams(executable, node, chain(bench, number, 3, 4)[0]))
-    shorter = chain(bench, number, 5)[0]
+def test_child(scope):
+    graph, number = scope.graph(), scope.number()
+    node = ok(driver.cuGraphAddChildGraphNode(graph, None, 0, chain(scope, number, 1, 2)[0]))
+    executable = scope.executable(graph)
+    ok(driver.cuGraphExecChildGraphNodeSetParams(executable, node, chain(scope, number, 3, 4)[0]))
+    shorter = chain(scope, number, 5)[0]
     gives(driver.cuGraphExecChildGraphNodeSetParams(executable, node, shorter), "GRAPH_EXEC_UPDATE_FAILURE")
     same(result_of(executable, number), 34)
 
 
-def test_disabling(bench):
-    number = bench.number()
-    graph, (_, middle, _) = chain(bench, number, 1, 2, 3)
-    executable = bench.executable(graph)
+def test_disabling(scope):
+    number = scope.number()
+    graph, (_, middle, _) = chain(scope, number, 1, 2, 3)
+    executable = scope.executable(graph)
     for enabled, expected in ((0, 13), (1, 123)):
         ok(driver.cuGraphNodeSetEnabled(executable, middle, enabled))
         same(ok(driver.cuGraphNodeGetEnabled(executable, middle)), enabled)
         same(result_of(executable, number), expected)
 
 
-def test_whole_graph(bench):
-    number = bench.number()
-    executable = bench.executable(chain(bench, number, 1, 2)[0])
-    report = ok(driver.cuGraphExecUpdate(executable, chain(bench, number, 3, 4)[0]))
+def test_whole_graph(scope):
+    number = scope.number()
+    executable = scope.executable(chain(scope, number, 1, 2)[0])
+    report = ok(driver.cuGraphExecUpdate(executable, chain(scope, number, 3, 4)[0]))
     same((report.result, result_of(executable, number)), (CU.GRAPH_EXEC_UPDATE_SUCCESS, 34))
 
 
 @pytest.mark.parametrize(
     ("change", "reason"), [("longer", "TOPOLOGY"), ("apart", "TOPOLOGY"), ("other type", "NODE_TYPE")]
 )
-def test_refused_update_changes_nothing(bench, change, reason):
-    number = bench.number()
-    executable = bench.executable(chain(bench, number, 1, 2)[0])
-    graph, (node,) = chain(bench, number, 3)
+def test_refused_update_changes_nothing(scope, change, reason):
+    number = scope.number()
+    executable = scope.executable(chain(scope, number, 1, 2)[0])
+    graph, (node,) = chain(scope, number, 3)
     if change == "longer":
-        bench.add_append(graph, [bench.add_append(graph, [node], number, 4)], number, 5)
+        scope.add_append(graph, [scope.add_append(graph, [node], number, 4)], number, 5)
     elif change == "apart":
-        bench.add_append(graph, [], number, 4)
+        scope.add_append(graph, [], number, 4)
     else:
         ok(driver.cuGraphAddEmptyNode(graph, [node], 1))
     # The bindings give no report with a failure.

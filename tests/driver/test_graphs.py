@@ -3,9 +3,9 @@
 import ctypes
 
 from cuda.bindings import driver
-from kit import gives, read, same
-from support import ok
-from workbench import CU, launch, pool_properties, result_of, row_copy
+
+from tests.driver.helpers import CU, gives, launch, pool_properties, read, result_of, row_copy, same
+from tests.support import ok
 
 
 def empty(graph, *after):
@@ -26,8 +26,8 @@ def allocation(graph, size):
     return ok(driver.cuGraphAddMemAllocNode(graph, None, 0, described)), described.dptr
 
 
-def test_nodes_and_edges(bench):
-    graph = bench.graph()
+def test_nodes_and_edges(scope):
+    graph = scope.graph()
     top = empty(graph)
     left, right = empty(graph, top), empty(graph, top)
     bottom = empty(graph, left, right)
@@ -44,9 +44,9 @@ def test_nodes_and_edges(bench):
     same(ok(driver.cuGraphGetRootNodes(graph))[1], 2)
 
 
-def test_bad_edges(bench):
-    graph = bench.graph()
-    first, stranger = empty(graph), empty(bench.graph())
+def test_bad_edges(scope):
+    graph = scope.graph()
+    first, stranger = empty(graph), empty(scope.graph())
     second = empty(graph, first)
     gives(driver.cuGraphAddDependencies(graph, [first], [second], None, 1), "INVALID_VALUE")
     gives(driver.cuGraphAddDependencies(graph, [first], [first], None, 1), "INVALID_VALUE")
@@ -61,9 +61,9 @@ def test_bad_edges(bench):
     same(report.result_out, CU.CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE)
 
 
-def test_null_handles_and_bad_flags(bench):
+def test_null_handles_and_bad_flags(scope):
     gives(driver.cuGraphCreate(1), "INVALID_VALUE")
-    gives(driver.cuGraphInstantiateWithFlags(bench.graph(), 0x100), "INVALID_VALUE")
+    gives(driver.cuGraphInstantiateWithFlags(scope.graph(), 0x100), "INVALID_VALUE")
     gives(driver.cuGraphInstantiateWithFlags(0, 0), "INVALID_VALUE")
     gives(driver.cuGraphLaunch(0, 0), "INVALID_VALUE")
     gives(driver.cuGraphDestroy(0), "INVALID_VALUE")
@@ -72,11 +72,11 @@ def test_null_handles_and_bad_flags(bench):
     gives(driver.cuGraphNodeGetType(0), "INVALID_VALUE")
 
 
-def test_nodes_run_in_the_order_of_the_edges(bench, context):
-    graph, number, address = bench.graph(), bench.number(), bench.memory(8)
-    double = bench.function(lambda _: setattr(number, "value", 2 * number.value))
+def test_nodes_run_in_the_order_of_the_edges(scope, context):
+    graph, number, address = scope.graph(), scope.number(), scope.memory(8)
+    double = scope.function(lambda _: setattr(number, "value", 2 * number.value))
     nodes = [
-        bench.add_append(graph, [], number, 5),
+        scope.add_append(graph, [], number, 5),
         ok(driver.cuGraphAddHostNode(graph, None, 0, driver.CUDA_HOST_NODE_PARAMS(fn=double))),
         ok(
             driver.cuGraphAddMemcpyNode(
@@ -87,20 +87,20 @@ def test_nodes_run_in_the_order_of_the_edges(bench, context):
     ]
     ok(driver.cuGraphAddDependencies(graph, nodes[1:], nodes[:-1], None, 3))
     same([ok(driver.cuGraphNodeGetType(node)) for node in nodes], [0, 3, 1, 2])
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     ok(driver.cuGraphUpload(executable, 0))
     same([result_of(executable, number) for _ in range(3)], [425] * 3)
 
 
-def test_launch_is_in_stream_order_and_outlives_its_graph(bench):
-    graph, number, stream = ok(driver.cuGraphCreate(0)), bench.number(), bench.stream()
-    bench.add_append(graph, [bench.add_append(graph, [], number, 2)], number, 3)
+def test_launch_is_in_stream_order_and_outlives_its_graph(scope):
+    graph, number, stream = ok(driver.cuGraphCreate(0)), scope.number(), scope.stream()
+    scope.add_append(graph, [scope.add_append(graph, [], number, 2)], number, 3)
     executable = ok(driver.cuGraphInstantiateWithParams(graph, driver.CUDA_GRAPH_INSTANTIATE_PARAMS()))
     ok(driver.cuGraphDestroy(graph))
-    gate = bench.gate(stream)
-    ok(bench.append(stream, number, 1))
+    gate = scope.gate(stream)
+    ok(scope.append(stream, number, 1))
     ok(driver.cuGraphLaunch(executable, stream))
-    ok(bench.append(stream, number, 4))
+    ok(scope.append(stream, number, 4))
     ok(driver.cuGraphExecDestroy(executable))
     same(number.value, 0)
     gate.open()
@@ -108,8 +108,8 @@ def test_launch_is_in_stream_order_and_outlives_its_graph(bench):
     same(number.value, 1234)
 
 
-def test_general_node(bench, context):
-    graph, address = bench.graph(), bench.memory(4)
+def test_general_node(scope, context):
+    graph, address = scope.graph(), scope.memory(4)
     described = driver.CUgraphNodeParams(type=CU.GRAPH_NODE_TYPE_MEMSET)
     described.memset = driver.CUDA_MEMSET_NODE_PARAMS_v2(
         dst=address, value=0x6261, elementSize=2, width=1, height=1, ctx=context
@@ -117,7 +117,7 @@ def test_general_node(bench, context):
     node = ok(driver.cuGraphAddNode(graph, None, None, 0, described))
     described.memset.width = 2
     ok(driver.cuGraphNodeSetParams(node, described))
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     launch(executable)
     described.memset.value, described.memset.width = 0x7978, 1
     ok(driver.cuGraphExecNodeSetParams(executable, node, described))
@@ -127,9 +127,9 @@ def test_general_node(bench, context):
     gives(driver.cuGraphAddNode(graph, None, None, 0, driver.CUgraphNodeParams(type=99)), "INVALID_VALUE")
 
 
-def test_bad_nodes(bench, context):
-    graph, address, other = bench.graph(), bench.memory(8), bench.memory(64)
-    kernel = bench.append_node(bench.number(), 1)
+def test_bad_nodes(scope, context):
+    graph, address, other = scope.graph(), scope.memory(8), scope.memory(64)
+    kernel = scope.append_node(scope.number(), 1)
     kernel.blockDimX = 2000
     gives(driver.cuGraphAddKernelNode(graph, None, 0, kernel), "INVALID_VALUE")
     gives(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(address, other, 9), context), "INVALID_VALUE")
@@ -143,40 +143,40 @@ def test_bad_nodes(bench, context):
     gives(driver.cuGraphChildGraphNodeGetGraph(empty(graph)), "INVALID_VALUE")
 
 
-def test_clones_and_children_are_copies(bench):
-    inner, outer, number = bench.graph(), bench.graph(), bench.number()
-    node = bench.add_append(inner, [], number, 2)
-    clone = bench.own(driver.cuGraphClone(inner), driver.cuGraphDestroy)
-    child = ok(driver.cuGraphAddChildGraphNode(outer, [bench.add_append(outer, [], number, 1)], 1, inner))
-    bench.add_append(outer, [child], number, 4)
-    later = bench.add_append(inner, [node], number, 9)
+def test_clones_and_children_are_copies(scope):
+    inner, outer, number = scope.graph(), scope.graph(), scope.number()
+    node = scope.add_append(inner, [], number, 2)
+    clone = scope.own(driver.cuGraphClone(inner), driver.cuGraphDestroy)
+    child = ok(driver.cuGraphAddChildGraphNode(outer, [scope.add_append(outer, [], number, 1)], 1, inner))
+    scope.add_append(outer, [child], number, 4)
+    later = scope.add_append(inner, [node], number, 9)
     (copy,), _ = ok(driver.cuGraphGetNodes(embedded := ok(driver.cuGraphChildGraphNodeGetGraph(child)), 1))
-    bench.add_append(embedded, [copy], number, 3)
-    same([result_of(bench.executable(each), number) for each in (inner, clone, outer)], [29, 2, 1234])
+    scope.add_append(embedded, [copy], number, 3)
+    same([result_of(scope.executable(each), number) for each in (inner, clone, outer)], [29, 2, 1234])
     same([ok(driver.cuGraphNodeFindInClone(node, clone))], ok(driver.cuGraphGetNodes(clone, 1))[0])
     gives(driver.cuGraphNodeFindInClone(later, clone), "INVALID_VALUE")
     gives(driver.cuGraphDestroy(embedded), "INVALID_VALUE")
 
 
-def test_event_nodes(bench):
-    graph, number, before, after = bench.graph(), bench.number(), bench.event(), bench.event()
-    first, second, third = bench.stream(), bench.stream(), bench.stream()
+def test_event_nodes(scope):
+    graph, number, before, after = scope.graph(), scope.number(), scope.event(), scope.event()
+    first, second, third = scope.stream(), scope.stream(), scope.stream()
     wait = ok(driver.cuGraphAddEventWaitNode(graph, None, 0, before))
-    ok(driver.cuGraphAddEventRecordNode(graph, [bench.add_append(graph, [wait], number, 2)], 1, after))
-    executable = bench.executable(graph)
-    gate = bench.gate(first)
-    ok(bench.append(first, number, 1))
+    ok(driver.cuGraphAddEventRecordNode(graph, [scope.add_append(graph, [wait], number, 2)], 1, after))
+    executable = scope.executable(graph)
+    gate = scope.gate(first)
+    ok(scope.append(first, number, 1))
     ok(driver.cuEventRecord(before, first))
     ok(driver.cuGraphLaunch(executable, second))
     ok(driver.cuStreamWaitEvent(third, after, 0))
-    ok(bench.append(third, number, 3))
+    ok(scope.append(third, number, 3))
     gate.open_soon()
     ok(driver.cuStreamSynchronize(third))
     same(number.value, 123)
 
 
-def test_memory_within_a_launch(bench, context):
-    graph, result = bench.graph(), bench.memory(4)
+def test_memory_within_a_launch(scope, context):
+    graph, result = scope.graph(), scope.memory(4)
     allocate, address = allocation(graph, 1 << 20)
     filled = ok(driver.cuGraphAddMemsetNode(graph, [allocate], 1, fill(address, 7, 4), context))
     copied = ok(driver.cuGraphAddMemcpyNode(graph, [filled], 1, row_copy(result, address, 4), context))
@@ -184,7 +184,7 @@ def test_memory_within_a_launch(bench, context):
     described = ok(driver.cuGraphMemAllocNodeGetParams(allocate))
     same((described.dptr, described.bytesize), (address, 1 << 20))
     same(ok(driver.cuGraphMemFreeNodeGetParams(free)), address)
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     launch(executable)
     launch(executable)
     same(read(result, 4), b"\7" * 4)
@@ -192,20 +192,20 @@ def test_memory_within_a_launch(bench, context):
     gives(driver.cuGraphAddMemFreeNode(graph, [free], 1, result), "INVALID_VALUE")
     gives(driver.cuGraphInstantiateWithFlags(graph, 0), "NOT_SUPPORTED")
     gives(driver.cuGraphClone(graph), "NOT_SUPPORTED")
-    gives(driver.cuGraphAddChildGraphNode(bench.graph(), None, 0, graph), "NOT_SUPPORTED")
+    gives(driver.cuGraphAddChildGraphNode(scope.graph(), None, 0, graph), "NOT_SUPPORTED")
     gives(driver.cuGraphDestroyNode(copied), "NOT_SUPPORTED")
     gives(driver.cuGraphRemoveDependencies(graph, [filled], [copied], None, 1), "NOT_SUPPORTED")
 
 
-def test_memory_beyond_a_launch(bench, context):
+def test_memory_beyond_a_launch(scope, context):
     def reserved(when):
         kind = getattr(CU, f"GRAPH_MEM_ATTR_RESERVED_MEM_{when}")
         return int(ok(driver.cuDeviceGetGraphMemAttribute(0, kind)))
 
-    graph = bench.graph()
+    graph = scope.graph()
     allocate, address = allocation(graph, 1 << 20)
     ok(driver.cuGraphAddMemsetNode(graph, [allocate], 1, fill(address, 7, 4), context))
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     launch(executable)
     same(read(address, 4), b"\7" * 4)
     gives(driver.cuGraphLaunch(executable, 0), "INVALID_VALUE")
@@ -221,21 +221,21 @@ def test_memory_beyond_a_launch(bench, context):
     gives(driver.cuDeviceGraphMemTrim(99), "INVALID_DEVICE")
 
 
-def test_memory_freed_by_the_next_launch_or_another_graph(bench):
-    graph, freeing = bench.graph(), bench.graph()
+def test_memory_freed_by_the_next_launch_or_another_graph(scope):
+    graph, freeing = scope.graph(), scope.graph()
     _, address = allocation(graph, 16)
     ok(driver.cuGraphAddMemFreeNode(freeing, None, 0, address))
     flag = CU.CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH
-    executable, freer = bench.executable(graph, flag), bench.executable(freeing)
+    executable, freer = scope.executable(graph, flag), scope.executable(freeing)
     same(int(ok(driver.cuGraphExecGetFlags(executable))), flag)
     for each in (executable, executable, freer):
         launch(each)
     gives(driver.cuGraphLaunch(freer, 0), "INVALID_VALUE")
 
 
-def test_drawing(bench, tmp_path):
-    graph = bench.graph()
-    empty(graph, bench.add_append(graph, [], bench.number(), 1))
+def test_drawing(scope, tmp_path):
+    graph = scope.graph()
+    empty(graph, scope.add_append(graph, [], scope.number(), 1))
     ok(driver.cuGraphDebugDotPrint(graph, bytes(tmp_path / "graph.dot"), 0))
     text = (tmp_path / "graph.dot").read_text()
     same((text.split()[0], text.count("->"), "append" in text, "EMPTY" in text), ("digraph", 1, True, True))

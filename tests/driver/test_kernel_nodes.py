@@ -4,9 +4,9 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from kit import compiled, gives, packed, same
-from support import ok
-from workbench import CU, result_of
+
+from tests.driver.helpers import CU, compiled, gives, packed, result_of, same
+from tests.support import ok
 
 SOURCE = """
 #define KERNEL(name, ...) extern "C" __global__ void __VA_ARGS__ name(unsigned *blocks) { \\
@@ -46,22 +46,22 @@ def shape(blocks):
 
 
 class Nodes:
-    def __init__(self, bench):
-        self.bench, self.number = bench, bench.number()
-        self.module = bench.own(driver.cuModuleLoadData(compiled(SOURCE)), driver.cuModuleUnload)
+    def __init__(self, scope):
+        self.scope, self.number = scope, scope.number()
+        self.module = scope.own(driver.cuModuleLoadData(compiled(SOURCE)), driver.cuModuleUnload)
         self.arguments = packed(ctypes.addressof(self.number))
 
     def function(self, name):
         return ok(driver.cuModuleGetFunction(self.module, name.encode()))
 
     def capture(self, name="plain", **attributes):
-        stream, given = self.bench.stream(), [driver.CUlaunchAttribute(id=IDS[each]) for each in attributes]
+        stream, given = self.scope.stream(), [driver.CUlaunchAttribute(id=IDS[each]) for each in attributes]
         for each, setting in zip(given, attributes.items(), strict=True):
             put(each.value, *setting)
         config = driver.CUlaunchConfig(**shape(4), hStream=stream, attrs=given, numAttrs=len(given))
         ok(driver.cuStreamBeginCapture(stream, CU.STREAM_CAPTURE_MODE_GLOBAL))
         ok(driver.cuLaunchKernelEx(config, self.function(name), self.arguments, 0))
-        graph = self.bench.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy)
+        graph = self.scope.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy)
         return graph, ok(driver.cuGraphGetNodes(graph, 1))[0][0]
 
     def typed(self, name, blocks):
@@ -80,8 +80,8 @@ class Nodes:
 
 
 @pytest.fixture
-def nodes(bench):
-    return Nodes(bench)
+def nodes(scope):
+    return Nodes(scope)
 
 
 @pytest.mark.parametrize("form", ["typed", "general"])
@@ -98,52 +98,52 @@ def nodes(bench):
     ],
 )
 def test_new_parameters_keep_the_attributes(
-    bench, nodes, form, first, attributes, name, blocks, status, cluster
+    scope, nodes, form, first, attributes, name, blocks, status, cluster
 ):
     on_graph, on_executable = {
         "typed": (driver.cuGraphKernelNodeSetParams, driver.cuGraphExecKernelNodeSetParams),
         "general": (driver.cuGraphNodeSetParams, driver.cuGraphExecNodeSetParams),
     }[form]
     graph, node = nodes.capture(first, **(attributes if first == "plain" else {}))
-    executable, parameters = bench.executable(graph), getattr(nodes, form)(name, blocks)
+    executable, parameters = scope.executable(graph), getattr(nodes, form)(name, blocks)
     gives(on_executable(executable, node, parameters), status)
     same(nodes.cluster_in(executable), cluster)
     gives(on_graph(node, parameters), status)
     same(attributes_of(node), attributes)
-    same(nodes.cluster_in(bench.executable(graph)), cluster)
+    same(nodes.cluster_in(scope.executable(graph)), cluster)
 
 
-def test_update_from_another_graph(bench, nodes):
+def test_update_from_another_graph(scope, nodes):
     """Each is updated before its first launch: after one, driver 580 may miss a change of cluster alone."""
     for before, after, cluster in [
         ({}, {"cluster": 2}, 2),
         ({"cluster": 2}, {"cluster": 4}, 4),
         ({"cluster": 4}, {"priority": -1}, 4),
     ]:
-        executable = bench.executable(nodes.capture(**before)[0])
+        executable = scope.executable(nodes.capture(**before)[0])
         ok(driver.cuGraphExecUpdate(executable, nodes.capture(**after)[0]))
         same(nodes.cluster_in(executable), cluster)
     gives(driver.cuGraphExecUpdate(executable, nodes.capture(cooperative=1)[0]), "GRAPH_EXEC_UPDATE_FAILURE")
     same(nodes.cluster_in(executable), 4)
 
 
-def test_setting_and_copying_attributes(bench, nodes):
-    graph = bench.graph()
+def test_setting_and_copying_attributes(scope, nodes):
+    graph = scope.graph()
     node = ok(driver.cuGraphAddKernelNode(graph, None, 0, nodes.typed("of_any", 4)))
     same(attributes_of(node), {})
     ok(set_attribute(node, "cluster", 2))
     ok(set_attribute(node, "priority", -99))
     gives(set_attribute(node, "cluster", 3), "INVALID_CLUSTER_SIZE")
     same(attributes_of(node), kept := {"cluster": 2, "priority": ok(driver.cuCtxGetStreamPriorityRange())[1]})
-    executable = bench.executable(graph)
+    executable = scope.executable(graph)
     ok(set_attribute(node, "cluster", 4))
     ok(driver.cuGraphExecKernelNodeSetParams(executable, node, nodes.typed("plain", 4)))
-    same((nodes.cluster_in(executable), nodes.cluster_in(bench.executable(graph))), (2, 4))
+    same((nodes.cluster_in(executable), nodes.cluster_in(scope.executable(graph))), (2, 4))
 
     second_graph, second = nodes.capture()
     ok(driver.cuGraphKernelNodeCopyAttributes(second, node))
     same(attributes_of(second), kept | {"cluster": 4})
-    same(nodes.cluster_in(bench.executable(second_graph)), 4)
+    same(nodes.cluster_in(scope.executable(second_graph)), 4)
     vast = ok(driver.cuGraphAddKernelNode(graph, None, 0, nodes.typed("plain", 10**6)))
     gives(set_attribute(vast, "cooperative", 1), "COOPERATIVE_LAUNCH_TOO_LARGE")
     gives(set_attribute(ok(driver.cuGraphAddEmptyNode(graph, None, 0)), "priority", 0), "INVALID_VALUE")

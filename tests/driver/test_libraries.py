@@ -4,7 +4,9 @@ import struct
 
 import pytest
 from cuda.bindings import driver
-from images import (
+
+from tests.driver.helpers import compiled, gives, read, same
+from tests.driver.images import (
     COUNTER,
     answering,
     fatbin,
@@ -14,8 +16,7 @@ from images import (
     other_context,
     result_of,
 )
-from kit import compiled, gives, read, same
-from support import ok
+from tests.support import ok
 
 ATTRIBUTE = driver.CUfunction_attribute
 DYNAMIC = ATTRIBUTE.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES

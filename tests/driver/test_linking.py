@@ -4,9 +4,10 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from images import HEADER, error_log, fatbin, host_object, jit_linked, no_context, result_in
-from kit import compiled, gives, same
-from support import ok, output_of
+
+from tests.driver.helpers import compiled, gives, same
+from tests.driver.images import HEADER, error_log, fatbin, host_object, jit_linked, no_context, result_in
+from tests.support import ok, output_of
 
 INPUT = driver.CUjitInputType
 

@@ -7,9 +7,9 @@ import os
 
 import pytest
 from cuda.bindings import driver
-from kit import gives, read, same
-from support import ok
-from workbench import CU, location
+
+from tests.driver.helpers import CU, gives, location, read, same
+from tests.support import ok
 
 PAGE = 65536
 
@@ -28,8 +28,8 @@ def pageable():
 
 
 @pytest.fixture
-def managed(bench):
-    return int(bench.own(driver.cuMemAllocManaged(4 * PAGE, CU.MEM_ATTACH_GLOBAL), driver.cuMemFree))
+def managed(scope):
+    return int(scope.own(driver.cuMemAllocManaged(4 * PAGE, CU.MEM_ATTACH_GLOBAL), driver.cuMemFree))
 
 
 def test_allocating_and_freeing(pageable):
@@ -58,25 +58,25 @@ def test_pitch():
     gives(driver.cuMemAllocPitch(600, 0, 4), "INVALID_VALUE")
 
 
-def test_freeing_waits_for_the_work(bench):
+def test_freeing_waits_for_the_work(scope):
     address = ok(driver.cuMemAlloc(16))
-    gate = bench.gate(bench.stream())
+    gate = scope.gate(scope.stream())
     gate.open_soon()
     ok(driver.cuMemFree(address))
     assert gate.is_open
 
 
-def test_host_cannot_reach_device_memory(bench):
-    view = (ctypes.c_char * 1).from_address(bench.memory(16))
+def test_host_cannot_reach_device_memory(scope):
+    view = (ctypes.c_char * 1).from_address(scope.memory(16))
     ends = os.pipe()
     for end in ends:
-        bench.callback(os.close, end)
+        scope.callback(os.close, end)
     with pytest.raises(OSError, check=lambda error: error.errno == errno.EFAULT):
         os.write(ends[1], view)
 
 
-def test_attributes_of_device_memory(bench, context):
-    address, other = bench.memory(1000), bench.memory(1000)
+def test_attributes_of_device_memory(scope, context):
+    address, other = scope.memory(1000), scope.memory(1000)
     check_attributes(
         address + 9,
         CONTEXT=context,
@@ -138,7 +138,7 @@ def test_pinned_memory(context, pageable):
     gives(driver.cuMemFreeHost(0), "SUCCESS")
 
 
-def test_registered_memory(bench, context, pageable):
+def test_registered_memory(scope, context, pageable):
     gives(driver.cuMemHostUnregister(pageable), "HOST_MEMORY_NOT_REGISTERED")
     gives(driver.cuMemHostRegister(pageable, 0, 0), "INVALID_VALUE")
     gives(driver.cuMemHostRegister(0, PAGE, 0), "INVALID_VALUE")
@@ -147,7 +147,7 @@ def test_registered_memory(bench, context, pageable):
     gives(driver.cuMemHostRegister(pageable + 4096, 4096, 0), "HOST_MEMORY_ALREADY_REGISTERED")
     check_attributes(pageable + 7, CONTEXT=context, MEMORY_TYPE=CU.MEMORYTYPE_HOST, HOST_POINTER=pageable + 7)
     mapped = int(ok(driver.cuMemHostGetDevicePointer(pageable, 0)))
-    ok(bench.append(0, ctypes.c_uint64.from_address(mapped), 7))
+    ok(scope.append(0, ctypes.c_uint64.from_address(mapped), 7))
     ok(driver.cuCtxSynchronize())
     same(ctypes.string_at(pageable, 2), b"\7\0")
     gives(driver.cuMemHostUnregister(pageable + 4096), "INVALID_VALUE")
@@ -156,10 +156,10 @@ def test_registered_memory(bench, context, pageable):
     gives(driver.cuMemHostUnregister(pageable), "HOST_MEMORY_NOT_REGISTERED")
 
 
-def test_managed_memory_is_shared_with_the_host(bench, managed):
+def test_managed_memory_is_shared_with_the_host(scope, managed):
     number = ctypes.c_uint64.from_address(managed)
     number.value = 4
-    ok(bench.append(0, number, 2))
+    ok(scope.append(0, number, 2))
     ok(driver.cuCtxSynchronize())
     same((number.value, read(managed, 1)), (42, b"*"))
     check_attributes(
@@ -198,19 +198,19 @@ def test_advice_holds_for_its_pages(managed):
     same(range_attribute("PREFERRED_LOCATION", managed), -2)
 
 
-def test_bad_advice(bench, managed):
+def test_bad_advice(scope, managed):
     device, read_mostly = location("DEVICE"), CU.MEM_RANGE_ATTRIBUTE_READ_MOSTLY
-    gives(advise("SET_READ_MOSTLY", bench.memory(PAGE), device), "INVALID_VALUE")
+    gives(advise("SET_READ_MOSTLY", scope.memory(PAGE), device), "INVALID_VALUE")
     gives(advise("SET_PREFERRED_LOCATION", managed, location("DEVICE", 99)), "INVALID_VALUE")
     gives(driver.cuMemAdvise(managed, 0, CU.MEM_ADVISE_SET_READ_MOSTLY, device), "INVALID_VALUE")
     gives(driver.cuMemAdvise(managed, 1 << 30, CU.MEM_ADVISE_SET_READ_MOSTLY, device), "INVALID_VALUE")
     gives(driver.cuMemAdvise(managed, PAGE, 99, device), "INVALID_VALUE")
     gives(driver.cuMemRangeGetAttribute(8, read_mostly, managed, PAGE), "INVALID_VALUE")
-    gives(driver.cuMemRangeGetAttribute(4, read_mostly, bench.memory(PAGE), PAGE), "INVALID_VALUE")
+    gives(driver.cuMemRangeGetAttribute(4, read_mostly, scope.memory(PAGE), PAGE), "INVALID_VALUE")
 
 
-def test_prefetching_and_attaching(bench, managed):
-    stream, device = bench.stream(), location("DEVICE")
+def test_prefetching_and_attaching(scope, managed):
+    stream, device = scope.stream(), location("DEVICE")
     same(range_attribute("LAST_PREFETCH_LOCATION", managed), -2)
     for place, number in ((device, 0), (location("HOST"), -1)):
         ok(driver.cuMemPrefetchAsync(managed, PAGE, place, 0, stream))
@@ -218,7 +218,7 @@ def test_prefetching_and_attaching(bench, managed):
         same(range_attribute("LAST_PREFETCH_LOCATION", managed), number)
         same(range_attribute("LAST_PREFETCH_LOCATION_TYPE", managed), place.type)
     gives(driver.cuMemPrefetchAsync(managed, PAGE, device, 1, stream), "INVALID_VALUE")
-    gives(driver.cuMemPrefetchAsync(bench.memory(PAGE), PAGE, device, 0, stream), "INVALID_VALUE")
+    gives(driver.cuMemPrefetchAsync(scope.memory(PAGE), PAGE, device, 0, stream), "INVALID_VALUE")
     gives(driver.cuStreamAttachMemAsync(stream, managed, 0, CU.MEM_ATTACH_SINGLE), "SUCCESS")
     gives(driver.cuStreamAttachMemAsync(stream, managed, 16, CU.MEM_ATTACH_GLOBAL), "INVALID_VALUE")
     gives(driver.cuStreamAttachMemAsync(0, managed, 0, CU.MEM_ATTACH_SINGLE), "INVALID_VALUE")

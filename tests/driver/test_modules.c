@@ -1,5 +1,5 @@
 /* Modules, libraries and launches. */
-#include "driver_support.h"
+#include "helpers.h"
 
 /* Adds `amount` to a module variable, and reports the total. */
 static const char counter[] =

@@ -5,7 +5,9 @@ import struct
 
 import pytest
 from cuda.bindings import driver
-from images import (
+
+from tests.driver.helpers import compiled, gives, packed, read, same
+from tests.driver.images import (
     COMPRESSIONS,
     COUNTER,
     HEADER,
@@ -19,8 +21,7 @@ from images import (
     result_in,
     result_of,
 )
-from kit import compiled, gives, packed, read, same
-from support import ok
+from tests.support import ok
 
 FORMS = {
     "ptx": lambda: compiled(COUNTER, form="PTX"),

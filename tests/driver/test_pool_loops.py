@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 from cuda.bindings import driver
-from kit import gives, read, same
-from support import ok
-from workbench import CU, Bench, alone, location, start
+
+from tests.driver.helpers import CU, alone, gives, location, read, same, start
+from tests.driver.scope import Scope
+from tests.support import ok
 
 MIB = 1 << 20
 on_cpu = functools.partial(alone, CUPRIC_DEVICE="cpu", CUPRIC_CPU_DELAY_MS=3600000)
@@ -35,10 +36,10 @@ def check_steps(out, steps):
 
 
 @pytest.mark.parametrize("stream_count", [1, 3])
-def test_loop_behind_a_gate(bench, stream_count):
-    streams, event, out = [bench.stream() for _ in range(stream_count)], bench.event(), bench.memory(30)
+def test_loop_behind_a_gate(scope, stream_count):
+    streams, event, out = [scope.stream() for _ in range(stream_count)], scope.event(), scope.memory(30)
     size = free_bytes() // 10
-    gate = bench.gate(streams[0])
+    gate = scope.gate(streams[0])
     for step in range(30):
         use_once(streams[step % stream_count], size, out, step)
         ok(driver.cuEventRecord(event, streams[step % stream_count]))
@@ -47,12 +48,12 @@ def test_loop_behind_a_gate(bench, stream_count):
     check_steps(out, 30)
 
 
-def test_loop_in_a_graph(bench):
-    stream, out, size = bench.stream(), bench.memory(30), free_bytes() // 10
+def test_loop_in_a_graph(scope):
+    stream, out, size = scope.stream(), scope.memory(30), free_bytes() // 10
     ok(driver.cuStreamBeginCapture(stream, CU.STREAM_CAPTURE_MODE_GLOBAL))
     for step in range(30):
         use_once(stream, size, out, step)
-    executable = bench.executable(bench.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy))
+    executable = scope.executable(scope.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy))
     for _ in range(2):
         ok(driver.cuGraphLaunch(executable, stream))
     check_steps(out, 30)
@@ -70,11 +71,11 @@ def limit_address_space(more):
 @on_cpu
 def test_queued_allocations_take_no_pages():
     start()
-    bench = Bench()
-    stream, steps, total = bench.stream(), 300, free_bytes()
+    scope = Scope()
+    stream, steps, total = scope.stream(), 300, free_bytes()
     host, managed = CU.MEM_ALLOCATION_TYPE_PINNED, CU.MEM_ALLOCATION_TYPE_MANAGED
     for place, kind in [("DEVICE", host), ("HOST", host), ("DEVICE", managed)]:
-        pool, out = ok(driver.cuMemGetDefaultMemPool(location(place), kind)), bench.memory(steps)
+        pool, out = ok(driver.cuMemGetDefaultMemPool(location(place), kind)), scope.memory(steps)
         before = mapped_and_resident_bytes()[1]
         for _ in range(steps):
             address = int(ok(driver.cuMemAllocFromPoolAsync(total // 20, pool, stream)))
@@ -88,12 +89,12 @@ def test_queued_allocations_take_no_pages():
 @on_cpu
 def test_memory_that_another_stream_frees_is_waited_for():
     start()
-    bench = Bench()
-    first, second, number, size = bench.stream(), bench.stream(), bench.number(), free_bytes() // 4 * 3
+    scope = Scope()
+    first, second, number, size = scope.stream(), scope.stream(), scope.number(), free_bytes() // 4 * 3
     for digit, stream in enumerate([first, second], 1):
         address = ok(driver.cuMemAllocAsync(size, stream))
         gives(driver.cuMemAllocAsync(size, stream), "OUT_OF_MEMORY")
-        ok(bench.append(stream, number, digit))
+        ok(scope.append(stream, number, digit))
         ok(driver.cuMemFreeAsync(address, stream))
     ok(driver.cuMemAlloc(size))
     same(number.value, 12)
@@ -102,13 +103,13 @@ def test_memory_that_another_stream_frees_is_waited_for():
 @on_cpu
 def test_graph_that_needs_too_much_at_once():
     start()
-    bench = Bench()
-    stream, before = bench.stream(), free_bytes()
+    scope = Scope()
+    stream, before = scope.stream(), free_bytes()
     ok(driver.cuStreamBeginCapture(stream, CU.STREAM_CAPTURE_MODE_GLOBAL))
     for address in [ok(driver.cuMemAllocAsync(before // 4 * 3, stream)) for _ in range(2)]:
         ok(driver.cuMemFreeAsync(address, stream))
     gives(
-        driver.cuGraphLaunch(bench.executable(ok(driver.cuStreamEndCapture(stream))), stream), "OUT_OF_MEMORY"
+        driver.cuGraphLaunch(scope.executable(ok(driver.cuStreamEndCapture(stream))), stream), "OUT_OF_MEMORY"
     )
     same(free_bytes(), before)
 
@@ -116,8 +117,8 @@ def test_graph_that_needs_too_much_at_once():
 @on_cpu
 def test_use_after_free_in_a_loop_is_still_a_fault():
     start()
-    bench = Bench()
-    stream, out, size = bench.stream(), bench.memory(12), free_bytes() // 2
+    scope = Scope()
+    stream, out, size = scope.stream(), scope.memory(12), free_bytes() // 2
     stale = [use_once(stream, size, out, step) for step in range(12)][-2]
     ok(driver.cuMemAllocAsync(size, stream))
     ok(driver.cuMemsetD8Async(stale, 0, 1, stream))
@@ -127,7 +128,7 @@ def test_use_after_free_in_a_loop_is_still_a_fault():
 @on_cpu
 def test_loop_that_outruns_the_addresses():
     start()
-    stream, size = Bench().stream(), free_bytes()
+    stream, size = Scope().stream(), free_bytes()
     for _ in range(2 * (4 << 40) // size):
         ok(driver.cuMemFreeAsync(ok(driver.cuMemAllocAsync(size, stream)), stream))
 
@@ -136,8 +137,8 @@ def test_loop_that_outruns_the_addresses():
 def test_limit_on_the_address_space():
     limit_address_space(2100 * MIB)
     start()
-    bench = Bench()
-    stream, out, total = bench.stream(), bench.memory(40), ok(driver.cuDeviceTotalMem(0))
+    scope = Scope()
+    stream, out, total = scope.stream(), scope.memory(40), ok(driver.cuDeviceTotalMem(0))
     assert 900 * MIB < total <= 1050 * MIB
     for step in range(40):
         use_once(stream, total // 5, out, step)

@@ -4,17 +4,17 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from kit import gives, read, same
-from support import ok
-from workbench import CU, alone, location, pool_properties, start
+
+from tests.driver.helpers import CU, alone, gives, location, pool_properties, read, same, start
+from tests.support import ok
 
 MIB = 1 << 20
 PINNED = CU.MEM_ALLOCATION_TYPE_PINNED
 
 
 @pytest.fixture
-def pool(bench):
-    return bench.own(driver.cuMemPoolCreate(pool_properties()), driver.cuMemPoolDestroy)
+def pool(scope):
+    return scope.own(driver.cuMemPoolCreate(pool_properties()), driver.cuMemPoolDestroy)
 
 
 def get(pool, name):
@@ -30,12 +30,12 @@ def pool_of(address):
     return ok(driver.cuPointerGetAttribute(CU.POINTER_ATTRIBUTE_MEMPOOL_HANDLE, address))
 
 
-def test_memory_lasts_until_its_stream_frees_it(bench):
-    stream, host = bench.stream(), bench.pinned(12)
+def test_memory_lasts_until_its_stream_frees_it(scope):
+    stream, host = scope.stream(), scope.pinned(12)
     address = ok(driver.cuMemAllocAsync(12, stream))
     same(pool_of(address), ok(driver.cuDeviceGetDefaultMemPool(0)))
     same(int(ok(driver.cuPointerGetAttribute(CU.POINTER_ATTRIBUTE_CONTEXT, address))), 0)
-    gate = bench.gate(stream)
+    gate = scope.gate(stream)
     ok(driver.cuMemsetD8Async(address, ord("x"), 12, stream))
     ok(driver.cuMemcpyDtoHAsync(host, address, 12, stream))
     ok(driver.cuMemFreeAsync(address, stream))
@@ -44,13 +44,13 @@ def test_memory_lasts_until_its_stream_frees_it(bench):
     same(ctypes.string_at(host, 12), b"x" * 12)
 
 
-def test_what_can_be_allocated_and_freed(bench):
-    stream = bench.stream()
+def test_what_can_be_allocated_and_freed(scope):
+    stream = scope.stream()
     same(int(ok(driver.cuMemAllocAsync(0, stream))), 0)
     gives(driver.cuMemAllocAsync(2**50, stream), "OUT_OF_MEMORY")
     gives(driver.cuMemFreeAsync(0, stream), "SUCCESS")
     gives(driver.cuMemFreeAsync(ok(driver.cuMemAlloc(16)), stream), "SUCCESS")
-    gives(driver.cuMemFreeAsync(bench.pinned(16), stream), "INVALID_VALUE")
+    gives(driver.cuMemFreeAsync(scope.pinned(16), stream), "INVALID_VALUE")
     address = int(ok(driver.cuMemAllocAsync(1000, stream)))
     ok(driver.cuStreamSynchronize(stream))
     gives(driver.cuMemFreeAsync(address + 512, stream), "INVALID_VALUE")
@@ -58,8 +58,8 @@ def test_what_can_be_allocated_and_freed(bench):
     gives(driver.cuMemFreeAsync(address, stream), "INVALID_VALUE")
 
 
-def test_accounts(bench, pool):
-    stream = bench.stream()
+def test_accounts(scope, pool):
+    stream = scope.stream()
     ok(put(pool, "RELEASE_THRESHOLD", 2**64 - 1))
     first, second = (ok(driver.cuMemAllocFromPoolAsync(size * MIB, pool, stream)) for size in (1, 2))
     same(pool_of(first), pool)
@@ -76,8 +76,8 @@ def test_accounts(bench, pool):
     assert get(pool, "RESERVED_MEM_HIGH") >= 3 * MIB
 
 
-def test_pool_gives_back_what_is_over_its_threshold(bench, pool):
-    stream = bench.stream()
+def test_pool_gives_back_what_is_over_its_threshold(scope, pool):
+    stream = scope.stream()
     ok(driver.cuMemFreeAsync(ok(driver.cuMemAllocFromPoolAsync(MIB, pool, stream)), stream))
     ok(driver.cuStreamSynchronize(stream))
     same((get(pool, "RELEASE_THRESHOLD"), get(pool, "RESERVED_MEM_CURRENT")), (0, 0))
@@ -92,8 +92,8 @@ def test_settings(pool):
     gives(put(pool, "USED_MEM_HIGH", 1), "INVALID_VALUE")
 
 
-def test_limit(bench):
-    small = bench.own(driver.cuMemPoolCreate(pool_properties(maxSize=64 * MIB)), driver.cuMemPoolDestroy)
+def test_limit(scope):
+    small = scope.own(driver.cuMemPoolCreate(pool_properties(maxSize=64 * MIB)), driver.cuMemPoolDestroy)
     gives(driver.cuMemAllocFromPoolAsync(256 * MIB, small, 0), "OUT_OF_MEMORY")
     ok(driver.cuMemFreeAsync(ok(driver.cuMemAllocFromPoolAsync(MIB, small, 0)), 0))
 
@@ -130,14 +130,14 @@ def test_bad_pools():
     gives(driver.cuDeviceGetMemPool(99), "INVALID_VALUE")
 
 
-def test_access(bench, pool):
+def test_access(scope, pool):
     device = location("DEVICE")
     everything, nothing = CU.MEM_ACCESS_FLAGS_PROT_READWRITE, CU.MEM_ACCESS_FLAGS_PROT_NONE
     same(ok(driver.cuMemPoolGetAccess(pool, device)), everything)
     shut = driver.CUmemAccessDesc(location=device, flags=nothing)
     gives(driver.cuMemPoolSetAccess(pool, [shut], 1), "INVALID_DEVICE")
 
-    host = bench.own(driver.cuMemPoolCreate(pool_properties("HOST_NUMA")), driver.cuMemPoolDestroy)
+    host = scope.own(driver.cuMemPoolCreate(pool_properties("HOST_NUMA")), driver.cuMemPoolDestroy)
     same(ok(driver.cuMemPoolGetAccess(host, device)), nothing)
     ok(driver.cuMemPoolSetAccess(host, [driver.CUmemAccessDesc(location=device, flags=everything)], 1))
     same(ok(driver.cuMemPoolGetAccess(host, device)), everything)

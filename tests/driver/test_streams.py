@@ -7,9 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from cuda.bindings import driver
-from kit import compiled, gives, packed, read, same
-from support import ok
-from workbench import CALLBACK, CU, SOURCE, on_new_thread
+
+from tests.driver.helpers import CU, compiled, gives, on_new_thread, packed, read, same
+from tests.driver.scope import CALLBACK, SOURCE
+from tests.support import ok
 
 LEGACY, PER_THREAD = driver.CU_STREAM_LEGACY, driver.CU_STREAM_PER_THREAD
 
@@ -20,11 +21,11 @@ def settled(number):
     return number.value
 
 
-def test_properties(bench, context):
+def test_properties(scope, context):
     least, greatest = ok(driver.cuCtxGetStreamPriorityRange())
     same((least, greatest), (0, -5))
-    urgent = bench.own(driver.cuStreamCreateWithPriority(1, -100), driver.cuStreamDestroy)
-    idle = bench.own(driver.cuStreamCreateWithPriority(0, 100), driver.cuStreamDestroy)
+    urgent = scope.own(driver.cuStreamCreateWithPriority(1, -100), driver.cuStreamDestroy)
+    idle = scope.own(driver.cuStreamCreateWithPriority(0, 100), driver.cuStreamDestroy)
     streams = [(LEGACY, 0, 0), (PER_THREAD, 0, 0), (urgent, 1, greatest), (idle, 0, least)]
     for stream, flags, priority in streams:
         same((ok(driver.cuStreamGetFlags(stream)), ok(driver.cuStreamGetPriority(stream))), (flags, priority))
@@ -37,12 +38,12 @@ def test_properties(bench, context):
     gives(driver.cuStreamDestroy(0), "INVALID_HANDLE")
 
 
-def test_stream_runs_in_order_and_on_its_own(bench):
-    held, free, number = bench.stream(), bench.stream(), bench.number()
-    gate = bench.gate(held)
+def test_stream_runs_in_order_and_on_its_own(scope):
+    held, free, number = scope.stream(), scope.stream(), scope.number()
+    gate = scope.gate(held)
     for digit in (2, 3, 4):
-        ok(bench.append(held, number, digit))
-    ok(bench.append(free, number, 1))
+        ok(scope.append(held, number, digit))
+    ok(scope.append(free, number, 1))
     ok(driver.cuStreamSynchronize(free))
     gives(driver.cuStreamQuery(held), "NOT_READY")
     same(number.value, 1)
@@ -66,13 +67,13 @@ def test_stream_runs_in_order_and_on_its_own(bench):
         ("per thread", "blocking", False),
     ],
 )
-def test_default_stream_rules(bench, first, second, waits):
+def test_default_stream_rules(scope, first, second, waits):
     known = {"legacy": LEGACY, "per thread": PER_THREAD}
-    first, second = (known.get(kind) or bench.stream(kind == "non-blocking") for kind in (first, second))
-    number = bench.number()
-    gate = bench.gate(first)
-    ok(bench.append(first, number, 1))
-    ok(bench.append(second, number, 2))
+    first, second = (known.get(kind) or scope.stream(kind == "non-blocking") for kind in (first, second))
+    number = scope.number()
+    gate = scope.gate(first)
+    ok(scope.append(first, number, 1))
+    ok(scope.append(second, number, 2))
     if waits:
         same(settled(number), 0)
     else:
@@ -82,40 +83,40 @@ def test_default_stream_rules(bench, first, second, waits):
     same(number.value, 12 if waits else 21)
 
 
-def test_waiting_for_the_legacy_stream_waits_for_blocking_ones(bench):
-    gate = bench.gate(bench.stream(0))
+def test_waiting_for_the_legacy_stream_waits_for_blocking_ones(scope):
+    gate = scope.gate(scope.stream(0))
     gives(driver.cuStreamQuery(LEGACY), "NOT_READY")
     gate.open_soon()
     ok(driver.cuStreamSynchronize(LEGACY))
     assert gate.is_open
 
 
-def test_each_thread_has_its_own_default_stream(bench, context):
-    bench.gate(PER_THREAD)
+def test_each_thread_has_its_own_default_stream(scope, context):
+    scope.gate(PER_THREAD)
     gives(on_new_thread(lambda: driver.cuStreamQuery(PER_THREAD), context), "SUCCESS")
     gives(driver.cuStreamQuery(PER_THREAD), "NOT_READY")
 
 
-def test_work_outlives_its_stream(bench):
-    stream, number = ok(driver.cuStreamCreate(CU.STREAM_NON_BLOCKING)), bench.number()
-    gate = bench.gate(stream)
-    ok(bench.append(stream, number, 1))
+def test_work_outlives_its_stream(scope):
+    stream, number = ok(driver.cuStreamCreate(CU.STREAM_NON_BLOCKING)), scope.number()
+    gate = scope.gate(stream)
+    ok(scope.append(stream, number, 1))
     ok(driver.cuStreamDestroy(stream))
     gate.open_soon()
     ok(driver.cuCtxSynchronize())
     same(number.value, 1)
 
 
-def test_wait_is_for_the_record_before_it(bench):
-    first, second, event, number = bench.stream(), bench.stream(), bench.event(), bench.number()
+def test_wait_is_for_the_record_before_it(scope):
+    first, second, event, number = scope.stream(), scope.stream(), scope.event(), scope.number()
     ok(driver.cuStreamWaitEvent(second, event, 0))
     ok(driver.cuStreamSynchronize(second))
-    gate = bench.gate(first)
-    ok(bench.append(first, number, 1))
+    gate = scope.gate(first)
+    ok(scope.append(first, number, 1))
     ok(driver.cuEventRecord(event, first))
     gives(driver.cuEventQuery(event), "NOT_READY")
     ok(driver.cuStreamWaitEvent(second, event, 0))
-    ok(bench.append(second, number, 2))
+    ok(scope.append(second, number, 2))
     ok(driver.cuEventRecordWithFlags(event, LEGACY, 0))
     ok(driver.cuEventSynchronize(event))
     same(settled(number), 0)
@@ -124,14 +125,14 @@ def test_wait_is_for_the_record_before_it(bench):
     same(number.value, 12)
 
 
-def test_elapsed_time(bench):
-    stream, start, end = bench.stream(), bench.event(), bench.event(CU.EVENT_BLOCKING_SYNC)
-    untimed = bench.event(CU.EVENT_DISABLE_TIMING)
+def test_elapsed_time(scope):
+    stream, start, end = scope.stream(), scope.event(), scope.event(CU.EVENT_BLOCKING_SYNC)
+    untimed = scope.event(CU.EVENT_DISABLE_TIMING)
     gives(driver.cuEventQuery(start), "SUCCESS")
     gives(driver.cuEventElapsedTime(start, end), "INVALID_HANDLE")
     ok(driver.cuEventRecord(start, stream))
     ok(driver.cuEventSynchronize(start))
-    gate = bench.gate(stream)
+    gate = scope.gate(stream)
     ok(driver.cuEventRecord(untimed, stream))
     ok(driver.cuEventRecord(end, stream))
     gives(driver.cuEventElapsedTime(start, end), "NOT_READY")
@@ -142,8 +143,8 @@ def test_elapsed_time(bench):
     gives(driver.cuEventElapsedTime(start, untimed), "INVALID_HANDLE")
 
 
-def test_bad_events(bench):
-    event, stream = bench.event(), bench.stream()
+def test_bad_events(scope):
+    event, stream = scope.event(), scope.stream()
     gives(driver.cuEventCreate(0x100), "INVALID_VALUE")
     gives(driver.cuEventCreate(CU.EVENT_INTERPROCESS), "INVALID_VALUE")
     gives(driver.cuEventRecordWithFlags(event, stream, 0x100), "INVALID_VALUE")
@@ -158,8 +159,8 @@ def test_bad_events(bench):
     ok(driver.cuCtxDestroy(other))
 
 
-def test_host_functions_take_their_turn(bench):
-    stream, number, seen = bench.stream(), bench.number(), []
+def test_host_functions_take_their_turn(scope):
+    stream, number, seen = scope.stream(), scope.number(), []
 
     def host(digit):
         number.value = number.value * 10 + digit
@@ -168,31 +169,31 @@ def test_host_functions_take_their_turn(bench):
         seen.append((handle, status))
         host(digit)
 
-    ok(bench.append(stream, number, 1))
-    ok(driver.cuLaunchHostFunc(stream, bench.function(host), 2))
-    ok(bench.append(stream, number, 3))
-    ok(driver.cuStreamAddCallback(stream, bench.function(callback, CALLBACK), 4, 0))
-    ok(bench.append(stream, number, 5))
-    gives(driver.cuStreamAddCallback(stream, bench.function(callback, CALLBACK), 4, 1), "INVALID_VALUE")
+    ok(scope.append(stream, number, 1))
+    ok(driver.cuLaunchHostFunc(stream, scope.function(host), 2))
+    ok(scope.append(stream, number, 3))
+    ok(driver.cuStreamAddCallback(stream, scope.function(callback, CALLBACK), 4, 0))
+    ok(scope.append(stream, number, 5))
+    gives(driver.cuStreamAddCallback(stream, scope.function(callback, CALLBACK), 4, 1), "INVALID_VALUE")
     ok(driver.cuStreamSynchronize(stream))
     same((number.value, seen), (12345, [(int(stream), 0)]))
 
 
-def test_what_a_host_function_may_call(bench, context):
-    stream, other, event, number = bench.stream(), bench.stream(), bench.event(), bench.number()
+def test_what_a_host_function_may_call(scope, context):
+    stream, other, event, number = scope.stream(), scope.stream(), scope.event(), scope.number()
     finished = []
 
     def host(_):
         gives(driver.cuMemAlloc(1), "NOT_PERMITTED")
         gives(driver.cuCtxSetCurrent(context), "NOT_PERMITTED")
         gives(driver.cuEventCreate(0), "NOT_PERMITTED")
-        gives(bench.append(other, number, 1), "NOT_PERMITTED")
+        gives(scope.append(other, number, 1), "NOT_PERMITTED")
         gives(driver.cuStreamQuery(stream), "NOT_READY")
         gives(driver.cuEventRecord(event, other), "SUCCESS")
         gives(driver.cuEventSynchronize(event), "SUCCESS")
         finished.append(True)
 
-    ok(driver.cuLaunchHostFunc(stream, bench.function(host), 0))
+    ok(driver.cuLaunchHostFunc(stream, scope.function(host), 0))
     ok(driver.cuStreamSynchronize(stream))
     assert finished
 
@@ -204,8 +205,8 @@ def test_what_a_host_function_may_call(bench, context):
         (driver.cuStreamWriteValue64, driver.cuStreamWaitValue64, 2**64 - 1),
     ],
 )
-def test_values(bench, write, wait, top):
-    waiter, writer, word = bench.stream(), bench.stream(), bench.number()
+def test_values(scope, write, wait, top):
+    waiter, writer, word = scope.stream(), scope.stream(), scope.number()
     address = ctypes.addressof(word)
     for comparison, operand, before, after in [("GEQ", 5, 4, 6), ("AND", 4, 3, 6), ("NOR", 1, top - 1, 0)]:
         word.value = before
@@ -220,8 +221,8 @@ def test_values(bench, write, wait, top):
     gives(wait(waiter, 0, 0, 0), "INVALID_VALUE")
 
 
-def test_ways_to_launch(bench):
-    address, kernel = bench.memory(8), bench.count_kernel
+def test_ways_to_launch(scope):
+    address, kernel = scope.memory(8), scope.count_kernel
     arguments = packed(address)
     ok(driver.cuLaunchKernel(kernel, 2, 3, 4, 5, 3, 2, 0, 0, arguments, 0))
     ok(driver.cuLaunchCooperativeKernel(kernel, 1, 1, 1, 40, 1, 1, 0, 0, arguments))
@@ -241,10 +242,10 @@ def test_ways_to_launch(bench):
     gives(driver.cuLaunchKernel(0, 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0), "INVALID_HANDLE")
 
 
-def test_many_threads(bench, context):
+def test_many_threads(scope, context):
     threads, rounds, size = 16, 20, 4096
-    slices = bench.memory(threads * rounds * size)
-    tools = [(bench.stream(), bench.event(), bench.pinned(size)) for _ in range(threads)]
+    slices = scope.memory(threads * rounds * size)
+    tools = [(scope.stream(), scope.event(), scope.pinned(size)) for _ in range(threads)]
 
     def fill(index):
         stream, done, staging = tools[index]
@@ -262,16 +263,16 @@ def test_many_threads(bench, context):
 
 
 @pytest.mark.parametrize("blocked_in", ["free", "copy", "load", "full queue"])
-def test_calls_that_keep_the_gil_wait_for_no_other_thread(bench, context, blocked_in):
+def test_calls_that_keep_the_gil_wait_for_no_other_thread(scope, context, blocked_in):
     """The gate's watchdog needs the GIL, so a call that waited here would hang for good."""
-    address, number, image = ok(driver.cuMemAlloc(16)), bench.number(), compiled(SOURCE)
+    address, number, image = ok(driver.cuMemAlloc(16)), scope.number(), compiled(SOURCE)
     blockers = {
         "free": lambda: driver.cuMemFree(address),
         "copy": lambda: driver.cuMemcpyDtoH(bytearray(16), address, 16),
         "load": lambda: driver.cuModuleUnload(ok(driver.cuModuleLoadData(image))),
-        "full queue": lambda: [bench.append(0, number, 0) for _ in range(5000)],
+        "full queue": lambda: [scope.append(0, number, 0) for _ in range(5000)],
     }
-    gate = bench.gate(0)
+    gate = scope.gate(0)
     with ThreadPoolExecutor(1) as pool:
         blocked = pool.submit(on_new_thread, blockers[blocked_in], context)
         time.sleep(0.1)
@@ -287,10 +288,10 @@ def test_calls_that_keep_the_gil_wait_for_no_other_thread(bench, context, blocke
         blocked.result()
 
 
-def test_newest_form_of_launching_a_host_function(bench):
+def test_newest_form_of_launching_a_host_function(scope):
     """Its name gives cuLaunchHostFunc_v2 from CUDA 13.2 on. An older form ignores the last argument."""
     address, _ = ok(driver.cuGetProcAddress(b"cuLaunchHostFunc", ok(driver.cuDriverGetVersion()), 0))
     call, seen = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 3, ctypes.c_uint)(address), []
-    same(call(None, bench.function(seen.append), 5, 0), 0)
+    same(call(None, scope.function(seen.append), 5, 0), 0)
     ok(driver.cuCtxSynchronize())
     same(seen, [5])

@@ -1,4 +1,4 @@
-"""Fails each of CPython's allocations in turn, in calls of the extension. See test_extension_faults.py.
+"""Fails each of CPython's allocations in turn, in calls of the extension. See test_extension.py.
 
 The calls run as little Python code as they can, because CPython itself leaks when that is out of memory.
 """

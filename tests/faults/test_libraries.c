@@ -2,15 +2,19 @@
  * process. The scenario must end in a clear error or the right result, must then work without the fault, and
  * must leave nothing behind.
  *
- *   cpu_injected_faults                   with DURATION set, every n, however long that takes; else a sample
- *   cpu_injected_faults PREFIX [KIND]     every n, in the scenarios whose names begin so
- *   cpu_injected_faults NAME KIND N[+]    one run, with no fork, as for a debugger; + makes the fault persist
+ *   faults_libraries                   with DURATION set, every n, however long that takes; else a sample
+ *   faults_libraries PREFIX [KIND]     every n, in the scenarios whose names begin so
+ *   faults_libraries NAME KIND N[+]    one run, with no fork, as for a debugger; + makes the fault persist
  */
-#include "cpu_injected_faults/heap.h"
-#include "cpu_injected_faults/held.h"
-#include "cpu_injected_faults/imports.h"
-#include "cpu_injected_faults/scenario.h"
-#include "file_support.h"
+// LINK: cupric cufile
+// SOURCES: injection/*.c
+// DEVICE: cpu
+// MARKERS: faults
+#include "../file/helpers.h"
+#include "injection/heap.h"
+#include "injection/held.h"
+#include "injection/imports.h"
+#include "injection/scenario.h"
 
 #include <dirent.h>
 #include <signal.h>

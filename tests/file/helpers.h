@@ -1,9 +1,9 @@
 /* What the tests of libcufile share. They call it by NVIDIA's names, through the shim. */
-#ifndef CUPRIC_TESTS_FILE_SUPPORT_H
-#define CUPRIC_TESTS_FILE_SUPPORT_H
+#ifndef CUPRIC_TESTS_FILE_HELPERS_H
+#define CUPRIC_TESTS_FILE_HELPERS_H
 
+#include "../core/helpers.h"
 #include "base/util.h"
-#include "core_support.h"
 #include "loader/calls.h"
 
 #include <errno.h>

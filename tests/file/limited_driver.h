@@ -1,8 +1,8 @@
 /* Running on preload/limited_driver.c. */
-#ifndef CUPRIC_TESTS_LIMITED_DRIVER_H
-#define CUPRIC_TESTS_LIMITED_DRIVER_H
+#ifndef CUPRIC_TESTS_FILE_LIMITED_DRIVER_H
+#define CUPRIC_TESTS_FILE_LIMITED_DRIVER_H
 
-#include "check.h"
+#include "../support/check.h"
 #include "generated/driver_api.h"
 
 #include <dlfcn.h>

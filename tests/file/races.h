@@ -1,10 +1,10 @@
 /* What the races of the file engine share: threads that transfer, and take a refusal for an answer. */
-#ifndef CUPRIC_TESTS_RACE_SUPPORT_H
-#define CUPRIC_TESTS_RACE_SUPPORT_H
+#ifndef CUPRIC_TESTS_FILE_RACES_H
+#define CUPRIC_TESTS_FILE_RACES_H
 
-#include "chance.h"
-#include "file_support.h"
-#include "threads.h"
+#include "../support/random.h"
+#include "../support/threads.h"
+#include "helpers.h"
 
 enum { USERS = 4, PATIENCE = 240 };
 #define ROOM MIB

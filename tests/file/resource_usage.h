@@ -1,8 +1,8 @@
 /* What the process holds of the host's resources. */
-#ifndef CUPRIC_TESTS_GAUGES_H
-#define CUPRIC_TESTS_GAUGES_H
+#ifndef CUPRIC_TESTS_FILE_RESOURCE_USAGE_H
+#define CUPRIC_TESTS_FILE_RESOURCE_USAGE_H
 
-#include "check.h"
+#include "../support/check.h"
 
 #include <dirent.h>
 #include <malloc.h>

@@ -1,6 +1,7 @@
 /* Batches run in the background, and deliver each entry's event once. */
-#include "file_support.h"
-#include "threads.h"
+// LINK: cupric cufile
+#include "../support/threads.h"
+#include "helpers.h"
 
 #include <limits.h>
 #include <semaphore.h>

@@ -1,5 +1,6 @@
 /* A user-space file system's callbacks serve every kind of call and memory. */
-#include "file_support.h"
+// LINK: cupric cufile
+#include "helpers.h"
 
 #define SIZE (2 * MIB + 99)
 

@@ -1,6 +1,7 @@
 /* The engine follows memory to its context, leaves the caller's context alone, and outlives contexts. */
-#include "file_support.h"
-#include "threads.h"
+// LINK: cupric cufile
+#include "../support/threads.h"
+#include "helpers.h"
 
 #define SIZE (3 * MIB + 5)
 

@@ -1,4 +1,4 @@
-"""cuda.bindings.cufile. The engine's own tests are in tests/c."""
+"""cuda.bindings.cufile. The engine's own tests are the C programs here."""
 
 import ctypes
 import errno
@@ -8,7 +8,8 @@ import pickle
 import numpy as np
 import pytest
 from cuda.bindings import cufile
-from support import download, output_of, python
+
+from tests.support import download, output_of, python
 
 
 @pytest.fixture

@@ -10,7 +10,8 @@ from pathlib import Path
 
 import pytest
 from cuda.bindings import cufile
-from support import CUPRIC, ROOT, build_library, output_of, python, run
+
+from tests.support import CUPRIC, ROOT, build_library, output_of, python, run
 
 Size, Bool, String = cufile.SizeTConfigParameter, cufile.BoolConfigParameter, cufile.StringConfigParameter
 FILE = """{

@@ -3,7 +3,8 @@
 import os
 
 import pytest
-from support import CUPRIC, build_library, hide_libraries, output_of, python, run
+
+from tests.support import CUPRIC, build_library, hide_libraries, output_of, python, run
 
 SOURCE = """
     #include <errno.h>

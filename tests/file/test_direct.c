@@ -1,7 +1,8 @@
 /* O_DIRECT on a disk with large blocks, and what an unaligned write does to the program's descriptors. This
  * program's own statx, pread and pwrite stand between the engine and the kernel. */
-#include "file_support.h"
-#include "threads.h"
+// LINK: cupric cufile
+#include "../support/threads.h"
+#include "helpers.h"
 
 #include <linux/filter.h>
 #include <linux/seccomp.h>

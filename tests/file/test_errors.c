@@ -1,5 +1,6 @@
 /* libcufile's use count, registrations and error codes. */
-#include "file_support.h"
+// LINK: cupric cufile
+#include "helpers.h"
 
 #include <signal.h>
 #include <sys/resource.h>

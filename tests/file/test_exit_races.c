@@ -1,6 +1,8 @@
 /* A process exits while its threads transfer in every way. It ends with its own status, and a handler that
  * runs late, after the driver's own, can still read a handle and deregister it. */
-#include "race_support.h"
+// LINK: cupric cufile
+// MARKERS: races
+#include "races.h"
 
 static int original;
 static CUfileHandle_t handle;

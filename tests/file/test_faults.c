@@ -1,7 +1,9 @@
 /* A failing disk or a changing file gives the right error or a true count. This program's own pread and
  * pwrite stand between the engine and the kernel. */
-#include "file_support.h"
-#include "threads.h"
+// LINK: cupric cufile
+// MARKERS: faults
+#include "../support/threads.h"
+#include "helpers.h"
 
 #include <sys/stat.h>
 #include <sys/syscall.h>

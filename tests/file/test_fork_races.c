@@ -1,6 +1,8 @@
 /* The process forks while its threads hold any of the engine's locks. Each child moves host memory in every
  * way that needs no device, and can close the driver; the parent's transfers come to no harm. */
-#include "race_support.h"
+// LINK: cupric cufile
+// MARKERS: races
+#include "races.h"
 
 static int original;
 static CUfileHandle_t handle;

@@ -8,7 +8,10 @@ from types import SimpleNamespace
 
 import pytest
 from cuda.bindings import cufile, driver
-from support import ok
+
+from tests.support import ok
+
+pytestmark = pytest.mark.gpu
 
 PART = 2 << 20
 PAST_THE_END = -5016

@@ -1,7 +1,8 @@
 /* The engine leaves its host process as it found it. */
-#include "file_support.h"
-#include "gauges.h"
-#include "threads.h"
+// LINK: cupric cufile
+#include "../support/threads.h"
+#include "helpers.h"
+#include "resource_usage.h"
 
 #include <link.h>
 

@@ -7,11 +7,12 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from core_kit import ONE, adder, fetch, held, zeros
 from cuda.core import LegacyPinnedMemoryResource, ManagedMemoryResource, launch
 from cuda.core.utils import StridedMemoryView
 from cupric import io
-from support import build_library, output_of, python
+
+from tests.core.helpers import ONE, adder, fetch, held, zeros
+from tests.support import build_library, output_of, python
 
 DATA = np.random.default_rng(1).bytes(5_000_001)
 

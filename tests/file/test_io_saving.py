@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 from cuda.core import Buffer
 from cupric import io
-from support import output_of, python, run
+
+from tests.support import output_of, python, run
 
 OLD = b"o" * 100_000
 MIB = 1 << 20
@@ -24,7 +25,7 @@ def path(tmp_path):
 
 @pytest.fixture
 def run_on(programs, path):
-    """Runs code beside the file, on a file system that tests/c/preload/file_system.c has changed."""
+    """Runs code beside the file, on a file system that preload/file_system.c has changed."""
 
     def start(words, code):
         preload = f"{os.environ.get('LD_PRELOAD', '')} {programs.parent / 'lib/libfile_system.so'}"

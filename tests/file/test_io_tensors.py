@@ -1,9 +1,15 @@
 """cupric.io with PyTorch's and CuPy's arrays, and cuda.core's lifetimes under them."""
 
-import cupy
-import torch
+import pytest
 from cuda.core import DeviceMemoryResource
 from cupric import io
+
+from tests.support.selection import import_if_installed
+
+pytestmark = [pytest.mark.gpu, pytest.mark.needs("cupy", "torch")]
+
+cupy = import_if_installed("cupy")
+torch = import_if_installed("torch")
 
 
 def test_torch_to_cupy_through_a_file(tmp_path, stream):

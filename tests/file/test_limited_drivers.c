@@ -1,8 +1,9 @@
 /* Transfers on drivers with a watchdog, with no PTX compiler or that cannot register memory, and beside
- * contexts that are being destroyed. test_file_drivers.py runs the other programs on such drivers. */
-#include "file_support.h"
+ * contexts that are being destroyed. test_limited_drivers.py runs other programs on such drivers. */
+// LINK: cupric cufile
+#include "../support/threads.h"
+#include "helpers.h"
 #include "limited_driver.h"
-#include "threads.h"
 
 #define SIZE (3 * MIB + 77)
 

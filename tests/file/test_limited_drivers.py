@@ -3,7 +3,8 @@
 import os
 
 import pytest
-from support import output_of
+
+from tests.support import output_of
 
 
 @pytest.mark.parametrize(

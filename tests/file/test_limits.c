@@ -1,6 +1,7 @@
 /* The engine keeps to its limits on threads, system calls and pinned memory, and has none on size. */
-#include "file_support.h"
-#include "threads.h"
+// LINK: cupric cufile
+#include "../support/threads.h"
+#include "helpers.h"
 
 #include <sys/mman.h>
 #include <sys/syscall.h>

@@ -1,5 +1,7 @@
 /* Transfers long enough for threads to claim runs of pieces, and for a write to be flushed as it goes. */
-#include "file_support.h"
+// LINK: cupric cufile
+// MARKERS: slow_under_asan slow_under_tsan
+#include "helpers.h"
 
 #include <sys/resource.h>
 #include <sys/stat.h>

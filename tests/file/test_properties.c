@@ -1,8 +1,10 @@
 /* Random transfers agree with pread and pwrite on a twin of the file, including every byte around them: by
  * each kind of call, memory and descriptor, on the working directory's file system and on tmpfs, and again as
  * a user who may only read the file. */
-#include "chance.h"
-#include "file_support.h"
+// LINK: cupric cufile
+// MARKERS: properties slow_under_tsan
+#include "../support/random.h"
+#include "helpers.h"
 
 #include <grp.h>
 #include <linux/magic.h>

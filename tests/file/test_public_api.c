@@ -1,5 +1,6 @@
 /* The engine through the public C API, also after the working directory has changed. */
-#include "file_support.h"
+// LINK: cupric cufile
+#include "helpers.h"
 
 int main(void) {
     char path[64], text[8] = "";

@@ -1,6 +1,8 @@
 /* One thread takes away what the others are using. Each of their calls moves the right bytes, or is refused
  * with the code that says why. */
-#include "race_support.h"
+// LINK: cupric cufile
+// MARKERS: races
+#include "races.h"
 
 enum { CASES = 6, FEWEST_ROUNDS = 40, CAPACITY = 8 };
 

@@ -1,5 +1,6 @@
 /* Replacing a file through the C API. test_io_saving.py has the permissions and the links. */
-#include "file_support.h"
+// LINK: cupric cufile
+#include "helpers.h"
 
 #include <signal.h>
 #include <sys/wait.h>

@@ -1,9 +1,11 @@
 /* 32 threads mix compiles, launches and verified I/O, and what the process holds must not grow. It is sampled
  * between rounds, when nothing is running, so that work in progress is no noise. */
-#include "chance.h"
-#include "file_support.h"
-#include "gauges.h"
-#include "threads.h"
+// LINK: cupric cufile
+// MARKERS: soak
+#include "../support/random.h"
+#include "../support/threads.h"
+#include "helpers.h"
+#include "resource_usage.h"
 
 enum { THREADS = 32, ROUNDS = 16, WARM_UP_ROUNDS = 4, COMPARED = 3, BATCH_ENTRIES = 8, PATIENCE = 240 };
 #define SOURCE_SIZE (8 * MIB)

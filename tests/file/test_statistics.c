@@ -1,6 +1,7 @@
 /* Statistics count exactly, at each level and from any number of threads. */
-#include "file_support.h"
-#include "threads.h"
+// LINK: cupric cufile
+#include "../support/threads.h"
+#include "helpers.h"
 
 #define SIZE (64 * KIB)
 

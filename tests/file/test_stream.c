@@ -1,6 +1,7 @@
 /* Stream I/O takes its place in the stream, reads its arguments there, and holds up nobody else. */
-#include "file_support.h"
-#include "threads.h"
+// LINK: cupric cufile
+#include "../support/threads.h"
+#include "helpers.h"
 
 #define SIZE (MIB + 77)
 

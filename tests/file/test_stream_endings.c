@@ -1,7 +1,8 @@
 /* A process may exit, and a stream may fail, with transfers still queued. */
-#include "driver_support.h"
-#include "file_support.h"
-#include "threads.h"
+// LINK: cupric cufile
+#include "../driver/helpers.h"
+#include "../support/threads.h"
+#include "helpers.h"
 
 #define SIZE (4 * MIB)
 #define QUEUED 4

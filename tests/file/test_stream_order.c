@@ -1,7 +1,8 @@
 /* Up to a thousand times on one stream, with no wait in between: a kernel fills a buffer, which is written to
  * a file and read into another buffer, where a kernel checks it. Every round reuses the same places. */
-#include "driver_support.h"
-#include "file_support.h"
+// LINK: cupric cufile
+#include "../driver/helpers.h"
+#include "helpers.h"
 
 #define PAIRS 1000
 

@@ -1,6 +1,6 @@
 /* cufile.json. Either the open fails with a message that gives the place, or every setting is within its
  * range and the engine works under them. */
-#include "../c/file_support.h"
+#include "../file/helpers.h"
 #include "target.h"
 
 #include <limits.h>

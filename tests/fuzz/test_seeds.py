@@ -3,12 +3,12 @@
 import re
 
 import pytest
-import suite
-import sweep
-from forms import APPROXIMATE, FAMILIES
-from images import COMPRESSIONS, COUNTER, answering, fatbin, host_object, jit_linked
-from kit import compiled
-from support import output_of
+
+from tests.driver.helpers import compiled
+from tests.driver.images import COMPRESSIONS, COUNTER, answering, fatbin, host_object, jit_linked
+from tests.ptx import suite, sweep
+from tests.ptx.forms import APPROXIMATE, FAMILIES
+from tests.support import output_of
 
 CALLER = '__device__ int f(int *); extern "C" __global__ void k(int *p) { atomicAdd(p, f(p)); }'
 CALLEE = '__device__ int f(int *p) { assert(p); return printf("%5d %s %.*f", *p, "x", 2, 0.5); }'

@@ -1,5 +1,7 @@
 /* The image reader, on a small cubin and on every way of cutting or changing one byte of it. */
-#include "check.h"
+// LINK: cupric_base cupric_image
+// MARKERS: slow_under_tsan
+#include "../support/check.h"
 #include "image/image.h"
 
 #include <elf.h>

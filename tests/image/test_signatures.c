@@ -1,5 +1,7 @@
 /* Reading signatures from mangled names and from PTX, whole, cut short and at their limits. */
-#include "check.h"
+// LINK: cupric_base cupric_image
+// MARKERS: slow_under_tsan
+#include "../support/check.h"
 #include "image/mangled_name.h"
 
 /* Each name, and its signature. */

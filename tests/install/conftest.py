@@ -5,7 +5,8 @@ import shutil
 import tarfile
 
 import pytest
-from support import ROOT, output_of
+
+from tests.support import ROOT, output_of
 
 
 def _made(pattern):

@@ -9,7 +9,8 @@ import sys
 from pathlib import Path
 
 from cupric.pathfinder import load_nvidia_dynamic_lib
-from support import ROOT, output_of, run
+
+from tests.support import ROOT, output_of, run
 
 _INHERITED = ("VIRTUAL_ENV", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "LD_PRELOAD", "_CUPRIC_ACTIVE")
 _PATH = [entry for entry in os.environ["PATH"].split(":") if Path(entry) != Path(sys.prefix, "bin")]

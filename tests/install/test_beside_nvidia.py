@@ -6,8 +6,11 @@ from pathlib import Path
 
 import numpy
 import pytest
-from environment import Environment
-from support import ROOT, output_of
+
+from tests.install.environment import Environment
+from tests.support import ROOT, output_of
+
+pytestmark = pytest.mark.dist
 
 NAMES = ["cuda-bindings", "cuda-core", "cuda-pathfinder"]
 # Prints the top folders from which the three packages' modules came, once they have worked.

@@ -6,8 +6,11 @@ import zipfile
 
 import cupric
 import pytest
-from environment import NVRTC, PATH_WITH_CMAKE
-from support import CUFILE_OUTPUT, CUFILE_PROGRAM, ROOT, output_of, run
+
+from tests.install.environment import NVRTC, PATH_WITH_CMAKE
+from tests.support import CUFILE_OUTPUT, CUFILE_PROGRAM, ROOT, output_of, run
+
+pytestmark = pytest.mark.dist
 
 VERSION = cupric.__version__
 

@@ -3,9 +3,12 @@
 import sys
 
 import pytest
-from environment import PATH_WITH_CMAKE, Environment
-from snippets import PAGES, snippets_of
-from support import ROOT, output_of
+
+from tests.docs.snippets import PAGES, snippets_of
+from tests.install.environment import PATH_WITH_CMAKE, Environment
+from tests.support import ROOT, output_of
+
+pytestmark = pytest.mark.dist
 
 
 def to_run(page):
@@ -27,7 +30,7 @@ def test_snippets_run(page, repository, quickly, tmp_path):
         "WERROR": None,
         "OFFLINE": "1",
         "PYTHON": sys.executable,
-        "TESTS": "tests/python/test_command.py::test_paths",
+        "TESTS": "tests/cli/test_command.py::test_paths",
     }
     for snippet in to_run(page):
         snippet.check(user.run("bash", "-euo", "pipefail", "-c", snippet.code, **variables))

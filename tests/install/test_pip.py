@@ -7,8 +7,11 @@ import zipfile
 
 import cupric
 import pytest
-from environment import Environment, find_python
-from support import output_of
+
+from tests.install.environment import Environment, find_python
+from tests.support import output_of
+
+pytestmark = pytest.mark.dist
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])

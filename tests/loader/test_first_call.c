@@ -1,6 +1,6 @@
 /* 32 threads make the first call into each library together, and all get the same answers. */
+#include "../support/threads.h"
 #include "loader/calls.h"
-#include "threads.h"
 
 #include <cupric/cupric.h>
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import cupric
 import pytest
-from support import CUPRIC, output_of, python, run
+
+from tests.support import CUPRIC, output_of, python, run
 
 SITE = Path(cupric.__file__).parent.parent
 WHO = "import cuda.bindings.driver, cuda.core; print(cuda.bindings.driver.__name__, cuda.core.__name__)"

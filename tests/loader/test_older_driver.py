@@ -3,8 +3,9 @@
 import textwrap
 
 import pytest
-from older_cuda import older_driver
-from support import output_of, python, run
+
+from tests.support import output_of, python, run
+from tests.support.older_cuda import older_driver
 
 START = """
     import ctypes

@@ -1,7 +1,11 @@
 """The earlier forms that only a real driver has, reached through a stand-in that refuses later versions."""
 
-from older_cuda import older_driver
-from test_older_driver import lines_of
+import pytest
+
+from tests.loader.test_older_driver import lines_of
+from tests.support.older_cuda import older_driver
+
+pytestmark = pytest.mark.gpu
 
 
 def test_stream_of_a_green_context(tmp_path):

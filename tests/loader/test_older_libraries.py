@@ -1,10 +1,9 @@
 """CUDA 12's runtime and compilers, and the choice between two releases, against small stand-ins."""
 
-import os
-
 import pytest
-from older_cuda import check_properties, older_driver, properties_declaration
-from support import build_library, output_of, python, run
+
+from tests.support import build_library, output_of, path_with, python, run
+from tests.support.older_cuda import check_properties, older_driver, properties_declaration
 
 
 def test_device_properties(tmp_path):
@@ -150,20 +149,16 @@ def install(tmp_path_factory):
     return lay_out
 
 
-def with_site(site):
-    return os.pathsep.join(filter(None, [str(site), os.environ.get("PYTHONPATH")]))
-
-
 @pytest.mark.parametrize(("driver", "release"), [(12040, "12"), (13000, "13")])
 def test_driver_chooses_between_wheels(driver, release, install, tmp_path):
     site = install(install(tmp_path / "site", 12, True), 13, True)
-    variables = {"PYTHONPATH": with_site(site), **older_driver(tmp_path, driver)}
+    variables = {"PYTHONPATH": path_with(site), **older_driver(tmp_path, driver)}
     assert output_of(PRINT_RELEASES, **variables).split() == [release] * 5
 
 
 def test_toolkit_that_suits_the_driver_beats_wheels_that_do_not(install, tmp_path):
     variables = {
-        "PYTHONPATH": with_site(install(tmp_path / "site", 13, True)),
+        "PYTHONPATH": path_with(install(tmp_path / "site", 13, True)),
         "CUDA_PATH": install(tmp_path / "newer", 13, False),
         "CUDA_HOME": install(tmp_path / "older", 12, False),
         "LD_LIBRARY_PATH": tmp_path / "newer/nvvm/lib64",

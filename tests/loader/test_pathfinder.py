@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 from cuda import pathfinder
-from support import CUPRIC, build_library, output_of, python
+
+from tests.support import CUPRIC, build_library, output_of, python
 
 TARGET = {"x86_64": "targets/x86_64-linux", "aarch64": "targets/sbsa-linux"}[platform.machine()]
 

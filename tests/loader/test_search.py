@@ -1,10 +1,10 @@
 """The search for libraries and their symbols, against small stand-ins."""
 
-import os
 import sys
 
 import pytest
-from support import build_library, hide_libraries, output_of, python, run
+
+from tests.support import build_library, hide_libraries, output_of, path_with, python, run
 
 PRINT_VERSION = python("from cupric.bindings import nvrtc; print(nvrtc.nvrtcVersion()[2])")
 PRINT_DEVICE = python("from cupric.core import Device; print(Device().name)")
@@ -25,15 +25,11 @@ def fake_driver(folder, init_result):
     return build_library(folder / "libcuda.so.1", source)
 
 
-def with_path(folder):
-    return os.pathsep.join(filter(None, [str(folder), os.environ.get("PYTHONPATH")]))
-
-
 def test_order_of_places(tmp_path):
     places = ["site/nvidia/cu13/lib", "conda/lib", "system", "path/lib64", "home/lib64"]
     libraries = [fake_nvrtc(tmp_path / place / "libnvrtc.so.13", 100 + i) for i, place in enumerate(places)]
     variables = {
-        "PYTHONPATH": with_path(tmp_path / "site"),
+        "PYTHONPATH": path_with(tmp_path / "site"),
         "CONDA_PREFIX": tmp_path / "conda",
         "LD_LIBRARY_PATH": tmp_path / "system",
         "CUDA_HOME": tmp_path / "home",
@@ -76,7 +72,7 @@ def test_missing_library_lists_each_place_and_the_remedy(tmp_path):
     done = run(
         PRINT_VERSION,
         LD_PRELOAD=hide_libraries(tmp_path, "libnvrtc"),
-        PYTHONPATH=with_path(tmp_path / "site-packages"),
+        PYTHONPATH=path_with(tmp_path / "site-packages"),
         CONDA_PREFIX=tmp_path / "conda",
         CUDA_HOME=tmp_path / "home",
     )
@@ -184,3 +180,7 @@ def test_architecture_that_would_end_the_process_is_refused(arch):
 
     with pytest.raises(nvjitlink.nvJitLinkError, match="UNRECOGNIZED_OPTION"):
         nvjitlink.create(2, ["-O3", f"-arch={arch}"])
+
+
+def test_library_loaded_by_a_relative_path(programs):
+    output_of([programs / "file_public_api"], cwd=programs, LD_PRELOAD="../lib/libcupric.so.0")

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import cupric
 import pytest
-from support import CUFILE_OUTPUT, CUFILE_PROGRAM, ROOT, output_of
+
+from tests.support import CUFILE_OUTPUT, CUFILE_PROGRAM, ROOT, output_of
 
 PACKAGE = Path(cupric.__file__).parent
 HEADERS = sorted((ROOT / "include/cupric").glob("*.h"))

@@ -5,7 +5,8 @@ import re
 from pathlib import PurePosixPath
 
 import pytest
-from support import ROOT
+
+from tests.support import ROOT
 
 # What each layer may include besides itself. A file's layer is the longest of these that leads to it.
 BELOW = {

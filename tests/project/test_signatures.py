@@ -10,7 +10,8 @@ from pathlib import Path
 
 import cupric
 import pytest
-from support import ROOT, output_of
+
+from tests.support import ROOT, output_of
 
 PACKAGE = Path(cupric.__file__).parent
 MODULES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))

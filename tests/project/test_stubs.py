@@ -7,7 +7,8 @@ from pathlib import Path
 
 import cupric
 import pytest
-from support import CUPRIC, output_of, run
+
+from tests.support import CUPRIC, output_of, run
 
 PACKAGE = Path(cupric.__file__).parent
 

@@ -4,7 +4,8 @@ import shutil
 import sys
 
 import pytest
-from support import ROOT, build_library, output_of, python, run
+
+from tests.support import ROOT, build_library, output_of, python, run
 
 HEADER = """
 #include <stddef.h>

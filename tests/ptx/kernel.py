@@ -4,20 +4,21 @@ import ctypes
 
 import numpy as np
 from cuda.bindings import driver
-from kit import compiled, packed
-from launcher import ALLOCA
-from support import ok
+
+from tests.driver.helpers import compiled, packed
+from tests.ptx.launcher import ALLOCA
+from tests.support import ok
 
 
-def load(bench, body, before="", options=(), form="CUBIN"):
+def load(scope, body, before="", options=(), form="CUBIN"):
     source = f'{ALLOCA}\n{before}\nextern "C" __global__ void k(unsigned *out) {{\n{body}\n}}'
-    module = bench.own(driver.cuModuleLoadData(compiled(source, *options, form=form)), driver.cuModuleUnload)
+    module = scope.own(driver.cuModuleLoadData(compiled(source, *options, form=form)), driver.cuModuleUnload)
     return ok(driver.cuModuleGetFunction(module, b"k"))
 
 
-def zeros(bench, count):
+def zeros(scope, count):
     """Words that the host and the device can both reach."""
-    return np.ctypeslib.as_array((ctypes.c_uint32 * count).from_address(bench.pinned(4 * count)))
+    return np.ctypeslib.as_array((ctypes.c_uint32 * count).from_address(scope.pinned(4 * count)))
 
 
 def run(kernel, out, blocks=1, threads=1, shared=0):

@@ -2,7 +2,7 @@
 
 import sys
 
-from support import python
+from tests.support import python
 
 # nvcc has this function, and NVRTC does not.
 ALLOCA = (
@@ -15,8 +15,8 @@ PROGRAM = """
     cupric.activate()
     sys.path[:0] = {path!r}
     from cuda.bindings import driver
-    from kit import compiled, packed
-    from support import ok
+    from tests.driver.helpers import compiled, packed
+    from tests.support import ok
 
     ok(driver.cuInit(0))
     ok(driver.cuCtxSetCurrent(ok(driver.cuDevicePrimaryCtxRetain(0))))

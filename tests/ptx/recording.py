@@ -13,13 +13,12 @@ if __name__ == "__main__":
     import cupric
 
     cupric.activate()
-    sys.path += map(str, PATH.resolve().parents[1:3])
 
-import suite
-import sweep
 from cuda.bindings import driver, nvrtc
-from forms import APPROXIMATE, FAMILIES
-from support import ok
+
+from tests.ptx import suite, sweep
+from tests.ptx.forms import APPROXIMATE, FAMILIES
+from tests.support import ok
 
 
 def digest(array):

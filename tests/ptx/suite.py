@@ -7,9 +7,10 @@ from pathlib import Path
 import numpy as np
 from cuda.bindings import driver
 from cuda.pathfinder import find_nvidia_header_directory
-from edges import noise
-from kit import compiled, packed, read
-from support import ok
+
+from tests.driver.helpers import compiled, packed, read
+from tests.ptx.edges import noise
+from tests.support import ok
 
 FOLDER = Path(__file__).with_name("kernels")
 SIZE, DYNAMIC_SHARED = 65536, 4096

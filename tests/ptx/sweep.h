@@ -4,7 +4,7 @@
 #ifndef CUPRIC_TESTS_PTX_SWEEP_H
 #define CUPRIC_TESTS_PTX_SWEEP_H
 
-#include "driver_support.h"
+#include "../driver/helpers.h"
 
 #include <inttypes.h>
 

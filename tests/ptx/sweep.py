@@ -2,9 +2,10 @@
 
 import numpy as np
 from cuda.bindings import driver
-from edges import FLOATS, ROWS, table, width_of
-from kit import packed, read
-from support import ok
+
+from tests.driver.helpers import packed, read
+from tests.ptx.edges import FLOATS, ROWS, table, width_of
+from tests.support import ok
 
 BLOCK = 64
 START = f"""

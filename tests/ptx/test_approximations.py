@@ -5,12 +5,13 @@ import os
 
 import numpy as np
 import pytest
-import sweep
 from cuda.bindings import driver
-from edges import FLOATS, noise
-from forms import APPROXIMATE
-from kit import compiled, packed, read, same
-from support import ok
+
+from tests.driver.helpers import compiled, packed, read, same
+from tests.ptx import sweep
+from tests.ptx.edges import FLOATS, noise
+from tests.ptx.forms import APPROXIMATE
+from tests.support import ok
 
 EXACT = {
     "div": np.divide,

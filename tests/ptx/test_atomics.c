@@ -1,5 +1,5 @@
-/* What each atom and red stores and returns, in global and shared memory. Contention is in ptx_kernels.c. */
-#include "ptx_sweep.h"
+/* What each atom and red stores and returns, in global and shared memory. Contention is in test_kernels.c. */
+#include "sweep.h"
 
 #include <float.h>
 #include <math.h>

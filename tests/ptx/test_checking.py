@@ -8,9 +8,10 @@ import time
 from contextlib import contextmanager
 
 import pytest
-import suite
-from launcher import command
-from support import output_of
+
+from tests.ptx import suite
+from tests.ptx.launcher import command
+from tests.support import output_of
 
 
 def outcome(body, **how):
@@ -43,7 +44,7 @@ def test_fault_in_a_device_function(form, qualifier, place):
 
 def test_fault_in_the_second_of_two_linked_units():
     then = """
-        from images import jit_linked
+        from tests.driver.images import jit_linked
         caller = '__device__ void f(int *); extern "C" __global__ void k(int *p) { f(p); }'
         callee = "\\n" * 20 + "__device__ void f(int *p) { p[-1] = 0; }"
         units = [compiled(each, "-rdc=true") for each in (caller, callee)]

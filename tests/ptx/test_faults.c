@@ -1,5 +1,7 @@
 /* A kernel that goes wrong stops with the GPU's error code, says where, and harms nothing. */
-#include "driver_support.h"
+// DEVICE: cpu
+// MARKERS: faults
+#include "../driver/helpers.h"
 
 #include <pthread.h>
 

@@ -1,5 +1,6 @@
 /* Floating-point arithmetic, comparisons and conversions, in every rounding mode. NaNs match any NaN. */
-#include "ptx_sweep.h"
+// MARKERS: slow_under_tsan
+#include "sweep.h"
 
 #include <fenv.h>
 #include <float.h>

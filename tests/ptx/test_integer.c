@@ -1,6 +1,7 @@
 /* Integer, logic, predicate and data-movement instructions, against 128-bit arithmetic and loops over bits.
  */
-#include "ptx_sweep.h"
+// MARKERS: slow_under_tsan
+#include "sweep.h"
 
 __extension__ typedef __int128 wide;
 __extension__ typedef unsigned __int128 unsigned_wide;

@@ -1,5 +1,6 @@
 /* What kernels see on the CPU device, in PTX that NVRTC seldom writes. */
-#include "driver_support.h"
+// DEVICE: cpu
+#include "../driver/helpers.h"
 
 /* `body` leaves each thread's answer in %r. */
 static void expect(const char *variables, const char *body, unsigned first_warp, unsigned second_warp) {

@@ -1,5 +1,6 @@
 /* Everyday kernels, compiled by NVRTC to a cubin and to PTX, against plain C. */
-#include "driver_support.h"
+// MARKERS: slow_under_tsan
+#include "../driver/helpers.h"
 
 #include <fenv.h>
 #include <math.h>

@@ -4,9 +4,9 @@ import functools
 import struct
 
 from cuda.bindings import driver
-from kit import compiled, packed, same
-from support import ok
-from workbench import alone, start
+
+from tests.driver.helpers import alone, compiled, packed, same, start
+from tests.support import ok
 
 SOURCE = '__device__ void put(int *x) { *x = 1; }\n\nextern "C" __global__ void k(int *x) { put(x); }'
 SECTION_BYTES, PLACE = 64, 24  # of a section's header, and of the offset and size in it

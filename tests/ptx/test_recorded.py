@@ -4,10 +4,11 @@ import re
 import subprocess
 
 import pytest
-from forms import APPROXIMATE, FAMILIES
-from recording import digests_of_family, digests_of_kernel, recorded
-from suite import BUILDS, KERNELS
-from support import ROOT
+
+from tests.ptx.forms import APPROXIMATE, FAMILIES
+from tests.ptx.recording import digests_of_family, digests_of_kernel, recorded
+from tests.ptx.suite import BUILDS, KERNELS
+from tests.support import ROOT
 
 EVERY_FAMILY = FAMILIES | APPROXIMATE
 

@@ -1,5 +1,7 @@
 /* What the CPU device cannot run, and what is not PTX, is refused with the cause and the line. */
-#include "driver_support.h"
+// DEVICE: cpu
+// MARKERS: slow_under_tsan
+#include "../driver/helpers.h"
 
 #define INVALID CUDA_ERROR_INVALID_PTX
 #define UNSUPPORTED CUDA_ERROR_NOT_SUPPORTED

@@ -1,8 +1,9 @@
 """printf, assert, and the errors of kernels that go wrong in ways that a GPU notices too."""
 
 import pytest
-from launcher import command
-from support import output_of
+
+from tests.ptx.launcher import command
+from tests.support import output_of
 
 PRINTED = {
     '"%d %i %u %x %#X %o|", -5, 7, -1, 255, 255, 8': "-5 7 4294967295 ff 0XFF 10|",

@@ -2,9 +2,9 @@
 
 import functools
 
-from kernel import load, run, zeros
-from kit import same
-from workbench import Bench, alone, start
+from tests.driver.helpers import alone, same, start
+from tests.driver.scope import Scope
+from tests.ptx.kernel import load, run, zeros
 
 BEFORE = """
     #define SWAP(place) { unsigned found = *(volatile unsigned *)(place); \\
@@ -30,9 +30,9 @@ BODIES = [
 @functools.partial(alone, CUPRIC_DEVICE="cpu")
 def test_every_thread_finds_filler():
     start()
-    bench, blocks, threads = Bench(), 2 * 256, 70
+    scope, blocks, threads = Scope(), 2 * 256, 70
     for body in BODIES:
-        kernel = load(bench, body, "__device__ int zero[1];" + BEFORE, form="PTX")
+        kernel = load(scope, body, "__device__ int zero[1];" + BEFORE, form="PTX")
         for _ in range(2):
-            found = run(kernel, zeros(bench, blocks * threads), blocks, threads, 4 * threads)
+            found = run(kernel, zeros(scope, blocks * threads), blocks, threads, 4 * threads)
             same(set(found.tolist()), {0xCDCDCDCD}, body)

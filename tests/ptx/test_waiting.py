@@ -6,10 +6,11 @@ import time
 import numpy as np
 import pytest
 from cuda.bindings import driver
-from kernel import load, run, zeros
-from kit import gives, packed, read, same
-from support import ok
-from workbench import CU, Bench, alone, start
+
+from tests.driver.helpers import CU, alone, gives, packed, read, same, start
+from tests.driver.scope import Scope
+from tests.ptx.kernel import load, run, zeros
+from tests.support import ok
 
 TIMER = """__device__ long long now() {
     long long t; asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(t)); return t; }"""
@@ -25,28 +26,28 @@ def test_attributes_that_programs_compute_with():
     assert [name for name in names.split() if attribute(name) <= 0] == []
 
 
-def test_clock_rate_is_that_of_the_clock(bench):
+def test_clock_rate_is_that_of_the_clock(scope):
     body = f"""long long start = now(), first = clock64();
         while (clock64() - first < 20ll * {attribute("CLOCK_RATE")});
         *out = (now() - start) / 1000;"""
-    assert run(load(bench, body, TIMER), zeros(bench, 1))[0] >= 19000
+    assert run(load(scope, body, TIMER), zeros(scope, 1))[0] >= 19000
 
 
 @pytest.mark.parametrize(
     "between", ["", "if (*(volatile unsigned *)out) return;", "++*(volatile int *)(out + 1);"]
 )
-def test_nanosleep_sleeps(bench, between):
+def test_nanosleep_sleeps(scope, between):
     body = f"""long long start = now();
         for (int i = 0; i < 40; i++) {{ {between} __nanosleep(500000); }}
         *out = (now() - start) / 1000;"""
-    assert run(load(bench, body, TIMER), zeros(bench, 2))[0] >= 5000
+    assert run(load(scope, body, TIMER), zeros(scope, 2))[0] >= 5000
 
 
-def test_warps_sleep_side_by_side_and_for_a_millisecond_at_most(bench):
+def test_warps_sleep_side_by_side_and_for_a_millisecond_at_most(scope):
     """If they slept one after another, no two would begin within a sleep of each other."""
     body = """out[threadIdx.x] = now() / 1000;
         for (int i = threadIdx.x % 2; i < 200; i++) __nanosleep(~0u);"""
-    begun = run(load(bench, body, TIMER), zeros(bench, 1024), threads=1024)[::32]
+    begun = run(load(scope, body, TIMER), zeros(scope, 1024), threads=1024)[::32]
     assert min(np.diff(np.sort(begun))) < 500
 
 
@@ -58,8 +59,8 @@ def test_loop_that_backs_off_wakes_when_its_word_changes():
         if (threadIdx.x < 32) { while (!flag) __nanosleep(1000000); seen = 1; }
         else for (flag = 1; !seen; __nanosleep(0)) ++*out;"""
     start()
-    bench = Bench()
-    assert run(load(bench, body), zeros(bench, 1), threads=33)[0] <= 2
+    scope = Scope()
+    assert run(load(scope, body), zeros(scope, 1), threads=33)[0] <= 2
 
 
 MEET = """unsigned *arrived = out + GROUP;
@@ -68,8 +69,8 @@ MEET = """unsigned *arrived = out + GROUP;
     __syncthreads();"""
 
 
-def meeting_grid(bench):
-    kernel = load(bench, MEET, options=("-DGROUP=0", "-DMEMBERS=gridDim.x"))
+def meeting_grid(scope):
+    kernel = load(scope, MEET, options=("-DGROUP=0", "-DMEMBERS=gridDim.x"))
     each = ok(driver.cuOccupancyMaxActiveBlocksPerMultiprocessor(kernel, 128, 0))
     return kernel, each * attribute("MULTIPROCESSOR_COUNT")
 
@@ -86,9 +87,9 @@ def launch_with(kernel, stream, grid, out, name, **value):
     return driver.cuLaunchKernelEx(config, kernel, packed(out), 0)
 
 
-def test_cooperative_grid_is_resident_by_every_route(bench):
-    (kernel, blocks), stream = meeting_grid(bench), bench.stream()
-    counts = [bench.memory(4) for _ in range(3)]
+def test_cooperative_grid_is_resident_by_every_route(scope):
+    (kernel, blocks), stream = meeting_grid(scope), scope.stream()
+    counts = [scope.memory(4) for _ in range(3)]
     gives(
         launch_with(kernel, stream, (blocks + 1, 1, 1), counts[0], "COOPERATIVE", cooperative=1),
         "COOPERATIVE_LAUNCH_TOO_LARGE",
@@ -97,8 +98,8 @@ def test_cooperative_grid_is_resident_by_every_route(bench):
     ok(launch_with(kernel, stream, (blocks, 1, 1), counts[1], "COOPERATIVE", cooperative=1))
     ok(driver.cuStreamBeginCapture(stream, CU.STREAM_CAPTURE_MODE_GLOBAL))
     ok(launch_with(kernel, stream, (blocks, 1, 1), counts[2], "COOPERATIVE", cooperative=1))
-    graph = bench.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy)
-    ok(driver.cuGraphLaunch(bench.executable(graph), stream))
+    graph = scope.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy)
+    ok(driver.cuGraphLaunch(scope.executable(graph), stream))
     ok(driver.cuStreamSynchronize(stream))
     same([int.from_bytes(read(each, 4), "little") for each in counts], [blocks] * 3)
 
@@ -106,10 +107,10 @@ def test_cooperative_grid_is_resident_by_every_route(bench):
 @functools.partial(alone, CUPRIC_DEVICE="cpu")
 def test_cooperative_grid_is_resident_while_another_has_the_cores():
     start()
-    bench, cores = Bench(), attribute("MULTIPROCESSOR_COUNT")
-    (kernel, _), out, stream = meeting_grid(bench), zeros(bench, 2), bench.stream()
-    spinner = load(bench, "for (atomicAdd(out + 1, 1); *(volatile unsigned *)out < gridDim.x;);")
-    ok(driver.cuLaunchKernel(spinner, cores, 1, 1, 1, 1, 1, 0, bench.stream(), packed(out.ctypes.data), 0))
+    scope, cores = Scope(), attribute("MULTIPROCESSOR_COUNT")
+    (kernel, _), out, stream = meeting_grid(scope), zeros(scope, 2), scope.stream()
+    spinner = load(scope, "for (atomicAdd(out + 1, 1); *(volatile unsigned *)out < gridDim.x;);")
+    ok(driver.cuLaunchKernel(spinner, cores, 1, 1, 1, 1, 1, 0, scope.stream(), packed(out.ctypes.data), 0))
     while out[1] < cores:
         time.sleep(0.001)
     ok(launch_with(kernel, stream, (cores, 1, 1), out.ctypes.data, "COOPERATIVE", cooperative=1))
@@ -117,8 +118,8 @@ def test_cooperative_grid_is_resident_while_another_has_the_cores():
     same(out[0], cores)
 
 
-def test_blocks_of_a_cluster_are_resident(bench):
+def test_blocks_of_a_cluster_are_resident(scope):
     group = "-DGROUP=blockIdx.x/2+blockIdx.y/2*50+blockIdx.z/2*100"
-    kernel, out = load(bench, MEET, options=(group, "-DMEMBERS=8")), bench.memory(800)
+    kernel, out = load(scope, MEET, options=(group, "-DMEMBERS=8")), scope.memory(800)
     ok(launch_with(kernel, 0, (100, 4, 4), out, "CLUSTER_DIMENSION", clusterDim=(2, 2, 2)))
     same(read(out, 800), (8).to_bytes(4, "little") * 200)

@@ -4,10 +4,11 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from kernel import load, run, zeros
-from kit import compiled, read
-from launcher import command
-from support import ok, output_of
+
+from tests.driver.helpers import compiled, read
+from tests.ptx.kernel import load, run, zeros
+from tests.ptx.launcher import command
+from tests.support import ok, output_of
 
 # Each names `in`, which has COUNT elements: 1, 2, 3 and so on.
 SPACES = {
@@ -27,12 +28,12 @@ BEFORE = """
     ("kind", "size", "count"),
     [("char", 1, 3), ("char", 1, 7), ("char", 1, 15), ("short", 2, 7), ("int", 4, 3)],
 )
-def test_loads_that_the_compiler_widens(bench, space, kind, size, count):
+def test_loads_that_the_compiler_widens(scope, space, kind, size, count):
     fill = "for (int i = 0; i < COUNT; i++) in[(out[0] + i) % COUNT] = i + 1; __syncthreads();"
     body = SPACES[space].replace("FILL", fill) + f"*out = {' + '.join(f'in[{i}]' for i in range(count))};"
     before = BEFORE.replace("VALUES", str([*range(1, count + 1)])[1:-1])
-    kernel = load(bench, body, before, (f"-DITEM={kind}", f"-DCOUNT={count}"))
-    assert run(kernel, zeros(bench, 1), shared=size * count)[0] == count * (count + 1) // 2
+    kernel = load(scope, body, before, (f"-DITEM={kind}", f"-DCOUNT={count}"))
+    assert run(kernel, zeros(scope, 1), shared=size * count)[0] == count * (count + 1) // 2
 
 
 def test_that_the_compiler_does_widen():
@@ -66,9 +67,9 @@ VECTOR = "ld.v4.u32 {%a, %b, %c, %d}, [%in];"
         ("ld.param.v4.u32 {%b, %c, %a, %d}, [tail];", 0x0B0A0908),
     ],
 )
-def test_surplus_that_is_not_used(bench, body, expected):
-    module = bench.own(driver.cuModuleLoadData(ptx(body)), driver.cuModuleUnload)
-    given, out = bench.memory(range(14)), bench.memory(4)
+def test_surplus_that_is_not_used(scope, body, expected):
+    module = scope.own(driver.cuModuleLoadData(ptx(body)), driver.cuModuleUnload)
+    given, out = scope.memory(range(14)), scope.memory(4)
     values = ctypes.c_uint64(given), ctypes.c_uint64(out), (ctypes.c_uint8 * 12)(*range(12))
     arguments = (ctypes.c_void_p * 3)(*map(ctypes.addressof, values))
     kernel = ok(driver.cuModuleGetFunction(module, b"k"))

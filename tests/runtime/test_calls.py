@@ -6,9 +6,10 @@ import mmap
 import numpy
 import pytest
 from cuda.bindings import driver, runtime
-from kit import gives, read, same
-from support import ok
-from workbench import CALLBACK, CU, RT, alone, on_new_thread
+
+from tests.driver.helpers import CU, RT, alone, gives, on_new_thread, read, same
+from tests.driver.scope import CALLBACK
+from tests.support import ok
 
 TO_DEVICE, TO_HOST = RT.MemcpyHostToDevice, RT.MemcpyDeviceToHost
 
@@ -69,27 +70,27 @@ def test_device():
     gives(runtime.cudaDeviceGetAttribute(RT.DevAttrWarpSize, 99), "InvalidDevice")
 
 
-def test_last_error_belongs_to_the_thread(bench):
+def test_last_error_belongs_to_the_thread(scope):
     runtime.cudaGetLastError()
     gives(runtime.cudaMalloc(2**50), "MemoryAllocation")
     ok(runtime.cudaDeviceSynchronize())
     gives(on_new_thread(runtime.cudaPeekAtLastError), "Success")
     gives(runtime.cudaPeekAtLastError(), "MemoryAllocation")
     gives(runtime.cudaGetLastError(), "MemoryAllocation")
-    stream = bench.stream()
-    bench.gate(stream)
+    stream = scope.stream()
+    scope.gate(stream)
     gives(runtime.cudaStreamQuery(stream), "NotReady")
     gives(runtime.cudaGetLastError(), "Success")
     same(ok(runtime.cudaGetErrorName(RT.ErrorNotReady)), b"cudaErrorNotReady")
     same(ok(runtime.cudaGetErrorString(RT.Success)), b"no error")
 
 
-def test_kinds_of_memory(bench):
+def test_kinds_of_memory(scope):
     plain = ctypes.addressof(ctypes.c_char.from_buffer(pages := mmap.mmap(-1, 65536)))
-    device = bench.own(runtime.cudaMalloc(16), runtime.cudaFree)
-    managed = bench.own(runtime.cudaMallocManaged(16, runtime.cudaMemAttachGlobal), runtime.cudaFree)
-    pinned = bench.own(runtime.cudaMallocHost(16), runtime.cudaFreeHost)
-    portable = bench.own(runtime.cudaHostAlloc(16, runtime.cudaHostAllocPortable), runtime.cudaFreeHost)
+    device = scope.own(runtime.cudaMalloc(16), runtime.cudaFree)
+    managed = scope.own(runtime.cudaMallocManaged(16, runtime.cudaMemAttachGlobal), runtime.cudaFree)
+    pinned = scope.own(runtime.cudaMallocHost(16), runtime.cudaFreeHost)
+    portable = scope.own(runtime.cudaHostAlloc(16, runtime.cudaHostAllocPortable), runtime.cudaFreeHost)
 
     def describe(address):
         about = ok(runtime.cudaPointerGetAttributes(address))
@@ -114,9 +115,9 @@ def test_kinds_of_memory(bench):
     gives(runtime.cudaFreeHost(device), "InvalidValue")
 
 
-def test_managed_memory(bench):
-    managed = bench.own(runtime.cudaMallocManaged(4096, runtime.cudaMemAttachGlobal), runtime.cudaFree)
-    stream, device = bench.stream(), runtime.cudaMemLocation(type=RT.MemLocationTypeDevice)
+def test_managed_memory(scope):
+    managed = scope.own(runtime.cudaMallocManaged(4096, runtime.cudaMemAttachGlobal), runtime.cudaFree)
+    stream, device = scope.stream(), runtime.cudaMemLocation(type=RT.MemLocationTypeDevice)
     ok(runtime.cudaMemAdvise(managed, 4096, RT.MemAdviseSetReadMostly, device))
     ok(runtime.cudaStreamAttachMemAsync(stream, managed, 0, runtime.cudaMemAttachSingle))
     ok(runtime.cudaMemPrefetchAsync(managed, 4096, device, 0, stream))
@@ -145,8 +146,8 @@ def test_pools():
     gives(runtime.cudaMemPoolDestroy(default), "InvalidValue")
 
 
-def test_rows(bench):
-    address, host = bench.memory(8), bytearray(8)
+def test_rows(scope):
+    address, host = scope.memory(8), bytearray(8)
     ok(runtime.cudaMemset(address, ord("."), 8))
     ok(runtime.cudaMemcpy(address, b"ab", 2, TO_DEVICE))
     ok(runtime.cudaMemcpyAsync(address + 3, address, 2, RT.MemcpyDeviceToDevice, 0))
@@ -160,9 +161,9 @@ def test_rows(bench):
     gives(runtime.cudaMemset(address, 0, 9), "InvalidValue")
 
 
-def test_planes(bench):
+def test_planes(scope):
     address, pitch = ok(runtime.cudaMallocPitch(4, 3))
-    bench.callback(runtime.cudaFree, address)
+    scope.callback(runtime.cudaFree, address)
     host = bytearray(12)
     ok(runtime.cudaMemset2D(address, pitch, ord("."), 4, 3))
     ok(runtime.cudaMemset2DAsync(address + 3, pitch, ord("x"), 1, 2, 0))
@@ -173,9 +174,9 @@ def test_planes(bench):
     gives(runtime.cudaMemcpy2D(host, 3, address, pitch, 3, 4, TO_HOST), "InvalidValue")
 
 
-def test_solids(bench):
+def test_solids(scope):
     solid = ok(runtime.cudaMalloc3D(extent(4, 3, 2)))
-    bench.callback(runtime.cudaFree, solid.ptr)
+    scope.callback(runtime.cudaFree, solid.ptr)
     same((solid.pitch, solid.xsize, solid.ysize), (512, 4, 3))
     ok(runtime.cudaMemset3D(solid, 1, extent(4, 3, 2)))
     ok(runtime.cudaMemset3DAsync(solid, 2, extent(2, 2, 2), 0))
@@ -195,11 +196,11 @@ def words():
     return ok(runtime.cudaCreateChannelDesc(16, 16, 0, 0, RT.ChannelFormatKindUnsigned))
 
 
-def test_plane_through_an_array(bench, words):
-    array = bench.own(runtime.cudaMallocArray(words, 2, 2, 0), runtime.cudaFreeArray)
+def test_plane_through_an_array(scope, words):
+    array = scope.own(runtime.cudaMallocArray(words, 2, 2, 0), runtime.cudaFreeArray)
     channels, size, flags = ok(runtime.cudaArrayGetInfo(array))
     same((repr(channels), repr(size), flags), (repr(words), repr(extent(2, 2, 0)), 0))
-    host, address = bytearray(16), bench.memory(8)
+    host, address = bytearray(16), scope.memory(8)
     ok(runtime.cudaMemcpy2DToArray(array, 0, 0, b"abcdefghijklmnop", 8, 8, 2, TO_DEVICE))
     ok(runtime.cudaMemcpy2DToArrayAsync(array, 4, 1, b"1234", 4, 4, 1, TO_DEVICE, 0))
     ok(runtime.cudaMemcpy2DFromArrayAsync(address, 4, array, 4, 0, 4, 2, RT.MemcpyDeviceToDevice, 0))
@@ -211,9 +212,9 @@ def test_plane_through_an_array(bench, words):
     gives(runtime.cudaFreeArray(0), "Success")
 
 
-def test_solid_array_counts_in_elements(bench, words):
-    array = bench.own(runtime.cudaMalloc3DArray(words, extent(3, 2, 2), 0), runtime.cudaFreeArray)
-    source, result = numpy.arange(12, dtype=numpy.uint32).reshape(2, 2, 3), bench.memory(32)
+def test_solid_array_counts_in_elements(scope, words):
+    array = scope.own(runtime.cudaMalloc3DArray(words, extent(3, 2, 2), 0), runtime.cudaFreeArray)
+    source, result = numpy.arange(12, dtype=numpy.uint32).reshape(2, 2, 3), scope.memory(32)
     inward = runtime.cudaMemcpy3DParms(
         srcPtr=rows(source.ctypes.data, 12, 2), dstArray=array, extent=extent(3, 2, 2), kind=TO_DEVICE
     )
@@ -228,23 +229,23 @@ def test_solid_array_counts_in_elements(bench, words):
     gives(runtime.cudaMemcpy3D(outward), "InvalidValue")
 
 
-def test_streams_and_events(bench):
-    plain = bench.own(runtime.cudaStreamCreate(), runtime.cudaStreamDestroy)
-    free = bench.own(runtime.cudaStreamCreateWithFlags(1), runtime.cudaStreamDestroy)
-    urgent = bench.own(runtime.cudaStreamCreateWithPriority(1, -1), runtime.cudaStreamDestroy)
-    start = bench.own(runtime.cudaEventCreate(), runtime.cudaEventDestroy)
-    end = bench.own(runtime.cudaEventCreateWithFlags(runtime.cudaEventBlockingSync), runtime.cudaEventDestroy)
+def test_streams_and_events(scope):
+    plain = scope.own(runtime.cudaStreamCreate(), runtime.cudaStreamDestroy)
+    free = scope.own(runtime.cudaStreamCreateWithFlags(1), runtime.cudaStreamDestroy)
+    urgent = scope.own(runtime.cudaStreamCreateWithPriority(1, -1), runtime.cudaStreamDestroy)
+    start = scope.own(runtime.cudaEventCreate(), runtime.cudaEventDestroy)
+    end = scope.own(runtime.cudaEventCreateWithFlags(runtime.cudaEventBlockingSync), runtime.cudaEventDestroy)
     same([ok(runtime.cudaStreamGetFlags(each)) for each in (plain, free)], [0, 1])
     same((ok(runtime.cudaStreamGetPriority(urgent)), ok(runtime.cudaStreamGetDevice(urgent))), (-1, 0))
     same(ok(runtime.cudaStreamGetId(free)), ok(driver.cuStreamGetId(free)))
     seen = []
-    gate = bench.gate(free)
-    ok(runtime.cudaLaunchHostFunc(free, bench.function(seen.append), 1))
+    gate = scope.gate(free)
+    ok(runtime.cudaLaunchHostFunc(free, scope.function(seen.append), 1))
     ok(runtime.cudaEventRecord(start, free))
     ok(runtime.cudaStreamWaitEvent(urgent, start, 0))
     ok(
         runtime.cudaStreamAddCallback(
-            urgent, bench.function(lambda *given: seen.append(given), CALLBACK), 2, 0
+            urgent, scope.function(lambda *given: seen.append(given), CALLBACK), 2, 0
         )
     )
     ok(runtime.cudaEventRecordWithFlags(end, urgent, 0))
@@ -259,14 +260,14 @@ def test_streams_and_events(bench):
 
 
 @pytest.mark.parametrize("instantiate", [runtime.cudaGraphInstantiate, runtime.cudaGraphInstantiateWithFlags])
-def test_capture(bench, instantiate):
-    stream, number = bench.stream(), bench.number()
+def test_capture(scope, instantiate):
+    stream, number = scope.stream(), scope.number()
     same(ok(runtime.cudaThreadExchangeStreamCaptureMode(RT.StreamCaptureModeGlobal)), 0)
     ok(runtime.cudaStreamBeginCapture(stream, RT.StreamCaptureModeGlobal))
     same(ok(runtime.cudaStreamIsCapturing(stream)), RT.StreamCaptureStatusActive)
-    ok(bench.append(stream, number, 7))
-    graph = bench.own(runtime.cudaStreamEndCapture(stream), runtime.cudaGraphDestroy)
-    executable = bench.own(instantiate(graph, 0), runtime.cudaGraphExecDestroy)
+    ok(scope.append(stream, number, 7))
+    graph = scope.own(runtime.cudaStreamEndCapture(stream), runtime.cudaGraphDestroy)
+    executable = scope.own(instantiate(graph, 0), runtime.cudaGraphExecDestroy)
     for _ in range(2):
         ok(runtime.cudaGraphLaunch(executable, stream))
     ok(runtime.cudaStreamSynchronize(stream))

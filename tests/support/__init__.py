@@ -1,3 +1,5 @@
+"""What the tests of every subject share: running commands, and building small libraries."""
+
 import os
 import subprocess
 import sys
@@ -5,6 +7,8 @@ import textwrap
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# What a child process needs on sys.path to import the tests' modules, as pyproject.toml gives it to pytest.
+IMPORT_PATH = [str(ROOT), str(ROOT / "tools")]
 CUPRIC = [sys.executable, "-m", "cupric"]
 # Seconds, after which a command counts as hung.
 PATIENCE = 3600 + 2 * float(os.environ["DURATION"]) if "DURATION" in os.environ else 600
@@ -39,6 +43,17 @@ def output_of(command, **options):
 
 def python(code):
     return [sys.executable, "-c", textwrap.dedent(code)]
+
+
+def path_with(*folders):
+    """A value for PYTHONPATH that has these folders first."""
+    return os.pathsep.join(filter(None, [*map(str, folders), os.environ.get("PYTHONPATH")]))
+
+
+def output_of_module(name, *arguments, **options):
+    """Runs one of the tests' own modules as a script, in a new process."""
+    command = [sys.executable, "-X", "faulthandler", "-m", name, *arguments]
+    return output_of(command, PYTHONPATH=path_with(*IMPORT_PATH), **options)
 
 
 def build_library(path, source, *flags):

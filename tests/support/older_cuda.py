@@ -6,7 +6,8 @@ from pathlib import Path
 
 import cupric
 import description
-from support import build_library, output_of, python
+
+from tests.support import build_library, output_of, python
 
 CPU_DEVICE = Path(cupric.__file__).resolve().parent / "lib/libcupric_cpu.so.0"
 

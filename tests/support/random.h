@@ -1,7 +1,7 @@
 /* For tests that run at random. SEED in the environment changes their choices, and DURATION, in seconds,
  * makes them long. */
-#ifndef CUPRIC_TESTS_CHANCE_H
-#define CUPRIC_TESTS_CHANCE_H
+#ifndef CUPRIC_TESTS_RANDOM_H
+#define CUPRIC_TESTS_RANDOM_H
 
 #include <stdatomic.h>
 #include <stdint.h>

@@ -1,9 +1,5 @@
-from importlib.util import find_spec
-
 import pytest
 from cuda.bindings import driver, runtime
-
-collect_ignore = [] if find_spec("torch") and find_spec("cupy") else ["test_io_tensors.py"]
 
 
 class Api:

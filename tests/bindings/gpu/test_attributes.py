@@ -5,7 +5,10 @@ import re
 
 import pytest
 from cuda.bindings import driver, runtime
-from support import ok, output_of, python
+
+from tests.support import ok, output_of, python
+
+pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture

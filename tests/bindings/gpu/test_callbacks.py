@@ -4,7 +4,10 @@ import ctypes
 
 import pytest
 from cuda.bindings import driver
-from support import build_library, ok
+
+from tests.support import build_library, ok
+
+pytestmark = pytest.mark.gpu
 
 SOURCE = """
 int PyGILState_Check(void);

@@ -8,7 +8,10 @@ import numpy as np
 import pytest
 from cuda.bindings import driver, runtime
 from cuda.core import Program
-from support import download, ok
+
+from tests.support import download, ok
+
+pytestmark = pytest.mark.gpu
 
 OPTION = driver.CUjit_option
 

@@ -1,7 +1,10 @@
 """Lists of nodes and edges, in today's forms and in CUDA 12's, from a real driver."""
 
 import pytest
-from support import download, ok, output_of, python
+
+from tests.support import download, ok, output_of, python
+
+pytestmark = pytest.mark.gpu
 
 
 @pytest.fixture

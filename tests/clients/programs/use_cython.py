@@ -4,7 +4,7 @@ import os
 import sys
 
 import caller
-import witness
+import reporting
 from cuda.bindings import nvrtc, nvvm
 
 SOURCE = b'extern "C" __global__ void next(unsigned char *data) { data[blockIdx.x] += 1; }'
@@ -12,7 +12,7 @@ SOURCE = b'extern "C" __global__ void next(unsigned char *data) { data[blockIdx.
 architecture = caller.start()
 ptx = caller.compile_to_ptx(SOURCE, f"-arch=compute_{architecture}".encode())
 image = caller.pack(caller.link(ptx, f"-arch=sm_{architecture}".encode()), architecture.encode())
-witness.count_transfers()
+reporting.count_transfers()
 with open(sys.argv[1], "rb") as file:
     result = caller.read_and_launch(file.fileno(), os.path.getsize(file.name), image, b"next")
 
@@ -24,9 +24,9 @@ for _ in range(20):
     destroyed.add(int(program))
     assert nvrtc.nvrtcDestroyProgram(program) == (0,)
 
-witness.report(
+reporting.report(
     result=result.decode(),
-    engine=witness.transferred(),
+    engine=reporting.transferred(),
     nvvm=[caller.nvvm_version(), nvvm.version()],
     extent=caller.extent(),
     reused=reused,

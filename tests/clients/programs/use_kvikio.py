@@ -3,7 +3,7 @@
 import sys
 
 import kvikio
-import witness
+import reporting
 from cuda.core import Device
 
 
@@ -24,11 +24,11 @@ device.set_current()
 stream = device.create_stream()
 first, second = (Bytes(device.allocate(size, stream=stream)) for _ in range(2))
 stream.sync()
-witness.count_transfers()
+reporting.count_transfers()
 
 with kvikio.CuFile(source, "r") as reader, kvikio.CuFile(f"{source}.blocking", "w") as writer:
     blocking = [reader.read(first), writer.write(first)]
-after_blocking = witness.transferred()
+after_blocking = reporting.transferred()
 
 with kvikio.CuFile(source, "r") as reader, kvikio.CuFile(f"{source}.stream", "w") as writer:
     handle = int(stream.handle)
@@ -36,4 +36,4 @@ with kvikio.CuFile(source, "r") as reader, kvikio.CuFile(f"{source}.stream", "w"
     stream.sync()
     on_stream = [future.check_bytes_done() for future in futures]
 
-witness.report(blocking=blocking, on_stream=on_stream, engine=[after_blocking, witness.transferred()])
+reporting.report(blocking=blocking, on_stream=on_stream, engine=[after_blocking, reporting.transferred()])

@@ -3,7 +3,7 @@
 import gc
 
 import numpy as np
-import witness
+import reporting
 from cuda.bindings.runtime import cudaRoundMode
 from numba import cuda
 
@@ -35,4 +35,4 @@ del fill, add, values, stream
 gc.collect()
 cuda.current_context().reset()
 
-witness.report(**results)
+reporting.report(**results)

@@ -1,19 +1,17 @@
 """What cuda.core shares with NVIDIA's. Each test passes unchanged on both packages.
 
-To run them on NVIDIA's: pytest --confcutdir=tests/python/core tests/python/core
+To run them on NVIDIA's: pytest --confcutdir=tests/core/compatible tests/core/compatible
 """
-
-from importlib.util import find_spec
 
 import pytest
 from cuda.core import Device
 
-_has_gpu = "CPU device" not in Device().name
-collect_ignore = [
-    f"test_{name}.py"
-    for name, needs in [("on_gpu", "numpy"), ("with_torch", "torch"), ("with_cupy", "cupy")]
-    if not (_has_gpu and find_spec(needs))
-]
+from tests.support.selection import deselect_for_this_machine
+
+
+def pytest_collection_modifyitems(config, items):
+    """With --confcutdir, tests/conftest.py is not there to do this."""
+    deselect_for_this_machine(config, items, has_gpu="CPU device" not in Device().name)
 
 
 @pytest.fixture(autouse=True)

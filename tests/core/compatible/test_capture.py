@@ -4,10 +4,11 @@ import ctypes
 import gc
 
 import pytest
-from core_kit import ONE, adder, fetch, kernel_of, zeros
 from cuda.core import GraphMemoryResource, launch
 from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.graph import GraphBuilder, GraphCompleteOptions, GraphDebugPrintOptions
+
+from tests.core.helpers import ONE, adder, fetch, kernel_of, zeros
 
 
 def adding(device, out, *steps):

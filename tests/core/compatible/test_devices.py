@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import cuda.core
 import pytest
-from core_kit import Foreign, held, is_waiting, ok
 from cuda.bindings import driver
 from cuda.core import (
     LEGACY_DEFAULT_STREAM,
@@ -16,6 +15,8 @@ from cuda.core import (
     Stream,
     StreamOptions,
 )
+
+from tests.core.helpers import Foreign, held, is_waiting, ok
 
 
 def test_device(device):

@@ -6,8 +6,9 @@ import struct
 
 import numpy as np
 import pytest
-from core_kit import ONE, Foreign, adder, fetch, kernel_of, zeros
 from cuda.core import LaunchConfig, launch
+
+from tests.core.helpers import ONE, Foreign, adder, fetch, kernel_of, zeros
 
 
 def test_launch_config():

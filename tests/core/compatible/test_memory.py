@@ -6,7 +6,6 @@ import weakref
 
 import numpy as np
 import pytest
-from core_kit import ONE, adder, fetch, ok, zeros
 from cuda.bindings import driver
 from cuda.core import (
     Buffer,
@@ -24,6 +23,8 @@ from cuda.core import (
 )
 from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.utils import CopyOptions, copy_batch, prefetch_batch
+
+from tests.core.helpers import ONE, adder, fetch, ok, zeros
 
 
 def test_fill_and_copy(device, stream):

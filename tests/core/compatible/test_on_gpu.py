@@ -4,10 +4,14 @@ import re
 from pathlib import Path
 
 import numpy as np
-from core_kit import ONE, adder, compiled, fetch, kernel_of, zeros
+import pytest
 from cuda.core import LaunchConfig, ManagedMemoryResource, launch
 from cuda.core.utils import discard_batch, discard_prefetch_batch
 from cuda.pathfinder import find_nvidia_header_directory
+
+from tests.core.helpers import ONE, adder, compiled, fetch, kernel_of, zeros
+
+pytestmark = pytest.mark.gpu
 
 
 def test_bus_id(device):

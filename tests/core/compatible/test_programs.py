@@ -7,10 +7,8 @@ import pickle
 from concurrent.futures import ProcessPoolExecutor
 
 import pytest
-from core_kit import KEEP, ONE, compiled, fetch, kernel_of, ok, zeros
 from cuda.bindings import driver, nvjitlink, nvvm
 from cuda.core import (
-    Device,
     Kernel,
     LaunchConfig,
     Linker,
@@ -23,30 +21,20 @@ from cuda.core import (
 from cuda.core._utils.cuda_utils import CUDAError, NVRTCError, handle_return
 from cuda.core.typing import CompilerBackendType, ObjectCodeFormatType, SourceCodeType
 
-TEMPLATE = "template <int N> __global__ void k(int *out) { *out = N; }"
-CALLER = 'extern "C" __device__ int twice(int); extern "C" __global__ void k(int *out) { *out = twice(21); }'
-CALLEE = 'extern "C" __device__ int twice(int x) { return 2 * x; }'
-
-
-def nvvm_ir(body, kernel=True):
-    major, minor, debug_major, debug_minor = nvvm.ir_version()
-    marks = '!nvvm.annotations = !{!1}\n!1 = !{void (i32*)* @k, !"kernel", i32 1}' if kernel else ""
-    return f"""target triple = "nvptx64-nvidia-cuda"
-        target datalayout = "e-p:64:64:64-i1:8:8-i8:8:8-i16:16:16-i32:32:32-i64:64:64-i128:128:128-f32:32:32-\
-f64:64:64-v16:16:16-v32:32:32-v64:64:64-v128:128:128-n16:32:64"
-        {body}
-        !nvvmir.version = !{{!0}}
-        !0 = !{{i32 {major}, i32 {minor}, i32 {debug_major}, i32 {debug_minor}}}
-        {marks}"""
-
-
-def result_of(code, name="k"):
-    device = Device()
-    device.set_current()
-    stream = device.create_stream()
-    out = zeros(device, stream)
-    launch(stream, ONE, code.get_kernel(name), out)
-    return fetch(out, stream)[0]
+from tests.core.helpers import (
+    CALLEE,
+    CALLER,
+    KEEP,
+    ONE,
+    TEMPLATE,
+    compiled,
+    fetch,
+    kernel_of,
+    nvvm_ir,
+    ok,
+    result_of,
+    zeros,
+)
 
 
 def test_name_expressions_and_logs():

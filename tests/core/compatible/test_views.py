@@ -6,9 +6,10 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from core_kit import held, is_waiting, zeros
 from cuda.core import LegacyPinnedMemoryResource
 from cuda.core.utils import StridedMemoryView, args_viewable_as_strided_memory
+
+from tests.core.helpers import held, is_waiting, zeros
 
 ARRAY = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
 

@@ -1,11 +1,16 @@
 """CuPy's arrays, with no copy."""
 
-import cupy
 import numpy as np
 import pytest
-from core_kit import adder, zeros
 from cuda.core import LaunchConfig, launch
 from cuda.core.utils import StridedMemoryView
+
+from tests.core.helpers import adder, zeros
+from tests.support.selection import import_if_installed
+
+pytestmark = [pytest.mark.gpu, pytest.mark.needs("cupy")]
+
+cupy = import_if_installed("cupy")
 
 
 @pytest.mark.parametrize("way", ["from_dlpack", "from_cuda_array_interface"])

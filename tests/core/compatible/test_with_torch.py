@@ -1,10 +1,16 @@
 """PyTorch's tensors and streams, with no copy."""
 
 import numpy as np
-import torch
-from core_kit import Foreign, adder, fetch, held, is_waiting, zeros
+import pytest
 from cuda.core import LaunchConfig, launch
 from cuda.core.utils import StridedMemoryView
+
+from tests.core.helpers import Foreign, adder, fetch, held, is_waiting, zeros
+from tests.support.selection import import_if_installed
+
+pytestmark = [pytest.mark.gpu, pytest.mark.needs("torch")]
+
+torch = import_if_installed("torch")
 
 
 def test_tensor_goes_through_a_kernel(stream):

@@ -1,5 +1,6 @@
 /* Stale and invented handles of code, and null outputs, which a GPU's driver may crash on. */
-#include "driver_support.h"
+// DEVICE: cpu
+#include "../helpers.h"
 
 #define STALE(call) CHECK_RESULT(call_##call, CUDA_ERROR_INVALID_HANDLE)
 #define NOWHERE(call) CHECK_RESULT(call_##call, CUDA_ERROR_INVALID_VALUE)

@@ -1,6 +1,7 @@
 /* The driver API gives no size with an image. One that runs into unreadable memory is refused all the same.
  */
-#include "driver_support.h"
+// DEVICE: cpu
+#include "../helpers.h"
 
 #include <sys/mman.h>
 

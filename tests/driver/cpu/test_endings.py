@@ -5,18 +5,17 @@ import os
 import signal
 import subprocess
 import sys
-from pathlib import Path
 
-from support import python
+from tests.support import IMPORT_PATH, python
 
 START = f"""
     import atexit, ctypes, signal, sys, time
     import cupric
     cupric.activate()
-    sys.path[:0] = {[str(Path(__file__).parents[1])]!r}
+    sys.path[:0] = {IMPORT_PATH!r}
     from cuda.bindings import driver
     from cuda.core import Device, LaunchConfig, LegacyPinnedMemoryResource, ObjectCode, launch
-    from support import ok
+    from tests.support import ok
 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     device = Device()

@@ -1,6 +1,7 @@
 /* Exit handlers can free things behind a kernel that never ends, and can still wait for one that does. */
-#include "driver_support.h"
-#include "threads.h"
+// DEVICE: cpu
+#include "../../support/threads.h"
+#include "../helpers.h"
 
 static CUmodule module;
 static CUdeviceptr memory;

@@ -11,9 +11,10 @@ import list_cpu_calls
 from cuda.bindings import driver, nvrtc, runtime
 from description import API_FOLDER, Typedef
 from description import read as read_description
-from kit import gives, packed, read, same
-from support import ROOT, ok
-from workbench import CU, Bench, alone, result_of, row_copy, start
+
+from tests.driver.helpers import CU, alone, gives, packed, read, result_of, row_copy, same, start
+from tests.driver.scope import Scope
+from tests.support import ROOT, ok
 
 on_cpu = functools.partial(alone, CUPRIC_DEVICE="cpu")
 never_unasked = functools.partial(on_cpu, CUPRIC_CPU_DELAY_MS=3600000)
@@ -32,7 +33,7 @@ def test_table_of_calls_is_current(programs):
 
 
 def test_suite_uses_every_call(programs):
-    files = [path for path in Path(__file__).parent.glob("*.py") if path.name != Path(__file__).name]
+    files = [path for folder in ("driver", "runtime") for path in (ROOT / "tests" / folder).glob("*.py")]
     used = set(re.findall(r"\bcu\w+", "".join(path.read_text() for path in files)))
     present = list_cpu_calls.implemented(programs.parent / "lib/libcupric_cpu.so.0")
     assert len(present) > 300
@@ -42,9 +43,9 @@ def test_suite_uses_every_call(programs):
 @never_unasked
 def test_missing_wait_for_a_stream_shows():
     start()
-    bench = Bench()
-    stream, number = bench.stream(), bench.number()
-    ok(bench.append(stream, number, 1))
+    scope = Scope()
+    stream, number = scope.stream(), scope.number()
+    ok(scope.append(stream, number, 1))
     time.sleep(0.1)
     same(read(ctypes.addressof(number), 1), b"\0")
     while driver.cuStreamQuery(stream)[0]:
@@ -55,10 +56,10 @@ def test_missing_wait_for_a_stream_shows():
 @never_unasked
 def test_missing_wait_between_streams_shows():
     start()
-    bench = Bench()
-    producer, consumer, number = bench.stream(), bench.stream(), bench.number()
-    ok(bench.append(producer, number, 1))
-    ok(bench.append(consumer, number, 2))
+    scope = Scope()
+    producer, consumer, number = scope.stream(), scope.stream(), scope.number()
+    ok(scope.append(producer, number, 1))
+    ok(scope.append(consumer, number, 2))
     ok(driver.cuStreamSynchronize(consumer))
     ok(driver.cuStreamSynchronize(producer))
     same(number.value, 21)
@@ -67,8 +68,8 @@ def test_missing_wait_between_streams_shows():
 @never_unasked
 def test_use_after_a_free_in_another_stream_is_a_fault():
     start()
-    bench = Bench()
-    user, freer = bench.stream(), bench.stream()
+    scope = Scope()
+    user, freer = scope.stream(), scope.stream()
     address = ok(driver.cuMemAllocAsync(16, user))
     ok(driver.cuMemsetD8Async(address, 0, 16, user))
     ok(driver.cuMemFreeAsync(address, freer))
@@ -79,10 +80,10 @@ def test_use_after_a_free_in_another_stream_is_a_fault():
 @on_cpu
 def test_graph_that_outlives_its_memory_faults():
     context = start()
-    bench = Bench()
-    graph, address = bench.graph(), ok(driver.cuMemAlloc(8))
-    ok(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(bench.memory(8), address, 8), context))
-    executable = bench.executable(graph)
+    scope = Scope()
+    graph, address = scope.graph(), ok(driver.cuMemAlloc(8))
+    ok(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(scope.memory(8), address, 8), context))
+    executable = scope.executable(graph)
     ok(driver.cuMemFree(address))
     ok(driver.cuGraphLaunch(executable, 0))
     explains(driver.cuStreamSynchronize(0), "ILLEGAL_ADDRESS", "was not allocated")
@@ -97,8 +98,8 @@ def test_bad_delay():
 def test_any_amount_of_work_can_be_blocked_at_once():
     """Each host function waits for its turn behind the first, which waits for the last stream."""
     start()
-    bench = Bench()
-    number, sleep = bench.number(), ctypes.cast(ctypes.CDLL(None).usleep, ctypes.c_void_p).value
+    scope = Scope()
+    number, sleep = scope.number(), ctypes.cast(ctypes.CDLL(None).usleep, ctypes.c_void_p).value
 
     def wait(_):
         deadline = time.monotonic() + 30
@@ -106,11 +107,11 @@ def test_any_amount_of_work_can_be_blocked_at_once():
             time.sleep(0.01)
         same(number.value, 1)
 
-    ok(driver.cuLaunchHostFunc(bench.stream(), bench.function(wait), 0))
+    ok(driver.cuLaunchHostFunc(scope.stream(), scope.function(wait), 0))
     time.sleep(0.1)
     for _ in range(300):
-        ok(driver.cuLaunchHostFunc(bench.stream(), sleep, 0))
-    ok(bench.append(bench.stream(), number, 1))
+        ok(driver.cuLaunchHostFunc(scope.stream(), sleep, 0))
+    ok(scope.append(scope.stream(), number, 1))
     ok(driver.cuCtxSynchronize())
 
 
@@ -146,18 +147,18 @@ def test_what_is_absent_is_refused_by_name():
 @on_cpu
 def test_options_that_are_refused():
     start()
-    bench, text = Bench(), b".version 8.0 .target sm_90 .address_size 64\0"
+    scope, text = Scope(), b".version 8.0 .target sm_90 .address_size 64\0"
     for option, words in ((CU.JIT_LTO, "use nvJitLink"), (CU.JIT_GLOBAL_SYMBOL_COUNT, "host addresses")):
         explains(driver.cuModuleLoadDataEx(text, 1, [option], [1]), "NOT_SUPPORTED", words)
         ok(driver.cuModuleLoadDataEx(text, 1, [option], [0]))
     explains(driver.cuModuleLoad(b"/"), "FILE_NOT_FOUND", "not a regular file")
 
-    number, shape = bench.number(), {f"{what}Dim{axis}": 1 for what in ("grid", "block") for axis in "XYZ"}
+    number, shape = scope.number(), {f"{what}Dim{axis}": 1 for what in ("grid", "block") for axis in "XYZ"}
 
     def launch_with(name):
         attribute = driver.CUlaunchAttribute(id=getattr(CU, f"LAUNCH_ATTRIBUTE_{name}"))
         config = driver.CUlaunchConfig(**shape, attrs=[attribute], numAttrs=1)
-        return driver.cuLaunchKernelEx(config, bench.count_kernel, packed(ctypes.addressof(number)), 0)
+        return driver.cuLaunchKernelEx(config, scope.count_kernel, packed(ctypes.addressof(number)), 0)
 
     ok(launch_with("PRIORITY"))
     explains(launch_with("LAUNCH_COMPLETION_EVENT"), "NOT_SUPPORTED", "launch attribute 12")
@@ -178,9 +179,9 @@ def test_words_for_an_error_that_is_not_the_latest():
 @on_cpu
 def test_edge_with_data():
     start()
-    bench = Bench()
-    number, graph = bench.number(), bench.graph()
-    first, second = (bench.add_append(graph, [], number, digit) for digit in (1, 2))
+    scope = Scope()
+    number, graph = scope.number(), scope.graph()
+    first, second = (scope.add_append(graph, [], number, digit) for digit in (1, 2))
     data = driver.CUgraphEdgeData(
         type=CU.GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC, from_port=driver.CU_GRAPH_KERNEL_NODE_PORT_PROGRAMMATIC
     )
@@ -195,17 +196,17 @@ def test_edge_with_data():
 @on_cpu
 def test_long_and_deep_graphs():
     start()
-    bench = Bench()
-    graph, number, last = bench.graph(), bench.number(), []
+    scope = Scope()
+    graph, number, last = scope.graph(), scope.number(), []
     for _ in range(100000):
         last = [ok(driver.cuGraphAddEmptyNode(graph, last, len(last)))]
-    bench.add_append(graph, last, number, 7)
-    same(result_of(bench.executable(graph), number), 7)
-    inner = bench.graph()
+    scope.add_append(graph, last, number, 7)
+    same(result_of(scope.executable(graph), number), 7)
+    inner = scope.graph()
     for _ in range(64):
-        ok(driver.cuGraphAddChildGraphNode(outer := bench.graph(), None, 0, inner))
+        ok(driver.cuGraphAddChildGraphNode(outer := scope.graph(), None, 0, inner))
         inner = outer
-    explains(driver.cuGraphAddChildGraphNode(bench.graph(), None, 0, inner), "NOT_SUPPORTED", "64 deep")
+    explains(driver.cuGraphAddChildGraphNode(scope.graph(), None, 0, inner), "NOT_SUPPORTED", "64 deep")
 
 
 def call_everything(handle, with_pointers):

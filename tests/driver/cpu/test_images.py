@@ -4,10 +4,10 @@ import functools
 import struct
 
 from cuda.bindings import driver
-from images import COMPRESSIONS, COUNTER, fatbin, jit_linked, load_library, result_of
-from kit import compiled, gives
-from support import ok
-from workbench import alone, start
+
+from tests.driver.helpers import alone, compiled, gives, start
+from tests.driver.images import COMPRESSIONS, COUNTER, fatbin, jit_linked, load_library, result_of
+from tests.support import ok
 
 on_cpu = functools.partial(alone, CUPRIC_DEVICE="cpu")
 

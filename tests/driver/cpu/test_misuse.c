@@ -1,5 +1,6 @@
 /* Mistakes that NVIDIA's driver need not survive, and what is particular to the CPU device. */
-#include "driver_support.h"
+// DEVICE: cpu
+#include "../helpers.h"
 
 #include <dlfcn.h>
 #include <sys/mman.h>

@@ -1,5 +1,6 @@
 /* The stand-in for the driver serves the symbols that CUDA 12's headers ask for. */
-#include "core_support.h"
+// DEVICE: cpu
+#include "../../core/helpers.h"
 #include "loader/calls.h"
 
 #include <dlfcn.h>

@@ -1,6 +1,8 @@
 /* Threads make, use and destroy the same objects at random. Any call may fail; none may crash, hang or leak.
  */
-#include "driver_support.h"
+// DEVICE: cpu
+// MARKERS: races
+#include "../helpers.h"
 
 #include <pthread.h>
 #include <unistd.h>

@@ -1,5 +1,5 @@
 /* The functions that open, examine, read and write files. */
-#include "../check.h"
+#include "../../support/check.h"
 #include "imports.h"
 #include "plan.h"
 

@@ -1,5 +1,5 @@
 /* The functions that start and end threads. */
-#include "../check.h"
+#include "../../support/check.h"
 #include "heap.h"
 #include "held.h"
 #include "imports.h"

@@ -1,5 +1,5 @@
 /* Opening, registering, and each way to read and write. */
-#include "../file_support.h"
+#include "../../file/helpers.h"
 #include "scenario.h"
 
 /* Enough for two threads to take several pieces each. The ends are not aligned. */

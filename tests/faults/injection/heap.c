@@ -1,6 +1,6 @@
 #include "heap.h"
 
-#include "../check.h"
+#include "../../support/check.h"
 #include "base/util.h"
 #include "imports.h"
 

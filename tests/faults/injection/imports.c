@@ -1,6 +1,6 @@
 #include "imports.h"
 
-#include "../check.h"
+#include "../../support/check.h"
 #include "base/util.h"
 
 #include <sys/mman.h>

@@ -3,7 +3,7 @@
 #ifndef CUPRIC_TESTS_FAULTS_SCENARIO_H
 #define CUPRIC_TESTS_FAULTS_SCENARIO_H
 
-#include "../core_support.h"
+#include "../../core/helpers.h"
 #include "plan.h"
 
 typedef struct {

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import cupric
 from declaration import parse, parse_parameters, split_outside_brackets
-from support import output_of
+
+from tests.support import output_of
 
 PACKAGE = Path(cupric.__file__).parent
 LIBRARIES = ("libcupric.so.0", "libcufile.so.0", "libcupric_cpu.so.0", "cupric-cpu/libcuda.so.1")

@@ -11,10 +11,11 @@ import sys
 from unittest import mock
 
 import cupric
-from c_interface import PACKAGE
 from cupric import _native
 from cupric.__main__ import main
-from support import ROOT
+
+from tests.project.interface.c_interface import PACKAGE
+from tests.support import ROOT
 
 # The manual names it, though it looks private.
 _MORE_MODULES = ["cupric.core._utils.cuda_utils"]

@@ -3,9 +3,9 @@
 import pickle
 from pathlib import Path
 
-import c_interface
-import python_interface
 from cupric.core import Program
+
+from tests.project.interface import c_interface, python_interface
 
 HERE = Path(__file__).parent
 RECORD = HERE / "recorded.txt"

@@ -4,9 +4,10 @@ import pickle
 import pickletools
 
 import pytest
-from core_kit import ONE, fetch, zeros
 from cuda.core import ObjectCode, launch
-from record_interface import HERE, RECORD, facts, pickle_path
+
+from tests.core.helpers import ONE, fetch, zeros
+from tests.project.interface.record_interface import HERE, RECORD, facts, pickle_path
 
 
 def test_interface_is_the_recorded_one():

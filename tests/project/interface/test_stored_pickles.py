@@ -4,11 +4,12 @@ import copy
 import pickle
 from dataclasses import dataclass
 
-import nvidia_pickles
 import pytest
 from cuda.core import EventOptions
-from record_interface import HERE
-from test_programs import result_of
+
+from tests.core.helpers import result_of
+from tests.project.interface import nvidia_pickles
+from tests.project.interface.record_interface import HERE
 
 
 def contents(code):

@@ -1,0 +1,3 @@
+"""The runtime API. Each test here passes unchanged on a GPU and on the CPU device."""
+
+from tests.driver.fixtures import context, scope  # noqa: F401
