@@ -76,8 +76,8 @@ def test_includes(folder):
 @pytest.mark.parametrize(
     ("path", "header"),
     [
-        ("src/base/a.c", '"loader/search.h"'),
-        ("src/base/a.c", '"../loader/search.h"'),
+        ("src/base/a.c", '"loader/search/search.h"'),
+        ("src/base/a.c", '"../loader/search/search.h"'),
         ("src/file/a.c", "<cupric/stream.h>"),
         ("src/file/a.c", '"cufile/json.h"'),
         ("src/core/a.c", '"cpu/device.h"'),
