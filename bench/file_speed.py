@@ -90,7 +90,9 @@ def _nvidia(
         peer.variables = variables
         results[name] = peer.figures(race, measures)
         if any(reason.endswith("error 5027") for reason in peer.failures.values()):
-            race.notes.append("NVIDIA's library needs a udev record for the disk: see docs/performance.md")
+            race.notes.append(
+                "NVIDIA's library needs a udev record for the disk: see docs/reference/performance.md"
+            )
             break
     return results
 

@@ -1,4 +1,4 @@
-"""Prints docs/cpu-calls.md, from the symbols of a libcupric_cpu that was built and not stripped."""
+"""Prints docs/reference/cpu-calls.md, from the symbols of a libcupric_cpu that was built and not stripped."""
 
 import argparse
 import re
@@ -36,7 +36,7 @@ Each call that is absent gives `CUDA_ERROR_NOT_SUPPORTED` or `cudaErrorNotSuppor
 message. [The CPU device](cpu-device.md) lists the options that the others refuse. This page is generated:
 
 ```sh
-python tools/list_cpu_calls.py build/venv/lib/libcupric_cpu.so.0 >docs/cpu-calls.md
+python tools/list_cpu_calls.py build/venv/lib/libcupric_cpu.so.0 >docs/reference/cpu-calls.md
 ```"""
 
 

@@ -42,7 +42,7 @@ START = """
 
 
 def test_first_example_of_the_manual(tmp_path):
-    example = (ROOT / "docs/core.md").read_text().split("```python")[1].split("```")[0]
+    example = (ROOT / "docs/reference/core.md").read_text().split("```python")[1].split("```")[0]
     assert output_of([*CUPRIC, "run", *python(example)], cwd=tmp_path) == "[0 2 4 6]"
 
 

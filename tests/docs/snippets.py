@@ -49,8 +49,8 @@ class Reader:
 
     def __init__(self, folder, build, device, python=sys.executable):
         self.folder, self.device, self.earlier = folder, device, ""
-        for name in ("bin", "build", "docs"):
-            (folder / name).mkdir()
+        for name in ("bin", "build", "docs/reference"):
+            (folder / name).mkdir(parents=True)
         for name, target in {
             "examples": ROOT / "examples",
             "tools": ROOT / "tools",

@@ -71,11 +71,13 @@ def test_a_failure_or_a_hang_costs_one_measure(tmp_path, monkeypatch):
 
 
 def test_the_chart_shows_the_tables_of_the_manual(tmp_path):
-    page = Path(shutil.copy(ROOT / "docs/performance.md", tmp_path))
+    page = Path(shutil.copy(ROOT / "docs/reference/performance.md", tmp_path))
     output_of([sys.executable, ROOT / "bench/report.py", page])
     chart = page.with_suffix(".svg").read_text()
     assert "whole read (the bus)" in chart
-    assert chart == (ROOT / "docs/performance.svg").read_text(), "run bench/report.py docs/performance.md"
+    assert chart == (ROOT / "docs/reference/performance.svg").read_text(), (
+        "run bench/report.py docs/reference/performance.md"
+    )
 
 
 def test_saxpy_benchmark_checks_its_results(programs):

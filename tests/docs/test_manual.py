@@ -26,7 +26,7 @@ def test_snippets_run(page, tmp_path, programs):
 
 
 def test_the_clients_page_has_only_what_their_tests_run():
-    assert [each.language for each in snippets_of(ROOT / "docs/clients.md")] == ["cython", "sh"]
+    assert [each.language for each in snippets_of(ROOT / "docs/reference/clients.md")] == ["cython", "sh"]
 
 
 def prose(page):

@@ -96,7 +96,7 @@ def manual_rows():
     """The manual's tables give each parameter's key, variable and default."""
     rows = re.findall(
         r"^\| `(\w+)` \| `([\w.]+)` \| (?:`(\w+)`)? ?\| (.*?) ?\|",
-        (ROOT / "docs/cufile-settings.md").read_text(),
+        (ROOT / "docs/reference/cufile-settings.md").read_text(),
         re.M,
     )
     return {name: rest for name, *rest in rows}

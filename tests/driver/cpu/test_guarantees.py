@@ -29,7 +29,7 @@ def explains(result, status, words):
 
 def test_table_of_calls_is_current(programs):
     page = list_cpu_calls.page(programs.parent / "lib/libcupric_cpu.so.0")
-    assert (ROOT / "docs/cpu-calls.md").read_text() == page
+    assert (ROOT / "docs/reference/cpu-calls.md").read_text() == page
 
 
 def test_suite_uses_every_call(programs):
