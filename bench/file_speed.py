@@ -27,7 +27,7 @@ ROWS = {
     "write": ("write and fsync", "GB/s"),
 }
 
-# More threads than NVIDIA's defaults, for smaller requests too.
+# Settings for NVIDIA's library: more threads than its defaults, and a lower size at which it uses them.
 TUNED = {
     "execution": {
         "parallel_io": True,

@@ -18,8 +18,8 @@
 #include <unistd.h>
 
 #define THREADS 16
-#define SLOT (4 * MIB)
-#define WINDOW (THREADS * SLOT)
+#define CHUNK (4 * MIB)
+#define STAGING_SIZE (THREADS * CHUNK)
 #define BATCH 128
 #define BATCH_ENTRY (64 * KIB)
 #define WHOLE_RUNS 3
@@ -44,57 +44,57 @@ static size_t size;
 static CUfileHandle_t handle;
 static cupric_device *device;
 static CUdeviceptr memory;
-static char *window; /* pinned */
+static char *staging_buffers; /* pinned; a chunk for each thread */
 static double opening, resident_before, threads_before;
 
-/* Passes over the file, which do not use the library */
+/* Passes over the file on several threads. They use pread, not the library under test. */
 
 typedef struct {
-    void (*visit)(int fd, char *slot, size_t at);
+    void (*process)(int fd, char *staging, size_t at);
     int fd;
     size_t end;
-    atomic_size_t next_slot, next_piece;
+    atomic_size_t next_buffer, next_chunk;
 } pass;
 
-static void *take_part(void *argument) {
+static void *run_pass_thread(void *argument) {
     pass *pass = argument;
-    char *slot = window + pass->next_slot++ * SLOT;
+    char *staging = staging_buffers + pass->next_buffer++ * CHUNK;
     check(cupric_device_set_current(device));
-    for (size_t at; (at = pass->next_piece++ * SLOT) < pass->end;)
-        pass->visit(pass->fd, slot, at);
+    for (size_t at; (at = pass->next_chunk++ * CHUNK) < pass->end;)
+        pass->process(pass->fd, staging, at);
     return NULL;
 }
 
-static void run_pass(void (*visit)(int, char *, size_t), int from, size_t end) {
-    pass pass = {.visit = visit, .fd = from, .end = end};
+static void run_pass(void (*process)(int, char *, size_t), int from, size_t end) {
+    pass pass = {.process = process, .fd = from, .end = end};
     pthread_t threads[THREADS];
     for (size_t i = 0; i < THREADS; i++)
-        need(pthread_create(&threads[i], NULL, take_part, &pass) == 0, "cannot start a thread");
+        need(pthread_create(&threads[i], NULL, run_pass_thread, &pass) == 0, "cannot start a thread");
     for (size_t i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
 }
 
-static void read_piece(int from, char *slot, size_t at) {
-    need(pread(from, slot, SLOT, (off_t)at) == SLOT, "cannot read the file");
+static void read_chunk(int from, char *staging, size_t at) {
+    need(pread(from, staging, CHUNK, (off_t)at) == CHUNK, "cannot read the file");
 }
 
-static void compare_range(int from, char *slot, CUdeviceptr address, size_t offset, size_t length) {
+static void compare_range(int from, char *staging, CUdeviceptr address, size_t offset, size_t length) {
     char expected[64 * KIB];
     for (size_t at = 0; at < length; at += sizeof expected) {
-        if (at % SLOT == 0)
-            check(call_cuMemcpyDtoH(slot, address + at, min_size(length - at, SLOT)));
+        if (at % CHUNK == 0)
+            check(call_cuMemcpyDtoH(staging, address + at, min_size(length - at, CHUNK)));
         size_t part = min_size(length - at, sizeof expected);
         need(pread(from, expected, part, (off_t)(offset + at)) == (ssize_t)part &&
-                 memcmp(slot + at % SLOT, expected, part) == 0,
+                 memcmp(staging + at % CHUNK, expected, part) == 0,
              "the file and the device's memory differ");
     }
 }
 
-static void compare_piece(int from, char *slot, size_t at) {
-    compare_range(from, slot, memory + at, at, SLOT);
+static void compare_chunk(int from, char *staging, size_t at) {
+    compare_range(from, staging, memory + at, at, CHUNK);
 }
 
-static void spoil_memory(void) {
+static void overwrite_memory(void) {
     check(call_cuMemsetD8(memory, 0x5C, size));
     check(call_cuCtxSynchronize());
 }
@@ -181,10 +181,10 @@ static double rate(size_t length, double seconds) {
 static double checked_rate(double (*timed)(size_t), size_t length, size_t runs) {
     double seconds[WHOLE_RUNS];
     for (size_t run = 0; run < runs; run++) {
-        spoil_memory();
+        overwrite_memory();
         seconds[run] = timed(length);
     }
-    run_pass(compare_piece, fd, length);
+    run_pass(compare_chunk, fd, length);
     return rate(length, median(seconds, runs));
 }
 
@@ -192,8 +192,8 @@ static double bus(size_t runs) {
     double seconds[WHOLE_RUNS];
     for (size_t run = 0; run < runs; run++) {
         double start = now();
-        for (size_t at = 0; at < size; at += WINDOW)
-            check(call_cuMemcpyHtoDAsync(memory + at, window, WINDOW, NULL));
+        for (size_t at = 0; at < size; at += STAGING_SIZE)
+            check(call_cuMemcpyHtoDAsync(memory + at, staging_buffers, STAGING_SIZE, NULL));
         check(call_cuCtxSynchronize());
         seconds[run] = now() - start;
     }
@@ -206,7 +206,7 @@ static double disk(size_t unused) {
     need(direct >= 0, "the file system has no O_DIRECT");
     evict();
     double start = now();
-    run_pass(read_piece, direct, size);
+    run_pass(read_chunk, direct, size);
     double seconds = now() - start;
     close(direct);
     return rate(size, seconds);
@@ -222,7 +222,7 @@ static double whole(size_t runs) {
 }
 
 static double tenth(size_t runs) {
-    return checked_rate(time_plain_read, size / 10 / SLOT * SLOT, runs);
+    return checked_rate(time_plain_read, size / 10 / CHUNK * CHUNK, runs);
 }
 
 static double on_stream(size_t runs) {
@@ -233,7 +233,7 @@ static double small(size_t length) {
     double seconds[SMALL_RUNS];
     for (size_t run = 0; run < SMALL_RUNS; run++)
         seconds[run] = time_read(length, scattered(run, length));
-    compare_range(fd, window, memory, scattered(SMALL_RUNS - 1, length), length);
+    compare_range(fd, staging_buffers, memory, scattered(SMALL_RUNS - 1, length), length);
     return median(seconds, SMALL_RUNS) * 1e6;
 }
 
@@ -244,12 +244,13 @@ static double batched(size_t runs) {
     for (size_t run = 0; run < runs; run++)
         seconds[run] = time_batch(batch, run);
     for (size_t i = 0; i < BATCH; i++)
-        compare_range(fd, window, memory + i * BATCH_ENTRY, scattered(runs - 1 + i, BATCH_ENTRY),
+        compare_range(fd, staging_buffers, memory + i * BATCH_ENTRY, scattered(runs - 1 + i, BATCH_ENTRY),
                       BATCH_ENTRY);
     return median(seconds, runs) * 1e6;
 }
 
-/* With a user, the process stays that user, who must be allowed to read the file and no more. */
+/* A nonzero `user` is the ID of one who may read the file but not write it. The process becomes that user for
+ * good, so no measure that needs root can follow. */
 static double cold(size_t user) {
     evict();
     if (user) {
@@ -274,13 +275,13 @@ static double write_synced(size_t unused) {
     need(library.cuFileWrite(target, (void *)memory, size, 0, 0) == (ssize_t)size && fsync(copy) == 0,
          "the write failed");
     double seconds = now() - start;
-    run_pass(compare_piece, copy, size);
+    run_pass(compare_chunk, copy, size);
     library.cuFileHandleDeregister(target);
     close(copy);
     return rate(size, seconds);
 }
 
-/* Measures of what the earlier ones have cost */
+/* Measures of the memory, threads and CPU time that the earlier measures used */
 
 static double process_status(const char *field) {
     char line[256];
@@ -305,7 +306,7 @@ static double added_threads(size_t unused) {
     return process_status("Threads:") - threads_before;
 }
 
-/* A library can leave the cores that its process was given. */
+/* Shows whether a library's threads escape the affinity that its process was given. */
 static double busy_cores(size_t unused) {
     (void)unused;
     clock_t start = clock();
@@ -351,14 +352,14 @@ static const struct {
 static void set_up(void) {
     need((fd = open(path, O_RDONLY)) >= 0, "cannot open the file");
     off_t end = lseek(fd, 0, SEEK_END);
-    need(end > 0 && (size = (size_t)end) % WINDOW == 0, "the file must have a multiple of 64 MiB");
+    need(end > 0 && (size = (size_t)end) % STAGING_SIZE == 0, "the file must have a multiple of 64 MiB");
     check(cupric_device_get(0, &device));
     check(cupric_device_set_current(device));
     check(call_cuMemAlloc(&memory, size));
-    check(call_cuMemAllocHost((void **)&window, WINDOW));
-    memset(window, 0, WINDOW);
-    spoil_memory();
-    run_pass(read_piece, fd, size);
+    check(call_cuMemAllocHost((void **)&staging_buffers, STAGING_SIZE));
+    memset(staging_buffers, 0, STAGING_SIZE);
+    overwrite_memory();
+    run_pass(read_chunk, fd, size);
     resident_before = process_status("VmRSS:");
     threads_before = process_status("Threads:");
 }

@@ -50,7 +50,7 @@ class Race:
     rounds: int
     scratch: Path  # a folder that is removed afterwards
     file_size: int
-    patience: float  # the seconds after which a silent contestant has hung
+    patience: float  # the seconds after which a contestant that prints nothing counts as hung
     turns: int = 40  # the samples of each call in a round
     notes: list[str] = field(default_factory=list)  # to print under the current section's table
 

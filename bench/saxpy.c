@@ -69,8 +69,8 @@ static CUfunction load_kernel(void) {
     return kernel;
 }
 
-/* Takes a turn whenever the parent asks. The numbers are small and whole, so fusing the sum changes nothing.
- */
+/* Times the loop and the kernel once each time the parent asks. The values are small integers, so the results
+ * are the same with or without a fused multiply-add. */
 static void serve(int n, int parent) {
     CUfunction kernel = load_kernel();
     size_t size = n * sizeof(float);
@@ -103,7 +103,7 @@ static void serve(int n, int parent) {
     free(y);
 }
 
-/* The device counts its cores once in a process. */
+/* The CPU device reads its affinity only once, so each set of cores needs a process of its own. */
 static int start_child(int n, unsigned cores) {
     int ends[2];
     need(socketpair(AF_UNIX, SOCK_SEQPACKET, 0, ends) == 0, "cannot make a socket pair");
@@ -128,7 +128,7 @@ static timing take_turn(int child) {
     return taken;
 }
 
-/* At the mean of two speeds. */
+/* The time that the work would take at the mean of two speeds: the harmonic mean of their times. */
 static double mean_time(double first, double second) {
     return 2 / (1 / first + 1 / second);
 }

@@ -1,4 +1,4 @@
-"""The one file that every contestant reads: a checkpoint, with no two words of its tensors alike."""
+"""The one file that every contestant reads: a checkpoint whose 64-bit words all differ."""
 
 import json
 import os

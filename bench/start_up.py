@@ -10,7 +10,7 @@ import cupric
 from race import Race, Row, output_of
 
 INSTALLED = ("cupric", "cupric.pth", "_cupric_hook.py")
-# -S leaves the whole of the site's set-up to this call.
+# Python is started with -S, so that this call does, and times, all of the work of `site`.
 PROBE = "import site, time; t = time.perf_counter(); site.main(); print((time.perf_counter() - t) * 1e3)"
 
 

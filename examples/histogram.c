@@ -52,7 +52,8 @@ static void count_bytes(cupric_file *file, cupric_device *device, cupric_stream 
                                    .block = {256}};
     double seconds = 0;
     do {
-        check(cupric_stream_sync(stream)); /* a read does not wait for the kernel that is using the chunk */
+        check(cupric_stream_sync(
+            stream)); /* reads are not stream-ordered, and the last kernel uses the chunk */
         double start = now();
         check(cupric_file_read(file, data, capacity, done, &got));
         seconds += now() - start;

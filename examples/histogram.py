@@ -80,7 +80,7 @@ def count_bytes(file: File, device: Device, stream: Stream, kernel: Kernel, coun
     with device.allocate(min(checked(driver.cuMemGetInfo()) // 2, CHUNK), stream=stream) as chunk:
         got = chunk.size
         while got == chunk.size:
-            stream.sync()  # a read does not wait for the kernel that is using the chunk
+            stream.sync()  # reads are not stream-ordered, and the last kernel uses the chunk
             start = time.perf_counter()
             got = file.transfer(cufile.read, chunk, done)
             seconds += time.perf_counter() - start
@@ -137,7 +137,7 @@ def main() -> None:
     except Exception as error:
         progress("")
         with suppress(OSError, AttributeError):
-            sys.stdout.close()  # or output that cannot be written fails again at exit
+            sys.stdout.close()  # otherwise a failed write to stdout is reported again at exit
         if isinstance(error, OSError) and error.filename is not None:
             sys.exit(f"histogram: {error.filename}: {error.strerror}")
         sys.exit(f"histogram: {error}")

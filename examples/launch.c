@@ -30,7 +30,7 @@ int main(void) {
     check(cupric_program_compile(program, CUPRIC_CODE_CUBIN, (const char *[]){"scale<float>", NULL}, &code));
     check(cupric_kernel_create(code, "scale<float>", &kernel));
     cupric_program_release(program);
-    cupric_code_release(code); /* the kernel keeps it */
+    cupric_code_release(code); /* the kernel holds its own reference */
 
     static float host[COUNT];
     for (int i = 0; i < COUNT; i++)

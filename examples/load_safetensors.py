@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from cupric import io
 
-HEADER_LIMIT = 100_000_000  # the format's own
+HEADER_LIMIT = 100_000_000  # the format's own limit
 ALIGNMENT = 256  # what kernels may expect of an allocation
 
 # The format's name for a type: PyTorch's name, and the bytes of an element.
@@ -39,7 +39,7 @@ class Entry(NamedTuple):
 
 
 def brief(value: object) -> str:
-    """A value from the file, fit for one line of a terminal."""
+    """A value from the file, escaped and shortened for an error message."""
     text = ascii(value)
     return text if len(text) <= 80 else text[:77] + "..."
 
@@ -177,7 +177,7 @@ def main() -> None:
         sys.exit(f"load_safetensors: loading needs PyTorch ({error}); --list does not")
     except Exception as error:
         with suppress(OSError, AttributeError):
-            sys.stdout.close()  # or output that cannot be written fails again at exit
+            sys.stdout.close()  # otherwise a failed write to stdout is reported again at exit
         reason = error.strerror if isinstance(error, OSError) and error.strerror else str(error)
         sys.exit(f"load_safetensors: {name}: {(reason or type(error).__name__).splitlines()[0]}")
 

@@ -49,7 +49,7 @@ def plain_read(entry: Any) -> Any:
 
 
 def timed(load: Callable[[], Any]) -> float:
-    # Each load pays for its own device memory.
+    # Free the last load's tensors, so that each load's time includes allocating device memory.
     gc.collect(0)
     torch.cuda.empty_cache()
     start = time.perf_counter()
