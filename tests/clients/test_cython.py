@@ -110,7 +110,7 @@ if IS_FETCHED:  # the machine's own headers may be older than api/
 
 
 def test_the_manuals_snippet(tmp_path):
-    (tmp_path / "page.pyx").write_text(snippets_of(ROOT / "docs/reference/clients.md")[0].code)
+    (tmp_path / "page.pyx").write_text(snippets_of(ROOT / "docs/reference/cython.md")[0].code)
     build(tmp_path / "page.pyx", tmp_path, "ours")
     command = under_cupric(PYTHON, "-c", "import page; print(page.driver_version())")
     assert output_of(command, cwd=tmp_path) == str(driver.cuDriverGetVersion()[1])

@@ -64,7 +64,7 @@ def test_the_manuals_command(tmp_path, programs, monkeypatch):
     monkeypatch.setenv("PATH", str(PYTHON.parent), prepend=os.pathsep)
     for name, value in ALLOWANCES.items():
         monkeypatch.setenv(name, str(value))
-    snippet = snippets_of(ROOT / "docs/reference/clients.md")[1]
+    snippet = snippets_of(ROOT / "docs/reference/clients.md")[0]
     done = Reader(tmp_path, programs.parent, os.environ["CUPRIC_DEVICE"], PYTHON).follow(snippet)
     snippet.check(done)
     assert "rank 3: 262144 bytes from 786432" in done.stdout

@@ -10,6 +10,7 @@ from tests.support import CUFILE_PROGRAM, CUPRIC, ROOT, run
 
 PAGES = [ROOT / "README.md", ROOT / "api/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 FENCE = re.compile(r"^```(\w*)\n(.*?)^```$", re.M | re.S)
+NEW_PROCESS = "<!-- new process -->"
 MARK = "\n-- this snippet --\n"
 
 
@@ -18,6 +19,7 @@ class Snippet(NamedTuple):
     language: str
     code: str
     output: str | None  # of a `text` block that follows at once
+    starts_afresh: bool  # without the page's earlier Python blocks
 
     @property
     def sets_up(self):
@@ -35,11 +37,13 @@ def snippets_of(page):
     text, found, end = page.read_text(), [], 0
     for match in FENCE.finditer(text):
         language, code = match.groups()
-        if language == "text" and found and not text[end : match.start()].strip():
+        between = text[end : match.start()].strip()
+        if language == "text" and found and not between:
             found[-1] = found[-1]._replace(output=code)
         else:
             line = text.count("\n", 0, match.start()) + 1
-            found.append(Snippet(f"{page.relative_to(ROOT)}:{line}", language, code, None))
+            place = f"{page.relative_to(ROOT)}:{line}"
+            found.append(Snippet(place, language, code, None, between.endswith(NEW_PROCESS)))
         end = match.end()
     return found
 
@@ -71,6 +75,8 @@ class Reader:
 
     def follow(self, snippet):
         if snippet.language == "python":
+            if snippet.starts_afresh:
+                self.earlier = ""
             # It may use what the page's earlier ones made, but only its own output counts.
             (self.folder / "page.py").write_text(self.earlier + f"print(end={MARK!r})\n" + snippet.code)
             self.earlier += snippet.code

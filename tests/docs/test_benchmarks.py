@@ -1,6 +1,7 @@
-"""The file sections of the benchmark report and clean up, whatever their contestants do."""
+"""The benchmark's sections report and clean up, whatever their contestants do. No speed is asserted."""
 
 import importlib
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -28,6 +29,26 @@ def test_sections_report_and_clean_up(programs, tmp_path):
     for expected in ("| the bus |", "| batch of 128", "CPU use when idle", "| pread alone |", "needs a GPU"):
         assert expected in report
     assert not list(tmp_path.iterdir())
+
+
+def test_each_call_is_reported_with_its_spread(programs, tmp_path):
+    options = [f"--build={programs.parent}", f"--folder={tmp_path}", f"--peers={tmp_path}", "--rounds=1"]
+    report = output_of([sys.executable, ROOT / "bench/run.py", *options, "--turns=2", "calls"])
+    rows = re.findall(r"^\| ([^|]+) \| ns \| [\d.]+ ± ", report, re.M)
+    assert len(rows) == report.count("| ns |")
+    assert {"cuCtxGetCurrent", "launch, five arguments", "geometric mean"} < set(rows)
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_difference_within_the_spreads_is_called_a_tie(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "bench")
+    python_costs = importlib.import_module("python_costs")
+    race = python_costs.Race(tmp_path, tmp_path, rounds=1, scratch=tmp_path, file_size=0, patience=1)
+    ours = {"noisy": [80, 90, 100, 110, 9000], "clear": [99, 100, 101]}
+    theirs = {"noisy": [95, 105, 115], "clear": [104, 105, 106]}
+    noisy, _ = python_costs._rows(race, "ns", [ours, theirs])
+    assert (noisy.ours, noisy.our_spread, noisy.theirs, noisy.their_spread) == (100, 10, 105, 5)
+    assert race.notes == ["Too close to call, given the spreads: noisy"]
 
 
 def test_a_refusing_peer_is_explained(programs, tmp_path, monkeypatch):

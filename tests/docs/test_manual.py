@@ -11,22 +11,31 @@ import pytest
 from tests.docs.snippets import FENCE, PAGES, Reader, snippets_of
 from tests.support import ROOT
 
+# The blocks that tests/clients runs, by page.
+FOR_THE_CLIENTS = {ROOT / "docs/reference/cython.md": ["cython"], ROOT / "docs/reference/clients.md": ["sh"]}
+# What these show is true only of the CPU device, so they use it even where there is a GPU.
+ON_THE_CPU_DEVICE = {
+    ROOT / "docs" / name
+    for name in ("testing-without-a-gpu.md", "internals/cpu-device.md", "internals/ptx.md")
+}
+
 
 def to_run(page):
-    return [each for each in snippets_of(page) if not each.sets_up and page.name != "clients.md"]
+    return [each for each in snippets_of(page) if not each.sets_up and page not in FOR_THE_CLIENTS]
 
 
 @pytest.mark.parametrize("page", [*filter(to_run, PAGES)], ids=lambda page: str(page.relative_to(ROOT)))
 def test_snippets_run(page, tmp_path, programs):
-    reader = Reader(
-        tmp_path, programs.parent, "cpu" if page.name.startswith("cpu-") else os.environ["CUPRIC_DEVICE"]
-    )
+    device = "cpu" if page in ON_THE_CPU_DEVICE else os.environ["CUPRIC_DEVICE"]
+    reader = Reader(tmp_path, programs.parent, device)
     for snippet in to_run(page):
         snippet.check(reader.follow(snippet))
 
 
-def test_the_clients_page_has_only_what_their_tests_run():
-    assert [each.language for each in snippets_of(ROOT / "docs/reference/clients.md")] == ["cython", "sh"]
+def test_the_clients_pages_have_only_what_their_tests_run():
+    assert {
+        page: [each.language for each in snippets_of(page)] for page in FOR_THE_CLIENTS
+    } == FOR_THE_CLIENTS
 
 
 def prose(page):
@@ -42,14 +51,26 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-def test_links_lead_somewhere():
+def broken_links(page):
     broken = []
-    for page in PAGES:
-        for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
-            target = page.parent / path if path else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {path}#{anchor}")
-    assert broken == []
+    for path, anchor in re.findall(r"\]\((?!https:)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(f"{path}#{anchor}" if anchor else path)
+    return broken
+
+
+def test_links_lead_somewhere():
+    pages = [*PAGES, ROOT / "CHANGELOG.md"]
+    assert [f"{page.relative_to(ROOT)}: {link}" for page in pages for link in broken_links(page)] == []
+
+
+def test_a_broken_link_is_found(tmp_path):
+    (tmp_path / "top.md").write_text("# The `top` page\n")
+    (page := tmp_path / "folder/page.md").parent.mkdir()
+    links = ["../top.md#the-top-page", "#here", "top.md", "../top.md#here", "#the-top-page"]
+    page.write_text("## Here\n" + " ".join(f"[link]({link})" for link in links))
+    assert broken_links(page) == links[2:]
 
 
 def test_readme_lists_every_page():
