@@ -11,81 +11,60 @@ from declaration import Declaration, join
 from description import Enum, Function, Library, Record, Type, Typedef
 from rules import Rules, raises
 
-# Cython defines these types itself, under mangled names. They would need the headers of a graphics stack
-# or of the profiler, or are macros in C.
-_OWN_TYPES = re.compile(
-    r"(CU|cuda)?(GL|Egl|egl|EGL|Vdp)\w+|CUoutput_mode|cuda(Stream|KernelNode)Attr(ID|Value)"
-)
-
-# Libraries whose headers an extension does not need.
-_HEADERLESS = ("nvfatbin", "nvjitlink", "nvvm")
-_NOT_LOADED = -42  # their extra status
-
-_FAILED_STATUS = {
-    "CUresult": "CUDA_ERROR_NOT_FOUND",
-    "cudaError_t": "cudaErrorCallRequiresNewerDriver",
-    "nvrtcResult": "NVRTC_ERROR_INVALID_INPUT",
-}
-
-# Where NVIDIA's files depart from the preprocessed header: by function, the type that they put in its place.
-_STREAM_ATTRIBUTE = {"cudaLaunchAttribute": "cudaStreamAttr"}
-_NODE_ATTRIBUTE = {"cudaLaunchAttribute": "cudaKernelNodeAttr"}
-_RESPELLINGS = {
-    "cudaStreamGetAttribute": _STREAM_ATTRIBUTE,
-    "cudaStreamSetAttribute": _STREAM_ATTRIBUTE,
-    "cudaGraphKernelNodeGetAttribute": _NODE_ATTRIBUTE,
-    "cudaGraphKernelNodeSetAttribute": _NODE_ATTRIBUTE,
-    "cudaMemcpyBatchAsync": {"^void": "const void"},
-}
-FUNCTION_TYPE = "VdpGetProcAddress"  # api/ gives this name to the pointer
-
 
 @dataclass
 class Failure:
-    """What a function returns after it has raised."""
+    """How a function tells Cython that it has raised an exception."""
 
-    in_c: str
-    clause: str
+    in_c: str  # the value that it returns
+    clause: str  # the `except` clause of its declaration
 
 
 def needs_header(library: Library) -> bool:
-    return library.name not in _HEADERLESS
+    """Whether an extension includes the vendor's headers. Otherwise the .pxd file defines every type."""
+    return "cython_headers" in library.notes
 
 
-def is_own(name: str) -> bool:
-    return bool(_OWN_TYPES.fullmatch(name))
+def is_own(item: Type) -> bool:
+    """Whether Cython defines the type itself, under a mangled name, though it has the vendor's headers."""
+    return "cython_own" in item.notes
 
 
-def loading_error(library: Library) -> dict[str, int]:
-    """The enumerator that a headerless library's status gains."""
-    return {f"_{library.notes['status'].upper()}_INTERNAL_LOADING_ERROR": _NOT_LOADED}
+def added_enumerators(enum: Enum) -> dict[str, int]:
+    """What a status enum has in Cython and not in C."""
+    if "cython_error_value" not in enum.notes:
+        return {}
+    return {enum.notes["cython_error"]: int(enum.notes["cython_error_value"])}
 
 
 def exported_names(function: Function) -> list[str]:
-    return [function.name, *filter(None, function.notes.get("also", "").split(","))]
-
-
-def parameters_of(function: Function) -> list[Declaration]:
-    """With the types that Cython is told."""
-    changes = {r"\*\s*const": "*", FUNCTION_TYPE: f"{FUNCTION_TYPE} *"} | _RESPELLINGS.get(function.name, {})
-    parameters = []
-    for parameter in function.parameters:
-        spelled = parameter.type if parameter.parameters is None else "void *"
-        for pattern, replacement in changes.items():
-            spelled = re.sub(pattern, replacement, spelled)
-        parameters.append(Declaration(spelled.replace("* *", "**"), parameter.name))
-    return parameters
+    return [function.name, *function.other_names]
 
 
 class CythonNames:
     def __init__(self, rules: Rules, library: Library) -> None:
         self.rules, self.library = rules, library
 
+    def parameters(self, function: Function) -> list[Declaration]:
+        """Its parameters, with the types that the .pxd file gives them."""
+        return [Declaration(self._parameter_type(each), each.name) for each in function.parameters]
+
+    def _parameter_type(self, parameter: Declaration) -> str:
+        if parameter.parameters is not None:
+            return "void *"
+        spelled = re.sub(r"\*\s*const", "*", parameter.type)  # Cython has no constant pointers
+        spelled = spelled.replace(parameter.base, parameter.notes.get("cython_type", parameter.base))
+        if (root := self.rules.root(parameter.base)) and "function_type" in root.notes:
+            spelled += " *"
+        if "cython_const" in parameter.notes:
+            spelled = f"const {spelled}"
+        return spelled.replace("* *", "**")
+
     def tag(self, item: Type) -> str | None:
         """The name under which C knows it after `enum`, `struct` or `union`; None if we use a typedef."""
-        if isinstance(item, Typedef):
+        if isinstance(item, Typedef) or "cython_untagged" in item.notes:
             return None
-        if raises(self.library) and (isinstance(item, Enum) or item.name.endswith("_t")):
+        if raises(self.library) and isinstance(item, Enum):
             return None
         tag = item.notes.get("tag", item.name)
         is_taken = tag != item.name and tag in self.rules.items  # Cython has one namespace for both
@@ -93,22 +72,22 @@ class CythonNames:
 
     def failure(self, function: Function) -> Failure:
         result = function.result.type
-        if result in _FAILED_STATUS:
-            return Failure(_FAILED_STATUS[result], f"except? {_FAILED_STATUS[result]}")
+        root = self.rules.root(result)
         if function.result.stars:
             return Failure("NULL", "except? NULL")
         if result == "void":
             return Failure("", "except *")
-        if isinstance(self.rules.root(result), Enum):
-            return Failure(f"({result}){_NOT_LOADED}", f"except? {min(loading_error(self.library))}")
-        if isinstance(self.rules.root(result), Record):
+        if isinstance(root, Enum) and "cython_error" in root.notes:
+            name, value = root.notes["cython_error"], root.notes.get("cython_error_value")
+            return Failure(f"({result}){value}" if value else name, f"except? {name}")
+        if isinstance(root, Record):
             # Only C++ can compare structs, so our files test for an exception after every call.
             members = "-1, -1" if result == self.library.notes["status"] else "0"
             return Failure(f"({result}){{{members}}}", "except *")
         return Failure("-1", "except? -1")
 
     def signature(self, function: Function) -> str:
-        parameters = ", ".join(map(self._spell, parameters_of(function))) or "void"
+        parameters = ", ".join(map(self._spell, self.parameters(function))) or "void"
         return join(self._spell(function.result), f"({parameters})")
 
     def _spell(self, declaration: Declaration) -> str:
@@ -122,7 +101,7 @@ class CythonNames:
             return renamed.get(name, name.replace("long long", "PY_LONG_LONG"))
         item = self.rules.items[name][0]
         module = f"cy{self.library.name}"
-        in_c = f"__pyx_t_4cuda_8bindings_{len(module)}{module}_{name}" if is_own(name) else name
+        in_c = f"__pyx_t_4cuda_8bindings_{len(module)}{module}_{name}" if is_own(item) else name
         if self.tag(item) != name:
             return in_c
         return f"{item.keyword if isinstance(item, Record) else 'enum'} {in_c}"

@@ -20,16 +20,23 @@ API_FOLDER = Path(__file__).resolve().parent.parent / "api"
 TYPEDEF_KINDS = ("handle", "scalar", "alias", "callback")
 
 _NOTES = {
-    "library": "header define borrows prefix versions uses status style error pointers",
-    "enum": "python strip tag",
-    "enumerator": "selects",
-    "record": "python array tag ones",
-    "typedef": "base like accepts guarded stream",
+    "library": "header define borrows prefix versions uses status style error strip pointers cython_headers",
+    "enum": "python strip tag cython_own cython_error cython_error_value",
+    "enumerator": "selects sized_by",
+    "record": "python array tag ones anonymous cython_own cython_untagged",
+    "typedef": "base like accepts tracked stream function_type cython_own",
     "member": "python align count hex text kernel_params written filled as",
-    "function": "python also since links wrapper instant",
-    "parameter": "python out in inout default hidden as by count rows pitch padded optional or_address "
-    "written sized_by kernel_params options keeps destroys added was device each needs",
+    "function": "python also wrapper instant inline errno inspected "
+    "since entry earlier links per_thread cuda12",
+    "parameter": "python python_type out in inout default hidden as by count rows pitch padded optional "
+    "or_address written sized_by kernel_params options keeps destroys added was device each needs "
+    "cython_type cython_const",
 }
+
+
+def split_list(note: str) -> list[str]:
+    """The items of a note's value, which has commas between them."""
+    return note.split(",") if note else []
 
 
 @dataclass
@@ -83,8 +90,8 @@ class Record:
 
     @property
     def is_nested(self) -> bool:
-        """Whether the header leaves it unnamed, so that we named it after its parent."""
-        return "__" in self.name
+        """Whether the header leaves it unnamed, so that the importer named it after its parent."""
+        return "anonymous" in self.notes
 
     def lines(self) -> list[str]:
         return [f"{self.keyword} {self.name}{format_notes(self.notes)}", *(f"    {m}" for m in self.members)]
@@ -96,6 +103,10 @@ class Function:
     result: Declaration
     parameters: list[Declaration]
     notes: Notes = field(default_factory=dict)
+
+    @property
+    def other_names(self) -> list[str]:
+        return split_list(self.notes.get("also", ""))
 
     def lines(self) -> list[str]:
         head = Declaration(self.result.type, self.name).as_c()
@@ -112,15 +123,17 @@ class Library:
     constants: list[Constant] = field(default_factory=list)
     types: list[Type] = field(default_factory=list)
     functions: list[Function] = field(default_factory=list)
-    shared: list[str] = field(
-        default_factory=list
-    )  # types of the library that it uses, which it declares too
+    # Types of the library that it uses, which its own headers declare too.
+    shared: list[str] = field(default_factory=list)
+    # For each version of PTX, the first CUDA version whose driver loads it.
+    ptx_versions: dict[str, int] = field(default_factory=dict)
 
     def text(self) -> str:
         blocks = [[f"library {self.name}{format_notes(self.notes)}"]]
         for items in (self.functions, self.constants, self.types):
             blocks.append([line for item in items for line in item.lines()])
         blocks.append([f"shared {name}" for name in self.shared])
+        blocks.append([f"ptx {ptx} {cuda}" for ptx, cuda in self.ptx_versions.items()])
         return "\n\n".join("\n".join(block) for block in blocks if block) + "\n"
 
 
@@ -162,6 +175,8 @@ def _read_item(library: Library, line: str) -> None:
         library.functions.append(parse_function(rest))
     elif kind == "shared":
         library.shared.append(name)
+    elif kind == "ptx":
+        library.ptx_versions[name] = int(tail)
     elif kind == "const":
         value, _, cast = tail.partition(" ")
         library.constants.append(Constant(name, int(value), cast))

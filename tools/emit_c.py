@@ -1,11 +1,12 @@
 """Writes one library's types and functions as a C header."""
 
-import re
-
 from declaration import Declaration, join, parameter_list
 from description import Enum, Function, Library, Record, Typedef
 
 NOTICE = "/* Generated from api/. Do not edit. */"
+
+# The notes on functions that hand-written C needs. Each becomes a list of the functions that have it.
+_LISTED_NOTES = ("entry", "earlier", "cuda12", "inspected")
 
 
 def _macro(head: str, rows: list[str]) -> str:
@@ -37,8 +38,24 @@ def _symbol_rows(function: Function) -> list[str]:
     arguments = ", ".join(parameter.name for parameter in function.parameters)
     since = function.notes.get("since", "0")
     rest = f"{function.name}, {since}, ({parameter_list(function.parameters)}), ({arguments})"
-    legacy = re.sub(r"_pt(sz|ds)$", "", symbol)
-    return [f"LEGACY({legacy}, {rest})"] + ([f"PER_THREAD({symbol}, {rest})"] if symbol != legacy else [])
+    rows = [f"LEGACY({symbol}, {rest})"]
+    if "per_thread" in function.notes:
+        rows.append(f"PER_THREAD({symbol}{function.notes['per_thread']}, {rest})")
+    return rows
+
+
+def _facts(library: Library) -> list[str]:
+    """Macros for the notes and lines that hand-written C reads."""
+    upper, lines = library.name.upper(), []
+    for note in _LISTED_NOTES:
+        if rows := [f"X({f.name}, {f.notes[note]})" for f in library.functions if note in f.notes]:
+            lines += ["/* X(name, the note's value) */", _macro(f"{upper}_{note.upper()}_NOTES(X)", rows)]
+    for item in library.types:
+        if item.name == library.notes["status"] and "strip" in item.notes:
+            lines.append(f'#define {upper}_STATUS_PREFIX "{item.notes["strip"]}"')
+    if rows := [f'X("{ptx}", {cuda})' for ptx, cuda in library.ptx_versions.items()]:
+        lines += ["/* X(PTX version, CUDA version) */", _macro(f"{upper}_PTX_VERSIONS(X)", rows)]
+    return lines
 
 
 def _constants_and_types(library: Library) -> list[str]:
@@ -89,4 +106,4 @@ def header(library: Library) -> str:
         lines.append("/* Each takes (symbol, name, version, (parameters), (arguments)) */")
         rows = [row for function in library.functions for row in _symbol_rows(function)]
         lines.append(_macro(f"{upper}_SYMBOLS(LEGACY, PER_THREAD)", rows))
-    return "\n".join([*lines, "#endif", ""])
+    return "\n".join([*lines, *_facts(library), "#endif", ""])

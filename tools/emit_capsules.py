@@ -7,21 +7,17 @@ from emit_c import NOTICE
 from rules import Rules
 
 
-def _is_inline(function: Function) -> bool:
-    return function.notes.get("wrapper") == "make_struct"
-
-
 def _created_handle(function: Function, rules: Rules) -> str | None:
     for parameter in function.parameters:
         item = rules.root(parameter.base)
-        if "out" in parameter.notes and item and "guarded" in item.notes:
+        if "out" in parameter.notes and item and "tracked" in item.notes:
             return parameter.name
     return None
 
 
 def _body(function: Function, names: CythonNames) -> list[str]:
     result, arguments = function.result.type, ", ".join(parameter.name for parameter in function.parameters)
-    if _is_inline(function):
+    if "inline" in function.notes:
         return [f"return ({result}){{{arguments}}};"]
     lines = [
         f"PFN_{function.name} target_ = (PFN_{function.name})resolve_or_raise(SYMBOL_{function.name});",

@@ -5,17 +5,9 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from cython_names import (
-    FUNCTION_TYPE,
-    CythonNames,
-    exported_names,
-    is_own,
-    loading_error,
-    needs_header,
-    parameters_of,
-)
+from cython_names import CythonNames, added_enumerators, exported_names, is_own, needs_header
 from declaration import Declaration
-from description import Enum, Library, Record, Type, Typedef
+from description import Enum, Library, Record, Type, Typedef, split_list
 from emit_stubs import NOTICE
 from rules import Rules
 
@@ -47,8 +39,8 @@ class Pxd:
         self.types = [rules.items[name][0] for name in library.shared] + library.types
 
     def text(self) -> str:
-        theirs = [item for item in self.types if needs_header(self.library) and not is_own(item.name)]
-        own = [item for item in self.types if not needs_header(self.library) or is_own(item.name)]
+        theirs = [item for item in self.types if needs_header(self.library) and not is_own(item)]
+        own = [item for item in self.types if not needs_header(self.library) or is_own(item)]
         body = []
         if needs_header(self.library):
             body += [*self._extern_block(), *_indented([*self._opaque_structs(), *self._types(theirs)]), ""]
@@ -58,9 +50,7 @@ class Pxd:
         return "\n".join([NOTICE, *imports, *self._borrowed(words), "", *body])
 
     def _extern_block(self) -> list[str]:
-        headers = self.library.notes["header"].split(",")
-        # The others are for graphics, or declare only functions, which come through capsules.
-        *first, last = [h for h in headers if not re.search("gl|vdpau|profiler|functions", h, re.I)]
+        *first, last = split_list(self.library.notes["cython_headers"])
         return [*(f'cdef extern from "{h}":\n    pass' for h in first), f'cdef extern from "{last}":']
 
     def _borrowed(self, words: set[str]) -> Iterator[str]:
@@ -84,7 +74,7 @@ class Pxd:
     def _typedef(self, item: Typedef) -> str:
         if not needs_header(self.library):
             return f'ctypedef void *{item.name} "{item.name}"'
-        if item.name == FUNCTION_TYPE:
+        if "function_type" in item.notes:
             return f"ctypedef unsigned long long {item.name}"  # only ever pointed to
         return f"ctypedef {_declare(item.declaration)}"
 
@@ -97,8 +87,7 @@ class Pxd:
             yield f"ctypedef {tag} {item.name}"
 
     def _values(self, enum: Enum) -> Iterator[str]:
-        gains_one = not needs_header(self.library) and enum.name == self.library.notes["status"]
-        for name, value in (enum.values | (loading_error(self.library) if gains_one else {})).items():
+        for name, value in (enum.values | added_enumerators(enum)).items():
             yield f"{name} = {value}"
 
     def _members(self, record: Record) -> Iterator[str]:
@@ -115,7 +104,7 @@ class Pxd:
 
     def _functions(self) -> Iterator[str]:
         for function in self.library.functions:
-            parameters = ", ".join(map(_declare, parameters_of(function)))
+            parameters = ", ".join(map(_declare, self.names.parameters(function)))
             for name in exported_names(function):
                 head = _declare(Declaration(function.result.type, name))
                 yield f"cdef {head}({parameters}) {self.names.failure(function).clause} nogil"

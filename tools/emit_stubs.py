@@ -22,19 +22,11 @@ from cupric._native import AddressedStruct, Enum, Handle, Member, Scalar, Struct
 from cupric._native import _Address, _AnyScalar, _Bytes, _Integer, _Items, _KernelParams, _Memory
 from cupric._native import _Array, _Number, _RawAddress, _Real"""
 
-# Wrappers whose one output is not what its parameter suggests.
-_WRAPPER_OUTPUTS = {
-    "get_parameter_string": "str",
-    "get_pointer_attributes": "list[Any]",
-    "get_range_attributes": "list[Any]",
-    "get_supported_archs": "list[int]",
-}
-
-# Of the exception of a library whose status has a CUDA code beside it.
+# Further members of the exception, where a library's status is a struct that also holds a CUDA error.
 _PAIR_MEMBERS = ["cuda_error: int", "def __init__(self, status: int, cu_err: int | None = None) -> None: ..."]
 
 
-def _written_out(skeleton: Path) -> dict[str, str]:
+def _hand_written(skeleton: Path) -> dict[str, str]:
     """Declarations, by name, of what the module's own source imports or defines for its users."""
     found = {}
     for node in ast.parse(skeleton.read_text()).body:
@@ -61,13 +53,13 @@ class Stub:
         self._exported = rules.exported_types(library)
 
     def text(self) -> str:
-        exports = _written_out(self._skeleton) | self._values()
+        exports = _hand_written(self._skeleton) | self._values()
         exports |= {name: self._export(name, c_name) for name, c_name in self._exported.items()}
         for binding in self._rules.bindings(self._library):
             exports |= {name: self._function(name, binding) for name in binding.names}
         hidden = [f"@type_check_only\n{self._type(item)}" for item in self._unexported()]
         body = "\n".join([*exports.values(), *hidden])
-        others = [library.name for library in self._rules.libraries if f"_{library.name}." in body]
+        others = [each.name for each in self._rules.libraries if each.name in self._types.imported]
         imports = [f"from cupric.bindings import {name} as _{name}" for name in others]
         return "\n".join([NOTICE, _IMPORTS, *imports, "", f"__all__ = {list(exports)}", "", body, ""])
 
@@ -147,12 +139,9 @@ class Stub:
         return "\n".join(lines)
 
     def _result(self, binding: Binding) -> str:
-        wrapper = binding.function.notes.get("wrapper", "")
         value = [self._types.given(binding.result)] if binding.result else []
-        outputs = [
-            _WRAPPER_OUTPUTS.get(wrapper) or self._types.output(f) for f in binding.fields if f.is_output
-        ]
-        if raises(self._library) or wrapper == "make_struct":
+        outputs = [self._types.output(field) for field in binding.fields if field.is_output]
+        if raises(self._library) or "inline" in binding.function.notes:
             parts = value + outputs
             return f"tuple[{', '.join(parts)}]" if len(parts) > 1 else "".join(parts) or "None"
         # A failed call gives None, but no checker links that to the status. With `| None` every use of an

@@ -1,13 +1,15 @@
 """Writes the tables that drive the Python bindings. src/python/bindings/tables.h declares their rows."""
 
-import re
-
 from declaration import Declaration, DescriptionError, join, parameter_list
 from description import Enum, Function, Library, Record, Typedef
 from emit_c import NOTICE
 from rules import POINTER_TYPES, Binding, Field, Rules, raises
 
-_INTEGER = re.compile(r"((un)?signed|char|short|int|long| )+|u?int\d+_t|s?size_t|l?off_t")
+# An integer type of C's own is made of these words.
+_INTEGER_WORDS = {
+    *("signed", "unsigned", "char", "short", "int", "long", "size_t", "ssize_t", "off_t", "loff_t"),
+    *(f"{sign}int{bits}_t" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+}
 _BUILTIN_KINDS = {"void": "VOID", "bool": "BOOL", "char": "CHAR", "float": "FLOAT", "double": "FLOAT"}
 _TYPEDEF_KINDS = {"handle": "HANDLE", "callback": "HANDLE", "scalar": "SCALAR"}
 
@@ -105,7 +107,7 @@ class Tables:
     def _builtin_type(self, name: str) -> Row:
         if name in POINTER_TYPES:
             return {"name": '"void *"', "kind": f"TYPE_{name}", **_layout("void *")}
-        if name not in _BUILTIN_KINDS and not _INTEGER.fullmatch(name):
+        if name not in _BUILTIN_KINDS and not _INTEGER_WORDS.issuperset(name.split()):
             raise DescriptionError(f"unknown type {name!r}")
         row: Row = {"name": f'"{name}"', "kind": f"TYPE_{_BUILTIN_KINDS.get(name, 'INTEGER')}"}
         if name != "void":
@@ -199,7 +201,7 @@ class Tables:
     def _guard(self, binding: Binding) -> Row:
         for index, field in enumerate(binding.fields):
             handle = self._rules.root(field.declaration.base)
-            if handle and "guarded" in handle.notes:
+            if handle and "tracked" in handle.notes:
                 action = "DESTROYS" if "destroys" in field.declaration.notes else "USES"
                 return {
                     "guarded": f"SIBLING({index})",
@@ -228,7 +230,7 @@ class Tables:
             "has_status": int(function.result.type == binding.library.notes["status"]),
         }
         if binding.result:
-            row |= {"result": self._type(binding.result), "has_errno": int(binding.result == "ssize_t")}
+            row |= {"result": self._type(binding.result), "has_errno": int("errno" in function.notes)}
         if old := binding.old_names:
             row |= {"old_names": self._names(old), "old_count": len(old)}
         if "instant" in function.notes:

@@ -15,13 +15,6 @@ from description import Enum, Function, Library, Record, Type, Typedef
 POINTER_TYPES = ("ADDRESS", "RAW_ADDRESS", "STRING", "TEXT", "ANY_TEXT", "OPTION")
 
 _OUTPUT_ROLES = ("INOUT", "OUT", "OUT_SELECTED", "OUT_TEXT", "OUT_LIST", "OUT_LENT")
-_BUILTIN_NAMES = {
-    "len": "length",
-    "type": "typename",
-    "format": "pformat",
-    "bytes": "numbytes",
-    "input": "input_",
-}
 _SIBLING_NOTES = ("count", "rows", "pitch", "by", "options", "each")
 
 
@@ -53,11 +46,11 @@ class Binding:
     function: Function
     library: Library
     fields: list[Field]
-    result: str | None  # the type of its own value, unless that is a status or void
+    result: str | None  # the type that the C function returns; None if that is a status or void
 
     @property
     def names(self) -> list[str]:
-        return [self.name, *filter(None, self.function.notes.get("also", "").split(","))]
+        return [self.name, *self.function.other_names]
 
     @property
     def inputs(self) -> list[Field]:
@@ -65,13 +58,14 @@ class Binding:
 
     @property
     def old_names(self) -> list[str] | None:
-        """Its parameters in CUDA 12, if they differ."""
+        """The names of its Python parameters in CUDA 12, or None if they are today's."""
         notes = [(field.name, field.declaration.notes) for field in self.inputs]
         names = [note.get("was", name) for name, note in notes if "added" not in note]
         return names if names != [name for name, _ in notes] else None
 
 
 def raises(library: Library) -> bool:
+    """Whether its Python functions raise on failure, and do not return a status."""
     return library.notes["style"] == "raise"
 
 
@@ -144,7 +138,8 @@ class Rules:
 
     def bindings(self, library: Library) -> Iterator[Binding]:
         for function in library.functions:
-            default = _snake_case(function.name[len(library.name) :]) if raises(library) else function.name
+            short = function.name.removeprefix(library.notes.get("strip", ""))
+            default = _snake_case(short) if raises(library) else short
             if (name := function.notes.get("python", default)) == "none":
                 continue
             try:
@@ -170,7 +165,7 @@ class Rules:
                 yield member, in_union
 
     def _value_type(self, declaration: Declaration, library: Library) -> str | None:
-        """None for a pointer that needs a role."""
+        """The type that converts it as a plain value. None for a pointer that needs a role."""
         root = self.root(declaration.base)
         is_pointer = declaration.stars > 0 or declaration.parameters is not None
         if raises(library) and not is_pointer and isinstance(root, Record):
@@ -243,8 +238,6 @@ class Rules:
         if parameter.dimensions:
             raise DescriptionError(f"write the array {parameter.name} as a pointer, with padded or count")
         field = self._field(parameter, function.parameters, library)
-        if "python" not in parameter.notes:
-            field.name = _BUILTIN_NAMES.get(field.name, field.name)
         if field.role == "POINTER":
             if not isinstance(self.root(parameter.base), (Record, Typedef)):
                 raise DescriptionError(f"{parameter.name} needs a role: out or count")

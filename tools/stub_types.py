@@ -6,7 +6,7 @@ The names that start with an underscore are defined in python/cupric/_native.pyi
 from description import Enum, Library, Record, Typedef
 from rules import Field, Rules, raises
 
-# What each accepts and what it gives. Every other type of C's own is an integer.
+# For types that have no class: what converts to each, and what it converts to. All others are integers.
 _UNNAMED = {
     "ADDRESS": ("_Address", "int"),
     "RAW_ADDRESS": ("_RawAddress", "int"),
@@ -33,6 +33,7 @@ class Annotations:
     def __init__(self, rules: Rules, library: Library) -> None:
         self._rules = rules
         self._library = library
+        self.imported: set[str] = set()  # the other libraries that the annotations so far refer to
         self._handles = [
             name
             for name, (item, owner) in rules.items.items()
@@ -43,7 +44,10 @@ class Annotations:
     def class_of(self, name: str) -> str:
         root = self._rules.root(name)
         owner = self._rules.items[root.name if isinstance(root, Enum) else name][1]
-        return ("" if owner is self._library else f"_{owner.name}.") + self._rules.class_name(name)
+        if owner is self._library:
+            return self._rules.class_name(name)
+        self.imported.add(owner.name)
+        return f"_{owner.name}.{self._rules.class_name(name)}"
 
     def given(self, name: str) -> str:
         """The type of a value that comes from C."""
@@ -81,6 +85,8 @@ class Annotations:
         )
 
     def output(self, field: Field) -> str:
+        if "python_type" in field.declaration.notes:
+            return field.declaration.notes["python_type"]
         if field.role == "OUT_TEXT":
             return "bytes"
         value = self.given(field.type)
@@ -97,7 +103,7 @@ class Annotations:
         return f"list[{self.given(field.type)}]", _union(self._items(field), "None" * (field.role == "LIST"))
 
     def addressed_member(self, field: Field, is_in_array: bool) -> tuple[str, str]:
-        """Any stands for a NumPy array, which a member of several structs is."""
+        """The same under `style=raise`. A member of several structs is a NumPy array, written as Any."""
         is_struct = self._rules.root(field.type) is not None
         if field.role == "FIXED_ARRAY":
             return self.given(field.type) if is_struct else "Any", "Any"

@@ -70,16 +70,15 @@ class Header:
         """The function that a program gets when it calls `name`, which may be a macro for a later version."""
         return self.functions.get(self.macros.get(name, name))
 
-    def symbols(self, names: list[str]) -> dict[str, str]:
-        """What a program that calls each name links to, if it is built for the per-thread default stream."""
+    def symbols(self, names: list[str], *, per_thread_stream: bool) -> dict[str, str]:
+        """The symbol that a program links to when it calls each name."""
         probes = "".join(f'{_PROBE} "{name}" {name}\n' for name in names)
-        flags = ("-E", "-P", "-DCUDA_API_PER_THREAD_DEFAULT_STREAM")
-        return dict(
-            re.findall(rf'{_PROBE} "(\w+)"\s+(\w+)', _compile(self._include + probes, self._folder, *flags))
-        )
+        defines = ["-DCUDA_API_PER_THREAD_DEFAULT_STREAM"] if per_thread_stream else []
+        expanded = _compile(self._include + probes, self._folder, "-E", "-P", *defines)
+        return dict(re.findall(rf'{_PROBE} "(\w+)"\s+(\w+)', expanded))
 
     def _statements(self, notes: Notes) -> Iterator[str]:
-        """Those of the library's own files, and from other files the definitions that it borrows."""
+        """The statements in the library's own headers, after the structs that `borrows` names."""
         own = {Path(name).name for name in notes["header"].split(",")}
         borrowed = notes.get("borrows", "").split(",")
         pieces = re.split(
@@ -128,6 +127,7 @@ class Header:
                 # A function type is only ever used through a pointer, which is what we name.
                 text = re.sub(r"(\w+)\s*\(", r"(*\1)(", text, count=1)
                 self._function_types.append(self._parse(text).name)
+                text += ": function_type"
             self._read_typedef(self._parse(text))
         elif "(" in text:
             for name in self._function_types:
@@ -156,6 +156,8 @@ class Header:
                 inner_keyword, tag, inner_body, member = match.groups()
                 inner = tag or f"{name}__{member or len(record.members)}"
                 self._read_record(inner_keyword, inner, inner_body)
+                if not tag:
+                    self.types[-1].notes["anonymous"] = ""
                 text = f"{inner} {member}"
             if aligned := re.match(r"_Alignas\((\d+)\)(.*)", text, re.S):
                 text = f"{aligned[2]}: align={aligned[1]}"
@@ -203,8 +205,8 @@ class Header:
             member.dimensions = [values[size] for size in member.dimensions]
 
 
-def version_of(name: str, function: Function, typedefs: str) -> str:
-    """The version at which cuGetProcAddress gives `name` with this very signature.
+def version_of(function: Function, typedefs: str) -> str:
+    """The version at which cuGetProcAddress gives the function with this very signature.
 
     `typedefs` is the text of the header that declares a pointer type for each version of each function.
     """
@@ -212,12 +214,12 @@ def version_of(name: str, function: Function, typedefs: str) -> str:
     def shape(parameters: list[Declaration]) -> list[str]:
         return [re.sub(r"_v\d+\b|CUDAAPI| ", "", p.base) for p in parameters]
 
-    stem = re.sub(r"_v\d$", "", name)
+    entry = function.notes.get("entry", function.name)
     versions = [
         int(version)
-        for version, parameters in re.findall(rf"PFN_{stem}_v(\d+)\)\s*\(([^;]*)\);", typedefs)
+        for version, parameters in re.findall(rf"PFN_{entry}_v(\d+)\)\s*\(([^;]*)\);", typedefs)
         if shape(parse_parameters(parameters)) == shape(function.parameters)
     ]
     if not versions:
-        raise DescriptionError(f"no version of {name} has the signature that the header declares")
+        raise DescriptionError(f"no version of {function.name} has the signature that the header declares")
     return str(max(versions))

@@ -58,7 +58,7 @@ class Trials:
             or self.is_wrapped_size
             or irregular.SELECTORS.get(self.wrapper) == exchange.at
             or "destroys" in self.notes
-            or "guarded" in getattr(RULES.root(self.field.declaration.base), "notes", {})
+            or "tracked" in getattr(RULES.root(self.field.declaration.base), "notes", {})
         )
 
     def __iter__(self):

@@ -45,10 +45,10 @@ enum toyResult tag=toyResult_enum
 handle struct toy_st *toyHandle
 scalar unsigned long long toyId
 callback void (*toyCallback)(void *data)
-union toyInfo_st__1
+union toyInfo_st__1 anonymous
     int number
     float real
-struct toyInfo_st__list
+struct toyInfo_st__list anonymous
     toyId *ids: count=count
     size_t count
 struct toyInfo_st

@@ -222,7 +222,8 @@ def call_everything(handle, with_pointers):
         return ctypes.c_uint64(handle if parameter.base in handles else parameter.name == "ByteCount")
 
     for function in description.functions:
-        status = library[function.name + function.notes.get("links", "")](*map(argument, function.parameters))
+        symbol = function.name + function.notes.get("links", "") + function.notes.get("per_thread", "")
+        status = library[symbol](*map(argument, function.parameters))
         yield function.name, status, any(each.type in handles for each in function.parameters)
 
 
