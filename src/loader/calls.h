@@ -5,13 +5,22 @@
 
 #include "loader/symbols.h"
 
+/* Record that a call returned `result`, which is not success. */
+CUPRIC_PRIVATE void cupric__record_driver_error(const char *call, CUresult result);
+CUPRIC_PRIVATE void cupric__record_nvrtc_error(const char *call, nvrtcResult result);
+void record_nvjitlink_error(const char *call, int result);
+void record_nvvm_error(const char *call, int result);
+
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own. */
 #define DEFINE_CALL(result_type, name, parameters, arguments, record, status) \
     static inline cupric_status call_##name parameters {                      \
         any_function function_;                                               \
         TRY(cupric__resolve(SYMBOL_##name, &function_));                      \
         result_type result_ = ((PFN_##name)function_)arguments;               \
-        return result_ == 0 ? CUPRIC_OK : (record(#name, result_), status);   \
+        if (result_ == 0)                                                     \
+            return CUPRIC_OK;                                                 \
+        record(#name, result_);                                               \
+        return status;                                                        \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 #define DRIVER_CALL(result, name, version, parameters, arguments, library) \

@@ -1,4 +1,4 @@
-/* Working in a context without disturbing the caller's, or anybody's capture. */
+/* Making driver calls without changing the caller's current context, or invalidating a stream capture. */
 #ifndef CUPRIC_LOADER_CONTEXT_H
 #define CUPRIC_LOADER_CONTEXT_H
 
@@ -17,9 +17,9 @@ static inline cupric_status context_pop_after(cupric_status status) {
 }
 
 /* While any thread captures a graph, the driver by default refuses the calls that a graph would not replay,
- * and spoils the capture. Some of ours are no part of anybody's stream of work: setting up or pinning memory,
- * blocking transfers, and releases, which a garbage collector makes at any time. Those go between these two.
- */
+ * and invalidates the capture. Some of our calls have nothing to do with the captured work: allocating or
+ * pinning memory, blocking transfers, and releases, which a garbage collector makes at any time. They go
+ * between capture_guard_begin and capture_guard_end, which relax the capture mode for this thread. */
 typedef struct {
     bool is_relaxed;
     CUstreamCaptureMode before;

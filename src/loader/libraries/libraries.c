@@ -3,7 +3,6 @@
 #include "loader/libraries/libraries.h"
 
 #include "base/util.h"
-#include "loader/libraries/mapped.h"
 #include "loader/libraries/vendor_cufile.h"
 #include "loader/search/catalogue.h"
 #include "loader/search/places.h"
@@ -20,10 +19,11 @@ typedef CUresult (*driver_lookup)(const char *name, void **function, int version
 
 typedef struct {
     void *handle;
-    driver_lookup lookup; /* a driver's own way to find functions */
-    void *(*runtime_lookup)(const char *name, bool has_per_thread_stream); /* the CPU device's */
-    const char *prefix;            /* what the exports have before the vendor's names */
-    bool may_have_versioned_names; /* as nvJitLink's first releases have, instead of the plain ones */
+    driver_lookup lookup; /* a driver's cuGetProcAddress */
+    void *(*runtime_lookup)(const char *name,
+                            bool has_per_thread_stream); /* the CPU device's runtime has this */
+    const char *prefix;                                  /* of the exported names, before the vendor's name */
+    bool may_have_versioned_names; /* nvJitLink's first releases export only __name_12_0 */
     bool is_older_runtime, is_cpu_device, is_vendor_cufile, has_per_thread_stream;
     const char *path;
 } loaded_library;
@@ -38,43 +38,60 @@ static const char *device_choice(void) {
     return choice && *choice ? choice : "gpu";
 }
 
-/* The driver knows cuFoo_v2 as cuFoo, at the version that brought it. */
-static void *ask_driver(const loaded_library *library, const char *name, int version) {
+/* Finding a function in a library */
+
+static void *ask_driver(const loaded_library *library, const function_query *query) {
     enum { FIRST_WITH_PER_THREAD_STREAMS = 7000 };
-    char stem[128];
-    snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name, "_"), name);
     cuuint64_t flags = CU_GET_PROC_ADDRESS_LEGACY_STREAM;
+    int version = query->version;
     if (library->has_per_thread_stream) {
         flags = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
         version = version < FIRST_WITH_PER_THREAD_STREAMS ? FIRST_WITH_PER_THREAD_STREAMS : version;
     }
     void *address = NULL;
     CUdriverProcAddressQueryResult found;
-    return library->lookup(stem, &address, version, flags, &found) == CUDA_SUCCESS ? address : NULL;
+    return library->lookup(query->entry, &address, version, flags, &found) == CUDA_SUCCESS ? address : NULL;
 }
 
-static any_function find_in(const loaded_library *library, const char *name, int version) {
-    if (library->lookup)
-        return (any_function)ask_driver(library, name, version);
-    if (library->runtime_lookup)
-        return (any_function)library->runtime_lookup(name, library->has_per_thread_stream);
-    static const char *const suffixes[] = {"_ptsz", "_ptds", ""};
-    void *address = NULL;
-    if (library->is_vendor_cufile)
-        return vendor_cufile_find(name, &address) == CUPRIC_OK ? (any_function)address : NULL;
-    for (size_t i = library->has_per_thread_stream ? 0 : COUNT_OF(suffixes) - 1;
-         !address && i < COUNT_OF(suffixes); i++) {
-        char exported[128];
-        snprintf(exported, sizeof exported, "%s%s%s", library->prefix, name, suffixes[i]);
-        address = dlsym(library->handle, exported);
-    }
-    if (!address && library->may_have_versioned_names) {
-        char exported[128];
-        snprintf(exported, sizeof exported, "__%s_12_0", name);
-        address = dlsym(library->handle, exported);
-    }
-    return (any_function)address;
+static void *find_export(const loaded_library *library, const char *prefix, const char *name,
+                         const char *suffix) {
+    char exported[128];
+    snprintf(exported, sizeof exported, "%s%s%s", prefix, name, suffix);
+    return dlsym(library->handle, exported);
 }
+
+/* Which functions have a variant for the per-thread default stream depends on the runtime's release, so both
+ * of NVIDIA's suffixes for those are tried. */
+static void *find_among_exports(const loaded_library *library, const char *name) {
+    static const char *const per_thread_suffixes[] = {"_ptsz", "_ptds"};
+    void *address = NULL;
+    for (size_t i = 0; library->has_per_thread_stream && !address && i < COUNT_OF(per_thread_suffixes); i++)
+        address = find_export(library, library->prefix, name, per_thread_suffixes[i]);
+    if (!address)
+        address = find_export(library, library->prefix, name, "");
+    if (!address && library->may_have_versioned_names)
+        address = find_export(library, "__", name, "_12_0");
+    return address;
+}
+
+/* Null if the library lacks it. */
+static any_function find_in(const loaded_library *library, const function_query *query) {
+    if (library->lookup)
+        return (any_function)ask_driver(library, query);
+    if (library->runtime_lookup)
+        return (any_function)library->runtime_lookup(query->name, library->has_per_thread_stream);
+    if (!library->is_vendor_cufile)
+        return (any_function)find_among_exports(library, query->name);
+    void *address;
+    return vendor_cufile_find(query->name, &address) == CUPRIC_OK ? (any_function)address : NULL;
+}
+
+static any_function find_symbol_in(const loaded_library *library, symbol_id symbol) {
+    const function_query query = function_query_for(symbol);
+    return find_in(library, &query);
+}
+
+/* Opening the driver */
 
 static cupric_status read_stream_choice(loaded_library *library) {
     static const char variable[] = "CUDA_PYTHON_CUDA_PER_THREAD_DEFAULT_STREAM";
@@ -100,7 +117,7 @@ static cupric_status open_nvidia_driver(loaded_library *library) {
     if (!(library->lookup = (driver_lookup)dlsym(library->handle, "cuGetProcAddress_v2")))
         return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "NVIDIA's driver is older than CUDA 12. %s", DRIVER_REMEDY);
     /* The toolkit's link-time stub loads, but answers every call with an error. */
-    if (!find_in(library, "cuInit", 2000))
+    if (!find_symbol_in(library, SYMBOL_cuInit))
         return FAIL(CUPRIC_LIBRARY_NOT_FOUND,
                     "the libcuda that was found is a stub, not a driver: %s. "
                     "Correct any library path that leads there. %s",
@@ -124,16 +141,19 @@ static cupric_status open_driver(loaded_library *library) {
         return open_cpu_device(library);
     if (strcmp(choice, "auto") != 0)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "CUPRIC_DEVICE is \"%s\"; it must be gpu, cpu or auto", choice);
-    /* cuInit fails when there is no device. */
     cupric_status status = open_nvidia_driver(library);
-    bool has_none = status == CUPRIC_OK ? ((PFN_cuInit)find_in(library, "cuInit", 2000))(0) != CUDA_SUCCESS
-                                        : status == CUPRIC_LIBRARY_NOT_FOUND;
-    return has_none ? open_cpu_device(library) : status;
+    if (status != CUPRIC_OK && status != CUPRIC_LIBRARY_NOT_FOUND)
+        return status;
+    /* cuInit fails when there is no GPU. */
+    if (status == CUPRIC_OK && ((PFN_cuInit)find_symbol_in(library, SYMBOL_cuInit))(0) == CUDA_SUCCESS)
+        return CUPRIC_OK;
+    return open_cpu_device(library);
 }
 
-/* Which release the toolkit's libraries come from */
+/* Opening the toolkit's libraries, all from one release of CUDA */
 
-/* This only looks, so CUPRIC_DEVICE can still be changed, and the process can still fork. */
+/* Gives 0 if there is no driver. This neither initialises the driver nor makes it the process's choice, so
+ * CUPRIC_DEVICE can still be changed, and the process can still fork. */
 static cupric_status ask_driver_release(int *release) {
     loaded_library unpublished = {0};
     const loaded_library *driver = loaded[CUPRIC_LIBRARY_DRIVER];
@@ -144,14 +164,14 @@ static cupric_status ask_driver_release(int *release) {
     if (status != CUPRIC_OK)
         return status == CUPRIC_LIBRARY_NOT_FOUND ? CUPRIC_OK : status;
     PFN_cuDriverGetVersion get_version =
-        (PFN_cuDriverGetVersion)find_in(driver ? driver : &unpublished, "cuDriverGetVersion", 2020);
+        (PFN_cuDriverGetVersion)find_symbol_in(driver ? driver : &unpublished, SYMBOL_cuDriverGetVersion);
     int version;
     if (get_version && get_version(&version) == CUDA_SUCCESS)
         *release = version / 1000;
     return CUPRIC_OK;
 }
 
-/* A driver for CUDA 12 loads nothing of CUDA 13's, while a later one takes both. */
+/* A driver for CUDA 12 cannot load what CUDA 13's compilers make. A later driver takes either release. */
 static cupric_status match_driver(installation *match) {
     int release;
     TRY(ask_driver_release(&release));
@@ -159,7 +179,7 @@ static cupric_status match_driver(installation *match) {
     return CUPRIC_OK;
 }
 
-/* Where the driver leaves the choice open, NVRTC's release makes it. */
+/* If the driver takes either release, the one that NVRTC comes from is chosen. */
 static cupric_status match_driver_and_nvrtc(installation *match) {
     TRY(match_driver(match));
     const loaded_library *nvrtc = loaded[CUPRIC_LIBRARY_NVRTC];
@@ -174,17 +194,18 @@ static cupric_status match_driver_and_nvrtc(installation *match) {
     return CUPRIC_OK;
 }
 
-static cupric_status open_from_toolkit(const char *name, loaded_library *library) {
+static cupric_status open_from_toolkit(const char *name, cupric_status (*choose)(installation *match),
+                                       loaded_library *library) {
     const catalogue_item *item;
     installation match = {0};
     TRY(catalogue_find(ITEM_LIBRARY, name, &item));
     if (!search_variable(item->variable))
-        TRY(strcmp(name, "nvrtc") == 0 ? match_driver(&match) : match_driver_and_nvrtc(&match));
+        TRY(choose(&match));
     return search_library(name, &match, &library->handle);
 }
 
 static cupric_status open_nvidia_runtime(loaded_library *library) {
-    TRY(open_from_toolkit("cudart", library));
+    TRY(open_from_toolkit("cudart", match_driver_and_nvrtc, library));
     const char *path = path_of(library->handle);
     /* A file may have been renamed, but only CUDA 12's has this symbol. */
     int release =
@@ -207,13 +228,15 @@ static cupric_status open_runtime(loaded_library *library) {
     return CUPRIC_OK;
 }
 
+/* Opening cuFile */
+
 static cupric_status open_vendor_cufile(loaded_library *library) {
     void *address;
     TRY(vendor_cufile_find("cuFileDriverOpen", &address));
     if (!address)
         return FAIL(CUPRIC_LIBRARY_NOT_FOUND, "the libcufile that was found has no cuFileDriverOpen");
     /* dlopen has no name for the program itself, which may be linked to the static library. */
-    if (!(library->handle = library_around(address)))
+    if (!(library->handle = library_containing(address)))
         library->handle = dlopen(NULL, RTLD_LAZY);
     library->is_vendor_cufile = true;
     return CUPRIC_OK;
@@ -227,10 +250,13 @@ static cupric_status open_cufile(loaded_library *library) {
         if (choice == CHOICE_VENDOR || status != CUPRIC_LIBRARY_NOT_FOUND)
             return status;
     }
-    /* Our own engine, never by the name libcufile: NVIDIA's may have been loaded under it. */
+    /* Our own engine is in libcupric. It is not opened as libcufile, since NVIDIA's may be loaded under that
+     * name. */
     library->prefix = "cupric__";
     return search_beside_cupric("libcupric.so.0", &library->handle);
 }
+
+/* The process's libraries */
 
 static cupric_status open_library(cupric_library which, loaded_library *library) {
     library->prefix = "";
@@ -240,14 +266,14 @@ static cupric_status open_library(cupric_library which, loaded_library *library)
     case CUPRIC_LIBRARY_RUNTIME:
         return open_runtime(library);
     case CUPRIC_LIBRARY_NVRTC:
-        return open_from_toolkit("nvrtc", library);
+        return open_from_toolkit("nvrtc", match_driver, library);
     case CUPRIC_LIBRARY_NVJITLINK:
         library->may_have_versioned_names = true;
-        return open_from_toolkit("nvJitLink", library);
+        return open_from_toolkit("nvJitLink", match_driver_and_nvrtc, library);
     case CUPRIC_LIBRARY_NVFATBIN:
-        return open_from_toolkit("nvfatbin", library);
+        return open_from_toolkit("nvfatbin", match_driver_and_nvrtc, library);
     case CUPRIC_LIBRARY_NVVM:
-        return open_from_toolkit("nvvm", library);
+        return open_from_toolkit("nvvm", match_driver_and_nvrtc, library);
     default:
         return open_cufile(library);
     }
@@ -274,15 +300,29 @@ static cupric_status load(cupric_library which, const loaded_library **result) {
     return CUPRIC_OK;
 }
 
-cupric_status library_find(cupric_library which, const char *name, int version, any_function *function) {
+cupric_status library_find(const function_query *query, any_function *function) {
     const loaded_library *library;
-    TRY(load(which, &library));
-    if ((*function = find_in(library, name, version)))
+    TRY(load(query->library, &library));
+    if ((*function = find_in(library, query)))
         return CUPRIC_OK;
     if (library->lookup && !library->is_cpu_device)
         return FAIL(CUPRIC_SYMBOL_NOT_FOUND, "%s is not in %s; it needs a driver for CUDA %d.%d or later",
-                    name, library->path, version / 1000, version % 1000 / 10);
-    return FAIL(CUPRIC_SYMBOL_NOT_FOUND, "%s is not in %s", name, library->path);
+                    query->name, library->path, query->version / 1000, query->version % 1000 / 10);
+    return FAIL(CUPRIC_SYMBOL_NOT_FOUND, "%s is not in %s", query->name, library->path);
+}
+
+cupric_status library_function(symbol_id symbol, any_function *function) {
+    static _Atomic any_function found[SYMBOL_COUNT];
+    if ((*function = found[symbol]))
+        return CUPRIC_OK;
+    const function_query query = function_query_for(symbol);
+    TRY(library_find(&query, function));
+    found[symbol] = *function;
+    return CUPRIC_OK;
+}
+
+bool library_is_loaded(cupric_library which) {
+    return loaded[which] != NULL;
 }
 
 cupric_status library_runtime_is_older(bool *is_older) {
@@ -309,18 +349,6 @@ bool library_uses_cpu_device(void) {
 bool cupric__cufile_is_builtin(void) {
     const loaded_library *library;
     return load(CUPRIC_LIBRARY_CUFILE, &library) == CUPRIC_OK && !library->is_vendor_cufile;
-}
-
-/* Every transfer asks, and a process may have hundreds of libraries, so a miss stands until another loads. */
-bool loader_driver_is_present(void) {
-    static atomic_ullong missed_at;
-    if (loaded[CUPRIC_LIBRARY_DRIVER])
-        return true;
-    unsigned long long count = mapped_load_count();
-    if (count != missed_at && mapped_has("libcuda.so"))
-        return true;
-    missed_at = count;
-    return false;
 }
 
 cupric_status cupric_library_path(cupric_library which, const char **path) {

@@ -22,23 +22,23 @@ cupric_status cupric__cufile_choice(bool on_cpu_device, cufile_choice *choice) {
     return CUPRIC_OK;
 }
 
-void *library_around(const void *address) {
+void *library_containing(const void *address) {
     Dl_info about;
     void *handle = dladdr(address, &about) ? dlopen(about.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     dlerror();
     return handle;
 }
 
-/* Our stand-in needs libcupric, so dlsym finds the engine through it. */
-static bool is_stand_in(void *handle) {
+/* Our libcufile.so.0 depends on libcupric, so dlsym finds libcupric's symbols through its handle. */
+static bool is_our_libcufile(void *handle) {
     return handle && dlsym(handle, "cupric__cuFileDriverOpen");
 }
 
 static bool is_ours(const void *address) {
-    return address && is_stand_in(library_around(address));
+    return address && is_our_libcufile(library_containing(address));
 }
 
-/* Our stand-in hides the symbols of whatever was loaded after it. */
+/* Our libcufile.so.0 hides the symbols of whatever was loaded after it, so each library is asked in turn. */
 static void *find_hidden(const char *name) {
     char path[PATH_MAX];
     for (size_t i = 0; mapped_path(i, path); i++) {
@@ -57,10 +57,10 @@ cupric_status vendor_cufile_find(const char *name, void **address) {
     if (is_hidden)
         *address = find_hidden(name);
     void *handle = NULL;
-    /* NVIDIA's library calls its own exports, which must not lead to ours. */
-    cupric_status status =
-        *address ? CUPRIC_OK
-                 : search_other_library("cufile", is_stand_in, is_hidden ? RTLD_DEEPBIND : 0, &handle);
+    cupric_status status = CUPRIC_OK;
+    /* NVIDIA's library calls its own exports. RTLD_DEEPBIND keeps those calls from reaching ours. */
+    if (!*address)
+        status = search_other_library("cufile", is_our_libcufile, is_hidden ? RTLD_DEEPBIND : 0, &handle);
     if (handle)
         *address = dlsym(handle, name);
     dlerror(); /* or the program's next call of it would report our misses */

@@ -40,17 +40,18 @@ typedef struct {
     const char *name;
     item_shipping shipping;
     const char *files[3];
-    const char *wheels[3];  /* folders below site-packages */
-    const char *folders[5]; /* below a prefix such as a toolkit; read with catalogue_folders */
-    const char *home;       /* a variable that names this product's own prefix */
-    const char *system[4];  /* folders, or patterns for them, that distributions use */
+    const char *wheels[3];       /* folders below site-packages */
+    const char *folders[5];      /* below a prefix such as a toolkit; read with catalogue_folders */
+    const char *prefix_variable; /* names this product's own prefix, as CUDNN_PATH does */
+    const char *system[4];       /* folders, or patterns for them, that distributions use */
 
     /* For libraries only. */
-    const char *needs[9];     /* loaded first, because a wheel is on nobody's library path */
-    const char *wants;        /* likewise, but only some of its functions need this one */
-    bool prefers_own_symbols; /* it exports the same names as another library */
-    const char *title;        /* for messages, in place of the name */
-    const char *variable;     /* when set, names the one file to use */
+    const char *needs[9];      /* loaded first, because a wheel is on nobody's library path */
+    const char *optional_need; /* likewise, but only some of its functions need this one */
+    bool prefers_own_symbols;  /* it exports the same names as another library */
+    bool has_nvrtc_builtins;   /* libnvrtc-builtins lies beside it, and is loaded with it */
+    const char *title;         /* for messages, in place of the name */
+    const char *variable;      /* when set, names the one file to use */
     const char *remedy;
     const char *package, *older_package; /* what pip installs for CUDA 13 and for CUDA 12 */
 } catalogue_item;

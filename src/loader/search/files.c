@@ -18,7 +18,7 @@ static bool try_file(search *search, const char *folder, const char *file) {
         else if (kind != ITEM_HEADER || realpath(folder, resolved))
             return true;
     }
-    search_note_miss(search, path, reason);
+    search_record_miss(search, path, reason);
     return false;
 }
 

@@ -11,8 +11,9 @@
 #include <string.h>
 #include <unistd.h>
 
-/* How this search came by each library that it loaded. Programs infer the installation's layout from that,
- * so it must not depend on whether the bindings or another library asked first. Append-only. */
+/* Where this search found each library that it loaded. Programs infer the installation's layout from `via`,
+ * so a second search must report the first one's place, and not just that the library is loaded. Append-only.
+ */
 typedef struct origin {
     struct origin *next;
     void *handle;
@@ -40,8 +41,9 @@ static const origin *origin_of(const void *handle) {
     return at;
 }
 
-/* The link map's name may be relative to a working directory that has since changed; its origin is not. */
-static void describe(search_result *found) {
+/* Fills in the path from the handle. The link map's name may be relative to a working directory that has
+ * since changed, but its origin is absolute. */
+static void read_path(search_result *found) {
     struct link_map *map;
     char folder[PATH_MAX];
     if (dlinfo(found->handle, RTLD_DI_LINKMAP, &map) != 0)
@@ -53,12 +55,12 @@ static void describe(search_result *found) {
         snprintf(found->path, sizeof found->path, "%s", map->l_name);
 }
 
-static void note_refusal(search *search, const char *name) {
+static void record_dlopen_failure(search *search, const char *name) {
     const char *reason = dlerror();
     bool is_path = strchr(name, '/');
-    /* A file that is there but will not load deserves its reason. */
+    /* If the file exists but does not load, the message gives dlopen's reason. */
     bool is_there = reason && (is_path ? access(name, F_OK) == 0 : strncmp(reason, name, strlen(name)) != 0);
-    search_note_miss(search, name, NULL);
+    search_record_miss(search, name, NULL);
     if (!is_path)
         fputs(ON_LIBRARY_PATH, search->tried);
     if (is_there)
@@ -69,23 +71,24 @@ static bool try_open(search *search, const char *folder, const char *file) {
     search_result *found = search->found;
     char path[PATH_MAX], resolved[PATH_MAX];
     if (folder && !search_join(path, folder, file)) {
-        search_note_miss(search, folder, "the path is too long");
+        search_record_miss(search, folder, "the path is too long");
         return false;
     }
     if (!(found->handle = dlopen(folder ? path : file, search->open_flags))) {
-        note_refusal(search, folder ? path : file);
+        record_dlopen_failure(search, folder ? path : file);
         return false;
     }
     if (search->is_unwanted && search->is_unwanted(found->handle)) {
-        search_note_miss(search, folder ? path : file, "it is Cupric's own");
+        search_record_miss(search, folder ? path : file, "it is Cupric's own");
         return false;
     }
-    /* The file itself is usually a link, from the name that programs know to a longer version number. */
+    /* Only the folder is resolved: the file is usually a link from the name that programs know to one with a
+     * longer version. */
     if (!folder || !realpath(folder, resolved) || !search_join(found->path, resolved, file))
-        describe(found);
+        read_path(found);
     /* A bare name also gives a library that is loaded already, wherever that came from. */
-    if (!folder && !search_wants_installed(search, found->path)) {
-        search_note_miss(search, found->path, OTHER_RELEASE);
+    if (!folder && !search_accepts_installed(search, found->path)) {
+        search_record_miss(search, found->path, OTHER_RELEASE);
         return false;
     }
     return true;
@@ -94,7 +97,7 @@ static bool try_open(search *search, const char *folder, const char *file) {
 static bool try_process(search *search) {
     search_result *found = search->found;
     for (const char *const *file = search->item->files; *file; file++) {
-        if (!search_wants(search, *file))
+        if (!search_accepts_name(search, *file))
             continue;
         if (!(found->handle = dlopen(*file, RTLD_LAZY | RTLD_NOLOAD))) {
             dlerror(); /* or the program's next call of it would report our miss */
@@ -106,12 +109,12 @@ static bool try_process(search *search) {
         if (ours)
             snprintf(found->path, sizeof found->path, "%s", ours->path);
         else
-            describe(found);
-        if (!search_wants_installed(search, found->path))
+            read_path(found);
+        if (!search_accepts_installed(search, found->path))
             continue;
-        found->is_foreign = !ours;
+        found->was_loaded_elsewhere = !ours;
         found->via = ours ? ours->via : VIA_PROCESS;
-        /* The bindings keep its symbols local, which may not be enough for this caller. */
+        /* The bindings load a library with RTLD_LOCAL, and this caller may need RTLD_GLOBAL. */
         if (ours)
             dlopen(*file, search->open_flags | RTLD_NOLOAD);
         return true;
@@ -119,7 +122,7 @@ static bool try_process(search *search) {
     return false;
 }
 
-static bool try_chosen(search *search, const char *chosen) {
+static bool try_variable(search *search, const char *chosen) {
     search->via = search->item->variable;
     if (search->attempt(search, NULL, chosen))
         return true;
@@ -141,7 +144,8 @@ static void load_nvrtc_builtins(const search_result *nvrtc) {
     }
 }
 
-/* A library that is loaded already has what it is linked to, and gets the others only if they can be had. */
+/* If the library is loaded already, it has whatever it is linked to, so a missing dependency is no failure.
+ */
 static cupric_status load_dependencies(const search *search, bool is_loaded) {
     const catalogue_item *item = search->item;
     search_result found;
@@ -150,8 +154,8 @@ static cupric_status load_dependencies(const search *search, bool is_loaded) {
         if (status != CUPRIC_OK && !is_loaded)
             return FAIL(status, "%s needs %s: %s", item->name, *need, cupric_error_message());
     }
-    if (item->wants)
-        cupric__search_load(item->wants, search->sites, &found);
+    if (item->optional_need)
+        cupric__search_load(item->optional_need, search->sites, &found);
     return CUPRIC_OK;
 }
 
@@ -166,8 +170,9 @@ static cupric_status find(search *search) {
     const char *chosen = search_variable(search->item->variable);
     *search->found = (search_result){0};
     TRY(search_begin(search));
-    return search_end(search, chosen ? try_chosen(search, chosen)
-                                     : search_by_release(search, try_process_then_everywhere));
+    if (chosen)
+        return search_end(search, try_variable(search, chosen));
+    return search_end(search, search_by_release(search, try_process_then_everywhere));
 }
 
 static cupric_status load(search *search, const char *name, int scope) {
@@ -175,12 +180,12 @@ static cupric_status load(search *search, const char *name, int scope) {
     const catalogue_item *item = search->item;
     search->attempt = try_open;
     search->open_flags = RTLD_NOW | scope | (item->prefers_own_symbols ? RTLD_DEEPBIND : 0);
-    if (item->needs[0] || item->wants)
+    if (item->needs[0] || item->optional_need)
         TRY(load_dependencies(search, try_process(search)));
     TRY(find(search));
     if (!search->is_loaded && !origin_of(search->found->handle))
         remember_origin(search->found);
-    if (strcmp(item->name, "nvrtc") == 0)
+    if (item->has_nvrtc_builtins)
         load_nvrtc_builtins(search->found);
     return CUPRIC_OK;
 }

@@ -25,7 +25,7 @@ cupric_status search_begin(search *search) {
     return search->tried ? CUPRIC_OK : FAIL_NO_MEMORY();
 }
 
-void search_note_miss(search *search, const char *place, const char *reason) {
+void search_record_miss(search *search, const char *place, const char *reason) {
     fprintf(search->tried, "%s%s", ftell(search->tried) > 0 ? ", " : "", place);
     if (reason)
         fprintf(search->tried, " (%s)", reason);
@@ -65,24 +65,24 @@ cupric_status search_end(search *search, bool is_found) {
     return is_found ? CUPRIC_OK : CUPRIC_LIBRARY_NOT_FOUND;
 }
 
-static bool suits(const search *search, int release) {
+static bool accepts_release(const search *search, int release) {
     return !search->release || !release || release == search->release;
 }
 
-bool search_wants(const search *search, const char *file) {
-    return suits(search, release_in_name(file));
+bool search_accepts_name(const search *search, const char *file) {
+    return accepts_release(search, release_in_name(file));
 }
 
-bool search_wants_installed(const search *search, const char *path) {
+bool search_accepts_installed(const search *search, const char *path) {
     installation found = {.release = 0};
     if (search->release)
         installation_of(path, &found);
-    return suits(search, found.release);
+    return accepts_release(search, found.release);
 }
 
 static bool try_folder(search *search, const char *folder) {
     for (const char *const *file = search->item->files; *file; file++)
-        if (search_wants(search, *file) && search->attempt(search, folder, *file))
+        if (search_accepts_name(search, *file) && search->attempt(search, folder, *file))
             return true;
     return false;
 }
@@ -91,7 +91,7 @@ static int newest_first(const void *a, const void *b) {
     return strverscmp(*(char *const *)b, *(char *const *)a);
 }
 
-/* The prefix is somebody's folder, so only what lies below it is a pattern. */
+/* Expands the wildcards in `below`. Those in `prefix` are escaped, since it is a real folder's name. */
 static bool expand(const char *prefix, const char *below, glob_t *matches) {
     char escaped[PATH_MAX], pattern[PATH_MAX];
     size_t length = 0;
@@ -110,7 +110,7 @@ static bool expand(const char *prefix, const char *below, glob_t *matches) {
 static bool try_below(search *search, const char *prefix, const char *below) {
     char folder[PATH_MAX];
     if (!search_join(folder, prefix, below)) {
-        search_note_miss(search, prefix, "the path is too long");
+        search_record_miss(search, prefix, "the path is too long");
         return false;
     }
     glob_t matches = {0};
@@ -159,7 +159,7 @@ static bool try_wheel(search *search, const char *wheel) {
 static bool try_wheels(search *search) {
     search->via = VIA_WHEEL;
     for (const char *const *wheel = search->item->wheels; *wheel; wheel++)
-        if (suits(search, release_of_wheel(*wheel)) && try_wheel(search, *wheel))
+        if (accepts_release(search, release_of_wheel(*wheel)) && try_wheel(search, *wheel))
             return true;
     return false;
 }
@@ -167,8 +167,8 @@ static bool try_wheels(search *search) {
 static bool try_prefix(search *search, const char *prefix, const char *via) {
     search->via = via;
     if (prefix && search->release && !release_in_name(search->item->files[0]) &&
-        !suits(search, release_of_prefix(prefix))) {
-        search_note_miss(search, prefix, OTHER_RELEASE);
+        !accepts_release(search, release_of_prefix(prefix))) {
+        search_record_miss(search, prefix, OTHER_RELEASE);
         return false;
     }
     for (const char *const *folder = catalogue_folders(search->item); prefix && *folder; folder++)
@@ -177,20 +177,20 @@ static bool try_prefix(search *search, const char *prefix, const char *via) {
     return false;
 }
 
-/* Our own folder is on libcupric's run path, so dlopen would give our stand-in for a library to a program
- * that has not asked for it. */
+/* Our own folder is on libcupric's run path. If it has a file of this name, as it has libcufile.so.0, dlopen
+ * would load ours for a program that asked for NVIDIA's, so the path is searched by hand. */
 static bool try_on_library_path(search *search, const char *file) {
     char folder[PATH_MAX], path[PATH_MAX];
     if (search->release && !release_in_name(file) && system_find_folder(file, folder) &&
-        search_join(path, folder, file) && !search_wants_installed(search, path)) {
-        search_note_miss(search, path, OTHER_RELEASE);
+        search_join(path, folder, file) && !search_accepts_installed(search, path)) {
+        search_record_miss(search, path, OTHER_RELEASE);
         return false;
     }
     if (!sites_own_folder_has(file))
         return search->attempt(search, NULL, file);
     if (system_find_folder(file, folder))
         return search->attempt(search, folder, file);
-    search_note_miss(search, file, NULL);
+    search_record_miss(search, file, NULL);
     fputs(ON_LIBRARY_PATH, search->tried);
     return false;
 }
@@ -198,7 +198,7 @@ static bool try_on_library_path(search *search, const char *file) {
 static bool try_library_path(search *search) {
     search->via = VIA_LIBRARY_PATH;
     for (const char *const *file = search->item->files; search->item->kind == ITEM_LIBRARY && *file; file++)
-        if (search_wants(search, *file) && try_on_library_path(search, *file))
+        if (search_accepts_name(search, *file) && try_on_library_path(search, *file))
             return true;
     return false;
 }
@@ -225,7 +225,8 @@ static bool try_system_toolkits(search *search) {
            try_prefix(search, DEFAULT_TOOLKIT, VIA_SYSTEM_TOOLKIT);
 }
 
-/* For one that no step leads to, such as that of a library that a variable names. */
+/* Tries the installation that is to be matched. The other steps may not lead there, as when a variable chose
+ * NVRTC's file. */
 static bool try_installation(search *search) {
     const installation *match = search->match;
     if (!match || !*match->root || match->release != search->release)
@@ -234,7 +235,7 @@ static bool try_installation(search *search) {
         return try_prefix(search, match->root, VIA_SYSTEM_TOOLKIT);
     search->via = VIA_WHEEL;
     for (const char *const *wheel = search->item->wheels; *wheel; wheel++)
-        if (suits(search, release_of_wheel(*wheel)) && try_below(search, match->root, *wheel))
+        if (accepts_release(search, release_of_wheel(*wheel)) && try_below(search, match->root, *wheel))
             return true;
     return false;
 }
@@ -245,7 +246,8 @@ bool search_everywhere(search *search) {
     if (item->shipping == SHIPS_WITH_DRIVER)
         return try_library_path(search);
     return try_wheels(search) || try_prefix(search, search_variable("CONDA_PREFIX"), VIA_CONDA) ||
-           try_library_path(search) || try_prefix(search, search_variable(item->home), item->home) ||
+           try_library_path(search) ||
+           try_prefix(search, search_variable(item->prefix_variable), item->prefix_variable) ||
            try_toolkit_variables(search) || try_system_folders(search) || try_system_toolkits(search) ||
            try_installation(search);
 }

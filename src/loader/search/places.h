@@ -1,4 +1,5 @@
-/* The places where an item may be, in order. What counts as finding it there is the caller's business. */
+/* The places where an item may be, in the order in which they are tried. The caller supplies the test for
+ * each, as `attempt`. */
 #ifndef CUPRIC_LOADER_SEARCH_PLACES_H
 #define CUPRIC_LOADER_SEARCH_PLACES_H
 
@@ -6,6 +7,7 @@
 
 #include <stdio.h>
 
+/* The values of search_result.via. */
 #define VIA_WHEEL "site-packages"
 #define VIA_CONDA "conda"
 #define VIA_LIBRARY_PATH "system-search"
@@ -14,6 +16,7 @@
 #define VIA_SYSTEM_TOOLKIT "system-ctk-root"
 #define VIA_PROCESS "was-already-loaded-from-elsewhere"
 
+/* Parts of the list of places tried. */
 #define ON_LIBRARY_PATH " on the system's library path"
 
 #define OTHER_RELEASE "another release of CUDA"
@@ -23,8 +26,9 @@ struct search {
     const catalogue_item *item;
     const char *const *sites;
     const installation *match; /* may be null; see search.h */
-    int release;               /* the only one that will do in this pass, or 0 */
-    /* Fills in `found` or notes the miss. With no folder, the file is on the system's library path. */
+    int release;               /* the release that this pass accepts, or 0 for any */
+    /* Fills in `found` or records the miss. With no folder, the file is sought on the system's library path.
+     */
     bool (*attempt)(search *search, const char *folder, const char *file);
     int open_flags;
     bool (*is_unwanted)(void *handle); /* may be null */
@@ -43,18 +47,18 @@ cupric_status search_end(search *search, bool is_found);
 
 bool search_everywhere(search *search);
 
-/* Makes one pass for the release of `match` and then one for the other release, or with none, one for both.
- */
+/* Runs `pass` for the release of `match`, and if that fails for the other release. With no release to match,
+ * one pass accepts both. */
 bool search_by_release(search *search, bool (*pass)(struct search *search));
 
-/* Whether nothing in the file's name is against the release that is sought. */
-bool search_wants(const search *search, const char *file);
+/* False if the file's name shows that it is of another release than this pass accepts. */
+bool search_accepts_name(const search *search, const char *file);
 
-/* The same for a library at a path, and the installation around it. */
-bool search_wants_installed(const search *search, const char *path);
+/* The same, judging also by the installation that the library is in. */
+bool search_accepts_installed(const search *search, const char *path);
 
-/* `reason` may be null. */
-void search_note_miss(search *search, const char *place, const char *reason);
+/* Adds to the list of places tried. `reason` may be null. */
+void search_record_miss(search *search, const char *place, const char *reason);
 
 /* Null when unset or empty, and in a privileged process. */
 const char *search_variable(const char *name);

@@ -40,10 +40,11 @@ int release_of_prefix(const char *prefix) {
     char path[PATH_MAX];
     int release = 0;
     for (size_t i = 0; !release && i < COUNT_OF(headers); i++)
-        release = search_join(path, prefix, headers[i]) ? release_of_headers(path) : 0;
+        if (search_join(path, prefix, headers[i]))
+            release = release_of_headers(path);
     for (size_t i = 0; !release && i < COUNT_OF(libraries); i++)
-        release =
-            search_join(path, prefix, libraries[i]) && access(path, F_OK) == 0 ? release_in_name(path) : 0;
+        if (search_join(path, prefix, libraries[i]) && access(path, F_OK) == 0)
+            release = release_in_name(path);
     return release;
 }
 
@@ -60,7 +61,7 @@ void installation_of(const char *path, installation *found) {
     snprintf(folder, sizeof folder, "%.*s", (int)(basename(path) - path), path);
     if (wheel)
         snprintf(found->root, sizeof found->root, "%.*s", (int)(wheel - path), path);
-    else if (!system_root_above(folder, found->root))
+    else if (!system_toolkit_root(folder, found->root))
         *found->root = '\0';
     if (!found->release && *found->root)
         found->release = wheel ? release_of_wheel(wheel) : release_of_prefix(found->root);

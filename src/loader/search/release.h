@@ -7,7 +7,7 @@
 
 enum { OLDER_RELEASE = 12, NEWER_RELEASE = 13 };
 
-/* From the number in a library's file name. NVVM's says nothing. */
+/* From the soname's number. NVVM's is not a CUDA release, and gives 0. */
 int release_in_name(const char *path);
 
 /* Of a folder below site-packages, such as nvidia/cu13/lib. */
@@ -18,7 +18,7 @@ int release_of_prefix(const char *prefix);
 
 typedef struct {
     char root[PATH_MAX]; /* a site-packages folder or a prefix; empty if unknown */
-    bool is_site;
+    bool is_site;        /* `root` is a site-packages folder */
     int release;
 } installation;
 

@@ -8,14 +8,14 @@
 #include <limits.h>
 
 typedef struct {
-    char path[PATH_MAX]; /* absolute; for a header, the folder to put on the include path */
-    const char *via;     /* the kind of place, as cuda.pathfinder names it; static */
-    void *handle;        /* of a library; never closed */
-    bool is_foreign;     /* the library was in the process already, and not through this search */
+    char path[PATH_MAX];       /* absolute; for a header, the folder to put on the include path */
+    const char *via;           /* the kind of place, as cuda.pathfinder names it; static */
+    void *handle;              /* of a library; never closed */
+    bool was_loaded_elsewhere; /* the library was in the process already, and not through this search */
 } search_result;
 
-/* In these four, `match` may be null. If it has a release, every place is tried for that release first, and
- * then the installation itself. */
+/* In the next four, `match` may be null. Otherwise every place is tried for its release first, ending with
+ * that installation itself, and then for the other release. */
 
 /* Gives a dlopen handle for a library of the catalogue. */
 cupric_status search_library(const char *name, const installation *match, void **handle);
@@ -27,7 +27,7 @@ cupric_status search_locate_library(const char *name, const installation *match,
 cupric_status search_matching_file(item_kind kind, const char *name, const installation *match,
                                    search_result *found);
 
-/* The same for a header, for which no other release will do. */
+/* The same for a header, except that the other release is not tried. */
 cupric_status search_matching_header(const char *name, const installation *match, search_result *found);
 
 /* As search_library, passing over each library for which `is_unwanted` holds. `flags` are added to dlopen's.

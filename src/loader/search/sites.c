@@ -43,7 +43,8 @@ const char *sites_added(size_t index) {
     return at ? at->folder : NULL;
 }
 
-/* Our file's name may be relative to a working directory that has since changed; its origin is not. */
+/* The folder of libcupric. Its name may be relative to a working directory that has since changed, but its
+ * origin is absolute. */
 static bool own_folder(char folder[PATH_MAX]) {
     Dl_info info;
     void *handle;

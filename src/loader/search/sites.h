@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Lends a folder that cupric_library_add_site was given. Null past the last. */
+/* The folders that cupric_library_add_site was given, in order. Null past the last. */
 const char *sites_added(size_t index);
 
 /* The site-packages folder that holds Cupric. False unless it was installed as a Python package. */

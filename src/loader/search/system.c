@@ -88,7 +88,7 @@ static bool ends_with(const char *text, const char *end) {
 }
 
 /* A toolkit's libraries are in ROOT/lib64, ROOT/lib, ROOT/nvvm/lib64 or ROOT/targets/MACHINE/lib. */
-bool system_root_above(const char *folder, char root[PATH_MAX]) {
+bool system_toolkit_root(const char *folder, char root[PATH_MAX]) {
     if (!realpath(folder, root) || !(ends_with(root, "/lib") || ends_with(root, "/lib64")))
         return false;
     cut_last_part(root);
@@ -112,6 +112,6 @@ bool system_find_toolkit(char root[PATH_MAX]) {
     char folder[PATH_MAX];
     for (const char *const *soname = runtime->files; *soname; soname++)
         if (system_find_folder(*soname, folder))
-            return system_root_above(folder, root);
+            return system_toolkit_root(folder, root);
     return false;
 }

@@ -8,7 +8,7 @@
 bool system_find_folder(const char *soname, char folder[PATH_MAX]);
 
 /* The root of the toolkit that has its libraries in this folder. */
-bool system_root_above(const char *folder, char root[PATH_MAX]);
+bool system_toolkit_root(const char *folder, char root[PATH_MAX]);
 
 /* The root of the toolkit whose runtime is on the library path. */
 bool system_find_toolkit(char root[PATH_MAX]);

@@ -9,7 +9,8 @@
 /* Options are copied to the stack, since nvJitLink has no result that means "out of memory". */
 #define MOST_OPTIONS 4096
 
-/* GCC does not load these atomically when they are called by name. */
+/* Always read with atomic_load: GCC does not load an atomic function pointer atomically when it is called by
+ * name. */
 static _Atomic PFN_nvrtcCompileProgram vendor_compile;
 static _Atomic PFN_nvJitLinkCreate vendor_create_linker;
 
@@ -62,13 +63,15 @@ static nvJitLinkResult wrapped_create_linker(nvJitLinkHandle *handle, uint32_t c
                                               add_line_information(count, options, extended));
 }
 
-PFN_nvrtcCompileProgram compilers_wrap_compile(PFN_nvrtcCompileProgram compile) {
-    nvrtc_signals_disarm((const void *)compile);
-    vendor_compile = compile;
-    return wrapped_compile;
-}
-
-PFN_nvJitLinkCreate compilers_wrap_create_linker(PFN_nvJitLinkCreate create) {
-    vendor_create_linker = create;
-    return wrapped_create_linker;
+any_function compilers_wrap(symbol_id symbol, any_function function) {
+    if (symbol == SYMBOL_nvrtcCompileProgram) {
+        nvrtc_signals_disarm((const void *)function);
+        vendor_compile = (PFN_nvrtcCompileProgram)function;
+        return (any_function)wrapped_compile;
+    }
+    if (symbol == SYMBOL_nvJitLinkCreate) {
+        vendor_create_linker = (PFN_nvJitLinkCreate)function;
+        return (any_function)wrapped_create_linker;
+    }
+    return function;
 }

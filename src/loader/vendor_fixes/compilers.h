@@ -1,23 +1,19 @@
-/* What the loader's table puts before two of the compilers' functions, for every caller.
+/* Wrappers of nvrtcCompileProgram and nvJitLinkCreate.
  *
  * The CPU device runs PTX, and a cubin holds its PTX only when it was compiled with line information, which
- * leaves the machine code unchanged. So both ask for that while the CPU device is in use. */
+ * leaves the machine code unchanged. So both add -lineinfo while the CPU device is in use. The first also
+ * keeps NVRTC from replacing signal handlers, and the second refuses an architecture that would end the
+ * process. */
 #ifndef CUPRIC_LOADER_VENDOR_FIXES_COMPILERS_H
 #define CUPRIC_LOADER_VENDOR_FIXES_COMPILERS_H
 
-#include "generated/nvjitlink_api.h"
-#include "generated/nvrtc_api.h"
+#include "loader/libraries/functions.h"
 
-#include <stddef.h>
+/* Gives a wrapper of `function` if it is one of those two, and otherwise `function` itself. */
+any_function compilers_wrap(symbol_id symbol, any_function function);
 
-/* This one also keeps NVRTC from replacing the handlers of signals. */
-PFN_nvrtcCompileProgram compilers_wrap_compile(PFN_nvrtcCompileProgram compile);
-
-/* This one also refuses a fatal architecture. */
-PFN_nvJitLinkCreate compilers_wrap_create_linker(PFN_nvJitLinkCreate create);
-
-/* nvJitLink ends the process when it is given an architecture of one digit. Gives the first among the options
- * that does not have two, or null. */
+/* nvJitLink ends the process when it is given an architecture of one digit. This gives the value of the first
+ * -arch option that has fewer than two digits, or null. */
 const char *compilers_find_fatal_arch(size_t count, const char *const *options);
 
 #endif

@@ -67,7 +67,8 @@ void nvrtc_signals_disarm(const void *function) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     Dl_info found;
     struct link_map *library;
-    /* The program itself has no name here, and its own calls must stay as they are. */
+    /* An empty name means that NVRTC is linked into the program itself, whose own calls of signal() must keep
+     * working. */
     if (!dladdr1(function, &found, (void **)&library, RTLD_DL_LINKMAP) || !*library->l_name ||
         (uintptr_t)found.dli_fbase != library->l_addr)
         return;

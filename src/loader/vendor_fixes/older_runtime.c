@@ -1,12 +1,9 @@
-/* Apart from cudaDeviceProp, the structs have only grown at their ends, where CUDA 12 neither reads nor
- * writes. */
-#include "loader/vendor_fixes/older_runtime.h"
+/* Adapters from the functions of libcudart.so.12 to CUDA 13's. Only cudaDeviceProp needs converting: the
+ * other structs have only grown at their ends, where CUDA 12 neither reads nor writes. */
+#include "loader/vendor_fixes/adapters.h"
 
 #include "base/util.h"
-#include "loader/calls.h"
-#include "loader/libraries/libraries.h"
 
-#include <stdio.h>
 #include <string.h>
 
 static _Atomic any_function old_get_properties, old_choose_device, old_copy_batch, old_copy_3d_batch,
@@ -40,7 +37,7 @@ static const struct {
 /* The driver is asked, because a refusal by the runtime would become the thread's last error. */
 static int attribute_or(int otherwise, CUdevice_attribute attribute, int device) {
     int value;
-    return call_cuDeviceGetAttribute(&value, attribute, device) == CUPRIC_OK ? value : otherwise;
+    return driver_cuDeviceGetAttribute(&value, attribute, device) == CUDA_SUCCESS ? value : otherwise;
 }
 
 static cudaError_t get_properties(cudaDeviceProp *properties, int device) {
@@ -92,7 +89,7 @@ static cudaError_t copy_3d_batch(size_t count, cudaMemcpy3DBatchOp *copies, unsi
     return ((old_form)old_copy_3d_batch)(count, copies, &failed, flags, stream);
 }
 
-/* Graph nodes, whose newer members CUDA 12 might pass over in silence */
+/* Graph nodes. CUDA 12 might silently ignore their newer members, so a node that sets one is refused. */
 
 static bool needs_cuda_13(const cudaGraphNodeParams *node) {
     if (!node)
@@ -133,50 +130,13 @@ static cudaError_t set_executable_node(cudaGraphExec_t graph, cudaGraphNode_t no
     return ((PFN_cudaGraphExecNodeSetParams)old_set_executable_node)(graph, node, parameters);
 }
 
-#define RENAMED(name, suffix) \
-    { SYMBOL_##name, suffix, NULL, NULL }
-/* The conditional makes the compiler check the adapter against today's signature. */
-#define ADAPTER(name, suffix, adapter) \
-    { SYMBOL_##name, suffix, (any_function)(1 ? (adapter) : (PFN_##name)0), &old_##adapter }
-
-static const struct {
-    symbol_id symbol;
-    const char *suffix;
-    any_function adapter;
-    _Atomic any_function *slot;
-} changes[] = {
-    RENAMED(cudaGraphAddDependencies, "_v2"),
-    RENAMED(cudaGraphGetEdges, "_v2"),
-    RENAMED(cudaGraphNodeGetDependencies, "_v2"),
-    RENAMED(cudaGraphNodeGetDependentNodes, "_v2"),
-    RENAMED(cudaGraphRemoveDependencies, "_v2"),
-    RENAMED(cudaMemAdvise, "_v2"),
-    RENAMED(cudaMemPrefetchAsync, "_v2"),
-    RENAMED(cudaSignalExternalSemaphoresAsync, "_v2"),
-    RENAMED(cudaStreamGetCaptureInfo, "_v3"),
-    RENAMED(cudaStreamUpdateCaptureDependencies, "_v2"),
-    RENAMED(cudaWaitExternalSemaphoresAsync, "_v2"),
-    ADAPTER(cudaChooseDevice, "", choose_device),
-    ADAPTER(cudaGetDeviceProperties, "_v2", get_properties),
-    ADAPTER(cudaGraphAddNode, "_v2", add_node),
-    ADAPTER(cudaGraphExecNodeSetParams, "", set_executable_node),
-    ADAPTER(cudaGraphNodeSetParams, "", set_node),
-    ADAPTER(cudaMemcpy3DBatchAsync, "", copy_3d_batch),
-    ADAPTER(cudaMemcpyBatchAsync, "", copy_batch),
+const adapter runtime_adapters[] = {
+    ADAPTER(cudaChooseDevice, choose_device, &old_choose_device),
+    ADAPTER(cudaGetDeviceProperties, get_properties, &old_get_properties),
+    ADAPTER(cudaGraphAddNode, add_node, &old_add_node),
+    ADAPTER(cudaGraphExecNodeSetParams, set_executable_node, &old_set_executable_node),
+    ADAPTER(cudaGraphNodeSetParams, set_node, &old_set_node),
+    ADAPTER(cudaMemcpy3DBatchAsync, copy_3d_batch, &old_copy_3d_batch),
+    ADAPTER(cudaMemcpyBatchAsync, copy_batch, &old_copy_batch),
+    {0},
 };
-
-cupric_status older_runtime_find(symbol_id symbol, const char *name, any_function *function) {
-    for (size_t i = 0; i < COUNT_OF(changes); i++) {
-        if (changes[i].symbol != symbol)
-            continue;
-        char old_name[128];
-        snprintf(old_name, sizeof old_name, "%s%s", name, changes[i].suffix);
-        TRY(library_find(CUPRIC_LIBRARY_RUNTIME, old_name, 0, function));
-        if (changes[i].adapter) {
-            *changes[i].slot = *function;
-            *function = changes[i].adapter;
-        }
-        return CUPRIC_OK;
-    }
-    return library_find(CUPRIC_LIBRARY_RUNTIME, name, 0, function);
-}

@@ -2,6 +2,7 @@
 #include "python/bindings/call.h"
 
 #include "base/util.h"
+#include "loader/libraries/libraries.h"
 #include "loader/libraries/vendor_cufile.h"
 
 #include <cupric/compat/cufile_messages.h>

@@ -47,7 +47,7 @@ static PyObject *pathfinder_search(PyObject *module, PyObject *args) {
     if (status != CUPRIC_OK)
         return raise_status(PyModule_GetState(module), status);
     return Py_BuildValue("NsNN", PyUnicode_DecodeFSDefault(found.path), found.via,
-                         PyLong_FromVoidPtr(found.handle), PyBool_FromLong(found.is_foreign));
+                         PyLong_FromVoidPtr(found.handle), PyBool_FromLong(found.was_loaded_elsewhere));
 }
 
 static PyObject *pathfinder_catalogue(PyObject *module, PyObject *argument) {
