@@ -125,8 +125,6 @@ dist: install .venv/requirements-dist.txt
 	@mv build/dist/*.tar.gz dist
 
 # Fetched afresh each time. Wheels are sought along sys.path, so these hide the pinned ones of .venv.
-NEWEST_TESTS := $(addprefix tests/,driver ptx runtime core/compatible clients/test_numba.py bindings/test_utils.py \
-    bindings/test_compilers.py docs)
 WITH_NEWEST := CUPRIC_DEVICE=cpu PYTHONPATH="$$PWD/build/newest"
 test-newest: install build/conformance/requirements.txt build/clients/requirements.txt
 	@echo "Fetching NVIDIA's newest compilers into build/newest"
@@ -135,7 +133,7 @@ test-newest: install build/conformance/requirements.txt build/clients/requiremen
 	    print(*(each.split(";")[0] for each in requires("cupric") if "cu13" in each), sep="\n")' | \
 	    .venv/bin/python -m pip install --quiet --no-deps --target build/newest --requirement /dev/stdin
 	@$(WITH_NEWEST) $(RUN_PYTHON) -m cupric doctor | grep 'NVRTC.*build/newest'
-	@$(WITH_NEWEST) $(PYTEST) $(NEWEST_TESTS) $(TESTS)
+	@$(WITH_NEWEST) $(PYTEST) -m compiles $(TESTS)
 
 test-install: dist
 	@$(RUN_PYTHON) -m pytest --with-dist tests/install $(TESTS)
@@ -173,7 +171,7 @@ fuzz: DURATION ?= 600
 fuzz: install
 	@$(IN_VENV) cmake -S . -B build/fuzz -DCMAKE_C_COMPILER=clang -DCUPRIC_INSTRUMENT=fuzz >/dev/null
 	@$(IN_VENV) cmake --build build/fuzz --parallel $$(nproc) --target $(FUZZERS:%=fuzz_%) >/dev/null
-	@$(PYTEST) -q --basetemp=build/fuzz/seeds -k seeds
+	@$(PYTEST) -q --basetemp=build/fuzz/seeds -m fuzz_seeds
 	@cd build/fuzz && for name in $(FUZZERS); do mkdir -p corpus/$$name && bin/fuzz_$$name -close_fd_mask=1 \
 	    -seed=$${SEED:-0} -max_total_time=$(DURATION) -timeout=30 -max_len=32768 corpus/$$name seeds/$$name || exit; done
 

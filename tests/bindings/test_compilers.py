@@ -9,6 +9,8 @@ from cuda.bindings import driver, nvfatbin, nvjitlink, nvrtc, nvvm
 
 from tests.support import build_library, ok, python, run
 
+pytestmark = pytest.mark.compiles
+
 PTX = b".version 8.0\n.target sm_90\n.address_size 64\n.visible .entry nothing() { ret; }\n\0"
 IR = b"""
 target triple = "nvptx64-nvidia-cuda"

@@ -5,6 +5,8 @@ from cuda.bindings import driver, runtime, utils
 
 from tests.support import build_library, output_of, python, run
 
+pytestmark = pytest.mark.compiles
+
 
 def test_native_handle():
     assert (

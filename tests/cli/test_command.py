@@ -12,6 +12,8 @@ import pytest
 
 from tests.support import CUPRIC, output_of, python, run
 
+pytestmark = pytest.mark.slow_under_asan
+
 PRINT_CUFILE = python("""
     import ctypes
     library, version = ctypes.CDLL("libcufile.so.0"), ctypes.c_int()

@@ -12,6 +12,8 @@ from cuda.bindings import nvrtc
 
 from tests.support import CUPRIC, build_library, hide_libraries, ok, output_of, run
 
+pytestmark = pytest.mark.slow_under_asan
+
 PACKAGE = Path(cupric.__file__).resolve().parent
 NVRTC = ok(nvrtc.nvrtcVersion())
 

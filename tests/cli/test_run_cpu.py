@@ -4,6 +4,8 @@ import pytest
 
 from tests.support import CUPRIC, output_of, python, run
 
+pytestmark = pytest.mark.slow_under_asan
+
 ON_CPU = [*CUPRIC, "run", "--cpu"]
 
 PTX = """.version 8.0 .target sm_90 .address_size 64
@@ -39,6 +41,7 @@ int main(int count, char **words) {
 """
 
 
+@pytest.mark.no_sanitizer(reason="a program with no sanitizer cannot link to a library with one")
 @pytest.mark.parametrize(
     ("create", "per_thread"),
     [("_v4(&context, 0, 0, 0)", False), ("_v2(&context, 0, 0)", False), ("_v4(&context, 0, 0, 0)", True)],

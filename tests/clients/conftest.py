@@ -1,28 +1,31 @@
-"""A client's tests are collected if it is installed and can run on the device in use."""
+"""Other people's packages on Cupric. A test marked `client(MODULE)` is deselected if that cannot run here."""
 
-import os
 import sys
 from importlib import metadata
 
 import numpy
 
 from tests.clients.hosting import IS_FETCHED, installed
+from tests.support.selection import deselect, marker_arguments
 
-_ANYWHERE = {"Cython": "cython", "kvikio": "kvikio", "mpi4py": "mpi", "numba_cuda": "numba"}
-_ONLY_ON_A_GPU = {"cupy": "cupy", "torch": "torch"}  # they call NVIDIA's libcudart
+# What `make test` fetches. One of these that is missing must fail its tests, and not hide them.
+_FETCHED = {"Cython", "mpi4py", "numba_cuda"} | ({"kvikio"} if sys.version_info >= (3, 11) else set())
 
 
 def _numpy_is_too_new_for_numba():
     return metadata.version("numba-cuda").startswith("0.30.") and not hasattr(numpy, "row_stack")
 
 
-_can_run = _ANYWHERE | (_ONLY_ON_A_GPU if os.environ["CUPRIC_DEVICE"] == "gpu" else {})
-_present = set(installed(*_can_run))
-if IS_FETCHED:  # then a missing one must fail
-    _present |= _ANYWHERE.keys() - ({"kvikio"} if sys.version_info < (3, 11) else set())
-elif "numba_cuda" in _present and _numpy_is_too_new_for_numba():
-    _present.remove("numba_cuda")
+def _usable(clients):
+    found = set(installed(*clients))
+    if IS_FETCHED:
+        return found | _FETCHED
+    if "numba_cuda" in found and _numpy_is_too_new_for_numba():
+        found.remove("numba_cuda")
+    return found
 
-collect_ignore = [
-    f"test_{name}.py" for module, name in (_ANYWHERE | _ONLY_ON_A_GPU).items() if module not in _present
-]
+
+def pytest_collection_modifyitems(config, items):
+    if wanted := {client for item in items for client in marker_arguments(item, "client")}:
+        missing = wanted - _usable(wanted)
+        deselect(config, items, lambda item: marker_arguments(item, "client") & missing)

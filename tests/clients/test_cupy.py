@@ -1,6 +1,11 @@
 from pathlib import Path
 
+import pytest
+
 from tests.clients.hosting import results_of
+
+# It calls NVIDIA's libcudart, which cannot use the CPU device.
+pytestmark = [pytest.mark.client("cupy"), pytest.mark.gpu, pytest.mark.uninstrumented]
 
 
 def test_finds_its_libraries_and_runs_a_raw_kernel(tmp_path):

@@ -12,6 +12,8 @@ from tests.clients.hosting import IS_FETCHED, PACKAGE, PROGRAMS, PYTHON, results
 from tests.docs.snippets import snippets_of
 from tests.support import CUPRIC, ROOT, output_of, path_with, python, run
 
+pytestmark = [pytest.mark.client("Cython"), pytest.mark.uninstrumented]
+
 LIBRARIES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
 
 

@@ -2,8 +2,12 @@ import random
 import tempfile
 from pathlib import Path
 
+import pytest
+
 from tests.clients.hosting import results_of, under_cupric
 from tests.support import output_of
+
+pytestmark = [pytest.mark.client("kvikio"), pytest.mark.uninstrumented]
 
 UNSET = {"KVIKIO_COMPAT_MODE": None, "CUFILE_ENV_PATH_JSON": None}
 SIZE = 9_000_001  # several of kvikio's tasks, and an end that O_DIRECT cannot write

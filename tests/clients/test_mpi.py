@@ -10,6 +10,8 @@ from tests.clients.hosting import PYTHON, under_cupric
 from tests.docs.snippets import Reader, snippets_of
 from tests.support import ROOT, output_of, run
 
+pytestmark = [pytest.mark.client("mpi4py"), pytest.mark.uninstrumented]
+
 RANKS = 3
 # Open MPI's, for a small container.
 ALLOWANCES = {

@@ -1,4 +1,8 @@
+import pytest
+
 from tests.clients.hosting import results_of
+
+pytestmark = [pytest.mark.client("numba_cuda"), pytest.mark.compiles, pytest.mark.uninstrumented]
 
 
 def test_kernel_with_a_linked_function_and_a_reduction():

@@ -1,6 +1,10 @@
 import numpy as np
+import pytest
 
 from tests.clients.hosting import results_of
+
+# It calls NVIDIA's libcudart, which cannot use the CPU device.
+pytestmark = [pytest.mark.client("torch"), pytest.mark.gpu, pytest.mark.uninstrumented]
 
 
 def test_gds_saves_and_loads_a_tensor(tmp_path):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.conformance.project import LIBRARIES, OURS, ask
 
-pytestmark = pytest.mark.properties
+pytestmark = [pytest.mark.slow_under_asan, pytest.mark.properties]
 
 
 def test_every_argument_of_every_function(workshop, with_recorder):

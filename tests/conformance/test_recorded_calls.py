@@ -8,6 +8,8 @@ import pytest
 from tests.conformance.project import LIBRARIES, LOOKUP_FLAGS, MODULES, OURS, RULES, ask
 from tests.conformance.recorder import is_inline, per_thread_suffix
 
+pytestmark = pytest.mark.slow_under_asan
+
 FIRST_WITH_PER_THREAD_STREAMS = 7000
 
 

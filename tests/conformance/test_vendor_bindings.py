@@ -5,7 +5,7 @@ import pytest
 from tests.conformance import differences
 from tests.conformance.project import LOOKUP_FLAGS, OURS, THEIRS, ask
 
-pytestmark = pytest.mark.downloads
+pytestmark = [pytest.mark.uninstrumented, pytest.mark.downloads]
 
 
 def differing(name, ours, theirs):

@@ -11,7 +11,7 @@ from tests.conformance.project import LIBRARIES, TOOLS, VENDOR, VENDOR_HEADERS, 
 from tests.support import CUPRIC, build_library, output_of, python, run
 from tests.support.older_cuda import check_properties, older_driver
 
-pytestmark = pytest.mark.downloads
+pytestmark = [pytest.mark.uninstrumented, pytest.mark.downloads]
 
 SITE = VENDOR.with_name("cuda12")  # `make test` fills it
 RUNTIME = LIBRARIES["runtime"]

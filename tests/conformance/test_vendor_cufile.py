@@ -4,7 +4,7 @@ import pytest
 
 from tests.conformance.project import OURS, THEIRS, ask
 
-pytestmark = pytest.mark.downloads
+pytestmark = [pytest.mark.uninstrumented, pytest.mark.downloads]
 
 
 def test_names_arguments_values_and_dtypes():

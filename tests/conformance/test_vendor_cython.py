@@ -8,7 +8,7 @@ import pytest
 
 from tests.conformance.project import LIBRARIES, OURS, THEIRS, VENDOR, ask
 
-pytestmark = pytest.mark.downloads
+pytestmark = [pytest.mark.uninstrumented, pytest.mark.downloads]
 
 
 def test_every_function_has_their_signature():

@@ -10,7 +10,7 @@ from vendor_header import prologue
 from tests.conformance import facts
 from tests.conformance.project import LIBRARIES, VENDOR_HEADERS, compile_c
 
-pytestmark = pytest.mark.downloads
+pytestmark = [pytest.mark.uninstrumented, pytest.mark.downloads]
 
 
 @pytest.mark.parametrize("name", LIBRARIES)

@@ -17,6 +17,18 @@ TEMPLATE = "template <int N> __global__ void k(int *out) { *out = N; }"
 CALLER = 'extern "C" __device__ int twice(int); extern "C" __global__ void k(int *out) { *out = twice(21); }'
 CALLEE = 'extern "C" __device__ int twice(int x) { return 2 * x; }'
 
+# The first lines of a program that runs in a process of its own.
+START = """
+        import cupric.core as core
+        device = core.Device()
+        device.set_current()
+        stream = device.create_stream()
+        source = 'extern "C" __global__ void k(int *p) { *p = 1; }'
+        kernel = core.Program(source, "c++").compile("cubin").get_kernel("k")
+        one = core.LaunchConfig(grid=1, block=1)
+        buffer = device.allocate(4, stream=stream)
+"""
+
 
 def compiled(source, target="cubin", names=(), **options):
     return Program(source, "c++", ProgramOptions(**KEEP, **options)).compile(target, names)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import python, run
 
-pytestmark = pytest.mark.races
+pytestmark = [pytest.mark.slow_under_tsan, pytest.mark.races]
 
 START = """
     import ctypes, os, random, sys, threading, time

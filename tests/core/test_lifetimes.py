@@ -19,8 +19,7 @@ from cuda.core import (
 )
 from cuda.core.utils import StridedMemoryView
 
-from tests.core.helpers import ONE, Foreign, adder, compiled, fetch, held, is_waiting, zeros
-from tests.core.test_promises import START
+from tests.core.helpers import ONE, START, Foreign, adder, compiled, fetch, held, is_waiting, zeros
 from tests.support import python, run
 
 
@@ -122,6 +121,7 @@ def test_waiting_lets_other_threads_run_and_close(device, stream):
     assert [wait.result() for wait in waits] == [None] * 3
 
 
+@pytest.mark.threads
 def test_closing_races_with_use(device):
     kernel = adder()
 
@@ -252,6 +252,7 @@ def test_forked_child_is_told_to_spawn():
     assert (done.stdout.split(), done.stderr) == (["True"] * 6 + ["0"], "")
 
 
+@pytest.mark.slow_under_asan
 def test_long_chains_are_dropped_without_exhausting_the_stack():
     code = """
         import weakref
@@ -398,3 +399,13 @@ def test_sizes_are_never_clamped():
             Buffer.from_handle(0, size)
         with pytest.raises(ValueError, match="shmem_size is too large"):
             LaunchConfig(grid=1, block=1, shmem_size=size)
+
+
+def test_resource_is_initialised_exactly_once(device, stream):
+    pool = DeviceMemoryResource.__new__(DeviceMemoryResource)
+    with pytest.raises(RuntimeError, match="call its __init__"):
+        pool.allocate(4, stream=stream)
+    pool.__init__(0)
+    with pytest.raises(RuntimeError, match="initialised only once"):
+        pool.__init__(0)
+    assert pool.allocate(4, stream=stream).size == 4

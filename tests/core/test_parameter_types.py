@@ -402,6 +402,7 @@ def test_structs_of_an_extern_c_kernel(stream):
         result(stream, user("__half"), np.int64(2))
 
 
+@pytest.mark.fuzz_seeds
 def test_fuzz_seeds(programs, tmp_path_factory):
     ptx, folder = compiled(SOURCE, "ptx", arch="sm_90"), tmp_path_factory.mktemp("signatures", numbered=False)
     seeds = [

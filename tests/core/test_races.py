@@ -20,7 +20,7 @@ from tests.bindings.test_compilers import PTX, TOOLS
 from tests.core.helpers import ONE, adder, compiled, fetch, zeros
 from tests.support import download, ok
 
-pytestmark = pytest.mark.races
+pytestmark = [pytest.mark.slow_under_tsan, pytest.mark.races]
 
 CASES = 14
 SECONDS = float(os.environ.get("DURATION", 0)) / CASES

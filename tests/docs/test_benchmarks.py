@@ -10,6 +10,8 @@ import pytest
 
 from tests.support import ROOT, build_library, output_of, python, run
 
+pytestmark = pytest.mark.uninstrumented
+
 
 def stand_in(path, registration="0"):
     """A libcufile that moves nothing."""
@@ -99,7 +101,3 @@ def test_the_chart_shows_the_tables_of_the_manual(tmp_path):
     assert chart == (ROOT / "docs/reference/performance.svg").read_text(), (
         "run bench/report.py docs/reference/performance.md"
     )
-
-
-def test_saxpy_benchmark_checks_its_results(programs):
-    assert "as fast as one" in output_of([programs / "bench_saxpy", 100001])

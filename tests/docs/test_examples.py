@@ -11,6 +11,8 @@ import pytest
 
 from tests.support import CUPRIC, ROOT, hide_libraries, output_of, run
 
+pytestmark = [pytest.mark.compiles, pytest.mark.uninstrumented]
+
 CHUNK = 256 << 20
 
 

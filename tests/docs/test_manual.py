@@ -11,6 +11,8 @@ import pytest
 from tests.docs.snippets import FENCE, PAGES, Reader, snippets_of
 from tests.support import ROOT
 
+pytestmark = [pytest.mark.compiles, pytest.mark.uninstrumented]
+
 # The blocks that tests/clients runs, by page.
 FOR_THE_CLIENTS = {ROOT / "docs/reference/cython.md": ["cython"], ROOT / "docs/reference/clients.md": ["sh"]}
 # What these show is true only of the CPU device, so they use it even where there is a GPU.

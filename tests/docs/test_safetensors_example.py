@@ -11,6 +11,8 @@ import pytest
 
 from tests.support import ROOT, output_of, python, run
 
+pytestmark = pytest.mark.uninstrumented
+
 EXAMPLE = ROOT / "examples/load_safetensors.py"
 example = runpy.run_path(str(EXAMPLE))
 

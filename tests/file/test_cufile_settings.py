@@ -262,6 +262,7 @@ def test_file_over_the_limit_fails_the_open(settings_file):
         cufile.driver_open()
 
 
+@pytest.mark.fuzz_seeds
 def test_fuzz_seeds(programs, tmp_path_factory):
     """`make fuzz` keeps these files as the start of its corpus."""
     seeds = [form.rstrip(b" ") for form in SAVED.values()]

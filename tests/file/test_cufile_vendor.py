@@ -65,10 +65,12 @@ def test_unknown_choice():
         assert 'CUPRIC_CUFILE is "nvidia"; it must be auto, builtin or vendor' in done.stderr
 
 
+@pytest.mark.no_sanitizer(reason="sanitizers refuse RTLD_DEEPBIND")
 def test_our_preloaded_library_serves_neither_the_bindings_nor_the_vendors_own_calls(vendor, ours):
     assert output_of(python(PRINT_VERSION), **vendor | {"LD_PRELOAD": ours}) == "1300"
 
 
+@pytest.mark.no_sanitizer(reason="sanitizers refuse RTLD_DEEPBIND")
 def test_symbols_in_the_process_come_first(vendor, ours, tmp_path):
     loaded = fake(tmp_path, 1400)
     tracer = build_library(tmp_path / "tracer.so", "long cuFileGetVersion(int *v) { *v = 1500; return 0; }")

@@ -10,6 +10,8 @@ from tests.ptx import suite, sweep
 from tests.ptx.forms import APPROXIMATE, FAMILIES
 from tests.support import output_of
 
+pytestmark = [pytest.mark.fuzz_seeds, pytest.mark.compiles]
+
 CALLER = '__device__ int f(int *); extern "C" __global__ void k(int *p) { atomicAdd(p, f(p)); }'
 CALLEE = '__device__ int f(int *p) { assert(p); return printf("%5d %s %.*f", *p, "x", 2, 0.5); }'
 

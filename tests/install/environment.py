@@ -16,7 +16,10 @@ _INHERITED = ("VIRTUAL_ENV", "PYTHONPATH", "PYTHONDONTWRITEBYTECODE", "LD_PRELOA
 _PATH = [entry for entry in os.environ["PATH"].split(":") if Path(entry) != Path(sys.prefix, "bin")]
 # Builds share their objects only if one CMake writes their flags. pip takes the machine's, if it has one.
 PATH_WITH_CMAKE = ":".join([*_PATH, f"{sys.prefix}/bin"])
-NVRTC = load_nvidia_dynamic_lib("nvrtc").abs_path
+
+
+def nvrtc_path():
+    return load_nvidia_dynamic_lib("nvrtc").abs_path
 
 
 def find_python(version):
@@ -44,7 +47,7 @@ class Environment:
         self.variables = dict.fromkeys(_INHERITED) | {
             "PATH": ":".join([f"{self.prefix}/bin", *_PATH]),
             "CUPRIC_DEVICE": "auto",
-            "CUPRIC_NVRTC_LIBRARY": NVRTC,  # spares each environment a download
+            "CUPRIC_NVRTC_LIBRARY": nvrtc_path(),  # spares each environment a download
         }
         self.output_of(
             python or sys.executable, "-m", "venv", self.prefix, *[] if python else ["--without-pip"]

@@ -7,7 +7,7 @@ import zipfile
 import cupric
 import pytest
 
-from tests.install.environment import NVRTC, PATH_WITH_CMAKE
+from tests.install.environment import PATH_WITH_CMAKE, nvrtc_path
 from tests.support import CUFILE_OUTPUT, CUFILE_PROGRAM, ROOT, output_of, run
 
 pytestmark = pytest.mark.dist
@@ -44,7 +44,7 @@ def project(tmp_path):
 def check_programs(folder, **variables):
     assert output_of([folder / "files"], **variables) == CUFILE_OUTPUT
     (folder / "data").write_bytes(b"abc")
-    variables |= {"CUPRIC_DEVICE": "auto", "CUPRIC_NVRTC_LIBRARY": NVRTC}
+    variables |= {"CUPRIC_DEVICE": "auto", "CUPRIC_NVRTC_LIBRARY": nvrtc_path()}
     assert re.search(r"^60-6f #+ 3$", output_of([folder / "histogram", folder / "data"], **variables), re.M)
 
 

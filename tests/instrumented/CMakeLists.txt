@@ -7,4 +7,4 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m venv --without-pip ${PROJECT_BIN
 execute_process(COMMAND ${Python_EXECUTABLE} -c "import site; print(*site.getsitepackages(), sep='\\n')"
                 OUTPUT_VARIABLE borrowed COMMAND_ERROR_IS_FATAL ANY)
 file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/beside.pth "${borrowed}import foreign_leaks\n")
-install(FILES ${CMAKE_CURRENT_BINARY_DIR}/beside.pth foreign_leaks.py instrumented_tests.py DESTINATION .)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/beside.pth foreign_leaks.py DESTINATION .)

@@ -14,4 +14,8 @@ export LSAN_OPTIONS := suppressions="$(CURDIR)/tests/instrumented/leaks.supp" pr
 export TSAN_OPTIONS := suppressions="$(CURDIR)/tests/instrumented/races.supp" $(TSAN) $(TSAN_OPTIONS)
 
 # A report that ends pytest itself must not be captured.
-PYTEST_FLAGS += -p instrumented_tests --capture=sys
+PYTEST_FLAGS += --capture=sys
+PYTEST_FLAGS += -p tests.instrumented.plugin --instrumented=$(WITH)
+ifeq ($(WITH),thread)
+PYTEST_FLAGS += -m "c or races or threads" # a later -m, such as that of `make faults`, replaces this
+endif

@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import CUPRIC, output_of, python, run
 
+pytestmark = pytest.mark.slow_under_asan
+
 SITE = Path(cupric.__file__).parent.parent
 WHO = "import cuda.bindings.driver, cuda.core; print(cuda.bindings.driver.__name__, cuda.core.__name__)"
 

@@ -15,6 +15,8 @@ from cuda import pathfinder
 
 from tests.support import CUPRIC, build_library, output_of, python
 
+pytestmark = pytest.mark.slow_under_asan
+
 TARGET = {"x86_64": "targets/x86_64-linux", "aarch64": "targets/sbsa-linux"}[platform.machine()]
 
 # Makes $ROOT stand for the parts of the system that the search reads, and $ROOT/system for the library path.
@@ -278,6 +280,7 @@ def test_optional_dependency(machine):
     assert machine.run(code) == [("CUDNN_PATH", True)]
 
 
+@pytest.mark.no_sanitizer(reason="sanitizers refuse RTLD_DEEPBIND")
 def test_cufftmp_calls_its_own_functions(machine):
     source = "int plan(void) { return N; } int call(void) { return plan(); }"
     machine.library("conda/lib/libcufft.so.12", source, "-DN=1")
@@ -286,6 +289,7 @@ def test_cufftmp_calls_its_own_functions(machine):
     assert machine.run("load('cufft'); show(ctypes.CDLL(load('cufftMp').abs_path).call())") == [(2,)]
 
 
+@pytest.mark.no_sanitizer(reason="sanitizers refuse RTLD_DEEPBIND")
 def test_every_library_loads_once_its_file_is_there(machine):
     from cupric._native import pathfinder_catalogue
 

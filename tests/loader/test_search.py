@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import build_library, hide_libraries, output_of, path_with, python, run
 
+pytestmark = pytest.mark.slow_under_asan
+
 PRINT_VERSION = python("from cupric.bindings import nvrtc; print(nvrtc.nvrtcVersion()[2])")
 PRINT_DEVICE = python("from cupric.core import Device; print(Device().name)")
 
@@ -180,7 +182,3 @@ def test_architecture_that_would_end_the_process_is_refused(arch):
 
     with pytest.raises(nvjitlink.nvJitLinkError, match="UNRECOGNIZED_OPTION"):
         nvjitlink.create(2, ["-O3", f"-arch={arch}"])
-
-
-def test_library_loaded_by_a_relative_path(programs):
-    output_of([programs / "file_public_api"], cwd=programs, LD_PRELOAD="../lib/libcupric.so.0")

@@ -9,6 +9,8 @@ import pytest
 
 from tests.support import CUFILE_OUTPUT, CUFILE_PROGRAM, ROOT, output_of
 
+pytestmark = pytest.mark.uninstrumented
+
 PACKAGE = Path(cupric.__file__).parent
 HEADERS = sorted((ROOT / "include/cupric").glob("*.h"))
 

@@ -8,6 +8,8 @@ import pytest
 
 from tests.support import ROOT
 
+pytestmark = pytest.mark.uninstrumented
+
 # What each layer may include besides itself. A file's layer is the longest of these that leads to it.
 BELOW = {
     "base": "",

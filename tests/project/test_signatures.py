@@ -13,6 +13,8 @@ import pytest
 
 from tests.support import ROOT, output_of
 
+pytestmark = pytest.mark.slow_under_asan
+
 PACKAGE = Path(cupric.__file__).parent
 MODULES = sorted(path.stem for path in (ROOT / "api").glob("*.api"))
 

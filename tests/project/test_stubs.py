@@ -1,4 +1,4 @@
-"""The type stubs. Only this file needs mypy; without it, use --ignore."""
+"""The type stubs. These need mypy, which `make install` downloads."""
 
 import re
 import sys
@@ -9,6 +9,8 @@ import cupric
 import pytest
 
 from tests.support import CUPRIC, output_of, run
+
+pytestmark = [pytest.mark.downloads, pytest.mark.uninstrumented]
 
 PACKAGE = Path(cupric.__file__).parent
 

@@ -7,6 +7,8 @@ import pytest
 
 from tests.support import ROOT, build_library, output_of, python, run
 
+pytestmark = pytest.mark.uninstrumented
+
 HEADER = """
 #include <stddef.h>
 #define TOY_BASE 0x10

@@ -13,6 +13,8 @@ from tests.ptx import suite
 from tests.ptx.launcher import command
 from tests.support import output_of
 
+pytestmark = pytest.mark.slow_under_asan
+
 
 def outcome(body, **how):
     return output_of(command(body, **how), CUPRIC_DEVICE="cpu")

@@ -10,6 +10,8 @@ from tests.ptx.recording import digests_of_family, digests_of_kernel, recorded
 from tests.ptx.suite import BUILDS, KERNELS
 from tests.support import ROOT
 
+pytestmark = pytest.mark.slow_under_asan
+
 EVERY_FAMILY = FAMILIES | APPROXIMATE
 
 

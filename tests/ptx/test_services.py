@@ -5,6 +5,8 @@ import pytest
 from tests.ptx.launcher import command
 from tests.support import output_of
 
+pytestmark = pytest.mark.slow_under_asan
+
 PRINTED = {
     '"%d %i %u %x %#X %o|", -5, 7, -1, 255, 255, 8': "-5 7 4294967295 ff 0XFF 10|",
     '"%5d|%-5d|%05d|%+d|% d|%.3d|", 1, 2, 3, 4, 5, 6': "    1|2    |00003|+4| 5|006|",

@@ -1,7 +1,9 @@
-"""Leaving out the tests that cannot run here. They are deselected, since a skip counts as a failure."""
+"""Choosing tests by marker. Those that cannot run here are deselected, since a skip counts as a failure."""
 
 import importlib
 from importlib.util import find_spec
+
+import pytest
 
 
 def deselect(config, items, is_unwanted):
@@ -30,3 +32,9 @@ def deselect_for_this_machine(config, items, has_gpu):
 def import_if_installed(name):
     """For a file whose tests are marked `needs(name)`: it is collected before they are deselected."""
     return importlib.import_module(name) if find_spec(name) else None
+
+
+def mark_as_compiling(item):
+    """As a conftest.py's `pytest_itemcollected`, marks each Python test of its folder `compiles`."""
+    if isinstance(item, pytest.Function):
+        item.add_marker("compiles")

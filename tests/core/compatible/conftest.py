@@ -6,7 +6,9 @@ To run them on NVIDIA's: pytest --confcutdir=tests/core/compatible tests/core/co
 import pytest
 from cuda.core import Device
 
-from tests.support.selection import deselect_for_this_machine
+from tests.support.selection import deselect_for_this_machine, mark_as_compiling
+
+pytest_itemcollected = mark_as_compiling
 
 
 def pytest_collection_modifyitems(config, items):

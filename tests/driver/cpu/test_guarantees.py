@@ -8,6 +8,7 @@ from pathlib import Path
 
 import cupric
 import list_cpu_calls
+import pytest
 from cuda.bindings import driver, nvrtc, runtime
 from description import API_FOLDER, Typedef
 from description import read as read_description
@@ -15,6 +16,8 @@ from description import read as read_description
 from tests.driver.helpers import CU, alone, gives, packed, read, result_of, row_copy, same, start
 from tests.driver.scope import Scope
 from tests.support import ROOT, ok
+
+pytestmark = pytest.mark.slow_under_asan
 
 on_cpu = functools.partial(alone, CUPRIC_DEVICE="cpu")
 never_unasked = functools.partial(on_cpu, CUPRIC_CPU_DELAY_MS=3600000)

@@ -9,6 +9,8 @@ from cuda.core import ObjectCode, launch
 from tests.core.helpers import ONE, fetch, zeros
 from tests.project.interface.record_interface import HERE, RECORD, facts, pickle_path
 
+pytestmark = pytest.mark.uninstrumented
+
 
 def test_interface_is_the_recorded_one():
     recorded, present = set(RECORD.read_text().splitlines()), facts()

@@ -11,6 +11,8 @@ from tests.core.helpers import result_of
 from tests.project.interface import nvidia_pickles
 from tests.project.interface.record_interface import HERE
 
+pytestmark = pytest.mark.uninstrumented
+
 
 def contents(code):
     return code.code, code.code_type, code.name, code.symbol_mapping
