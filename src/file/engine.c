@@ -2,8 +2,8 @@
 
 #include "base/pool.h"
 #include "base/thread.h"
-#include "file/lane.h"
-#include "file/write_behind.h"
+#include "file/blocking/driver_backend.h"
+#include "file/posix/write_behind.h"
 #include "loader/calls.h"
 
 #define MIN_PIECE (256 * KIB)

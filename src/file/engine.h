@@ -3,10 +3,10 @@
 #define CUPRIC_FILE_ENGINE_H
 
 #include "base/util.h"
-#include "file/carrier.h"
-#include "file/descriptor.h"
+#include "file/backend.h"
 #include "file/interruption.h"
 #include "file/memory.h"
+#include "file/posix/descriptor.h"
 
 typedef struct {
     size_t threads;      /* for one request; there are never more than the usable cores */

@@ -1,7 +1,7 @@
 #include "file/pinned.h"
 
 #include "base/util.h"
-#include "file/descriptor.h"
+#include "file/posix/descriptor.h"
 #include "file/relaxed.h"
 
 #include <errno.h>

@@ -4,11 +4,11 @@
 #include "base/map.h"
 #include "base/runner.h"
 #include "base/thread.h"
+#include "file/blocking/gather.h"
 #include "file/cufile/io.h"
 #include "file/cufile/registry.h"
 #include "file/cufile/session.h"
 #include "file/cufile/stats.h"
-#include "file/gather.h"
 
 #include <errno.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 #include "file/cufile/log.h"
 
 #include "base/util.h"
-#include "file/size_limit.h"
+#include "file/posix/size_limit.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,6 +1,6 @@
 /* What sysfs tells of the PCI bus. */
 #include "file/cufile/session.h"
-#include "file/size_limit.h"
+#include "file/posix/size_limit.h"
 #include "loader/calls.h"
 
 #include <ctype.h>

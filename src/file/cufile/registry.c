@@ -3,7 +3,7 @@
 #include "base/map.h"
 #include "file/cufile/session.h"
 #include "file/cufile/stats.h"
-#include "file/relay_kernel.h"
+#include "file/stream/copy_kernel.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -3,7 +3,7 @@
 #define CUPRIC_FILE_CUFILE_REGISTRY_H
 
 #include "file/cufile/result.h"
-#include "file/descriptor.h"
+#include "file/posix/descriptor.h"
 
 typedef struct {
     file_ref ref;

@@ -1,11 +1,11 @@
 #include "file/cufile/session.h"
 
 #include "base/thread.h"
+#include "file/blocking/driver_backend.h"
 #include "file/cufile/batch.h"
 #include "file/cufile/registry.h"
 #include "file/cufile/stats.h"
-#include "file/lane.h"
-#include "file/station.h"
+#include "file/stream/context_state.h"
 
 #include <pthread.h>
 #include <time.h>

@@ -3,7 +3,7 @@
 #include "file/cufile/registry.h"
 #include "file/cufile/session.h"
 #include "file/relaxed.h"
-#include "file/relay.h"
+#include "file/stream/work.h"
 
 #include <pthread.h>
 #include <stdlib.h>
