@@ -11,12 +11,12 @@ typedef struct cupric_file cupric_file;
 
 enum {
     CUPRIC_FILE_READ = 1,
-    CUPRIC_FILE_WRITE = 2,  /* keeps what the file holds */
+    CUPRIC_FILE_WRITE = 2,  /* does not truncate the file */
     CUPRIC_FILE_CREATE = 4, /* with CUPRIC_FILE_WRITE: makes the file if there is none */
-    /* With CUPRIC_FILE_WRITE: starts an empty file, which takes the path's place at cupric_file_commit. Until
-     * then, whatever happens to the process, the path keeps what it had. Symbolic links are followed, and the
-     * mode is kept, as are the owner, the ACL and other extended attributes where they can be. Other hard
-     * links keep the old file. A block device is written in place. */
+    /* With CUPRIC_FILE_WRITE: starts an empty file, which replaces the one at the path at cupric_file_commit.
+     * Until then the old file is untouched, whatever happens to the process. Symbolic links are followed. The
+     * mode is kept, and where possible the owner, the ACL and other extended attributes. Other hard links
+     * keep the old file. A block device is written in place. */
     CUPRIC_FILE_REPLACE = 8
 };
 
@@ -25,9 +25,9 @@ CUPRIC_API cupric_status cupric_file_open(const char *path, unsigned flags, cupr
 
 enum { CUPRIC_COMMIT_FLUSH = 1 /* waits until the contents and the name are on the disk */ };
 
-/* For a file opened with CUPRIC_FILE_REPLACE, on which no call may be running or have failed to write. After
- * it, whatever its result, it is only for closing. A failure leaves the old file, unless it was only that the
- * folder could not be flushed. */
+/* Puts a file that was opened with CUPRIC_FILE_REPLACE in the path's place. No call on it may be running, and
+ * it is refused if a write has failed. Whatever the result, the file can then only be closed. A failure
+ * leaves the old file in place, except when only the flush of the folder failed. */
 CUPRIC_API cupric_status cupric_file_commit(cupric_file *file, unsigned flags);
 
 /* Accepts null. No call on the file may be running. The file is closed even when this reports that an earlier
@@ -112,10 +112,9 @@ typedef struct {
 CUPRIC_API cupric_status cupric_file_load_size(cupric_file *file, const cupric_transfer_options *options,
                                                size_t *size);
 
-/* Fills `count` spans from the file. Nothing is ever short: a range that runs past the end of the file gives
- * CUPRIC_OUT_OF_RANGE with the code ENODATA. After a failure in mid-transfer, the memory holds part of the
- * data.
- */
+/* Fills `count` spans from the file. A load is never short: a range that runs past the end of the file gives
+ * CUPRIC_OUT_OF_RANGE with the code ENODATA. After a failure in mid-transfer, the memory may hold part of the
+ * data. */
 CUPRIC_API cupric_status cupric_file_load(cupric_file *file, const cupric_span *into, size_t count,
                                           const cupric_transfer_options *options);
 

@@ -52,8 +52,8 @@ static bool lists(const char *list, const char *word) {
     return false;
 }
 
-/* A line of /proc/self/cgroup is NUMBER:CONTROLLERS:PATH. Version 2's names no controller, and has only those
- * that version 1 has not taken. */
+/* A line of /proc/self/cgroup is NUMBER:CONTROLLERS:PATH. The line for version 2 lists no controllers, and
+ * applies only to those that no line for version 1 lists. */
 static bool find_group(const char *root, const char *controller, char group[PATH_MAX], bool *is_version_2) {
     FILE *file = open_in(root, "proc/self/cgroup");
     if (!file)
@@ -73,7 +73,7 @@ static bool find_group(const char *root, const char *controller, char group[PATH
     return found;
 }
 
-/* The mount shows the groups from `top` down. */
+/* The lowest limit from `group` up to the root of the mount. `top` is the group at that root. */
 static size_t read_ancestors(const char *root, const char *mount, const char *top, const char *group,
                              limit_reader *read) {
     size_t hidden = strcmp(top, "/") == 0 ? 0 : strlen(top), least = SIZE_MAX;
@@ -111,7 +111,7 @@ static size_t read_hierarchy(const char *root, const char *controller, limit_rea
     return least;
 }
 
-/* A container has its own group in the usual place, even where /proc does not say so. */
+/* This also looks under /sys/fs/cgroup, where a container has its own group even if /proc does not say so. */
 static size_t read_limit(const char *root, const char *controller, limit_reader *read) {
     char group[16];
     snprintf(group, sizeof group, "/%s", controller);

@@ -36,7 +36,8 @@ void error_record_system(int code, const char *format, ...) PRINTF_LIKE(2);
             return FAIL(CUPRIC_INVALID_ARGUMENT, "%s: %s is null", __func__, #argument); \
     } while (0)
 
-/* A record taken out of its thread: to outlive clean-up calls, or to cross to another thread. */
+/* An error record that has been moved out of its thread, to keep it across clean-up calls or to pass it to
+ * another thread. */
 typedef struct {
     int code;
     char *message;

@@ -19,12 +19,14 @@ bool host_populate(uintptr_t address, size_t size, bool read_only) {
     size_t lead = offset_in_page(address);
     void *page = (void *)(address - lead);
     int advice = read_only ? POPULATE_READ : POPULATE_WRITE;
-    /* An empty range tests for the advice, unless the kernel then takes any advice at all. */
+    /* madvise on an empty range tells whether the kernel knows the advice. Some kernels accept any advice for
+     * an empty range, which the second call detects. */
     bool can_populate = madvise(page, 0, advice) == 0 && madvise(page, 0, -1) != 0;
     return can_populate ? madvise(page, lead + size, advice) == 0 : host_is_mapped(address, size);
 }
 
-/* A sandbox may forbid the call, which says nothing against the address. */
+/* Only EFAULT shows that the address is bad. Another failure may come from a sandbox that forbids the
+ * call. */
 static bool is_readable(uintptr_t address) {
     struct iovec to = {&(char){0}, 1}, from = {(void *)address, 1};
     return process_vm_readv(getpid(), &to, 1, &from, 1, 0) == 1 || errno != EFAULT;

@@ -6,7 +6,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Quick for any size, but blind to the pages' protection. */
+/* Quick for any size, but it does not check the pages' protection. */
 bool host_is_mapped(uintptr_t address, size_t size);
 
 /* Faults the pages in, as pinning would. Kernels before Linux 5.14 can only tell whether they are mapped. */

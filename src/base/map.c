@@ -5,13 +5,13 @@
 
 #include <stdlib.h>
 
-static size_t home_of(const word_map *map, uintptr_t key) {
+static size_t first_probe(const word_map *map, uintptr_t key) {
     return (size_t)((key * UINT64_C(0x9E3779B97F4A7C15)) >> 32) & (map->capacity - 1);
 }
 
 /* The entry that holds `key`, or the empty one where it would go. */
 static struct map_entry *probe(const word_map *map, uintptr_t key) {
-    size_t at = home_of(map, key);
+    size_t at = first_probe(map, key);
     while (map->entries[at].key && map->entries[at].key != key)
         at = (at + 1) & (map->capacity - 1);
     return &map->entries[at];
@@ -46,10 +46,11 @@ cupric_status map_put(word_map *map, uintptr_t key, uintptr_t value) {
 bool map_remove(word_map *map, uintptr_t key) {
     if (!map_get(map, key))
         return false;
-    /* Pull back each later entry of the run whose probe would otherwise stop at the gap. */
+    /* Close the gap: move back each following entry that a probe would no longer find, because it would stop
+     * at the gap. */
     size_t mask = map->capacity - 1, gap = (size_t)(probe(map, key) - map->entries);
     for (size_t at = (gap + 1) & mask; map->entries[at].key; at = (at + 1) & mask) {
-        if (((at - home_of(map, map->entries[at].key)) & mask) >= ((at - gap) & mask)) {
+        if (((at - first_probe(map, map->entries[at].key)) & mask) >= ((at - gap) & mask)) {
             map->entries[gap] = map->entries[at];
             gap = at;
         }

@@ -17,8 +17,8 @@ typedef struct {
 /* The value under `key`, or 0. */
 uintptr_t map_get(const word_map *map, uintptr_t key);
 
-/* Adds or replaces. Fails only for want of memory, and then changes nothing. It needs none straight after a
- * removal. */
+/* Adds or replaces. It fails only when out of memory, and then changes nothing. Straight after a removal it
+ * cannot fail. */
 cupric_status map_put(word_map *map, uintptr_t key, uintptr_t value);
 
 /* Whether `key` was there. */

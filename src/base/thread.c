@@ -1,13 +1,13 @@
 #include "base/thread.h"
 
 #include "base/cgroup.h"
+#include "base/clock.h"
 #include "base/error.h"
 #include "base/util.h"
 
 #include <sched.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <time.h>
 #include <unistd.h>
 
 #define LINGER_NANOSECONDS 200000
@@ -25,17 +25,11 @@ cupric_status thread_start(const char *name, void *(*run)(void *), void *argumen
     return CUPRIC_OK;
 }
 
-static long long nanoseconds(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000000000LL + now.tv_nsec;
-}
-
 bool thread_linger(bool (*has_happened)(void *), void *argument) {
-    for (long long end = 0; !has_happened(argument); sched_yield()) {
+    for (int64_t end = 0; !has_happened(argument); sched_yield()) {
         if (!end)
-            end = nanoseconds() + LINGER_NANOSECONDS;
-        else if (nanoseconds() > end)
+            end = clock_now() + LINGER_NANOSECONDS;
+        else if (clock_now() > end)
             return false;
     }
     return true;

@@ -1,4 +1,5 @@
-/* Threads that are good guests in somebody else's process. */
+/* Starting threads that do not disturb the program that has loaded us, and waiting briefly without
+ * sleeping. */
 #ifndef CUPRIC_BASE_THREAD_H
 #define CUPRIC_BASE_THREAD_H
 
@@ -12,11 +13,11 @@ cupric_status thread_start(const char *name, void *(*run)(void *), void *argumen
 /* The cores that the process may use, by its affinity mask and its cgroups' quotas. At least 1. */
 unsigned thread_usable_cores(void);
 
-/* Polls for a moment, and gives false if `has_happened` never held. Waking a thread that sleeps takes longer
- * than much of our work does, so this comes before going to sleep. */
+/* Polls `has_happened` for up to 0.2 ms, yielding in between, and gives false if it never held. Call it
+ * before going to sleep: waking a thread takes longer than much of our work does. */
 bool thread_linger(bool (*has_happened)(void *), void *argument);
 
-/* pthread_mutex_lock, lingering first. */
+/* As pthread_mutex_lock, but it polls with thread_linger before it sleeps. */
 void thread_lock(pthread_mutex_t *mutex);
 
 #endif

@@ -1,5 +1,8 @@
-/* How pieces cross the bus. A carrier lends each thread a lane: two pinned slots, so that the file fills or
- * drains one while the other is being copied. lane.c copies with the driver, and relay.c with a kernel. */
+/* A copy back end moves chunks between device memory and pinned staging buffers. It lends each thread of a
+ * transfer a pair of such buffers, so that the thread can read or write the file with one while the other is
+ * being copied.
+ *
+ * blocking/ has back ends that copy with the driver, and stream/ one that copies with a kernel. */
 #ifndef CUPRIC_FILE_BACKEND_H
 #define CUPRIC_FILE_BACKEND_H
 
@@ -8,35 +11,36 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define SLOTS_PER_LANE 2
+#define BUFFERS_PER_PAIR 2
 
-/* The first member of each carrier's own kind of lane. */
+/* Each back end has its own struct for a pair, with this as the first member. */
 typedef struct {
-    char *slots[SLOTS_PER_LANE];
-} lane;
+    char *buffers[BUFFERS_PER_PAIR];
+} staging_pair;
 
 typedef struct {
-    size_t slot; /* which must be idle */
+    size_t buffer; /* its index in the pair; no other copy may be using it */
     bool is_to_device;
-    bool is_awaited; /* by `wait`, and not only by `release` */
+    bool is_awaited; /* `wait` may be called for this copy; otherwise only `release` waits for it */
     uintptr_t device;
-    char *staged; /* in the slot */
+    char *staged; /* inside the buffer */
     size_t size;
-} lane_copy;
+} staged_copy;
 
-typedef struct carrier {
-    size_t piece_limit;
-    /* A piece's place in its slot must equal its device address modulo this. Slots have room for the shift.
-     */
-    size_t congruence;
-    size_t thread_limit; /* the most lanes that it can lend to one transfer */
-    /* A transfer's first lane is acquired before its others, and released after them. When every lane is busy
-     * this waits for a first one, and gives null for another. */
-    cupric_status (*acquire)(struct carrier *, bool is_first, lane **acquired);
-    cupric_status (*start)(lane *, lane_copy copy);
-    cupric_status (*wait)(lane *, size_t slot);
-    /* Gives the lane back, also on failure. Once the first has been released, every copy has ended. */
-    cupric_status (*release)(lane *);
-} carrier;
+typedef struct copy_backend {
+    size_t chunk_limit;
+    /* A copy's staged and device addresses must be equal modulo this. Buffers have room for that shift. */
+    size_t copy_alignment;
+    size_t thread_limit; /* the most pairs that it can lend to one transfer */
+    /* A transfer's first pair is acquired before its others, and released after them. If every pair is busy,
+     * this waits when asked for a first one, and gives null when asked for another. */
+    cupric_status (*acquire)(struct copy_backend *, bool is_first, staging_pair **acquired);
+    /* Starts a copy, and does not wait for it. */
+    cupric_status (*start)(staging_pair *, staged_copy copy);
+    /* Waits for the latest copy to or from a buffer. */
+    cupric_status (*wait)(staging_pair *, size_t buffer);
+    /* Gives the pair back, also on failure. Once the first has been released, every copy has ended. */
+    cupric_status (*release)(staging_pair *);
+} copy_backend;
 
 #endif

@@ -1,4 +1,5 @@
-/* The engine's cuFile face: cupric__cuFileRead is cuFileRead, and so on. libcufile.so.0 forwards to these. */
+/* The cuFile API on the engine: cupric__cuFileRead is cuFileRead, and so on. libcufile.so.0 forwards to
+ * these. */
 #ifndef CUPRIC_FILE_CUFILE_H
 #define CUPRIC_FILE_CUFILE_H
 

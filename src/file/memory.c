@@ -19,7 +19,8 @@ static CUdevice current_device(void) {
     return has_one ? device : CU_DEVICE_INVALID;
 }
 
-/* A green context keeps its device's primary one active. */
+/* A quick test that can rule a green context out: while one exists, its device's primary context is
+ * active. */
 static bool may_be_green(CUcontext context, CUdevice device) {
     unsigned flags;
     int is_active = 1;
@@ -30,15 +31,17 @@ static bool may_be_green(CUcontext context, CUdevice device) {
     return is_active && context != primary;
 }
 
-/* Never a green context. Destroying one takes its streams and leaves its pinned memory, so the engine could
- * not tell that what it keeps there is dead. */
+/* The current context if it is on this device, and otherwise null. In place of a green context it gives the
+ * primary one. Destroying a green context destroys its streams but does not unpin its memory, so
+ * pinned_is_alive could not tell that our streams there were gone. */
 static CUcontext current_context_on(CUdevice wanted) {
     CUcontext context;
     if (current_device() != wanted || call_cuCtxGetCurrent(&context) != CUPRIC_OK)
         return NULL;
     if (!may_be_green(context, wanted))
         return context;
-    /* Only a stream can tell, and the default one cannot be asked during a capture. */
+    /* The driver reveals whether a context is green only through a stream. This makes a new one, because the
+     * default stream cannot be queried during a capture. */
     CUstream stream;
     if (call_cuStreamCreate(&stream, CU_STREAM_NON_BLOCKING) != CUPRIC_OK)
         return NULL;
@@ -82,7 +85,7 @@ static bool can_access(CUdevice device, uintptr_t address, bool is_written) {
            (is_written ? flags == CU_MEM_ACCESS_FLAGS_PROT_READWRITE : flags != 0);
 }
 
-static CUdevice find_user(const mapping *first, uintptr_t address, bool is_written) {
+static CUdevice find_accessing_device(const mapping *first, uintptr_t address, bool is_written) {
     CUdevice nearest = first->type == CU_MEMORYTYPE_DEVICE ? first->owner : current_device();
     if (can_access(nearest, address, is_written))
         return nearest;
@@ -94,11 +97,13 @@ static CUdevice find_user(const mapping *first, uintptr_t address, bool is_writt
     return CU_DEVICE_INVALID;
 }
 
-/* A graph's device memory also belongs to no context and no pool, but the driver reports no access to it. */
+/* Like virtual memory, a graph's device memory belongs to no context and no pool. The difference is that
+ * cuMemGetAccess reports no access to it. */
 static bool is_virtual(uintptr_t address) {
     mapping found;
     return find_mapping(address, &found) &&
-           (found.type == CU_MEMORYTYPE_HOST || find_user(&found, address, false) != CU_DEVICE_INVALID);
+           (found.type == CU_MEMORYTYPE_HOST ||
+            find_accessing_device(&found, address, false) != CU_DEVICE_INVALID);
 }
 
 static uintptr_t end_for_host(uintptr_t address, uintptr_t wanted) {
@@ -107,36 +112,38 @@ static uintptr_t end_for_host(uintptr_t address, uintptr_t wanted) {
     return address;
 }
 
-static uintptr_t end_for_device(memory_place *place, const mapping *first, uintptr_t address,
-                                uintptr_t wanted, bool is_written) {
-    for (mapping next; address < wanted && find_mapping(address, &next) &&
-                       can_access(place->device, address, is_written);) {
-        place->is_mixed |= next.type != first->type || next.owner != first->owner ||
-                           next.is_host_visible != first->is_host_visible;
+static uintptr_t end_for_device(memory_info *info, const mapping *first, uintptr_t address, uintptr_t wanted,
+                                bool is_written) {
+    for (mapping next;
+         address < wanted && find_mapping(address, &next) && can_access(info->device, address, is_written);) {
+        info->is_mixed |= next.type != first->type || next.owner != first->owner ||
+                          next.is_host_visible != first->is_host_visible;
         address = next.end;
     }
     return address;
 }
 
-void memory_measure(memory_place *place, uintptr_t base, size_t offset, size_t size, bool is_written,
-                    CUdevice user) {
-    if (!place->is_virtual)
+void memory_measure(memory_info *info, uintptr_t base, size_t offset, size_t size, bool is_written,
+                    CUdevice accessor) {
+    if (!info->is_virtual)
         return;
-    /* Past the base's own reservation there must be no gap, or any offset might find some other buffer. */
-    uintptr_t start = base + min_size(offset, place->available - 1), wanted;
+    /* The walk over the mappings starts inside the base's own reservation, even if the offset lies beyond
+     * that, and so stops at any gap in between. Otherwise a wrong offset could land in an unrelated
+     * buffer. */
+    uintptr_t start = base + min_size(offset, info->available - 1), wanted;
     if (__builtin_add_overflow(base, offset, &wanted) || __builtin_add_overflow(wanted, size, &wanted))
         wanted = UINTPTR_MAX;
-    *place = (memory_place){.is_virtual = true, .available = start - base};
+    *info = (memory_info){.is_virtual = true, .available = start - base};
     mapping first;
     if (!find_mapping(start, &first))
         return;
-    place->device = user == ANY_DEVICE ? find_user(&first, start, is_written) : user;
+    info->device = accessor == ANY_DEVICE ? find_accessing_device(&first, start, is_written) : accessor;
     uintptr_t on_host = end_for_host(start, wanted),
-              on_device = end_for_device(place, &first, start, wanted, is_written);
-    place->is_device = on_device > on_host;
-    place->is_pinned = !place->is_device;
-    place->available = max_size(on_host, on_device) - base;
-    place->context = place->is_device ? current_context_on(place->device) : NULL;
+              on_device = end_for_device(info, &first, start, wanted, is_written);
+    info->is_device = on_device > on_host;
+    info->is_pinned = !info->is_device;
+    info->available = max_size(on_host, on_device) - base;
+    info->context = info->is_device ? current_context_on(info->device) : NULL;
 }
 
 size_t memory_within_mapping(uintptr_t address, size_t size) {
@@ -146,8 +153,8 @@ size_t memory_within_mapping(uintptr_t address, size_t size) {
 
 /* Any memory */
 
-void memory_locate(uintptr_t address, memory_place *place) {
-    *place = (memory_place){0};
+void memory_locate(uintptr_t address, memory_info *info) {
+    *info = (memory_info){0};
     if (!loader_driver_is_present())
         return;
 
@@ -157,39 +164,39 @@ void memory_locate(uintptr_t address, memory_place *place) {
     CUpointer_attribute asked[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,      CU_POINTER_ATTRIBUTE_IS_MANAGED,
                                    CU_POINTER_ATTRIBUTE_CONTEXT,          CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
                                    CU_POINTER_ATTRIBUTE_RANGE_START_ADDR, CU_POINTER_ATTRIBUTE_RANGE_SIZE};
-    void *answers[] = {&type, &is_managed, &place->context, &place->device, &start, &length};
+    void *answers[] = {&type, &is_managed, &info->context, &info->device, &start, &length};
     /* A driver that cannot answer (not initialised, or in a forked child) leaves only host memory usable. */
     cupric_status status = call_cuPointerGetAttributes(COUNT_OF(asked), asked, answers, address);
     if (status != CUPRIC_OK) {
         bool is_refused = status == CUPRIC_DRIVER_ERROR && !host_readable_bytes(address, 1);
-        *place = (memory_place){.refusal = is_refused ? (CUresult)cupric_error_code() : CUDA_SUCCESS};
+        *info = (memory_info){.driver_error = is_refused ? (CUresult)cupric_error_code() : CUDA_SUCCESS};
         return;
     }
 
-    place->is_managed = is_managed;
-    place->is_device = type == CU_MEMORYTYPE_DEVICE || is_managed;
-    place->is_pinned = type == CU_MEMORYTYPE_HOST && !is_managed;
-    place->available = start + length - address;
+    info->is_managed = is_managed;
+    info->is_device = type == CU_MEMORYTYPE_DEVICE || is_managed;
+    info->is_pinned = type == CU_MEMORYTYPE_HOST && !is_managed;
+    info->available = start + length - address;
     /* A reserved address that is not mapped has a range and no type. */
-    place->is_virtual = length && !place->context && (!type || is_virtual(address));
-    if (place->is_device && !place->context)
-        place->context = current_context_on(place->device);
+    info->is_virtual = length && !info->context && (!type || is_virtual(address));
+    if (info->is_device && !info->context)
+        info->context = current_context_on(info->device);
 }
 
-cupric_status memory_check_extent(const memory_place *place, uintptr_t address, size_t size) {
-    if (place->refusal) {
-        cupric__record_driver_error("cuPointerGetAttributes", place->refusal);
+cupric_status memory_check_extent(const memory_info *info, uintptr_t address, size_t size) {
+    if (info->driver_error) {
+        cupric__record_driver_error("cuPointerGetAttributes", info->driver_error);
         return FAIL_SYSTEM(EFAULT, "%#llx is not host memory, and the driver answers %s",
                            (unsigned long long)address, cupric_error_message());
     }
-    if (place->is_virtual && size > place->available)
+    if (info->is_virtual && size > info->available)
         return FAIL(CUPRIC_OUT_OF_RANGE,
                     "%zu bytes at %#llx run past the virtual memory that is mapped for this access, which "
                     "ends after %zu",
-                    size, (unsigned long long)address, place->available);
-    if (place->is_device && size > place->available)
+                    size, (unsigned long long)address, info->available);
+    if (info->is_device && size > info->available)
         return FAIL(CUPRIC_OUT_OF_RANGE,
                     "%zu bytes at %#llx run past their device allocation, which has %zu left", size,
-                    (unsigned long long)address, place->available);
+                    (unsigned long long)address, info->available);
     return CUPRIC_OK;
 }

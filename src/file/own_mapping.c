@@ -50,7 +50,7 @@ static mapping parse(char *line) {
     return found;
 }
 
-/* On btrfs and overlayfs the list names another device than stat does. */
+/* On btrfs and overlayfs, /proc/self/maps gives another device number than stat does. */
 static bool maps_file(const mapping *mapped, const struct stat *file) {
     struct stat named;
     return mapped->inode == file->st_ino &&
@@ -63,7 +63,8 @@ static int compare_starts(const void *first, const void *second) {
     return (a->start > b->start) - (a->start < b->start);
 }
 
-/* The ranges' bytes of the file, in order, with each end raised to the greatest so far. */
+/* The ranges as intervals of the file, sorted by start. Each end is raised to the greatest so far, so that
+ * one binary search finds whether any of them overlaps a given interval. */
 static interval *sort_ranges(const extent *ranges, size_t count) {
     interval *sorted = calloc(count, sizeof *sorted);
     if (!sorted)

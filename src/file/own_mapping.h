@@ -4,8 +4,9 @@
 
 #include "file/plan.h"
 
-/* Fails if the memory of a range maps bytes of the file that lie among those to be moved, unless they are
- * the very bytes that the range stands for. With no /proc it cannot tell, and succeeds. */
+/* Fails if an extent's memory is a mapping of bytes of the file that are among those to be transferred. The
+ * harmless case is allowed, in which it maps exactly the extent's own bytes. Without /proc this cannot tell,
+ * and succeeds. */
 cupric_status own_mapping_refuse(int fd, bool is_write, const extent *ranges, size_t count);
 
 #endif

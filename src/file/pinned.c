@@ -68,7 +68,8 @@ cupric_status pinned_create(CUcontext context, size_t size, bool is_for_kernels,
     *made = (pinned){.size = size, .context = context};
     TRY(call_cuCtxGetDevice(&made->device));
     cupric_status status = register_own(made, is_for_kernels);
-    /* Drivers and sandboxes that cannot register memory do not agree on a code for that. */
+    /* Any driver error leads to the fallback, because the drivers and sandboxes that cannot register memory
+     * each report that with a different code. */
     TRY(status == CUPRIC_DRIVER_ERROR ? allocate(made, is_for_kernels) : status);
     return is_for_kernels ? call_cuMemHostGetDevicePointer(&made->mapped, made->memory, 0) : CUPRIC_OK;
 }
@@ -83,7 +84,8 @@ bool pinned_is_alive(const pinned *self) {
            type == CU_MEMORYTYPE_HOST;
 }
 
-/* With the context safe from being destroyed. It may have been made anew before that. */
+/* The caller has made sure that the context cannot be destroyed now. It may have been destroyed and recreated
+ * just before that, so the memory is checked again. */
 static void unpin(pinned *self, void (*release)(void *), void *argument) {
     capture_guard guard;
     if (!pinned_is_alive(self) || relaxed_enter(self->context, &guard) != CUPRIC_OK)
@@ -111,8 +113,8 @@ static bool unpin_if_safe(pinned *self, void (*release)(void *), void *argument)
     return held == self->context;
 }
 
-/* Memory that may still be registered stays mapped: the driver would take whatever came to that address next
- * for the old pages. */
+/* Memory that may still be registered stays mapped. Otherwise the driver would mistake the next mapping at
+ * that address for the old pages. */
 static void unmap_if_unregistered(const pinned *self) {
     unsigned type = 0;
     if (ask(self->memory, CU_POINTER_ATTRIBUTE_MEMORY_TYPE, &type) == CUPRIC_OK && type != CU_MEMORYTYPE_HOST)

@@ -10,8 +10,9 @@
 
 CUFILE_FUNCTIONS(FORWARD)
 
-/* AddressSanitizer refuses to start unless it is the first library, lest another's malloc hide its own. We
- * have none, and `cupric run` puts us first. Unlike ASAN_OPTIONS, this survives a script that sets that. */
+/* AddressSanitizer refuses to start unless it is the first library loaded, in case an earlier one replaces
+ * malloc. `cupric run` preloads this library first, but it has no malloc, so this turns the check off.
+ * Setting ASAN_OPTIONS would do so too, but a script might overwrite that. */
 /* NOLINTNEXTLINE(bugprone-reserved-identifier) */
 CUPRIC_API __attribute__((no_sanitize("address", "thread"))) const char *__asan_default_options(void) {
     return "verify_asan_link_order=0";

@@ -1,7 +1,7 @@
-/* The engine's face in the public C API. */
+/* The public C API's calls on an open file. */
 #include "file/api/file.h"
 
-#include "file/engine.h"
+#include "file/blocking/transfer.h"
 #include "file/own_mapping.h"
 #include "file/posix/size_limit.h"
 #include "file/save/durable.h"
@@ -18,12 +18,12 @@ struct cupric_file {
     int fd; /* -1 after a commit */
     unsigned flags;
     replacement *replacement; /* null for a block device */
-    char *folder;             /* absolute, of a file that may have been made; or null */
+    char *folder;             /* the absolute path of its folder if the open may have created it; or null */
     atomic_bool has_failed_write;
     char path[];
 };
 
-/* Passes on a status, with the file's name before the message of a failure. */
+/* Returns `status`. If that is a failure, it puts the file's name before the message. */
 static cupric_status with_path(const cupric_file *file, cupric_status status) {
     if (status != CUPRIC_OK)
         error_record(cupric_error_code(), "%s: %s", file->path, cupric_error_message());
@@ -44,7 +44,8 @@ static cupric_status check_kind(const cupric_file *file, mode_t mode) {
     return CUPRIC_OK;
 }
 
-/* Now, because the working directory may have changed by the time of a flush. A file may have no folder. */
+/* Finds the folder at the open, because the working directory may have changed by the time of a flush. A file
+ * that has been deleted has none, which is no failure. */
 static cupric_status remember_folder(cupric_file *file) {
     if (!(file->folder = realpath(file->path, NULL)))
         return errno == ENOMEM ? FAIL_NO_MEMORY() : CUPRIC_OK;
@@ -64,7 +65,8 @@ static cupric_status open_in_place(cupric_file *file, int flags) {
 }
 
 static cupric_status open_replacement(cupric_file *file, int access) {
-    /* This also makes Linux refuse the symbolic links that it would not follow, as of others' in /tmp. */
+    /* The stat also applies Linux's own rules for symbolic links, which refuse another user's link in /tmp.
+     * replacement_create follows links by itself, and would not. */
     struct stat old = {.st_mode = S_IFREG};
     if (stat(file->path, &old) < 0 && errno != ENOENT)
         return FAIL_SYSTEM(errno, "%s", file->path);
@@ -118,7 +120,8 @@ static cupric_status close_descriptor(cupric_file *file) {
 }
 
 cupric_status file_close(cupric_file *file, interruption *interruption) {
-    /* What becomes of a discarded file's writes does not matter. */
+    /* A replacement that is still open is being discarded, so a late failure of its writes does not
+     * matter. */
     cupric_status status = file->replacement ? CUPRIC_OK : close_descriptor(file);
     destroy(file, interruption);
     return status;
@@ -158,8 +161,8 @@ static cupric_status prepare_commit(cupric_file *file, bool flushes, interruptio
     if (flushes) {
         TRY(flush(file, interruption));
     } else if (file->replacement && replacement_has_old_file(file->replacement)) {
-        /* The contents go to the disk ahead of the name, or a power cut in the next half minute could lose
-         * both files. Only a flush waits for them. */
+        /* Start writing the contents to the disk before the rename. Otherwise a power cut in the next half
+         * minute could lose both the old file and the new one. This does not wait for them. */
         TRY(durable_begin(file->fd, interruption));
     }
     return interruption_check(interruption);
@@ -213,9 +216,9 @@ static cupric_status run(cupric_file *file, bool is_write, extent bytes, interru
                               .size = bytes.size,
                               .offset = (off_t)bytes.offset,
                               .interruption = interruption};
-    memory_place place;
-    engine_locate(&request, &place);
-    return with_path(file, engine_run(&request, &place, NULL, count));
+    memory_info memory;
+    engine_locate(&request, &memory);
+    return with_path(file, blocking_transfer(&request, &memory, count));
 }
 
 cupric_status file_read(cupric_file *file, extent bytes, interruption *interruption, size_t *count) {

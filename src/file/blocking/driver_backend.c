@@ -1,5 +1,6 @@
 #include "file/blocking/driver_backend.h"
 
+#include "base/chain.h"
 #include "base/thread.h"
 #include "base/util.h"
 #include "file/pinned.h"
@@ -9,31 +10,31 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define LANE_SIZE (SLOTS_PER_LANE * LANE_SLOT)
+#define PAIR_SIZE (BUFFERS_PER_PAIR * DRIVER_BUFFER_SIZE)
 
-typedef struct stream_lane {
-    lane base;
-    struct stream_lane *next_of_all;
-    struct stream_lane *next; /* in a list of its holder's */
+typedef struct driver_pair {
+    staging_pair base;
+    chain_link link;          /* in all_pairs */
+    struct driver_pair *next; /* in the back end's `released_pairs`, or in discard_idle's list */
     bool is_idle;
     CUcontext context;
     CUstream stream;
-    CUevent copied[SLOTS_PER_LANE];
+    CUevent copied[BUFFERS_PER_PAIR];
     pinned staging;
-    lane_carrier *carrier;
-    capture_guard holders_guard;
-} stream_lane;
+    driver_backend *backend;
+    capture_guard guard;
+} driver_pair;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t released = PTHREAD_COND_INITIALIZER;
-static stream_lane *lanes; /* idle, busy or being made */
+static chain all_pairs; /* idle, busy or being made */
 static atomic_size_t busy_count;
 static _Thread_local unsigned held_by_thread;
 
 static void reset_in_child(void) {
     pthread_mutex_init(&lock, NULL);
     pthread_cond_init(&released, NULL);
-    lanes = NULL;
+    all_pairs = (chain){0};
     busy_count = 0;
 }
 
@@ -41,162 +42,171 @@ static void watch_fork(void) {
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 
-static void enter(void) {
+static void lock_pairs(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_fork);
     thread_lock(&lock);
 }
 
-static void make_idle(stream_lane *list) {
-    enter();
-    for (stream_lane *lane = list; lane; lane = lane->next)
-        lane->is_idle = true;
+static driver_pair *pair_at(chain_link *link) {
+    return CHAIN_ITEM(link, driver_pair, link);
+}
+
+static void make_idle(driver_pair *list) {
+    lock_pairs();
+    for (driver_pair *pair = list; pair; pair = pair->next)
+        pair->is_idle = true;
     pthread_cond_broadcast(&released);
     pthread_mutex_unlock(&lock);
 }
 
 static void destroy_driver_objects(void *argument) {
-    const stream_lane *lane = argument;
-    for (size_t i = 0; i < SLOTS_PER_LANE; i++)
-        if (lane->copied[i])
-            call_cuEventDestroy(lane->copied[i]);
-    if (lane->stream)
-        call_cuStreamDestroy(lane->stream);
+    const driver_pair *pair = argument;
+    for (size_t i = 0; i < BUFFERS_PER_PAIR; i++)
+        if (pair->copied[i])
+            call_cuEventDestroy(pair->copied[i]);
+    if (pair->stream)
+        call_cuStreamDestroy(pair->stream);
 }
 
-static void forget(stream_lane *lane) {
-    enter();
-    stream_lane **link = &lanes;
-    while (*link != lane)
-        link = &(*link)->next_of_all;
-    *link = lane->next_of_all;
+static void unlink_and_free(driver_pair *pair) {
+    lock_pairs();
+    chain_remove(&pair->link);
     pthread_cond_broadcast(&released);
     pthread_mutex_unlock(&lock);
-    free(lane);
+    free(pair);
 }
 
-/* Destroys a busy lane of the current context. */
-static void discard(stream_lane *lane) {
-    pinned_destroy(&lane->staging, destroy_driver_objects, lane);
-    forget(lane);
+/* Destroys a pair that the caller has claimed. Its context must be current. */
+static void discard(driver_pair *pair) {
+    pinned_destroy(&pair->staging, destroy_driver_objects, pair);
+    unlink_and_free(pair);
 }
 
-static void discard_idle(bool spares_the_living) {
-    stream_lane *chosen = NULL;
-    enter();
-    for (stream_lane *lane = lanes; lane; lane = lane->next_of_all) {
-        if (lane->is_idle && !(spares_the_living && pinned_is_alive(&lane->staging))) {
-            lane->is_idle = false;
-            lane->next = chosen;
-            chosen = lane;
+/* Destroys the idle pairs, or with `only_dead` those whose context has been destroyed. */
+static void discard_idle(bool only_dead) {
+    driver_pair *chosen = NULL;
+    lock_pairs();
+    for (driver_pair *pair = pair_at(all_pairs.first); pair; pair = pair_at(pair->link.next)) {
+        if (pair->is_idle && !(only_dead && pinned_is_alive(&pair->staging))) {
+            pair->is_idle = false;
+            pair->next = chosen;
+            chosen = pair;
         }
     }
     pthread_mutex_unlock(&lock);
-    for (stream_lane *lane; (lane = chosen);) {
-        chosen = lane->next;
-        lane->next = NULL;
-        if (pinned_destroy(&lane->staging, destroy_driver_objects, lane))
-            forget(lane);
+    for (driver_pair *pair; (pair = chosen);) {
+        chosen = pair->next;
+        pair->next = NULL;
+        if (pinned_destroy(&pair->staging, destroy_driver_objects, pair))
+            unlink_and_free(pair);
         else
-            make_idle(lane);
+            make_idle(pair);
     }
 }
 
-static cupric_status set_up(stream_lane *lane) {
+static cupric_status set_up(driver_pair *pair) {
     discard_idle(true);
-    TRY(pinned_create(lane->context, LANE_SIZE, false, &lane->staging));
-    TRY(call_cuStreamCreate(&lane->stream, CU_STREAM_NON_BLOCKING));
-    for (size_t i = 0; i < SLOTS_PER_LANE; i++) {
-        lane->base.slots[i] = lane->staging.memory + i * LANE_SLOT;
-        TRY(call_cuEventCreate(&lane->copied[i], CU_EVENT_DISABLE_TIMING));
+    TRY(pinned_create(pair->context, PAIR_SIZE, false, &pair->staging));
+    TRY(call_cuStreamCreate(&pair->stream, CU_STREAM_NON_BLOCKING));
+    for (size_t i = 0; i < BUFFERS_PER_PAIR; i++) {
+        pair->base.buffers[i] = pair->staging.memory + i * DRIVER_BUFFER_SIZE;
+        TRY(call_cuEventCreate(&pair->copied[i], CU_EVENT_DISABLE_TIMING));
     }
     return CUPRIC_OK;
 }
 
-/* With the lock. Gives an idle lane of the carrier's context, or else an empty one, or null at the limit. It
- * never takes another context's: the program may be destroying that. */
-static cupric_status claim(const lane_carrier *carrier, stream_lane **claimed) {
+/* With the lock held. Gives an idle pair of the back end's context, or else a new one that is not set up yet,
+ * or null at the limit of pinned memory. It never takes another context's pair, because the program may be
+ * destroying that context. */
+static cupric_status claim(const driver_backend *backend, driver_pair **claimed) {
     size_t count = 0;
-    stream_lane **link = &lanes;
-    for (; (*claimed = *link); link = &(*link)->next_of_all) {
-        if ((*link)->context == carrier->context && (*link)->is_idle) {
-            (*link)->is_idle = false;
+    *claimed = NULL;
+    for (driver_pair *pair = pair_at(all_pairs.first); pair; pair = pair_at(pair->link.next)) {
+        if (pair->context == backend->context && pair->is_idle) {
+            pair->is_idle = false;
+            *claimed = pair;
             return CUPRIC_OK;
         }
-        count += (*link)->context == carrier->context;
+        count += pair->context == backend->context;
     }
-    /* A signal's handler may start a transfer inside another, and must not wait for that one's lanes. */
-    if (count >= max_size(carrier->pinned_limit / LANE_SIZE, 1) && !held_by_thread)
+    /* A thread that already holds a pair may exceed the limit. A signal handler can start a transfer in the
+     * middle of another, and would wait for ever for that one's pairs. */
+    if (count >= max_size(backend->pinned_limit / PAIR_SIZE, 1) && !held_by_thread)
         return CUPRIC_OK;
-    if (!(*claimed = *link = calloc(1, sizeof **link)))
+    if (!(*claimed = calloc(1, sizeof **claimed)))
         return FAIL_NO_MEMORY();
-    (*link)->context = carrier->context;
+    (*claimed)->context = backend->context;
+    chain_append(&all_pairs, &(*claimed)->link);
     return CUPRIC_OK;
 }
 
-static cupric_status take_lane(const lane_carrier *carrier, bool may_wait, lane **taken) {
+static cupric_status take_pair(const driver_backend *backend, bool may_wait, staging_pair **taken) {
     for (;;) {
-        stream_lane *lane;
+        driver_pair *pair;
         cupric_status status;
-        enter();
-        while ((status = claim(carrier, &lane)) == CUPRIC_OK && !lane && may_wait)
+        lock_pairs();
+        while ((status = claim(backend, &pair)) == CUPRIC_OK && !pair && may_wait)
             pthread_cond_wait(&released, &lock);
         pthread_mutex_unlock(&lock);
-        if (!lane)
+        if (!pair)
             return status;
-        bool is_new = !lane->staging.memory;
-        if (is_new ? (status = set_up(lane)) == CUPRIC_OK : pinned_is_alive(&lane->staging)) {
-            *taken = &lane->base;
+        bool is_new = !pair->staging.memory;
+        if (is_new)
+            status = set_up(pair);
+        if (is_new ? status == CUPRIC_OK : pinned_is_alive(&pair->staging)) {
+            *taken = &pair->base;
             return CUPRIC_OK;
         }
-        /* If it is not new, it is left from an earlier context that had the same handle. */
-        discard(lane);
+        /* Either the set-up failed, or the pair is left from a destroyed context that had the same handle. */
+        discard(pair);
         TRY(status);
     }
 }
 
-/* The context is current for as long as the thread has the lane. */
-static cupric_status acquire(carrier *base, bool is_first, lane **acquired) {
-    lane_carrier *carrier = (lane_carrier *)base;
+/* The context stays current until the thread releases the pair. */
+static cupric_status acquire(copy_backend *base, bool is_first, staging_pair **acquired) {
+    driver_backend *backend = (driver_backend *)base;
     *acquired = NULL;
     capture_guard guard;
-    TRY(relaxed_enter(carrier->context, &guard));
-    cupric_status status = take_lane(carrier, is_first, acquired);
-    stream_lane *lane = (stream_lane *)*acquired;
-    if (!lane)
+    TRY(relaxed_enter(backend->context, &guard));
+    cupric_status status = take_pair(backend, is_first, acquired);
+    driver_pair *pair = (driver_pair *)*acquired;
+    if (!pair)
         return relaxed_leave(guard, status);
     busy_count++;
     held_by_thread++;
-    lane->carrier = carrier;
-    lane->holders_guard = guard;
+    pair->backend = backend;
+    pair->guard = guard;
     if (is_first)
-        carrier->first = lane;
+        backend->first = pair;
     return CUPRIC_OK;
 }
 
-/* The bus reads at half its speed from the private cache of the core that has just written. A large piece has
- * mostly left that already, and pushing it out takes as long as filling it, so this pays only for small
- * pieces, and when there are threads enough to keep the bus waiting. */
+/* A copy to the device runs at half speed if its source is still in the private cache of the core that wrote
+ * it. Most of a large chunk has already left that cache, and evicting it takes as long as filling it did. So
+ * this pays only for small chunks, and only with enough threads that the bus is the bottleneck. */
 static void push_to_shared_cache(const char *memory, size_t size) {
 #ifdef __x86_64__
-    enum { CACHE_LINE = 64, LARGEST_PIECE = 512 * KIB, FEWEST_LANES = 8 };
-    if (size > LARGEST_PIECE || busy_count < FEWEST_LANES)
+    enum { CACHE_LINE = 64, LARGEST_CHUNK = 512 * KIB, FEWEST_PAIRS = 8 };
+    if (size > LARGEST_CHUNK || busy_count < FEWEST_PAIRS)
         return;
-    /* A processor without this instruction takes it for a no-op. */
+    /* A processor that lacks this instruction runs it as a no-op. */
     for (size_t at = 0; at < size; at += CACHE_LINE)
         __asm__ volatile("cldemote %0" : : "m"(memory[at]));
 #else
-    (void)memory, (void)size;
+    (void)memory;
+    (void)size;
 #endif
 }
 
-static cupric_status queue_copy(lane_copy copy, CUstream stream) {
+static cupric_status queue_copy(staged_copy copy, CUstream stream) {
     return copy.is_to_device ? call_cuMemcpyHtoDAsync(copy.device, copy.staged, copy.size, stream)
                              : call_cuMemcpyDtoHAsync(copy.staged, copy.device, copy.size, stream);
 }
 
 /* Driver 580 crashes in a copy that runs from one kind of host mapping into another. */
-static cupric_status queue_copy_for_each_mapping(lane_copy copy, CUstream stream) {
+static cupric_status queue_copy_for_each_mapping(staged_copy copy, CUstream stream) {
     for (size_t left = copy.size; left; left -= copy.size) {
         copy.size = memory_within_mapping(copy.device, left);
         TRY(queue_copy(copy, stream));
@@ -206,39 +216,45 @@ static cupric_status queue_copy_for_each_mapping(lane_copy copy, CUstream stream
     return CUPRIC_OK;
 }
 
-static cupric_status start(lane *base, lane_copy copy) {
-    const stream_lane *lane = (stream_lane *)base;
-    CUstream stream = lane->carrier->first->stream;
+static cupric_status start(staging_pair *base, staged_copy copy) {
+    const driver_pair *pair = (driver_pair *)base;
+    CUstream stream = pair->backend->first->stream;
     if (copy.is_to_device)
         push_to_shared_cache(copy.staged, copy.size);
-    TRY(lane->carrier->is_mixed ? queue_copy_for_each_mapping(copy, stream) : queue_copy(copy, stream));
-    return copy.is_awaited ? call_cuEventRecord(lane->copied[copy.slot], stream) : CUPRIC_OK;
+    TRY(pair->backend->is_mixed ? queue_copy_for_each_mapping(copy, stream) : queue_copy(copy, stream));
+    return copy.is_awaited ? call_cuEventRecord(pair->copied[copy.buffer], stream) : CUPRIC_OK;
 }
 
-static cupric_status wait_for_slot(lane *base, size_t slot) {
-    return call_cuEventSynchronize(((stream_lane *)base)->copied[slot]);
+static cupric_status wait_for_buffer(staging_pair *base, size_t buffer) {
+    return call_cuEventSynchronize(((driver_pair *)base)->copied[buffer]);
 }
 
-static cupric_status release(lane *base) {
-    stream_lane *lane = (stream_lane *)base;
-    lane_carrier *carrier = lane->carrier;
-    lane->next = atomic_exchange(&carrier->parked, lane);
+static cupric_status release(staging_pair *base) {
+    driver_pair *pair = (driver_pair *)base;
+    driver_backend *backend = pair->backend;
+    pair->next = atomic_exchange(&backend->released_pairs, pair);
     busy_count--;
     held_by_thread--;
-    if (lane != carrier->first)
-        return relaxed_leave(lane->holders_guard, CUPRIC_OK);
-    cupric_status status = relaxed_leave(lane->holders_guard, call_cuStreamSynchronize(lane->stream));
-    make_idle(lane);
+    if (pair != backend->first)
+        return relaxed_leave(pair->guard, CUPRIC_OK);
+    cupric_status status = relaxed_leave(pair->guard, call_cuStreamSynchronize(pair->stream));
+    make_idle(pair);
     return status;
 }
 
-lane_carrier lane_carrier_for(const memory_place *place, size_t pinned_limit) {
-    return (lane_carrier){.base = {LANE_SLOT, 1, SIZE_MAX, acquire, start, wait_for_slot, release},
-                          .context = place->context,
-                          .is_mixed = place->is_mixed,
-                          .pinned_limit = pinned_limit};
+driver_backend driver_backend_for(const memory_info *info, size_t pinned_limit) {
+    return (driver_backend){.base = {.chunk_limit = DRIVER_BUFFER_SIZE,
+                                     .copy_alignment = 1,
+                                     .thread_limit = SIZE_MAX,
+                                     .acquire = acquire,
+                                     .start = start,
+                                     .wait = wait_for_buffer,
+                                     .release = release},
+                            .context = info->context,
+                            .is_mixed = info->is_mixed,
+                            .pinned_limit = pinned_limit};
 }
 
-void lane_trim(void) {
+void driver_backend_trim(void) {
     discard_idle(false);
 }

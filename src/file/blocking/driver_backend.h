@@ -1,6 +1,6 @@
-/* The carrier of blocking transfers. Lanes are made on demand and kept for reuse. Each has a stream, and
- * the driver makes all of a transfer's copies on that of its first lane, since it is slower to take turns
- * among streams. */
+/* The copy back end of blocking transfers, which uses the driver's asynchronous copies. Pairs of staging
+ * buffers are made on demand and kept for reuse. Each pair has a stream, but all of a transfer's copies go on
+ * the stream of its first pair, because the driver is slower when it alternates among streams. */
 #ifndef CUPRIC_FILE_BLOCKING_DRIVER_BACKEND_H
 #define CUPRIC_FILE_BLOCKING_DRIVER_BACKEND_H
 
@@ -8,21 +8,22 @@
 #include "file/backend.h"
 #include "file/memory.h"
 
-/* Half and twice this were both slower in make bench. */
-#define LANE_SLOT (2 * MIB)
+/* In `make bench`, both half and twice this size are slower. */
+#define DRIVER_BUFFER_SIZE (2 * MIB)
 
 typedef struct {
-    carrier base;
+    copy_backend base;
     CUcontext context;
-    bool is_mixed;       /* as its memory_place says */
-    size_t pinned_limit; /* for the context's lanes together, though one is always allowed */
-    struct stream_lane *first;
-    struct stream_lane *_Atomic parked; /* released, but perhaps still being copied */
-} lane_carrier;
+    bool is_mixed;       /* as in memory_info */
+    size_t pinned_limit; /* for all of the context's pairs, though one is always allowed */
+    struct driver_pair *first;
+    /* Their copies may still be running, so they become idle only when `first` is released. */
+    struct driver_pair *_Atomic released_pairs;
+} driver_backend;
 
-lane_carrier lane_carrier_for(const memory_place *place, size_t pinned_limit);
+driver_backend driver_backend_for(const memory_info *info, size_t pinned_limit);
 
-/* Gives the idle lanes' memory, streams and events back, where pinned_destroy can. */
-void lane_trim(void);
+/* Frees the idle pairs' memory, streams and events, in the contexts where pinned_destroy can. */
+void driver_backend_trim(void);
 
 #endif

@@ -1,6 +1,7 @@
-/* Batches. All share one queue of entries, which background threads serve for as long as it has any. */
+/* Batches. All share one queue of entries, and worker threads run for as long as that is not empty. */
 #include "file/cufile/batch.h"
 
+#include "base/clock.h"
 #include "base/map.h"
 #include "base/runner.h"
 #include "base/thread.h"
@@ -38,7 +39,7 @@ typedef struct batch {
 static word_map batches; /* handle to batch */
 static uintptr_t last_handle = UINT32_MAX;
 static entry_list queue;
-static size_t servers, busy_servers;
+static size_t workers, busy_workers;
 
 static void append(entry_list *list, entry *added) {
     added->next = NULL;
@@ -67,7 +68,7 @@ static size_t unfinished(const batch *batch) {
     return batch->capacity - batch->spare.count - batch->finished.count;
 }
 
-/* Serving */
+/* Workers */
 
 static void finish(entry *entry, CUfileStatus_t status) {
     batch *batch = entry->batch;
@@ -77,7 +78,7 @@ static void finish(entry *entry, CUfileStatus_t status) {
         stats_batch_entry(&entry->request);
     registry_end_transfer(entry->request.file);
     if (unfinished(batch) == 0)
-        stats_batch_completed(session_now() - batch->busy_since);
+        stats_batch_completed(clock_now() - batch->busy_since);
     if (unfinished(batch) == 0 || batch->finished.count >= batch->awaited) {
         batch->awaited = SIZE_MAX;
         session_wake();
@@ -85,31 +86,31 @@ static void finish(entry *entry, CUfileStatus_t status) {
 }
 
 static size_t room_for(const entry *entry) {
-    return gather_room_for(&entry->request.transfer, &entry->request.place);
+    return gather_room_for(&entry->request.transfer, &entry->request.memory);
 }
 
-/* One entry, or this server's part of the small reads at the head of the queue. */
-static entry_list take_share(void) {
-    enum { MOST_THAT_END_TOGETHER = 8 };
-    size_t idle = servers - busy_servers,
-           most = min_size((queue.count + idle - 1) / idle, MOST_THAT_END_TOGETHER);
+/* Takes one entry from the queue; or if that begins with small reads, this worker's fair part of those, to be
+ * gathered. A group's entries all complete together, so its size is limited. */
+static entry_list take_group(void) {
+    enum { LARGEST_GROUP = 8 };
+    size_t idle = workers - busy_workers, most = min_size((queue.count + idle - 1) / idle, LARGEST_GROUP);
     size_t used = room_for(queue.first);
-    entry_list share = {0};
-    append(&share, take_first(&queue));
-    while (used && share.count < most && room_for(queue.first) &&
-           queue.first->request.place.context == share.first->request.place.context &&
+    entry_list group = {0};
+    append(&group, take_first(&queue));
+    while (used && group.count < most && room_for(queue.first) &&
+           queue.first->request.memory.context == group.first->request.memory.context &&
            (used += room_for(queue.first)) <= GATHER_ROOM)
-        append(&share, take_first(&queue));
-    return share;
+        append(&group, take_first(&queue));
+    return group;
 }
 
-static void run_share(entry *first) {
+static void run_group(entry *first) {
     gatherer gatherer;
     bool gathers =
-        first->next && gather_begin(&gatherer, &first->request.transfer, &first->request.place) == CUPRIC_OK;
+        first->next && gather_begin(&gatherer, &first->request.transfer, &first->request.memory) == CUPRIC_OK;
     for (entry *entry = first; entry; entry = entry->next) {
         io_request *request = &entry->request;
-        io_run(request, gathers ? gather_next(&gatherer, &request->transfer, &request->place) : NULL);
+        io_run(request, gathers ? gather_next(&gatherer, &request->transfer, &request->memory) : NULL);
     }
     if (gathers && gather_end(&gatherer) != CUPRIC_OK) {
         log_failure(CU_FILE_CUDA_DRIVER_ERROR);
@@ -118,25 +119,25 @@ static void run_share(entry *first) {
     }
 }
 
-static void serve(void *unused) {
+static void work(void *unused) {
     (void)unused;
     session_lock();
     while (queue.count) {
-        entry_list share = take_share();
-        busy_servers++;
+        entry_list group = take_group();
+        busy_workers++;
         session_unlock();
-        run_share(share.first);
+        run_group(group.first);
         session_lock();
-        busy_servers--;
-        for (entry *entry; (entry = take_first(&share));)
+        busy_workers--;
+        for (entry *entry; (entry = take_first(&group));)
             finish(entry, entry->request.failure ? CUFILE_FAILED : CUFILE_COMPLETE);
     }
-    servers--;
+    workers--;
     session_unlock();
 }
 
-/* A few even on one core, since they wait for the disk. */
-static size_t server_limit(void) {
+/* There are a few workers even on one core, since they mostly wait for the disk. */
+static size_t worker_limit(void) {
     enum { USEFUL_ON_ANY_MACHINE = 4 };
     const settings *values = session_settings();
     size_t allowed = values->sizes[CUFILE_PARAM_EXECUTION_MAX_IO_THREADS];
@@ -145,12 +146,12 @@ static size_t server_limit(void) {
     return min_size(allowed, max_size(thread_usable_cores(), USEFUL_ON_ANY_MACHINE));
 }
 
-/* Fails only if nobody would serve the entries. */
-static CUfileError_t start_servers(size_t entries) {
-    size_t wanted = min_size(server_limit(), busy_servers + queue.count + entries);
-    while (servers < wanted && runner_start(serve, NULL) == CUPRIC_OK)
-        servers++;
-    return servers ? SUCCESS : PASS_ON(CU_FILE_INTERNAL_BATCH_SUBMIT_ERROR);
+/* Fails only if there is no worker at all. */
+static CUfileError_t start_workers(size_t entries) {
+    size_t wanted = min_size(worker_limit(), busy_workers + queue.count + entries);
+    while (workers < wanted && runner_start(work, NULL) == CUPRIC_OK)
+        workers++;
+    return workers ? SUCCESS : PASS_ON(CU_FILE_INTERNAL_BATCH_SUBMIT_ERROR);
 }
 
 /* Setting up and destroying */
@@ -184,8 +185,8 @@ CUfileError_t cupric__cuFileBatchIOSetUp(CUfileBatchHandle_t *batch_idp, unsigne
     return session_unlock_after(result);
 }
 
-/* Another thread may destroy the batch while this one sleeps, so here and below it is found anew each time.
- */
+/* Another thread may destroy the batch while this one waits. So here and in `collect`, the handle is looked
+ * up again after each wait. */
 void cupric__cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp) {
     session_lock();
     batch *batch;
@@ -199,15 +200,20 @@ void cupric__cuFileBatchIODestroy(CUfileBatchHandle_t batch_idp) {
 
 /* Submitting */
 
+static CUfileError_t refuse_entry(unsigned index, const char *reason) {
+    return REFUSE(CU_FILE_INTERNAL_BATCH_SUBMIT_ERROR, "entry %u is refused: %s", index, reason);
+}
+
 static CUfileError_t check_entry(const CUfileIOParams_t *given, unsigned index) {
-    const char *flaw = given->mode != CUFILE_BATCH ? "its mode is not CUFILE_BATCH"
-                       : given->opcode != CUFILE_READ && given->opcode != CUFILE_WRITE
-                           ? "its opcode is unknown"
-                       : !registry_file(given->fh)   ? "its file handle is not registered"
-                       : !given->u.batch.devPtr_base ? "its buffer is null"
-                                                     : NULL;
-    return flaw ? REFUSE(CU_FILE_INTERNAL_BATCH_SUBMIT_ERROR, "entry %u is refused: %s", index, flaw)
-                : SUCCESS;
+    if (given->mode != CUFILE_BATCH)
+        return refuse_entry(index, "its mode is not CUFILE_BATCH");
+    if (given->opcode != CUFILE_READ && given->opcode != CUFILE_WRITE)
+        return refuse_entry(index, "its opcode is unknown");
+    if (!registry_file(given->fh))
+        return refuse_entry(index, "its file handle is not registered");
+    if (!given->u.batch.devPtr_base)
+        return refuse_entry(index, "its buffer is null");
+    return SUCCESS;
 }
 
 static CUfileError_t check_submission(const batch *batch, unsigned count, const CUfileIOParams_t *given,
@@ -231,64 +237,64 @@ static io_request describe(const CUfileIOParams_t *given) {
                        given->u.batch.file_offset, given->u.batch.devPtr_offset);
 }
 
-static void enqueue(batch *batch, const CUfileIOParams_t *given, const memory_place *place) {
+static void enqueue(batch *batch, const CUfileIOParams_t *given, const memory_info *memory) {
     entry *added = take_first(&batch->spare);
     *added = (entry){.batch = batch, .cookie = given->cookie, .status = CUFILE_PENDING};
     added->request = describe(given);
-    added->request.place = *place;
+    added->request.memory = *memory;
     io_admit(&added->request, given->fh);
     append(&queue, added);
 }
 
 static CUfileError_t submit(batch *batch, unsigned count, const CUfileIOParams_t *given,
-                            const memory_place *places) {
+                            const memory_info *infos) {
     for (unsigned i = 0; i < count; i++)
         TRY_CUFILE(check_entry(&given[i], i));
-    TRY_CUFILE(start_servers(count));
+    TRY_CUFILE(start_workers(count));
     if (unfinished(batch) == 0)
-        batch->busy_since = session_now();
+        batch->busy_since = clock_now();
     for (unsigned i = 0; i < count; i++)
-        enqueue(batch, &given[i], &places[i]);
+        enqueue(batch, &given[i], &infos[i]);
     return SUCCESS;
 }
 
-/* On the caller's thread, whose context serves memory that has none. */
-static void locate_buffers(unsigned count, const CUfileIOParams_t *given, memory_place *places) {
+/* This runs on the caller's thread, because pooled and virtual memory are copied in its current context. */
+static void locate_buffers(unsigned count, const CUfileIOParams_t *given, memory_info *infos) {
     for (unsigned i = 0; i < count; i++) {
         bool has_same_base = i > 0 && given[i].u.batch.devPtr_base == given[i - 1].u.batch.devPtr_base;
         io_request request = describe(&given[i]);
-        if (has_same_base && !places[i - 1].is_virtual)
-            places[i] = places[i - 1];
+        if (has_same_base && !infos[i - 1].is_virtual)
+            infos[i] = infos[i - 1];
         else
-            engine_locate(&request.transfer, &places[i]);
+            engine_locate(&request.transfer, &infos[i]);
     }
 }
 
 CUfileError_t cupric__cuFileBatchIOSubmit(CUfileBatchHandle_t batch_idp, unsigned nr, CUfileIOParams_t *iocbp,
                                           unsigned int flags) {
-    uint64_t start = session_now();
-    memory_place places[MAX_BATCH_SIZE];
+    uint64_t start = clock_now();
+    memory_info infos[MAX_BATCH_SIZE];
     CUfileError_t result = LOCKED(check_submission(find(batch_idp), nr, iocbp, flags));
     if (succeeded(result))
-        locate_buffers(nr, iocbp, places);
+        locate_buffers(nr, iocbp, infos);
     session_lock();
     if (succeeded(result) && succeeded(result = check_submission(find(batch_idp), nr, iocbp, flags)))
-        result = submit(find(batch_idp), nr, iocbp, places);
-    stats_batch_submitted(succeeded(result) ? nr : 0, session_now() - start);
+        result = submit(find(batch_idp), nr, iocbp, infos);
+    stats_batch_submitted(succeeded(result) ? nr : 0, clock_now() - start);
     return session_unlock_after(result);
 }
 
 /* Collecting */
 
-/* cuda.bindings' own tests pass the address of an int, so the nanoseconds may be anything. */
+/* Some callers, cuda.bindings' own tests among them, pass the address of an int as the timeout. Then tv_nsec
+ * is garbage, so it is clamped and not refused. */
 static uint64_t deadline_after(const struct timespec *timeout) {
-    enum { SECOND = 1000000000 };
     if (!timeout || timeout->tv_sec > INT32_MAX)
         return UINT64_MAX;
     if (timeout->tv_sec < 0)
         return 0;
     uint64_t fraction = timeout->tv_nsec < 0 ? 0 : min_size((size_t)timeout->tv_nsec, SECOND);
-    return session_now() + (uint64_t)timeout->tv_sec * SECOND + fraction;
+    return clock_now() + (uint64_t)timeout->tv_sec * SECOND + fraction;
 }
 
 static CUfileIOEvents_t event_for(const entry *entry) {
@@ -349,7 +355,7 @@ CUfileError_t cupric__cuFileBatchIOCancel(CUfileBatchHandle_t batch_idp) {
 
 void batch_reset_in_child(void) {
     queue = (entry_list){0};
-    servers = busy_servers = 0;
+    workers = busy_workers = 0;
     for (size_t i = 0; i < batches.capacity; i++) {
         batch *batch = (struct batch *)batches.entries[i].value;
         for (size_t at = 0; batch && at < batch->capacity; at++)

@@ -1,8 +1,8 @@
 #ifndef CUPRIC_FILE_CUFILE_BATCH_H
 #define CUPRIC_FILE_CUFILE_BATCH_H
 
-/* With the session's lock. The threads that served the batches are gone, so what is unfinished is cancelled.
- */
+/* After a fork, with the session's lock held. The child has none of the workers, so this cancels every
+ * unfinished entry. */
 void batch_reset_in_child(void);
 
 #endif

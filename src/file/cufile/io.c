@@ -1,5 +1,7 @@
 #include "file/cufile/io.h"
 
+#include "base/clock.h"
+#include "file/blocking/transfer.h"
 #include "file/cufile/session.h"
 #include "file/cufile/stats.h"
 
@@ -44,13 +46,15 @@ static int code_for(cupric_status status) {
     }
 }
 
-void io_run(io_request *request, carrier *carrier) {
+void io_run(io_request *request, copy_backend *backend) {
     const transfer *transfer = &request->transfer;
     if ((request->failure = check_registration(request)))
         return;
-    uint64_t start = request->is_timed ? session_now() : 0;
-    request->failure = code_for(engine_run(transfer, &request->place, carrier, &request->done));
-    request->nanoseconds = request->is_timed ? session_now() - start : 0;
+    uint64_t start = request->is_timed ? clock_now() : 0;
+    cupric_status status = backend ? engine_run(transfer, &request->memory, backend, &request->done)
+                                   : blocking_transfer(transfer, &request->memory, &request->done);
+    request->failure = code_for(status);
+    request->nanoseconds = request->is_timed ? clock_now() - start : 0;
     if (request->failure)
         log_failure(request->failure);
     else
@@ -78,15 +82,16 @@ static bool admit_blocking(io_request *request, CUfileHandle_t fh) {
 static void perform(io_request *request, CUfileHandle_t fh) {
     if (!admit_blocking(request, fh))
         return;
-    engine_locate(&request->transfer, &request->place);
+    engine_locate(&request->transfer, &request->memory);
     io_run(request, NULL);
     session_lock();
     io_retire(request);
     session_unlock();
 }
 
-/* A cuFile code goes into errno too, as with NVIDIA's library. A failure is not a short count, even if some
- * bytes moved: callers take that for end of file, or never look. */
+/* A failure gives -1, with its errno value or cuFile code in errno, as in NVIDIA's library. That holds even
+ * if some bytes have moved, because callers take a short count for the end of the file, or do not check
+ * it. */
 static ssize_t count_or_errno(io_request request, CUfileHandle_t fh) {
     perform(&request, fh);
     if (!request.failure)

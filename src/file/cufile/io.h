@@ -1,4 +1,5 @@
-/* One read or write, from admission to retirement. Blocking, batch and stream calls all take these steps. */
+/* The steps that every cuFile read or write takes, whether blocking, in a batch or in a stream: it is
+ * admitted, run and retired. */
 #ifndef CUPRIC_FILE_CUFILE_IO_H
 #define CUPRIC_FILE_CUFILE_IO_H
 
@@ -8,11 +9,11 @@
 typedef struct {
     transfer transfer;
     registered_file *file;
-    memory_place place;
-    size_t registered; /* the length of the buffer, or 0 */
+    memory_info memory;
+    size_t registered; /* the buffer's registered length, or 0 if it is not registered */
     bool is_timed;
 
-    /* What came of it */
+    /* The outcome */
     size_t done;
     int failure; /* an errno value or a cuFile code */
     uint64_t nanoseconds;
@@ -27,13 +28,14 @@ static inline io_request io_describe(bool is_write, const void *base, size_t siz
                                      .offset = file_offset}};
 }
 
-/* With the session's lock. Gives 0 or a cuFile code. After 0, the file stays registered until io_retire. */
+/* With the session's lock held. Looks up the file, the buffer and the settings, and gives 0 or a cuFile code.
+ * After 0, the file stays registered until io_retire. */
 int io_admit(io_request *request, CUfileHandle_t fh);
 
-/* Without the lock, once `place` is known. `carrier` is as for engine_run. */
-void io_run(io_request *request, carrier *carrier);
+/* Without the lock, once `memory` has been filled in. With a null `backend` it is a blocking transfer. */
+void io_run(io_request *request, copy_backend *backend);
 
-/* With the lock. Counts the request in the statistics. */
+/* With the lock held. Counts the request in the statistics, and releases its file. */
 void io_retire(const io_request *request);
 
 #endif

@@ -31,7 +31,8 @@ static uint32_t joined(uint32_t first, uint32_t second) {
     return 0x10000 + ((first & 0x3FF) << 10 | (second & 0x3FF));
 }
 
-/* Gives the end of the text. It takes at most one and a half times the room. */
+/* Converts the file to UTF-8, without its byte-order mark, and gives the end of the output. That takes at
+ * most 1.5 times `size` bytes. */
 static char *to_utf8(char *out, const unsigned char *raw, size_t size) {
     bool is_little = size >= 2 && raw[0] == 0xFF && raw[1] == 0xFE;
     bool is_big = size >= 2 && raw[0] == 0xFE && raw[1] == 0xFF;

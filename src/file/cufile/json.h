@@ -1,5 +1,5 @@
-/* The tokens of a JSON file as people save it: with comments, a byte-order mark, UTF-16 or any line ending.
- */
+/* A tokeniser for hand-edited JSON files. It accepts comments, a byte-order mark, UTF-16 and any line
+ * ending. */
 #ifndef CUPRIC_FILE_CUFILE_JSON_H
 #define CUPRIC_FILE_CUFILE_JSON_H
 

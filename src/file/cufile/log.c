@@ -61,7 +61,8 @@ static int days_in(int year, int month) {
     return month == 2 ? 28 + is_leap : 30 + (month + month / 8) % 2;
 }
 
-/* Not by gmtime_r, whose lock a forked child may find taken for ever. */
+/* This avoids gmtime_r, which takes a lock that another thread may have held at a fork. The child would then
+ * hang. */
 static void format_time(char *text, size_t size) {
     enum { DAY = 24 * 3600 };
     struct timespec now;
@@ -75,8 +76,8 @@ static void format_time(char *text, size_t size) {
              second / 60 % 60, second % 60, now.tv_nsec / 1000);
 }
 
-/* The file is open only meanwhile, so the process never finds a descriptor of ours among its own. One write
- * keeps the line whole. */
+/* The file is opened for each line, so that the program never finds a descriptor of ours left open. A single
+ * write keeps the line from being mixed with another's. */
 static void append(log_level level, const char *message) {
     char stamp[96], *line;
     format_time(stamp, sizeof stamp);

@@ -12,7 +12,7 @@
 typedef enum { LOG_LEVELS(LEVEL_ID) } log_level;
 #undef LEVEL_ID
 
-/* In any case of letters. */
+/* Ignores case. False if there is no such level. */
 bool log_level_named(const char *name, log_level *level);
 
 /* `file` wins over `folder`. With both empty, the log is off. */

@@ -100,7 +100,7 @@ CUfileError_t cupric__cuFileGetParameterMinMaxValue(CUFileSizeTConfigParameter_t
     return SUCCESS;
 }
 
-/* Slabs. `parameter` is that of the sizes. */
+/* Slabs. `parameter` names the list of sizes, and the list of counts is the next parameter. */
 
 static CUfileError_t get_slabs(int parameter, size_t *size_values, size_t *count_values, int len) {
     const setting_array *pair = &session_settings()->arrays[parameter];
@@ -143,7 +143,8 @@ CUfileError_t cupric__cuFileSetParameterGpuBounceBufferSlabArray(const size_t *s
     return LOCKED(set_slabs(CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_SIZE_KB, size_values, count_values, len));
 }
 
-/* The older calls. Programs make them after the open too, where they are checked but change nothing. */
+/* The older cuFileDriverSet calls. Programs also make them while the driver is open; then their arguments are
+ * checked, but nothing changes. */
 
 static CUfileError_t stage_kib(int parameter, size_t kib, CUfileOpError beyond_limits) {
     const setting *row = setting_for(SETTING_SIZE, parameter);

@@ -20,7 +20,8 @@ static FILE *open_attribute(const char *address, const char *name) {
 
 /* BAR size */
 
-/* The window onto a GPU's memory is the largest of its six. Each line is a start, an end and flags. */
+/* Of a GPU's six BARs, the largest is the one that maps its memory. Each line of `resource` is a BAR's start,
+ * end and flags. */
 static size_t largest_window(const char *address) {
     enum { BAR_COUNT = 6 };
     FILE *file = open_attribute(address, "resource");
@@ -35,7 +36,8 @@ static size_t largest_window(const char *address) {
     return largest;
 }
 
-/* Where there is no bus to look at, as in some sandboxes, the device's memory stands in for the window. */
+/* Where sysfs does not show the bus, as in some sandboxes, this gives the size of the device's memory
+ * instead. */
 static cupric_status bar_size(CUdevice device, size_t *size) {
     char address[32] = "";
     call_cuDeviceGetPCIBusId(address, sizeof address - 1, device);

@@ -13,13 +13,13 @@
 
 typedef struct {
     size_t length;
-    memory_place place;
+    memory_info memory;
 } buffer;
 
 static word_map files;       /* handle to registered_file */
-static word_map descriptors; /* the set of registered descriptor numbers, plus one */
+static word_map descriptors; /* a set of the registered descriptors, each plus one since no key can be 0 */
 static word_map buffers;     /* base address to buffer */
-static word_map streams;     /* stream plus one to flags plus one */
+static word_map streams;     /* stream + 1 to flags + 1, since neither a key nor a value can be 0 */
 
 /* A handle is a serial number, so a stale one never names a later registration. */
 static uintptr_t last_handle = UINT32_MAX;
@@ -52,7 +52,7 @@ void registry_clear(void) {
 
 /* Files */
 
-static size_t transfers; /* of all of them */
+static size_t transfers; /* queued or running, on all files together */
 static bool may_wait = true;
 
 static registered_file *find_file(CUfileHandle_t handle) {
@@ -61,7 +61,7 @@ static registered_file *find_file(CUfileHandle_t handle) {
 
 registered_file *registry_file(CUfileHandle_t handle) {
     registered_file *found = find_file(handle);
-    return found && !found->is_leaving ? found : NULL;
+    return found && !found->is_deregistering ? found : NULL;
 }
 
 void registry_begin_transfer(registered_file *file) {
@@ -71,7 +71,7 @@ void registry_begin_transfer(registered_file *file) {
 
 void registry_end_transfer(registered_file *file) {
     transfers--;
-    if (--file->transfers == 0 && file->is_leaving)
+    if (--file->transfers == 0 && file->is_deregistering)
         session_wake();
 }
 
@@ -127,7 +127,7 @@ static CUfileError_t describe_file(const CUfileDescr_t *descr, file_ref *file) {
     return has_callback(file) ? SUCCESS : check_descriptor(file->fd);
 }
 
-/* NVIDIA's name for going through host memory, as all of our transfers do. */
+/* "Compatibility mode" is NVIDIA's name for going through host memory, as all of our transfers do. */
 static CUfileError_t require_compatibility_mode(void) {
     const bool *flags = session_settings()->flags;
     if (flags[CUFILE_PARAM_PROPERTIES_ALLOW_COMPAT_MODE] || flags[CUFILE_PARAM_FORCE_COMPAT_MODE])
@@ -156,7 +156,7 @@ static CUfileError_t add_file(const file_ref *file, CUfileHandle_t *fh) {
 /* Registration opens the driver if nobody has, even when it then fails. */
 CUfileError_t cupric__cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *descr) {
     TRY_CUFILE(session_open_implicitly());
-    relay_kernel_preload();
+    copy_kernel_preload();
     file_ref file;
     CUfileError_t result = fh ? describe_file(descr, &file) : REFUSE_NULL(fh);
     session_lock();
@@ -166,15 +166,15 @@ CUfileError_t cupric__cuFileHandleRegister(CUfileHandle_t *fh, CUfileDescr_t *de
     return session_unlock_after(result);
 }
 
-/* The caller will close the descriptor next, and a transfer that outlasted it would go to whichever file gets
- * its number. Another thread may
- * remove the entry while this one sleeps, so it is found anew each time. */
+/* This waits for the file's transfers. The caller will close the descriptor next, and a transfer that ran
+ * after that would use whichever file had reused the number. Another thread may remove the entry during the
+ * wait, so it is looked up again each time. */
 void cupric__cuFileHandleDeregister(CUfileHandle_t fh) {
     session_lock();
     registered_file *file = registry_file(fh);
     STATS_COUNT(hdl_deregister_ops, file != NULL);
     if (file)
-        file->is_leaving = true;
+        file->is_deregistering = true;
     if (file && !has_callback(&file->ref))
         map_remove(&descriptors, (uintptr_t)file->ref.fd + 1);
     while ((file = find_file(fh)) && file->transfers && may_wait)
@@ -184,8 +184,8 @@ void cupric__cuFileHandleDeregister(CUfileHandle_t fh) {
     session_unlock();
 }
 
-/* Buffers. Data goes through the engine's own slots either way, so registration pins nothing: it only bounds
- * later transfers. */
+/* Buffers. Data goes through the engine's staging buffers whether or not a buffer is registered. So
+ * registration pins nothing, and only sets bounds for later transfers. */
 
 static const buffer *buffer_at(const void *base) {
     return (const buffer *)map_get(&buffers, (uintptr_t)base);
@@ -202,9 +202,9 @@ static CUfileError_t add_buffer(const void *base, const buffer *added, int flags
         return REFUSE(CU_FILE_INVALID_VALUE, "the buffer is null or empty");
     if (flags & ~(CU_FILE_RDMA_REGISTER | CU_FILE_RDMA_RELAXED_ORDERING))
         return REFUSE(CU_FILE_INVALID_VALUE, "unknown buffer flags %#x", (unsigned)flags);
-    if (memory_check_extent(&added->place, (uintptr_t)base, added->length) != CUPRIC_OK)
+    if (memory_check_extent(&added->memory, (uintptr_t)base, added->length) != CUPRIC_OK)
         return PASS_ON(CU_FILE_CUDA_POINTER_RANGE_ERROR);
-    if (added->place.is_pinned && added->length > added->place.available)
+    if (added->memory.is_pinned && added->length > added->memory.available)
         return REFUSE(CU_FILE_CUDA_POINTER_RANGE_ERROR, "%zu bytes at %p run past their pinned allocation",
                       added->length, base);
     if (buffer_at(base))
@@ -214,15 +214,16 @@ static CUfileError_t add_buffer(const void *base, const buffer *added, int flags
 
 CUfileError_t cupric__cuFileBufRegister(const void *bufPtr_base, size_t length, int flags) {
     TRY_CUFILE(session_open_implicitly());
-    relay_kernel_preload();
+    copy_kernel_preload();
     buffer added = {.length = length};
-    memory_locate((uintptr_t)bufPtr_base, &added.place);
-    /* Within a reservation, the program may yet map the rest. */
-    if (length > added.place.available)
-        memory_measure(&added.place, (uintptr_t)bufPtr_base, 0, length, false, ANY_DEVICE);
+    memory_locate((uintptr_t)bufPtr_base, &added.memory);
+    /* A length that fits in the reservation is accepted even if it is not all mapped, since the program may
+     * map the rest later. */
+    if (length > added.memory.available)
+        memory_measure(&added.memory, (uintptr_t)bufPtr_base, 0, length, false, ANY_DEVICE);
     session_lock();
     CUfileError_t result = add_buffer(bufPtr_base, &added, flags);
-    stats_buffer_added(&added.place, length, succeeded(result));
+    stats_buffer_added(&added.memory, length, succeeded(result));
     return session_unlock_after(result);
 }
 
@@ -233,7 +234,7 @@ static CUfileError_t remove_buffer(const void *base) {
     STATS_COUNT(buf_deregister_ops, found != NULL);
     if (!found)
         return REFUSE(CU_FILE_MEMORY_NOT_REGISTERED, "no buffer is registered at %p", base);
-    stats_buffer_removed(&found->place, found->length);
+    stats_buffer_removed(&found->memory, found->length);
     remove_copy(&buffers, (uintptr_t)base);
     return SUCCESS;
 }

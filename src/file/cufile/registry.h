@@ -8,7 +8,7 @@
 typedef struct {
     file_ref ref;
     size_t transfers; /* queued or running */
-    bool is_leaving;
+    bool is_deregistering;
 } registered_file;
 
 /* Lent while the lock is held; null if the handle is not registered. */
@@ -19,10 +19,11 @@ void registry_begin_transfer(registered_file *file);
 void registry_end_transfer(registered_file *file);
 bool registry_has_transfers(void);
 
-/* From now on, deregistering does not wait. */
+/* For use at exit. From now on, deregistering a file does not wait for its transfers. */
 void registry_stop_waiting(void);
 
-/* The threads and streams that would end the transfers are gone. */
+/* After a fork. The child has none of the threads and streams that would end the transfers, so this forgets
+ * them. */
 void registry_reset_in_child(void);
 
 /* 0 if no buffer is registered at `base`. */

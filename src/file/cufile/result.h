@@ -8,7 +8,8 @@
 
 #define SUCCESS ((CUfileError_t){CU_FILE_SUCCESS, CUDA_SUCCESS})
 
-/* Each gives `code`: as a number, as a result, and as a result for the failure that is already on record. */
+/* Each records and logs a failure. FAULT gives `code` as a number, and REFUSE as a CUfileError_t. PASS_ON is
+ * REFUSE with the message that is already in the error record. */
 #define FAULT(code, ...) (error_record(code, __VA_ARGS__), log_failure(code), (code))
 #define REFUSE(code, ...) ((CUfileError_t){FAULT(code, __VA_ARGS__), CUDA_SUCCESS})
 #define PASS_ON(code) REFUSE(code, "%s", cupric_error_message())
@@ -27,7 +28,7 @@ static inline bool succeeded(CUfileError_t result) {
             return tried_;             \
     } while (0)
 
-/* For a status that comes from the driver, or from want of memory. */
+/* Translates a status that comes from the driver, or from a lack of memory. */
 static inline CUfileError_t result_of(cupric_status status) {
     if (status == CUPRIC_OK)
         return SUCCESS;

@@ -1,5 +1,6 @@
 #include "file/cufile/session.h"
 
+#include "base/clock.h"
 #include "base/thread.h"
 #include "file/blocking/driver_backend.h"
 #include "file/cufile/batch.h"
@@ -11,7 +12,6 @@
 #include <time.h>
 
 #define COMPATIBLE_VERSION 1170
-#define NANOSECONDS UINT64_C(1000000000)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t changed;
@@ -56,30 +56,24 @@ void session_unlock(void) {
     pthread_setcancelstate(cancel_state, NULL);
 }
 
-uint64_t session_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * NANOSECONDS + (uint64_t)now.tv_nsec;
-}
-
 typedef struct {
     size_t wakes;
     uint64_t deadline;
-} sleeper;
+} waiter;
 
 static bool should_wake(void *argument) {
-    const sleeper *self = argument;
-    return wakes != self->wakes || session_now() >= self->deadline;
+    const waiter *self = argument;
+    return wakes != self->wakes || (uint64_t)clock_now() >= self->deadline;
 }
 
 bool session_wait(uint64_t deadline) {
-    sleeper self = {wakes, deadline};
+    waiter self = {wakes, deadline};
     if (should_wake(&self))
         return false;
     pthread_mutex_unlock(&lock);
     thread_linger(should_wake, &self);
     thread_lock(&lock);
-    const struct timespec until = {(time_t)(deadline / NANOSECONDS), (long)(deadline % NANOSECONDS)};
+    const struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
     return wakes != self.wakes || pthread_cond_timedwait(&changed, &lock, &until) == 0;
 }
 
@@ -111,7 +105,7 @@ static void start_log(const settings *values) {
                   level);
 }
 
-/* Every source is read even after a failure, since any may name the log that should tell of it. */
+/* Every source of settings is read even after a failure, since any may name the log in which to report it. */
 static CUfileError_t open_first(void) {
     settings_reset(&in_force);
     bool is_valid = settings_read_file(&in_force) == CUPRIC_OK;
@@ -154,7 +148,7 @@ static CUfileError_t remove_use(bool *was_last) {
 }
 
 CUfileError_t cupric__cuFileDriverOpen(void) {
-    relay_kernel_preload();
+    copy_kernel_preload();
     return LOCKED(add_use());
 }
 
@@ -162,8 +156,8 @@ CUfileError_t cupric__cuFileDriverClose_v2(void) {
     bool was_last = false;
     TRY_CUFILE(LOCKED(remove_use(&was_last)));
     if (was_last) {
-        lane_trim();
-        station_trim();
+        driver_backend_trim();
+        context_state_trim();
     }
     return SUCCESS;
 }

@@ -7,7 +7,7 @@
 #include "file/cufile/result.h"
 #include "file/cufile/settings.h"
 
-/* The thread cannot be cancelled in between. */
+/* Thread cancellation is disabled between these two. */
 void session_lock(void);
 void session_unlock(void);
 
@@ -17,9 +17,6 @@ static inline CUfileError_t session_unlock_after(CUfileError_t result) {
 }
 
 #define LOCKED(call) (session_lock(), session_unlock_after(call))
-
-/* Nanoseconds on the monotonic clock. */
-uint64_t session_now(void);
 
 /* Opens the driver if nobody has. */
 CUfileError_t session_open_implicitly(void);
@@ -33,7 +30,8 @@ void session_wake(void);
 bool session_is_open(void);
 CUfileError_t session_require_open(void);
 
-/* Those in force while the driver is open, and otherwise those staged for the next open. */
+/* The settings in force while the driver is open, and otherwise those that have been set for the next
+ * open. */
 settings *session_settings(void);
 
 #endif

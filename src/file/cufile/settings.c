@@ -18,13 +18,13 @@
 static const setting rows[] = {
     {SIZE(PROFILE_STATS, "profile.cufile_stats", 0, 0, 3), .variable = "CUFILE_STATS_LEVEL"},
     {SIZE(EXECUTION_MAX_IO_QUEUE_DEPTH, "execution.max_io_queue_depth", 128, 1, 256)},
-    {SIZE(EXECUTION_MAX_IO_THREADS, "execution.max_io_threads", ENGINE_THREADS, 0, 128), .stock = 4},
+    {SIZE(EXECUTION_MAX_IO_THREADS, "execution.max_io_threads", ENGINE_THREADS, 0, 128), .vendor_default = 4},
     {SIZE(EXECUTION_MIN_IO_THRESHOLD_SIZE_KB, "execution.min_io_threshold_size_kb",
-          ENGINE_THREAD_SHARE / KIB, 4, UINT32_MAX), .stock = 8192},
+          ENGINE_BYTES_PER_THREAD / KIB, 4, UINT32_MAX), .vendor_default = 8192},
     {SIZE(EXECUTION_MAX_REQUEST_PARALLELISM, "execution.max_request_parallelism", ENGINE_THREADS, 0, 128),
-     .stock = 4},
+     .vendor_default = 4},
     {SIZE(PROPERTIES_MAX_DIRECT_IO_SIZE_KB, "properties.max_direct_io_size_kb",
-          ENGINE_PIECE_LIMIT / KIB, 64, 16384)},
+          ENGINE_CHUNK_LIMIT / KIB, 64, 16384)},
     {SIZE(PROPERTIES_MAX_DEVICE_CACHE_SIZE_KB, "properties.max_device_cache_size_kb",
           ENGINE_PINNED_LIMIT / KIB, 0, MOST_KIB), .variable = "CUFILE_MAX_DEVICE_CACHE_SIZE"},
     {SIZE(PROPERTIES_PER_BUFFER_CACHE_SIZE_KB, "properties.per_buffer_cache_size_kb", 1024, 64, 16384),
@@ -161,8 +161,8 @@ engine_limits settings_engine_limits(const settings *values) {
     bool is_parallel = values->flags[CUFILE_PARAM_EXECUTION_PARALLEL_IO];
     return (engine_limits){
         .threads = is_parallel ? max_size(sizes[CUFILE_PARAM_EXECUTION_MAX_REQUEST_PARALLELISM], 1) : 1,
-        .thread_share = sizes[CUFILE_PARAM_EXECUTION_MIN_IO_THRESHOLD_SIZE_KB] * KIB,
-        .piece_limit = sizes[CUFILE_PARAM_PROPERTIES_MAX_DIRECT_IO_SIZE_KB] * KIB,
+        .bytes_per_thread = sizes[CUFILE_PARAM_EXECUTION_MIN_IO_THRESHOLD_SIZE_KB] * KIB,
+        .chunk_limit = sizes[CUFILE_PARAM_PROPERTIES_MAX_DIRECT_IO_SIZE_KB] * KIB,
         .pinned_limit = sizes[CUFILE_PARAM_PROPERTIES_MAX_DEVICE_CACHE_SIZE_KB] * KIB,
     };
 }

@@ -17,7 +17,7 @@ typedef struct {
     int parameter; /* in the enum of its kind */
     const char *key, *alias, *variable;
     size_t initial, least, most;
-    size_t stock; /* what NVIDIA's packages put in /etc/cufile.json, where that would slow this engine */
+    size_t vendor_default; /* the value in NVIDIA's stock /etc/cufile.json, if it would slow this engine */
 } setting;
 
 typedef struct {
@@ -30,7 +30,7 @@ typedef struct {
     char strings[CUFILE_PARAM_LOG_DIR + 1][PATH_MAX];
     setting_array arrays[CUFILE_PARAM_GPU_BOUNCE_BUFFER_SLAB_COUNT + 1];
     CUfileP2PFlags_t p2p_flags[CU_FILE_MAX_TARGET_TYPES];
-    uint64_t given; /* a bit for each row that has been put */
+    uint64_t given; /* a bit for each row that has been given a value */
 } settings;
 
 /* Each gives null if there is no such row. */
@@ -45,12 +45,12 @@ cupric_status settings_put_number(settings *values, const setting *row, size_t n
 cupric_status settings_put_string(settings *values, const setting *row, const char *text);
 cupric_status settings_put_array(settings *values, const setting *row, const size_t *items, size_t length);
 
-/* Copies the values that were put into `over`. */
+/* Copies into `values` the settings that were given a value in `over`. */
 void settings_overlay(settings *values, const settings *over);
 
 engine_limits settings_engine_limits(const settings *values);
 
-/* settings_sources.c. Each puts what it finds. */
+/* settings_sources.c. Each stores the settings that it finds, and leaves the rest. */
 
 cupric_status settings_read_file(settings *values);
 cupric_status settings_read_environment(settings *values);

@@ -95,7 +95,7 @@ static bool is_section(const char *key) {
     return false;
 }
 
-/* After an item. The last may have a comma too. */
+/* Skips the comma after an item. A trailing comma is allowed. */
 static cupric_status pass_comma(json_reader *json, char closer) {
     if (json->kind == ',')
         return json_advance(json);
@@ -134,7 +134,8 @@ static cupric_status read_setting(parser *parser, const setting *row) {
 
 static cupric_status read_value(parser *parser, const char *key);
 
-/* `parent` is the object's dotted key: empty at the top, and null where nothing is a setting. */
+/* `parent` is the enclosing object's dotted key. It is empty at the top level, and null inside a value that
+ * is being skipped. */
 static cupric_status read_member(parser *parser, const char *parent) {
     json_reader *json = &parser->json;
     char key[128] = "";
@@ -195,10 +196,12 @@ static cupric_status read_document(parser *parser) {
     return json->kind == JSON_END ? check_slab_pairs(parser) : fail_expecting(json, "the end of the file");
 }
 
-static void forget_stock_values(settings *values) {
+/* Nobody chose the values in the file that NVIDIA's packages install, so those that would slow the engine are
+ * not taken. */
+static void ignore_vendor_defaults(settings *values) {
     const setting *row;
     for (size_t i = 0; (row = setting_at(i)); i++)
-        if (row->stock && values->sizes[row->parameter] == row->stock)
+        if (row->vendor_default && values->sizes[row->parameter] == row->vendor_default)
             settings_put_number(values, row, row->initial);
 }
 
@@ -214,6 +217,6 @@ cupric_status settings_read_file(settings *values) {
         status = CUPRIC_OK;
     json_close(&parser.json);
     if (!chosen)
-        forget_stock_values(values);
+        ignore_vendor_defaults(values);
     return status;
 }

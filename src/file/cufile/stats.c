@@ -1,5 +1,6 @@
 #include "file/cufile/stats.h"
 
+#include "base/clock.h"
 #include "file/cufile/session.h"
 #include "loader/calls.h"
 
@@ -23,7 +24,7 @@ static bool collects(size_t wanted_level) {
 
 static void reset(void) {
     memset(&counts, 0, sizeof counts);
-    counting_since = session_now();
+    counting_since = clock_now();
 }
 
 void stats_begin_session(void) {
@@ -46,14 +47,14 @@ void stats_count_at(size_t offset, bool is_ok) {
         add((CUfileOpCounter_t *)((char *)basic + offset), is_ok, 1);
 }
 
-static CUfilePerGpuStats_t *gpu_of(const memory_place *place) {
-    bool has_row = place->is_device && (size_t)place->device < COUNT_OF(counts.per_gpu_stats);
-    return has_row && collects(3) ? &counts.per_gpu_stats[place->device] : NULL;
+static CUfilePerGpuStats_t *gpu_of(const memory_info *memory) {
+    bool has_row = memory->is_device && (size_t)memory->device < COUNT_OF(counts.per_gpu_stats);
+    return has_row && collects(3) ? &counts.per_gpu_stats[memory->device] : NULL;
 }
 
-void stats_buffer_added(const memory_place *place, size_t length, bool is_ok) {
+void stats_buffer_added(const memory_info *memory, size_t length, bool is_ok) {
     STATS_COUNT(buf_register_ops, is_ok);
-    CUfilePerGpuStats_t *gpu = gpu_of(place);
+    CUfilePerGpuStats_t *gpu = gpu_of(memory);
     if (gpu) {
         gpu->n_mmap++;
         (*(is_ok ? &gpu->n_mmap_ok : &gpu->n_mmap_err))++;
@@ -61,16 +62,15 @@ void stats_buffer_added(const memory_place *place, size_t length, bool is_ok) {
     }
 }
 
-void stats_buffer_removed(const memory_place *place, size_t length) {
-    CUfilePerGpuStats_t *gpu = gpu_of(place);
+void stats_buffer_removed(const memory_info *memory, size_t length) {
+    CUfilePerGpuStats_t *gpu = gpu_of(memory);
     if (gpu) {
         gpu->n_mmap_free++;
         gpu->reg_bytes -= min_size(length, gpu->reg_bytes); /* it may have been registered before a reset */
     }
 }
 
-/* The first bin is for sizes under 4 KiB, and each of the others begins at twice the size of the one before.
- */
+/* The first bin is for sizes under 4 KiB. Each of the others begins at twice the size of the one before. */
 static size_t bin_of(size_t size) {
     size_t bin = 0;
     for (size /= 4 * KIB; size && bin + 1 < COUNT_OF(counts.detailed.read_size_kb_hist); size /= 2)
@@ -84,7 +84,7 @@ static void count_in_detail(const io_request *request) {
     if (collects(2) && !request->failure)
         (is_write ? counts.detailed.write_size_kb_hist
                   : counts.detailed.read_size_kb_hist)[bin_of(request->done)]++;
-    CUfilePerGpuStats_t *gpu = gpu_of(&request->place);
+    CUfilePerGpuStats_t *gpu = gpu_of(&request->memory);
     if (!gpu)
         return;
 #define EITHER(read, write) (*(is_write ? &gpu->write : &gpu->read))
@@ -167,7 +167,7 @@ static void derive_basic(CUfileStatsLevel1_t *s) {
                  &s->batch_submit_ops_per_sec);
     derive_times(s->batch_complete_ops.ok, &s->batch_completion_lat_sum_us, &s->batch_completion_lat_avg_us,
                  &s->batch_complete_ops_per_sec);
-    /* Every entry takes the one path that there is. */
+    /* cuFile counts the entries that take its POSIX path separately. Here all of them do. */
     s->batch_total_submit_ops = s->batch_submit_ops;
     s->batch_posix_enqueued_ops = s->batch_enqueued_ops;
     s->batch_posix_processed_ops = s->batch_processed_ops;
@@ -194,12 +194,13 @@ static CUfileError_t report(size_t wanted_level, void *stats, size_t size) {
     memcpy(&derived, &counts, sizeof derived);
     derive_basic(&derived.detailed.basic);
     for (size_t i = 0; i < COUNT_OF(derived.per_gpu_stats); i++)
-        derive_gpu(&derived.per_gpu_stats[i], session_now() - counting_since + 1);
+        derive_gpu(&derived.per_gpu_stats[i], clock_now() - counting_since + 1);
     memcpy(stats, &derived, size);
     return SUCCESS;
 }
 
-/* Needs no context. Without a driver in the process there are none. */
+/* Fills in the number of GPUs and their UUIDs, which needs no context. Without a driver in the process there
+ * are no GPUs. */
 static void identify_gpus(CUfileStatsLevel3_t *stats) {
     int count;
     if (!loader_driver_is_present() || call_cuDeviceGetCount(&count) != CUPRIC_OK)

@@ -11,13 +11,13 @@ bool stats_are_on(void);
 #define STATS_COUNT(counter, is_ok) stats_count_at(offsetof(CUfileStatsLevel1_t, counter), is_ok)
 void stats_count_at(size_t offset, bool is_ok);
 
-void stats_buffer_added(const memory_place *place, size_t length, bool is_ok);
-void stats_buffer_removed(const memory_place *place, size_t length);
+void stats_buffer_added(const memory_info *memory, size_t length, bool is_ok);
+void stats_buffer_removed(const memory_info *memory, size_t length);
 
-/* A blocking or stream-ordered one. */
+/* Counts a blocking or stream-ordered transfer. */
 void stats_transfer(const io_request *request);
 
-/* With no entries for a submission that was refused. */
+/* `entries` is 0 for a submission that was refused. */
 void stats_batch_submitted(size_t entries, uint64_t nanoseconds);
 void stats_batch_entry(const io_request *request);
 void stats_batch_completed(uint64_t nanoseconds);

@@ -9,14 +9,14 @@
 #include <stdlib.h>
 
 typedef struct {
-    io_request request; /* holds the arguments' values at submission until they are bound */
+    io_request request; /* has the values from submission until bind_arguments updates them */
     const size_t *size;
     const off_t *file_offset, *base_offset;
     ssize_t *result;
-    unsigned fixed; /* the stream's flags */
+    unsigned fixed; /* the CU_FILE_STREAM_FIXED_ flags that the stream was registered with */
 } stream_request;
 
-/* At the request's place in the stream */
+/* When the stream reaches the request */
 
 static bool bind_arguments(stream_request *self) {
     transfer *transfer = &self->request.transfer;
@@ -34,10 +34,10 @@ static bool bind_arguments(stream_request *self) {
     return !self->request.failure;
 }
 
-static void run(void *argument, carrier *carrier) {
+static void run(void *argument, copy_backend *backend) {
     stream_request *self = argument;
     if (bind_arguments(self))
-        io_run(&self->request, carrier);
+        io_run(&self->request, backend);
 }
 
 static ssize_t outcome_of(const io_request *request) {
@@ -62,7 +62,8 @@ static void finish(void *argument, cupric_status status) {
     retire(self);
     /* A wait on a failed stream returns without waiting for us, so the result's storage may be gone. */
     if (status != CUPRIC_DRIVER_ERROR)
-        __atomic_store_n(self->result, outcome_of(&self->request), __ATOMIC_RELEASE); /* some poll it */
+        __atomic_store_n(self->result, outcome_of(&self->request),
+                         __ATOMIC_RELEASE); /* a program may poll it */
     free(self);
 }
 
@@ -76,7 +77,7 @@ static CUfileError_t refuse_if_capturing(CUstream stream) {
     return SUCCESS;
 }
 
-/* The one to make current for calls on the stream, which may be a green one. */
+/* Finds the context to make current for calls on the stream. It may be a green one. */
 static CUfileError_t find_context(CUstream stream, CUcontext *context) {
     if (!loader_driver_is_present())
         return REFUSE(CU_FILE_INVALID_VALUE, "%p is no stream: the process has no CUDA driver",
@@ -84,12 +85,13 @@ static CUfileError_t find_context(CUstream stream, CUcontext *context) {
     return result_of(call_cuStreamGetCtx(stream, context));
 }
 
-/* A kernel in the current context does the copying, and a fault in it would end the whole context. */
-static CUfileError_t check_reach(const io_request *request, CUcontext context, CUdevice device) {
-    const memory_place *place = &request->place;
-    if (!place->is_device || place->is_managed || place->is_virtual)
+/* The copy kernel runs in the stream's context, and a fault in it would end all work there. So this first
+ * checks that the context can access the memory. */
+static CUfileError_t check_kernel_access(const io_request *request, CUcontext context, CUdevice device) {
+    const memory_info *memory = &request->memory;
+    if (!memory->is_device || memory->is_managed || memory->is_virtual)
         return SUCCESS;
-    if (place->context && place->context != context && place->device == device)
+    if (memory->context && memory->context != context && memory->device == device)
         return REFUSE(CU_FILE_CUDA_CONTEXT_MISMATCH, "the buffer belongs to another context than the stream");
     CUdeviceptr mapped;
     if (call_cuPointerGetAttribute(&mapped, CU_POINTER_ATTRIBUTE_DEVICE_POINTER, request->transfer.base) !=
@@ -99,15 +101,17 @@ static CUfileError_t check_reach(const io_request *request, CUcontext context, C
     return SUCCESS;
 }
 
-/* The driver cannot be asked once the transfer has begun, so this covers every offset that it may get. */
+/* The driver cannot be called once the stream has reached the transfer, and the buffer offset may not be
+ * known until then. So this measures the memory for every offset that is possible. */
 static void locate_for(CUdevice device, stream_request *self) {
     io_request *request = &self->request;
     const transfer *transfer = &request->transfer;
     size_t size = request->registered ? request->registered : SIZE_MAX;
     if (self->fixed & CU_FILE_STREAM_FIXED_BUF_OFFSET)
         size = transfer->size;
-    memory_locate(transfer->base, &request->place);
-    memory_measure(&request->place, transfer->base, transfer->base_offset, size, !transfer->is_write, device);
+    memory_locate(transfer->base, &request->memory);
+    memory_measure(&request->memory, transfer->base, transfer->base_offset, size, !transfer->is_write,
+                   device);
 }
 
 static CUfileError_t queue_in_current_context(CUstream stream, stream_request *self) {
@@ -118,15 +122,15 @@ static CUfileError_t queue_in_current_context(CUstream stream, stream_request *s
     TRY_CUFILE(result_of(memory_context_of(stream, &context)));
     TRY_CUFILE(result_of(call_cuCtxGetDevice(&device)));
     locate_for(device, self);
-    TRY_CUFILE(check_reach(request, context, device));
-    relay_work work = {run, finish, self, .threads = 1};
-    if (request->place.is_device) {
+    TRY_CUFILE(check_kernel_access(request, context, device));
+    stream_work work = {.run = run, .finish = finish, .argument = self, .threads = 1};
+    if (request->memory.is_device) {
         transfer longest = request->transfer;
-        longest.size = min_size(longest.size, request->place.available);
+        longest.size = min_size(longest.size, request->memory.available);
         work.threads = engine_threads_for(&longest);
-        work.most_copies = engine_most_pieces(&longest, RELAY_PIECE);
+        work.most_copies = engine_most_chunks(&longest, KERNEL_CHUNK);
     }
-    return result_of(relay_queue(context, stream, &work));
+    return result_of(stream_work_queue(context, stream, &work));
 }
 
 static void stop_waiting(void) {
@@ -135,7 +139,8 @@ static void stop_waiting(void) {
     session_unlock();
 }
 
-/* Streams stop when the driver's own exit handler runs, which is after this one, since that is the older. */
+/* Streams stop for good when the driver's exit handler runs, so a cuFileHandleDeregister after that must not
+ * wait for them. The driver registered its handler before this one, so this one runs first. */
 static void watch_exit(void) {
     atexit(stop_waiting);
 }
@@ -171,7 +176,7 @@ static CUfileError_t wait_for(CUstream stream) {
 static CUfileError_t run_now(stream_request *self) {
     TRY_CUFILE(wait_for(NULL));
     if (bind_arguments(self)) {
-        engine_locate(&self->request.transfer, &self->request.place);
+        engine_locate(&self->request.transfer, &self->request.memory);
         io_run(&self->request, NULL);
     }
     finish(self, CUPRIC_OK);
@@ -182,18 +187,18 @@ static CUfileError_t check_pointers(CUfileHandle_t fh, const stream_request *giv
     const struct {
         const void *address;
         const char *name;
-    } slots[] = {{given->size, "size"},
-                 {given->file_offset, "file offset"},
-                 {given->base_offset, "buffer offset"},
-                 {given->result, "result"}};
+    } pointers[] = {{given->size, "size"},
+                    {given->file_offset, "file offset"},
+                    {given->base_offset, "buffer offset"},
+                    {given->result, "result"}};
     if (!fh || !given->request.transfer.base)
         return REFUSE(CU_FILE_INVALID_VALUE, "the %s is null", fh ? "buffer" : "file handle");
-    for (size_t i = 0; i < COUNT_OF(slots); i++) {
-        memory_place place;
-        memory_locate((uintptr_t)slots[i].address, &place);
-        if (!slots[i].address || (place.is_device && !place.is_managed))
-            return REFUSE(CU_FILE_INVALID_VALUE, "the pointer to the %s is %s", slots[i].name,
-                          slots[i].address ? "to device memory, not host memory" : "null");
+    for (size_t i = 0; i < COUNT_OF(pointers); i++) {
+        memory_info memory;
+        memory_locate((uintptr_t)pointers[i].address, &memory);
+        if (!pointers[i].address || (memory.is_device && !memory.is_managed))
+            return REFUSE(CU_FILE_INVALID_VALUE, "the pointer to the %s is %s", pointers[i].name,
+                          pointers[i].address ? "to device memory, not host memory" : "null");
     }
     return SUCCESS;
 }
@@ -202,7 +207,8 @@ static CUfileError_t admit(CUfileHandle_t fh, CUstream stream, stream_request *s
     transfer *transfer = &self->request.transfer;
     self->fixed = registry_stream_flags(stream);
     transfer->size = *self->size;
-    /* The others may be for earlier work in the stream to write, so they are not even looked at. */
+    /* An offset that is not fixed may still be written by earlier work in the stream, so it is not read
+     * now. */
     if (self->fixed & CU_FILE_STREAM_FIXED_FILE_OFFSET)
         transfer->offset = *self->file_offset;
     if (self->fixed & CU_FILE_STREAM_FIXED_BUF_OFFSET)
@@ -210,18 +216,26 @@ static CUfileError_t admit(CUfileHandle_t fh, CUstream stream, stream_request *s
     return (CUfileError_t){(CUfileOpError)io_admit(&self->request, fh), CUDA_SUCCESS};
 }
 
+/* Runs or queues a copy of the request, which `finish` frees. */
+static CUfileError_t start(CUstream stream, const stream_request *given) {
+    stream_request *self = malloc(sizeof *self);
+    if (!self)
+        return result_of(FAIL_NO_MEMORY());
+    *self = *given;
+    CUfileError_t result = stream ? queue(stream, self) : run_now(self);
+    if (!succeeded(result))
+        free(self);
+    return result;
+}
+
 static CUfileError_t submit(CUfileHandle_t fh, CUstream stream, stream_request given) {
     TRY_CUFILE(session_open_implicitly());
     TRY_CUFILE(check_pointers(fh, &given));
     TRY_CUFILE(LOCKED(admit(fh, stream, &given)));
-    stream_request *self = malloc(sizeof *self);
-    if (self)
-        *self = given;
-    CUfileError_t result = !self ? result_of(FAIL_NO_MEMORY()) : stream ? queue(stream, self) : run_now(self);
+    CUfileError_t result = start(stream, &given);
     if (!succeeded(result)) {
         given.request.failure = (int)result.err;
         retire(&given);
-        free(self);
     }
     return result;
 }
@@ -247,7 +261,7 @@ CUfileError_t cupric__cuFileWriteAsync(CUfileHandle_t fh, void *bufPtr_base, siz
 static CUfileError_t prepare(CUstream stream) {
     CUcontext context;
     TRY_CUFILE(result_of(memory_context_of(stream, &context)));
-    return result_of(relay_prepare(context));
+    return result_of(stream_work_prepare(context));
 }
 
 CUfileError_t cupric__cuFileStreamRegister(CUstream stream, unsigned flags) {
@@ -257,7 +271,7 @@ CUfileError_t cupric__cuFileStreamRegister(CUstream stream, unsigned flags) {
     return LOCKED(registry_add_stream(stream, flags));
 }
 
-/* The registration goes even if the stream has failed. */
+/* The stream is deregistered even if it has failed. */
 CUfileError_t cupric__cuFileStreamDeregister(CUstream stream) {
     TRY_CUFILE(LOCKED(registry_remove_stream(stream)));
     return wait_for(stream);

@@ -15,7 +15,8 @@
 
 #define BOUNCE_SIZE MIB
 
-/* What Linux 6.1 added to statx. The headers that this is built with may be older than the kernel. */
+/* Linux 6.1 added the alignments of direct I/O to statx. These are the mask's bit and the fields' offset,
+ * spelt out because the headers that we are built with may be older than the running kernel. */
 enum { STATX_DIRECT_ALIGNMENT = 0x2000, DIRECT_ALIGNMENT_OFFSET = 0x98 };
 
 static cupric_status inspect_direct(descriptor *file) {
@@ -50,7 +51,13 @@ cupric_status descriptor_inspect(const file_ref *ref, bool is_write, descriptor 
 
 /* Each step moves at least one byte, unless it fails or meets the end of the file. */
 
-/* A callback reports a failure as -1 with errno set, or as a negated errno value. */
+/* A callback reports a failure as -1 with errno set, or as a negated errno value. EIO stands for the rest. */
+static int callback_errno(ssize_t count) {
+    if (count == -1 && errno)
+        return errno;
+    return count < -1 && count > -INT_MAX ? (int)-count : EIO;
+}
+
 static cupric_status callback_step(const file_ref *file, bool is_write, char *memory, size_t size,
                                    off_t offset, size_t *moved) {
     static const cufileRDMAInfo_t no_rdma = {.desc_str = ""};
@@ -61,7 +68,7 @@ static cupric_status callback_step(const file_ref *file, bool is_write, char *me
         errno = 0;
         count = is_write ? file->write(file->object, memory, size, offset, &no_rdma)
                          : file->read(file->object, memory, size, offset, &no_rdma);
-        code = count < -1 && count > -INT_MAX ? (int)-count : count == -1 && errno ? errno : EIO;
+        code = callback_errno(count);
     } while (code == EINTR);
     if (count < 0)
         return FAIL_SYSTEM(code, "the file's %s callback failed at offset %lld", name, (long long)offset);
@@ -82,30 +89,32 @@ static char *bounce_allocate(descriptor file, size_t span) {
 
 static cupric_status direct_read_step(descriptor file, char *memory, size_t size, off_t offset,
                                       size_t *moved) {
-    size_t skew = (size_t)offset % file.block;
-    bool is_congruent = ((uintptr_t)memory - skew) % file.memory_alignment == 0;
-    /* A direct read that meets the end of the file may zero the rest of its buffer, so that one is bounced.
-     */
+    size_t offset_in_block = (size_t)offset % file.block;
+    bool is_congruent = ((uintptr_t)memory - offset_in_block) % file.memory_alignment == 0;
+    /* A direct read that meets the end of the file may zero the rest of its buffer, so the last block goes
+     * through a bounce buffer. */
     size_t inside = offset < file.end ? min_size(size, (size_t)(file.end - offset)) : 0;
-    if (is_congruent && skew == 0 && inside >= file.block)
+    if (is_congruent && offset_in_block == 0 && inside >= file.block)
         return read_step(file.fd, memory, inside - inside % file.block, offset, moved);
 
-    size_t span = is_congruent ? file.block : bounce_span(file, round_up(skew + size, file.block)), got = 0;
+    size_t span = is_congruent ? file.block : bounce_span(file, round_up(offset_in_block + size, file.block)),
+           got = 0;
     char *bounce = bounce_allocate(file, span);
     if (!bounce)
         return FAIL_NO_MEMORY();
-    cupric_status status = read_step(file.fd, bounce, span, offset - (off_t)skew, &got);
-    *moved = got > skew ? min_size(got - skew, size) : 0;
-    memcpy(memory, bounce + skew, *moved);
+    cupric_status status = read_step(file.fd, bounce, span, offset - (off_t)offset_in_block, &got);
+    *moved = got > offset_in_block ? min_size(got - offset_in_block, size) : 0;
+    memcpy(memory, bounce + offset_in_block, *moved);
     free(bounce);
     return status;
 }
 
 static cupric_status direct_write_step(descriptor file, const char *memory, size_t size, off_t offset,
                                        size_t *moved) {
-    size_t skew = (size_t)offset % file.block, whole = size - size % file.block;
-    if (skew || !whole)
-        return partial_block_write(file.fd, memory, min_size(size, file.block - skew), offset, moved);
+    size_t offset_in_block = (size_t)offset % file.block, whole = size - size % file.block;
+    if (offset_in_block || !whole)
+        return partial_block_write(file.fd, memory, min_size(size, file.block - offset_in_block), offset,
+                                   moved);
     if ((uintptr_t)memory % file.memory_alignment == 0)
         return write_step(file.fd, memory, whole, offset, moved);
 

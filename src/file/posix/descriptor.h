@@ -6,11 +6,11 @@
 
 #include <cupric/status.h>
 
-/* The least alignment that O_DIRECT is given, whatever the file allows. Its blocks then share no page with
- * the parts of blocks, which go through the cache. */
+/* The least alignment that we use with O_DIRECT, even if the file allows less. Partial blocks are written
+ * through the page cache, and this keeps them from sharing a page with a block that is written directly. */
 #define DIRECT_BLOCK ((size_t)4096)
 
-/* A descriptor, or a user-space file system's file. That has a callback for one direction or both. */
+/* A descriptor, or a file of a user-space file system, which has a callback for one direction or both. */
 typedef struct {
     int fd;
     void *object;
@@ -20,9 +20,9 @@ typedef struct {
 
 typedef struct {
     int fd;
-    const file_ref *callbacks; /* null unless one serves the direction that was inspected */
+    const file_ref *callbacks; /* null unless the file has a callback for the transfer's direction */
     bool is_direct;
-    off_t end;               /* of a direct file, when it was inspected */
+    off_t end;               /* the size of an O_DIRECT file when it was inspected */
     size_t block;            /* what direct offsets and lengths must be multiples of */
     size_t memory_alignment; /* likewise for addresses */
 } descriptor;

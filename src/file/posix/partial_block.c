@@ -1,7 +1,12 @@
-/* Rewriting the whole block would race with other writers, so the file is opened a second time, buffered.
- * Closing any descriptor drops the record locks that its table holds on the file, so this happens on a thread
- * with a descriptor table of its own. That table starts empty: a copy of the program's would keep its pipes
- * open, and its flock locks held, after the program had closed them. */
+/* Reading and rewriting the whole block would race with other writers, so the file is opened a second time,
+ * without O_DIRECT.
+ *
+ * Closing any descriptor of a file drops the POSIX record locks that were taken on it through the same
+ * descriptor table. So the second open is made on a thread with a table of its own. That table starts empty:
+ * a copy of the program's would keep its pipes open, and its flock locks held, after the program had closed
+ * them.
+ *
+ * The thread cannot come from base/runner.h, because with that table it is of no use for other work. */
 #include "file/posix/partial_block.h"
 
 #include "base/error.h"
@@ -29,8 +34,9 @@ typedef struct {
     saved_error error;
 } partial_block;
 
-/* Whatever watches the C library's calls, as ThreadSanitizer does, takes a number to mean one file in the
- * whole process. So this thread opens and closes its descriptors through `syscall`. */
+/* Tools that intercept the C library, such as ThreadSanitizer, assume that a descriptor's number means the
+ * same file in every thread. So this thread opens and closes its descriptors through `syscall`, which they do
+ * not see. */
 static bool close_every_descriptor(void) {
     long folder = syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/fd", O_RDONLY | O_DIRECTORY);
     if (folder < 0)
@@ -57,17 +63,17 @@ static bool take_empty_descriptor_table(void) {
     return unshare(CLONE_FILES) == 0 && close_every_descriptor();
 }
 
-static cupric_status write_through_twin(partial_block *block) {
-    long twin = take_empty_descriptor_table()
-                    ? TEMP_FAILURE_RETRY(syscall(SYS_openat, AT_FDCWD, block->path, block->flags))
-                    : -1;
-    /* The watchers know the file by the caller's number. The table goes with the thread, so a failure leaves
-     * nothing open. */
-    if (twin < 0 || (twin != block->fd && syscall(SYS_dup3, twin, block->fd, 0) < 0))
+static cupric_status reopen_and_write(partial_block *block) {
+    long reopened = take_empty_descriptor_table()
+                        ? TEMP_FAILURE_RETRY(syscall(SYS_openat, AT_FDCWD, block->path, block->flags))
+                        : -1;
+    /* Those tools do see the write, so it uses the number by which they know the file: the caller's. The
+     * table is destroyed when the thread ends, so a failure leaves nothing open. */
+    if (reopened < 0 || (reopened != block->fd && syscall(SYS_dup3, reopened, block->fd, 0) < 0))
         return FAIL_SYSTEM(errno, CANNOT_REOPEN);
     TRY(write_step(block->fd, block->memory, block->size, block->offset, &block->moved));
     /* A network file system may report a failed write only now. */
-    if ((syscall(SYS_close, block->fd) < 0 || (twin != block->fd && syscall(SYS_close, twin) < 0)) &&
+    if ((syscall(SYS_close, block->fd) < 0 || (reopened != block->fd && syscall(SYS_close, reopened) < 0)) &&
         errno != EINTR)
         return FAIL_SYSTEM(errno, "cannot write at offset %lld", (long long)block->offset);
     return CUPRIC_OK;
@@ -75,7 +81,7 @@ static cupric_status write_through_twin(partial_block *block) {
 
 static void *run(void *argument) {
     partial_block *block = argument;
-    block->status = write_through_twin(block);
+    block->status = reopen_and_write(block);
     block->error = error_save();
     return NULL;
 }

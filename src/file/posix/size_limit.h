@@ -1,14 +1,14 @@
-/* Reaching the file-size limit also raises SIGXFSZ, which by default would end the process. Whatever can make
- * a file longer goes between these two calls, which leave errno alone. */
+/* A write that reaches the file-size limit raises SIGXFSZ, which by default ends the process. Put any call
+ * that can make a file longer between these two, so that it only fails with EFBIG. Both keep errno. */
 #ifndef CUPRIC_FILE_POSIX_SIZE_LIMIT_H
 #define CUPRIC_FILE_POSIX_SIZE_LIMIT_H
 
 #include <stdbool.h>
 
-/* Gives whether the thread had blocked the signal already. */
+/* Blocks the signal, and gives whether the thread had blocked it already. */
 bool size_limit_mute(void);
 
-/* Discards the signal, which only a failure can have raised. */
+/* Discards the signal that a failed call may have raised, and unblocks it. */
 void size_limit_unmute(bool was_muted, bool has_failed);
 
 #endif

@@ -16,7 +16,7 @@ struct write_behind {
     off_t flushed;
     pthread_t thread;
 
-    pthread_mutex_t lock; /* for the rest */
+    pthread_mutex_t lock; /* guards the members below */
     pthread_cond_t advanced;
     off_t written;
     bool is_over;
@@ -31,7 +31,9 @@ static bool wait_for_step(write_behind *self) {
     return has_step;
 }
 
-/* This blocks whenever the disk's queue is full, which is why the writer does not do it. */
+/* sync_file_range blocks whenever the disk's queue is full, so it runs on another thread than the writer's.
+ * That thread ends with the write. One from base/runner.h would stay, and leave a program that only saves
+ * files multithreaded, for which Python warns at each fork. */
 static void *flush(void *argument) {
     write_behind *self = argument;
     while (wait_for_step(self) &&
@@ -40,7 +42,7 @@ static void *flush(void *argument) {
     return NULL;
 }
 
-/* Elsewhere, reserving blocks can do harm: btrfs, for one, does not compress them. */
+/* On other file systems, reserving blocks can do harm: btrfs, for one, does not compress them. */
 static bool reserves_blocks_well(int fd) {
     struct statfs system;
     return fstatfs(fd, &system) == 0 &&
@@ -72,8 +74,9 @@ static void tell_thread(write_behind *self, off_t written, bool is_over) {
     pthread_mutex_unlock(&self->lock);
 }
 
-/* If flushing had to find the blocks, it would hold a lock that halves the writer's speed. Only those
- * that are about to be written are reserved, so that a write which stops leaves none behind. */
+/* This also reserves the chunk's blocks. Otherwise the flush would allocate them, under a lock that halves
+ * the writer's speed. It reserves one chunk at a time, so that a write that stops early leaves no unused
+ * blocks. */
 void write_behind_announce(write_behind *self, off_t offset, size_t size) {
     if (!self)
         return;

@@ -11,7 +11,7 @@ typedef struct write_behind write_behind;
 /* Null for a write that would not gain. The other functions accept that. */
 write_behind *write_behind_create(descriptor file, off_t offset, size_t size);
 
-/* Call it before writing each piece, in order. */
+/* Call it before writing each chunk, in order. */
 void write_behind_announce(write_behind *flusher, off_t offset, size_t size);
 
 void write_behind_destroy(write_behind *flusher);

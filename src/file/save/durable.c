@@ -22,7 +22,8 @@ cupric_status durable_file(int fd, interruption *interruption) {
 
 cupric_status durable_folder(int at, const char *path) {
     int folder = (int)TEMP_FAILURE_RETRY(openat(at, path, O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    /* A folder that we may not list, or that has moved, can only be flushed with everything else. */
+    /* A folder that we may not read, or that has been moved, cannot be opened. Only a sync of everything can
+     * flush it. */
     if (folder < 0 && (errno == EACCES || errno == ENOENT)) {
         sync();
         return CUPRIC_OK;

@@ -1,4 +1,4 @@
-/* Waiting for the disk. */
+/* Making files and their names survive a power cut. */
 #ifndef CUPRIC_FILE_SAVE_DURABLE_H
 #define CUPRIC_FILE_SAVE_DURABLE_H
 
@@ -7,9 +7,10 @@
 /* Starts sending all of a file to the disk, which blocks only while the disk's queue is full. */
 cupric_status durable_begin(int fd, interruption *interruption);
 
+/* Waits until a file's contents are on the disk. */
 cupric_status durable_file(int fd, interruption *interruption);
 
-/* For the names in a folder, whose path is taken as by openat. */
+/* Waits until a folder's entries are on the disk. `at` and `path` are as for openat. */
 cupric_status durable_folder(int at, const char *path);
 
 #endif

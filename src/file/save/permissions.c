@@ -12,21 +12,23 @@
 
 #define ACL "system.posix_acl_access"
 
-/* Takes a system call's result. EINVAL is for an ID that the user namespace does not map. */
+/* Takes a system call's result, and counts "not permitted" and "not supported" as success. EINVAL comes from
+ * an ID that the user namespace does not map. */
 static cupric_status unless_refused(ssize_t result, const char *what) {
     bool is_fine = result >= 0 || errno == EPERM || errno == EACCES || errno == EINVAL || errno == ENOTSUP ||
                    errno == ENOSYS || errno == ENODATA || errno == ENOENT;
     return is_fine ? CUPRIC_OK : FAIL_SYSTEM(errno, "cannot keep its %s", what);
 }
 
-/* These vouch for the old contents, so Linux drops or recomputes them at a write. */
+/* These attributes are valid only for the old contents. Linux too drops or recomputes them at a write. */
 static bool describes_contents(const char *name) {
     return strcmp(name, "security.capability") == 0 || strcmp(name, "security.ima") == 0 ||
            strcmp(name, "security.evm") == 0;
 }
 
 static cupric_status copy_attributes(const char *path, int fd, char *names, char *value, bool *lost_acl) {
-    /* The folder's default ACL may have let in people whom the old file kept out. */
+    /* The new file may have inherited the folder's default ACL, which could admit users that the old file did
+     * not. */
     TRY(unless_refused(fremovexattr(fd, ACL), ACL));
     ssize_t length = listxattr(path, names, XATTR_LIST_MAX);
     TRY(unless_refused(length, "extended attributes"));
@@ -42,7 +44,7 @@ static cupric_status copy_attributes(const char *path, int fd, char *names, char
     return CUPRIC_OK;
 }
 
-/* The owner goes last, since only an owner may be able to set the rest. */
+/* The owner is set last, because after that the process may no longer be allowed to set the rest. */
 cupric_status permissions_copy(const char *path, const struct stat *old, int fd) {
     int group_result = fchown(fd, (uid_t)-1, old->st_gid);
     TRY(unless_refused(group_result, "group"));
@@ -53,7 +55,8 @@ cupric_status permissions_copy(const char *path, const struct stat *old, int fd)
     free(scratch);
     TRY(status);
     mode_t mode = old->st_mode & ALLPERMS;
-    /* The group's bits would then let in other people than they did, who must gain nothing. */
+    /* Without the old group or ACL, the group's bits apply to different users than before. So they are cut
+     * down to what everybody may do. */
     if (group_result < 0 || lost_acl)
         mode &= ~(S_ISGID | (S_IRWXG & ~(mode << 3)));
     TRY(unless_refused(fchmod(fd, mode & ACCESSPERMS), "mode"));

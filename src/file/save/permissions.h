@@ -5,8 +5,9 @@
 #include <cupric/status.h>
 #include <sys/stat.h>
 
-/* Gives `fd` the mode, owner, group, ACL and other extended attributes of the file at `path`. Whichever the
- * process may not set, or the file system does not have, is left out, and lets nobody new in. */
+/* Gives `fd` the mode, owner, group, ACL and other extended attributes of the file at `path`. It skips any
+ * that the process may not set or the file system does not support, but in such a way that nobody gains
+ * access. */
 cupric_status permissions_copy(const char *path, const struct stat *old, int fd);
 
 #endif

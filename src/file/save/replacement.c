@@ -35,7 +35,8 @@ static int open_folder_of(const char *path) {
     return (int)TEMP_FAILURE_RETRY(open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
-/* Opens the folder in which the links end. The last may lead to a file that is yet to be made. */
+/* Follows symbolic links to their end, and opens the folder there. The last link may lead to a file that does
+ * not exist yet. */
 static cupric_status follow_links(replacement *self) {
     enum { MOST_LINKS = 40 }; /* as in Linux */
     for (int links = 0; links <= MOST_LINKS; links++) {
@@ -51,7 +52,8 @@ static cupric_status follow_links(replacement *self) {
         struct statfs system;
         if (fstatfs(self->folder, &system) < 0)
             return FAIL_SYSTEM(errno, "cannot examine its folder");
-        /* Whoever holds the descriptor would go on seeing the old file, which may not even have a name. */
+        /* A link in /proc, as behind /dev/fd/N, names a descriptor. Its holder would go on seeing the old
+         * file, which may not even have a name. */
         if (system.f_type == PROC_SUPER_MAGIC)
             return FAIL_WITH_CODE(CUPRIC_SYSTEM_ERROR, EOPNOTSUPP,
                                   "names an open descriptor, and no file can be made beside that. " IN_PLACE);
@@ -86,8 +88,9 @@ static descriptor_path path_of(int fd) {
     return path;
 }
 
-/* A file with no name goes when its process does, even by SIGKILL. Not every file system has those, and
- * giving one a name needs /proc. */
+/* Prefers an O_TMPFILE file, which has no name and so disappears with the process, even at a SIGKILL. It
+ * falls back on a temporary name where the file system lacks those, or /proc is missing, through which such a
+ * file is later linked. */
 static int create_beside(replacement *self, int access, mode_t mode) {
     int fd = (int)TEMP_FAILURE_RETRY(openat(self->folder, ".", access | O_TMPFILE | O_CLOEXEC, mode));
     if (fd >= 0 && faccessat(AT_FDCWD, path_of(fd).text, F_OK, 0) == 0)
@@ -108,7 +111,8 @@ static cupric_status fail_with_remedy(int code, const char *what) {
     return FAIL_WITH_CODE(CUPRIC_SYSTEM_ERROR, code, "%s. " IN_PLACE, cupric_error_message());
 }
 
-/* In a folder such as /tmp, the rename would be refused only after all the writing. */
+/* In a sticky folder such as /tmp, another user's file cannot be renamed over. This finds that out before all
+ * the writing, not after. */
 static bool is_protected_by_folder(const replacement *self, const struct stat *old) {
     struct stat folder;
     uid_t user = geteuid();
@@ -125,8 +129,9 @@ static cupric_status set_up(replacement *self, int access, int *fd) {
         return CUPRIC_OK;
     }
     self->has_old_file = true;
-    /* Renaming would need only the folder's permission. Opening the old file would copy all of it up in a
-     * container, and tell its watchers that it had been written. */
+    /* A rename needs no permission on the old file, but a read-only file must not be replaced, so this
+     * checks. It does not open the file to find out: overlayfs would copy all of it up, and inotify would
+     * report a write. */
     if (faccessat(self->folder, self->name, access == O_RDWR ? R_OK | W_OK : W_OK, AT_EACCESS) < 0)
         return FAIL_SYSTEM(errno, "may not be written");
     if (is_protected_by_folder(self, &old))
@@ -169,7 +174,8 @@ static bool link_as(const replacement *self, int fd, const char *name) {
     return linkat(AT_FDCWD, path_of(fd).text, self->folder, name, AT_SYMLINK_FOLLOW) == 0;
 }
 
-/* Linux cannot link over a name that exists, so only a file that replaces none gets its own at once. */
+/* Links the new file into its folder. linkat cannot replace a name, so only if there is no old file does it
+ * get its final name here. Otherwise it gets a temporary one, to be renamed. */
 static cupric_status give_a_name(replacement *self, int fd, bool *is_final) {
     *is_final = !*self->temporary && !self->has_old_file && link_as(self, fd, self->name);
     while (!*is_final && !*self->temporary) {
@@ -184,7 +190,7 @@ static cupric_status give_a_name(replacement *self, int fd, bool *is_final) {
 }
 
 static cupric_status rename_over_old(replacement *self) {
-    /* This is refused for a mount point, as a single file in a container is. */
+    /* This fails if the old file is a mount point, as a single file that is bound into a container is. */
     if (renameat(self->folder, self->temporary, self->folder, self->name) < 0)
         return fail_with_remedy(errno, "cannot be replaced safely, since no file can take its name");
     *self->temporary = '\0';
@@ -201,7 +207,8 @@ cupric_status replacement_commit(replacement *self, int fd, bool flushes_folder,
             unlinkat(self->folder, self->name, 0);
     }
     TRY(status);
-    /* Holding the old file moves its deletion out of the rename. */
+    /* Deleting a large file is slow. While this descriptor is open, the rename does not delete the old one;
+     * slow_close then does, and can be interrupted. */
     int old =
         interruption && !is_final ? openat(self->folder, self->name, O_PATH | O_NOFOLLOW | O_CLOEXEC) : -1;
     if (!is_final)

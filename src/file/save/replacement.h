@@ -15,7 +15,7 @@ bool replacement_has_old_file(const replacement *self);
 /* Closes `fd`, also on failure, and gives the new file the old one's name. */
 cupric_status replacement_commit(replacement *self, int fd, bool flushes_folder, interruption *interruption);
 
-/* Removes the new file unless it was committed. Accepts null. The error record survives. */
+/* Removes the new file unless it was committed. Accepts null. The error record is kept. */
 void replacement_destroy(replacement *self);
 
 #endif

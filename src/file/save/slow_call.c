@@ -43,8 +43,9 @@ static int join_unless_interrupted(pthread_t thread, interruption *interruption)
     return (int)(intptr_t)error;
 }
 
-/* False if there is no thread to be had. Otherwise that closes `fd`. */
-static bool hand_over(int (*call)(int fd), int fd, interruption *interruption, int *error) {
+/* Gives false if no thread can be started. Otherwise that thread closes `fd`. As in write_behind.c, it is not
+ * one of base/runner.h, which would stay after the save. */
+static bool call_on_thread(int (*call)(int fd), int fd, interruption *interruption, int *error) {
     task *made = malloc(sizeof *made);
     if (!made)
         return false;
@@ -62,7 +63,7 @@ static bool hand_over(int (*call)(int fd), int fd, interruption *interruption, i
 
 int slow_call(int (*call)(int fd), int fd, interruption *interruption) {
     int error, copy = is_worth_a_thread(fd, interruption) ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
-    if (copy >= 0 && hand_over(call, copy, interruption, &error))
+    if (copy >= 0 && call_on_thread(call, copy, interruption, &error))
         return error;
     if (copy >= 0)
         close(copy);
@@ -70,6 +71,6 @@ int slow_call(int (*call)(int fd), int fd, interruption *interruption) {
 }
 
 void slow_close(int fd, interruption *interruption) {
-    if (!is_worth_a_thread(fd, interruption) || !hand_over(NULL, fd, interruption, &(int){0}))
+    if (!is_worth_a_thread(fd, interruption) || !call_on_thread(NULL, fd, interruption, &(int){0}))
         close(fd);
 }

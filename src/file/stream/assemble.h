@@ -1,4 +1,4 @@
-/* PTX to machine code through nvJitLink, for a driver that will not do that itself. */
+/* Compiles PTX to a cubin with nvJitLink, for a driver whose own PTX compiler is missing or turned off. */
 #ifndef CUPRIC_FILE_STREAM_ASSEMBLE_H
 #define CUPRIC_FILE_STREAM_ASSEMBLE_H
 

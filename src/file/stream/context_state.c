@@ -6,171 +6,173 @@
 #include <stdlib.h>
 #include <string.h>
 
-#define LANE_SIZE (SLOTS_PER_LANE * STATION_SLOT)
-#define CHANNEL_AREA MIB
-#define FEWEST_LANES 4
+#define PAIR_SIZE (BUFFERS_PER_PAIR * KERNEL_BUFFER_SIZE)
+#define MAILBOX_AREA MIB
+#define FEWEST_PAIRS 4
 
-/* Equal parts of the pinned memory, free or taken. Free ones are linked through their first bytes. */
+/* The free ones among equal parts of the pinned memory, linked through their first bytes. */
 typedef struct {
     char *free;
-} stock;
+} free_list;
 
-enum { SINGLE_CHANNELS, CHANNEL_ROWS, LANES, STOCK_COUNT };
+enum { SINGLE_MAILBOXES, MAILBOX_ROWS, STAGING_PAIRS, FREE_LIST_COUNT };
 
-struct station {
-    station *next;
+struct context_state {
+    context_state *next;
     CUfunction kernel;
     pinned memory;
     bool has_watchdog;
-    stream_slots *streams; /* under `list_lock` */
+    stream_buffers *streams; /* under `list_lock` */
     atomic_size_t users;
     _Atomic CUresult fault;
 
-    pthread_mutex_t lock; /* for the stocks; never held across a driver call, since callbacks take it */
+    pthread_mutex_t lock; /* for the free lists; callbacks take it, so no driver call is made under it */
     pthread_cond_t returned;
-    stock stocks[STOCK_COUNT];
+    free_list free_lists[FREE_LIST_COUNT];
 };
 
 static pthread_mutex_t list_lock = PTHREAD_MUTEX_INITIALIZER;
-static station *stations;
+static context_state *all_states;
 
-/* Stocks */
+/* Free lists */
 
-static void push(stock *stock, char *part) {
-    memcpy(part, &stock->free, sizeof stock->free);
-    stock->free = part;
+static void push(free_list *list, char *part) {
+    memcpy(part, &list->free, sizeof list->free);
+    list->free = part;
 }
 
-static char *fill(stock *stock, char *memory, size_t size, size_t count) {
+static char *fill(free_list *list, char *memory, size_t size, size_t count) {
     for (size_t i = count; i-- > 0;)
-        push(stock, memory + i * size);
+        push(list, memory + i * size);
     return memory + count * size;
 }
 
-static char *take(station *station, int kind, bool may_wait) {
-    stock *stock = &station->stocks[kind];
-    pthread_mutex_lock(&station->lock);
-    while (!stock->free && may_wait)
-        pthread_cond_wait(&station->returned, &station->lock);
-    char *part = stock->free;
+static char *take(context_state *state, int kind, bool may_wait) {
+    free_list *list = &state->free_lists[kind];
+    pthread_mutex_lock(&state->lock);
+    while (!list->free && may_wait)
+        pthread_cond_wait(&state->returned, &state->lock);
+    char *part = list->free;
     if (part)
-        memcpy(&stock->free, part, sizeof stock->free);
-    pthread_mutex_unlock(&station->lock);
+        memcpy(&list->free, part, sizeof list->free);
+    pthread_mutex_unlock(&state->lock);
     return part;
 }
 
-static void put_back(station *station, int kind, void *part) {
-    pthread_mutex_lock(&station->lock);
-    push(&station->stocks[kind], part);
-    pthread_cond_broadcast(&station->returned);
-    pthread_mutex_unlock(&station->lock);
+static void put_back(context_state *state, int kind, void *part) {
+    pthread_mutex_lock(&state->lock);
+    push(&state->free_lists[kind], part);
+    pthread_cond_broadcast(&state->returned);
+    pthread_mutex_unlock(&state->lock);
 }
 
-channel_row station_take_channels(station *station, unsigned wanted) {
-    channel_row row = {NULL, (unsigned)min_size(wanted, STATION_WIDTH)};
-    if (row.count == 1 || !(row.first = (relay_channel *)take(station, CHANNEL_ROWS, false)))
-        row = (channel_row){(relay_channel *)take(station, SINGLE_CHANNELS, true), 1};
+mailbox_row context_state_take_mailboxes(context_state *state, unsigned wanted) {
+    mailbox_row row = {NULL, (unsigned)min_size(wanted, MOST_KERNEL_BLOCKS)};
+    if (row.count == 1 || !(row.first = (mailbox *)take(state, MAILBOX_ROWS, false)))
+        row = (mailbox_row){(mailbox *)take(state, SINGLE_MAILBOXES, true), 1};
     memset(row.first, 0, row.count * sizeof *row.first);
     return row;
 }
 
-void station_return_channels(station *station, channel_row row) {
-    put_back(station, row.count == 1 ? SINGLE_CHANNELS : CHANNEL_ROWS, row.first);
+void context_state_return_mailboxes(context_state *state, mailbox_row row) {
+    put_back(state, row.count == 1 ? SINGLE_MAILBOXES : MAILBOX_ROWS, row.first);
 }
 
-char *station_take_slots(station *station, bool may_wait) {
-    return take(station, LANES, may_wait);
+char *context_state_take_buffers(context_state *state, bool may_wait) {
+    return take(state, STAGING_PAIRS, may_wait);
 }
 
-void station_return_slots(station *station, char *slots) {
-    put_back(station, LANES, slots);
+void context_state_return_buffers(context_state *state, char *buffers) {
+    put_back(state, STAGING_PAIRS, buffers);
 }
 
-CUfunction station_kernel(const station *station) {
-    return station->kernel;
+CUfunction context_state_kernel(const context_state *state) {
+    return state->kernel;
 }
 
-const pinned *station_memory(const station *station) {
-    return &station->memory;
+const pinned *context_state_memory(const context_state *state) {
+    return &state->memory;
 }
 
-bool station_has_watchdog(const station *station) {
-    return station->has_watchdog;
+bool context_state_has_watchdog(const context_state *state) {
+    return state->has_watchdog;
 }
 
-void station_set_fault(station *station, CUresult fault) {
-    station->fault = fault;
+void context_state_set_fault(context_state *state, CUresult fault) {
+    state->fault = fault;
 }
 
-CUresult station_fault(const station *station) {
-    return station->fault;
+CUresult context_state_fault(const context_state *state) {
+    return state->fault;
 }
 
 /* Lifetime, under `list_lock` */
 
-static void destroy_slots(stream_slots *slots) {
-    pinned_destroy(&slots->staging, NULL, NULL);
-    pthread_mutex_destroy(&slots->queueing);
-    free(slots);
+static void destroy_buffers(stream_buffers *buffers) {
+    pinned_destroy(&buffers->staging, NULL, NULL);
+    pthread_mutex_destroy(&buffers->queueing);
+    free(buffers);
 }
 
-static void destroy_streams(void *argument) {
-    station *station = argument;
-    for (stream_slots *slots; (slots = station->streams);) {
-        station->streams = slots->next;
-        destroy_slots(slots);
+static void destroy_all_buffers(void *argument) {
+    context_state *state = argument;
+    for (stream_buffers *buffers; (buffers = state->streams);) {
+        state->streams = buffers->next;
+        destroy_buffers(buffers);
     }
 }
 
-static bool unpin(station *station) {
-    return pinned_destroy(&station->memory, destroy_streams, station);
+static bool unpin(context_state *state) {
+    return pinned_destroy(&state->memory, destroy_all_buffers, state);
 }
 
-static void destroy_unpinned(station *station) {
-    destroy_streams(station);
-    pthread_cond_destroy(&station->returned);
-    pthread_mutex_destroy(&station->lock);
-    free(station);
+static void destroy_unpinned(context_state *state) {
+    destroy_all_buffers(state);
+    pthread_cond_destroy(&state->returned);
+    pthread_mutex_destroy(&state->lock);
+    free(state);
 }
 
-static void destroy_unused(bool spares_the_living) {
-    for (station **link = &stations, *station; (station = *link);) {
-        if (station->users || (spares_the_living && pinned_is_alive(&station->memory)) || !unpin(station)) {
-            link = &station->next;
+/* Destroys the states that nobody has retained, or with `only_dead` those of them whose context is gone. */
+static void destroy_unused(bool only_dead) {
+    for (context_state **link = &all_states, *state; (state = *link);) {
+        if (state->users || (only_dead && pinned_is_alive(&state->memory)) || !unpin(state)) {
+            link = &state->next;
         } else {
-            *link = station->next;
-            destroy_unpinned(station);
+            *link = state->next;
+            destroy_unpinned(state);
         }
     }
 }
 
-static cupric_status set_up(station *station, CUcontext context) {
+static cupric_status set_up(context_state *state, CUcontext context) {
     CUdevice device;
     int has_watchdog;
-    TRY(relay_kernel_get(&station->kernel));
+    TRY(copy_kernel_get(&state->kernel));
     TRY(call_cuCtxGetDevice(&device));
     TRY(call_cuDeviceGetAttribute(&has_watchdog, CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT, device));
-    station->has_watchdog = has_watchdog;
-    size_t lanes = has_watchdog ? 0 : min_size(max_size(thread_usable_cores(), FEWEST_LANES), STATION_WIDTH);
-    TRY(pinned_create(context, 2 * CHANNEL_AREA + lanes * LANE_SIZE, true, &station->memory));
-    const size_t single = sizeof(relay_channel), row = STATION_WIDTH * single;
+    state->has_watchdog = has_watchdog;
+    size_t pairs =
+        has_watchdog ? 0 : min_size(max_size(thread_usable_cores(), FEWEST_PAIRS), MOST_KERNEL_BLOCKS);
+    TRY(pinned_create(context, 2 * MAILBOX_AREA + pairs * PAIR_SIZE, true, &state->memory));
+    const size_t single = sizeof(mailbox), row = MOST_KERNEL_BLOCKS * single;
     char *rest =
-        fill(&station->stocks[SINGLE_CHANNELS], station->memory.memory, single, CHANNEL_AREA / single);
-    rest = fill(&station->stocks[CHANNEL_ROWS], rest, row, CHANNEL_AREA / row);
-    fill(&station->stocks[LANES], rest, LANE_SIZE, lanes);
+        fill(&state->free_lists[SINGLE_MAILBOXES], state->memory.memory, single, MAILBOX_AREA / single);
+    rest = fill(&state->free_lists[MAILBOX_ROWS], rest, row, MAILBOX_AREA / row);
+    fill(&state->free_lists[STAGING_PAIRS], rest, PAIR_SIZE, pairs);
     return CUPRIC_OK;
 }
 
-static cupric_status create(CUcontext context, station **created) {
+static cupric_status create(CUcontext context, context_state **created) {
     destroy_unused(true);
-    station *made = malloc(sizeof *made);
+    context_state *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    *made =
-        (station){.next = stations, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
+    *made = (context_state){
+        .next = all_states, .lock = PTHREAD_MUTEX_INITIALIZER, .returned = PTHREAD_COND_INITIALIZER};
     cupric_status status = set_up(made, context);
     if (status == CUPRIC_OK) {
-        *created = stations = made;
+        *created = all_states = made;
     } else {
         unpin(made);
         destroy_unpinned(made);
@@ -178,39 +180,40 @@ static cupric_status create(CUcontext context, station **created) {
     return status;
 }
 
-static cupric_status add_slots(station *station, stream_slots **added) {
-    stream_slots *made = malloc(sizeof *made);
+static cupric_status add_buffers(context_state *state, stream_buffers **added) {
+    stream_buffers *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    *made = (stream_slots){.next = station->streams, .queueing = PTHREAD_MUTEX_INITIALIZER};
-    cupric_status status = pinned_create(station->memory.context, LANE_SIZE, true, &made->staging);
+    *made = (stream_buffers){.next = state->streams, .queueing = PTHREAD_MUTEX_INITIALIZER};
+    cupric_status status = pinned_create(state->memory.context, PAIR_SIZE, true, &made->staging);
     if (status == CUPRIC_OK)
-        *added = station->streams = made;
+        *added = state->streams = made;
     else
-        destroy_slots(made);
+        destroy_buffers(made);
     return status;
 }
 
-static cupric_status find_slots(station *station, unsigned long long stream_id, stream_slots **found) {
+static cupric_status find_buffers(context_state *state, unsigned long long stream_id,
+                                  stream_buffers **found) {
     *found = NULL;
-    for (stream_slots *slots = station->streams; slots; slots = slots->next) {
-        if (slots->stream_id == stream_id) {
-            *found = slots;
+    for (stream_buffers *buffers = state->streams; buffers; buffers = buffers->next) {
+        if (buffers->stream_id == stream_id) {
+            *found = buffers;
             break;
         }
-        if (!slots->users)
-            *found = slots;
+        if (!buffers->users)
+            *found = buffers;
     }
     if (*found)
         return CUPRIC_OK;
     capture_guard guard;
-    TRY(relaxed_enter(station->memory.context, &guard));
-    return relaxed_leave(guard, add_slots(station, found));
+    TRY(relaxed_enter(state->memory.context, &guard));
+    return relaxed_leave(guard, add_buffers(state, found));
 }
 
 static void reset_in_child(void) {
     pthread_mutex_init(&list_lock, NULL);
-    stations = NULL;
+    all_states = NULL;
 }
 
 static void watch_fork(void) {
@@ -223,15 +226,15 @@ static void lock_list(void) {
     pthread_mutex_lock(&list_lock);
 }
 
-static cupric_status enter_and_create(CUcontext context, station **created) {
+static cupric_status enter_and_create(CUcontext context, context_state **created) {
     capture_guard guard;
     TRY(relaxed_enter(context, &guard));
     return relaxed_leave(guard, create(context, created));
 }
 
-cupric_status station_retain(CUcontext context, station **retained) {
+cupric_status context_state_retain(CUcontext context, context_state **retained) {
     lock_list();
-    station *found = stations;
+    context_state *found = all_states;
     while (found && (found->memory.context != context || !pinned_is_alive(&found->memory)))
         found = found->next;
     cupric_status status = found ? CUPRIC_OK : enter_and_create(context, &found);
@@ -241,11 +244,12 @@ cupric_status station_retain(CUcontext context, station **retained) {
     return status;
 }
 
-cupric_status station_reserve_slots(station *station, CUstream stream, stream_slots **reserved) {
+cupric_status context_state_reserve_buffers(context_state *state, CUstream stream,
+                                            stream_buffers **reserved) {
     unsigned long long stream_id;
     TRY(call_cuStreamGetId(stream, &stream_id));
     lock_list();
-    cupric_status status = find_slots(station, stream_id, reserved);
+    cupric_status status = find_buffers(state, stream_id, reserved);
     if (status == CUPRIC_OK) {
         (*reserved)->stream_id = stream_id;
         (*reserved)->users++;
@@ -254,15 +258,15 @@ cupric_status station_reserve_slots(station *station, CUstream stream, stream_sl
     return status;
 }
 
-void station_retain_again(station *station) {
-    station->users++;
+void context_state_retain_again(context_state *state) {
+    state->users++;
 }
 
-void station_release(station *station) {
-    station->users--;
+void context_state_release(context_state *state) {
+    state->users--;
 }
 
-void station_trim(void) {
+void context_state_trim(void) {
     lock_list();
     destroy_unused(false);
     pthread_mutex_unlock(&list_lock);

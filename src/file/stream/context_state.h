@@ -1,6 +1,6 @@
-/* What one context needs for stream-ordered transfers: the relay kernel, its channels and pinned slots. All
- * of it is made before a transfer is queued, because nothing may call the driver once the stream waits for
- * us. */
+/* What one context needs for stream-ordered transfers: the copy kernel, its mailboxes and staging buffers.
+ * All of it is made before a transfer is queued, because a driver call could deadlock once the stream is
+ * waiting for us. */
 #ifndef CUPRIC_FILE_STREAM_CONTEXT_STATE_H
 #define CUPRIC_FILE_STREAM_CONTEXT_STATE_H
 
@@ -11,56 +11,58 @@
 
 #include <pthread.h>
 
-#define STATION_SLOT (RELAY_PIECE + DIRECT_BLOCK)
-#define STATION_WIDTH 16
+#define KERNEL_BUFFER_SIZE (KERNEL_CHUNK + DIRECT_BLOCK)
+#define MOST_KERNEL_BLOCKS 16
 
-typedef struct station station;
+typedef struct context_state context_state;
 
-/* Channels side by side, for the blocks of one launch. */
+/* An array of mailboxes, one for each block of a launch. */
 typedef struct {
-    relay_channel *first;
+    mailbox *first;
     unsigned count;
-} channel_row;
+} mailbox_row;
 
-/* The first call for a context pins memory, and needs the kernel. */
-cupric_status station_retain(CUcontext context, station **retained);
-void station_retain_again(station *station);
-void station_release(station *station);
+/* The first call for a context loads the kernel and pins memory. */
+cupric_status context_state_retain(CUcontext context, context_state **retained);
+void context_state_retain_again(context_state *state);
+void context_state_release(context_state *state);
 
-/* Destroys those that nobody holds, where pinned_destroy can. */
-void station_trim(void);
+/* Destroys the states that nobody has retained, in the contexts where pinned_destroy can. */
+void context_state_trim(void);
 
 /* Whether the GPU ends a kernel that runs for more than a few seconds. */
-bool station_has_watchdog(const station *station);
+bool context_state_has_watchdog(const context_state *state);
 
-/* A lane's slots, which such a station keeps for each stream that has transfers queued. */
-typedef struct stream_slots {
-    struct stream_slots *next;
+/* Under a watchdog, each stream that has transfers queued gets a pair of staging buffers to itself. */
+typedef struct stream_buffers {
+    struct stream_buffers *next;
     pinned staging;
     unsigned long long stream_id;
-    atomic_size_t users;      /* to give them back, subtract one */
-    pthread_mutex_t queueing; /* so that the entries of two threads' transfers do not alternate */
-} stream_slots;
+    atomic_size_t users;      /* queued transfers; each subtracts one when it ends */
+    pthread_mutex_t queueing; /* keeps two threads' transfers from interleaving in the stream */
+} stream_buffers;
 
-cupric_status station_reserve_slots(station *station, CUstream stream, stream_slots **reserved);
+cupric_status context_state_reserve_buffers(context_state *state, CUstream stream, stream_buffers **reserved);
 
 /* The rest make no driver call. */
 
-CUfunction station_kernel(const station *station);
+CUfunction context_state_kernel(const context_state *state);
 
-/* Where the channels and the shared slots are. */
-const pinned *station_memory(const station *station);
+/* The pinned memory that holds the mailboxes and the shared staging buffers. */
+const pinned *context_state_memory(const context_state *state);
 
-/* Zeroed channels: as many as wanted, or else one. Waits if queued transfers hold them all. */
-channel_row station_take_channels(station *station, unsigned wanted);
-void station_return_channels(station *station, channel_row row);
+/* Gives zeroed mailboxes: as many as wanted, up to MOST_KERNEL_BLOCKS, or just one if no row is free. If
+ * queued transfers hold all the mailboxes, it waits. */
+mailbox_row context_state_take_mailboxes(context_state *state, unsigned wanted);
+void context_state_return_mailboxes(context_state *state, mailbox_row row);
 
-/* A lane's shared slots, side by side. When all are busy this waits, or with `may_wait` false gives null. */
-char *station_take_slots(station *station, bool may_wait);
-void station_return_slots(station *station, char *slots);
+/* Gives a pair of the shared staging buffers, which are adjacent. If all are busy it waits, or with
+ * `may_wait` false gives null. */
+char *context_state_take_buffers(context_state *state, bool may_wait);
+void context_state_return_buffers(context_state *state, char *buffers);
 
 /* The error that has ended all work in the context, once a callback has seen one. */
-void station_set_fault(station *station, CUresult fault);
-CUresult station_fault(const station *station);
+void context_state_set_fault(context_state *state, CUresult fault);
+CUresult context_state_fault(const context_state *state);
 
 #endif

@@ -5,60 +5,62 @@
 
 #include <stdlib.h>
 
-_Static_assert(sizeof(relay_channel) == 64 && offsetof(relay_channel, served) == 4 &&
-                   offsetof(relay_channel, orders) == 16 && sizeof(struct relay_order) == 24 &&
-                   RELAY_STOP == 0x7fffffff && SLOTS_PER_LANE == 2 && RELAY_VECTOR == 16 &&
-                   RELAY_THREADS * RELAY_VECTOR == 4096,
+_Static_assert(sizeof(mailbox) == 64 && offsetof(mailbox, progress) == 4 &&
+                   offsetof(mailbox, commands) == 16 && sizeof(struct copy_command) == 24 &&
+                   MAILBOX_STOP == 0x7fffffff && BUFFERS_PER_PAIR == 2 && KERNEL_VECTOR == 16 &&
+                   KERNEL_THREADS * KERNEL_VECTOR == 4096,
                "the PTX spells these numbers out");
 
-/* Loads are volatile because the host refills a slot while the kernel runs, behind the back of its caches. */
+/* Loads are volatile because the host refills a staging buffer while the kernel runs, and the GPU's caches
+ * would not notice. */
 static const char ptx[] =
     ".version 6.0\n"
     ".target sm_60\n"
     ".address_size 64\n"
-    ".visible .entry relay(.param .u64 channels, .param .u32 first, .param .u32 end) {\n"
-    "  .shared .align 8 .b8 order[24];\n"
+    ".visible .entry cupric_stream_copy(.param .u64 mailboxes, .param .u32 first, .param .u32 end) {\n"
+    "  .shared .align 8 .b8 command[24];\n"
     "  .reg .pred %p;\n"
-    "  .reg .b32 %served, %posted, %word, %v<16>;\n"
-    "  .reg .b64 %channel, %thread, %to, %from, %size, %count, %source, %target, %end, %x;\n"
-    "  ld.param.u64 %channel, [channels];\n"
+    "  .reg .b32 %finished, %posted, %word, %v<16>;\n"
+    "  .reg .b64 %mailbox, %thread, %to, %from, %size, %count, %source, %target, %end, %x;\n"
+    "  ld.param.u64 %mailbox, [mailboxes];\n"
     "  mov.u32 %word, %ctaid.x;\n"
-    "  mad.wide.u32 %channel, %word, 64, %channel;\n"
+    "  mad.wide.u32 %mailbox, %word, 64, %mailbox;\n"
     "  mov.u32 %word, %tid.x;\n"
     "  cvt.u64.u32 %thread, %word;\n"
-    "  ld.param.u32 %served, [first];\n"
+    "  ld.param.u32 %finished, [first];\n"
 
-    /* The first thread reports, waits for the next order and shares it. A size of 0 stands for the stop. */
+    /* Thread 0 reports the block's progress, polls for the next command and puts that in shared memory. A
+     * size of 0 tells the block to stop. */
     "NEXT:\n"
     "  setp.ne.u64 %p, %thread, 0;\n"
     "  @%p bra SHARED;\n"
-    "  add.u32 %word, %served, 1;\n"
-    "  st.volatile.global.u32 [%channel+4], %word;\n"
+    "  add.u32 %word, %finished, 1;\n"
+    "  st.volatile.global.u32 [%mailbox+4], %word;\n"
     "  mov.b64 %size, 0;\n"
     "  ld.param.u32 %word, [end];\n"
-    "  setp.eq.u32 %p, %served, %word;\n"
+    "  setp.eq.u32 %p, %finished, %word;\n"
     "  @%p bra SIZED;\n"
     "POLL:\n"
-    "  ld.volatile.global.u32 %posted, [%channel];\n"
-    "  setp.eq.u32 %p, %posted, %served;\n"
+    "  ld.volatile.global.u32 %posted, [%mailbox];\n"
+    "  setp.eq.u32 %p, %posted, %finished;\n"
     "  @%p bra POLL;\n"
     "  setp.eq.u32 %p, %posted, 0x7fffffff;\n"
     "  @%p bra SIZED;\n"
     "  membar.sys;\n"
-    "  and.b32 %word, %served, 1;\n"
-    "  mad.wide.u32 %x, %word, 24, %channel;\n"
+    "  and.b32 %word, %finished, 1;\n"
+    "  mad.wide.u32 %x, %word, 24, %mailbox;\n"
     "  ld.volatile.global.u64 %to, [%x+16];\n"
     "  ld.volatile.global.u64 %from, [%x+24];\n"
     "  ld.volatile.global.u64 %size, [%x+32];\n"
-    "  st.shared.u64 [order], %to;\n"
-    "  st.shared.u64 [order+8], %from;\n"
+    "  st.shared.u64 [command], %to;\n"
+    "  st.shared.u64 [command+8], %from;\n"
     "SIZED:\n"
-    "  st.shared.u64 [order+16], %size;\n"
+    "  st.shared.u64 [command+16], %size;\n"
     "SHARED:\n"
     "  bar.sync 0;\n"
-    "  ld.shared.u64 %to, [order];\n"
-    "  ld.shared.u64 %from, [order+8];\n"
-    "  ld.shared.u64 %size, [order+16];\n"
+    "  ld.shared.u64 %to, [command];\n"
+    "  ld.shared.u64 %from, [command+8];\n"
+    "  ld.shared.u64 %size, [command+16];\n"
     "  setp.eq.u64 %p, %size, 0;\n"
     "  @%p ret;\n"
 
@@ -75,7 +77,7 @@ static const char ptx[] =
     "  add.u64 %to, %to, %count;\n"
     "  sub.u64 %size, %size, %count;\n"
 
-    /* The bytes after the last */
+    /* The bytes after the last whole vector */
     "  and.b64 %count, %size, 15;\n"
     "  sub.u64 %size, %size, %count;\n"
     "  add.u64 %x, %size, %thread;\n"
@@ -116,16 +118,17 @@ static const char ptx[] =
     "COPIED:\n"
     "  membar.sys;\n"
     "  bar.sync 0;\n"
-    "  add.u32 %served, %served, 1;\n"
+    "  add.u32 %finished, %finished, 1;\n"
     "  bra NEXT;\n"
     "}\n";
 
-/* A library belongs to no context, so one serves for the life of the process. */
+/* A library belongs to no context, so it is loaded once for the process. If threads race, the losers unload
+ * theirs. */
 static cupric_status load(const void *image, _Atomic(CUkernel) *published) {
     CUlibrary library;
     CUkernel mine, none = NULL;
     TRY(call_cuLibraryLoadData(&library, image, NULL, NULL, 0, NULL, NULL, 0));
-    cupric_status status = call_cuLibraryGetKernel(&mine, library, "relay");
+    cupric_status status = call_cuLibraryGetKernel(&mine, library, "cupric_stream_copy");
     if (status != CUPRIC_OK || !atomic_compare_exchange_strong(published, &none, mine)) {
         saved_error saved = error_save();
         call_cuLibraryUnload(library);
@@ -162,7 +165,7 @@ static cupric_status get_from_cubin(CUfunction *function) {
     return load_into_context(kernels[device], function);
 }
 
-cupric_status relay_kernel_get(CUfunction *function) {
+cupric_status copy_kernel_get(CUfunction *function) {
     cupric_status status = get_from_ptx(function);
     int code = cupric_error_code();
     bool is_disabled = code == CUDA_ERROR_JIT_COMPILATION_DISABLED;
@@ -179,7 +182,7 @@ cupric_status relay_kernel_get(CUfunction *function) {
         cupric_error_message());
 }
 
-void relay_kernel_preload(void) {
+void copy_kernel_preload(void) {
     static atomic_bool has_failed;
     CUcontext context;
     capture_guard guard;

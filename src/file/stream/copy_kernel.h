@@ -1,4 +1,5 @@
-/* The kernel that holds a stream while its transfer runs, and makes the copies that host threads ask for. */
+/* The kernel that keeps a stream waiting while its transfer runs, and makes the copies that host threads post
+ * to it. */
 #ifndef CUPRIC_FILE_STREAM_COPY_KERNEL_H
 #define CUPRIC_FILE_STREAM_COPY_KERNEL_H
 
@@ -8,27 +9,29 @@
 
 #include <stdatomic.h>
 
-#define RELAY_PIECE MIB
-#define RELAY_THREADS 256
-#define RELAY_VECTOR 16
-#define RELAY_STOP INT32_MAX /* above every count, as cuStreamWaitValue32 compares them */
+#define KERNEL_CHUNK MIB
+#define KERNEL_THREADS 256
+#define KERNEL_VECTOR 16
+#define MAILBOX_STOP INT32_MAX /* above every count, also as cuStreamWaitValue32 compares them */
 
-/* Each block of the kernel serves one of these, in pinned memory. */
+/* Pinned memory through which the host sends commands to one block of the kernel, which polls it. */
 typedef struct {
-    _Atomic uint32_t posted; /* by the host: the number of orders so far, or RELAY_STOP */
-    _Atomic uint32_t served; /* by the block: 0 until it runs, then one more than the orders finished */
-    _Alignas(16) struct relay_order {
-        uint64_t to, from, size; /* the addresses are equal modulo RELAY_VECTOR, and the size is not 0 */
-    } orders[SLOTS_PER_LANE];    /* used in turn */
-} relay_channel;
+    _Atomic uint32_t posted;   /* set by the host: the number of commands so far, or MAILBOX_STOP */
+    _Atomic uint32_t progress; /* set by the block: 0 until it runs, then 1 + the commands finished */
+    _Alignas(16) struct copy_command {
+        uint64_t to, from, size;  /* the addresses are equal modulo KERNEL_VECTOR; the size is not 0 */
+    } commands[BUFFERS_PER_PAIR]; /* a ring */
+} mailbox;
 
-/* `relay(relay_channel *channels, uint32_t first, uint32_t end)` in the current context. It serves the orders
- * from `first` up to `end`, or until the stop. Loading any code into a context waits for all the work that is
- * queued there, so the first call for each context does. */
-cupric_status relay_kernel_get(CUfunction *function);
+/* Gives `cupric_stream_copy(mailbox *mailboxes, uint32_t first, uint32_t end)` for the current context. Each
+ * block runs the commands of its mailbox from number `first` up to `end`, or until MAILBOX_STOP.
+ *
+ * The first call for a context loads the kernel, and like any loading of code, waits for all the work that is
+ * queued there. */
+cupric_status copy_kernel_get(CUfunction *function);
 
-/* Makes that first call, if the thread has a context, so that queueing a transfer need not wait. A failure,
- * and the need for nvJitLink, are left to a transfer. */
-void relay_kernel_preload(void);
+/* Loads the kernel into the current context, if there is one, so that queueing a transfer later need not
+ * wait. It ignores a failure, and does not fall back on nvJitLink: the first transfer does that. */
+void copy_kernel_preload(void);
 
 #endif
