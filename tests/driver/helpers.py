@@ -2,12 +2,16 @@
 
 import ctypes
 import functools
+import inspect
+import os
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
 from cuda.bindings import driver, nvrtc, runtime
 
-from tests.support import IMPORT_PATH, ok, output_of, python
+from tests.support import ok, output_of, python
+
+_IS_CHILD = "TEST_IS_IN_ITS_OWN_PROCESS"
 
 
 def _enumerators(module, prefix):
@@ -19,15 +23,19 @@ def _enumerators(module, prefix):
 CU, RT = _enumerators(driver, "CU_"), _enumerators(runtime, "cuda")
 
 
-def gives(result, status):
+def assert_status(result, status):
     """Checks a call's status, named without `CUDA_ERROR_`, `CUDA_`, `cudaError` or `cuda`."""
     __tracebackhide__ = True
     spellings = [prefix + status for prefix in ("CUDA_ERROR_", "CUDA_", "cudaError", "cuda")]
     assert result[0].name in spellings, f"{result[0].name}, not {status}"
 
 
-def same(actual, expected, label=""):
-    assert actual == expected, f"{actual!r:.400}, not {expected!r:.400} {label}"
+def assert_error(result, status, words):
+    """Also checks the driver's message. Only for the CPU device, whose wording is ours."""
+    __tracebackhide__ = True
+    assert_status(result, status)
+    message = ok(driver.cuGetErrorString(result[0])).decode()
+    assert words in message, message
 
 
 @functools.cache
@@ -57,21 +65,31 @@ def read(address, size):
     return bytes(host)
 
 
-def alone(test, **variables):
-    """Runs a test in a new process, in which CUDA is not initialised."""
+def in_new_process(**variables):
+    """A decorator that runs a test in a process of its own, with these variables set and CUDA not started.
 
-    @functools.wraps(test)
-    def start():
-        code = f"""
-            import sys, cupric
-            cupric.activate()
-            sys.path[:0] = {IMPORT_PATH!r}
-            from {test.__module__} import {test.__name__} as test
-            test.__wrapped__()
-        """
-        output_of(python(code), **variables)
+    That process runs pytest on the one test, with no conftest.py and so no fixture.
+    """
 
-    return start
+    def decorate(test):
+        if _IS_CHILD in os.environ:
+            return test
+
+        @functools.wraps(test)
+        def run_child():
+            code = "import sys, cupric, pytest; cupric.activate(); sys.exit(pytest.main(sys.argv[1:]))"
+            options = ["-q", "--capture=no", "--noconftest", "-p", "no:cacheprovider"]
+            command = [*python(code), *options, f"{inspect.getfile(test)}::{test.__name__}"]
+            output_of(command, PYTEST_DISABLE_PLUGIN_AUTOLOAD=1, **{_IS_CHILD: 1}, **variables)
+
+        return run_child
+
+    return decorate
+
+
+on_cpu_device = in_new_process(CUPRIC_DEVICE="cpu")
+# With so long a delay, no work runs until something waits for it.
+on_lazy_cpu_device = in_new_process(CUPRIC_DEVICE="cpu", CUPRIC_CPU_DELAY_MS=3600000)
 
 
 def start():

@@ -104,6 +104,7 @@ class Scope(contextlib.ExitStack):
         return self.own(driver.cuGraphInstantiateWithFlags(graph, flags), driver.cuGraphExecDestroy)
 
     def function(self, python_function, kind=HOST_FUNCTION):
+        """Its address as a C function. ctypes swallows what it raises, so assert afterwards, not in it."""
         self.kept.append(kind(python_function))
         return ctypes.cast(self.kept[-1], ctypes.c_void_p).value
 

@@ -7,15 +7,14 @@ from cuda.bindings import driver
 
 from tests.driver.helpers import (
     CU,
+    assert_status,
     compiled,
-    gives,
     launch,
     location,
     on_new_thread,
     pool_properties,
     read,
     result_of,
-    same,
 )
 from tests.driver.scope import CALLBACK, SOURCE
 from tests.support import ok
@@ -55,14 +54,14 @@ def test_work_is_recorded_and_not_run(scope):
     ok(driver.cuStreamWriteValue32(stream, result, 9, 0))
     graph = end(scope, stream)
     ok(driver.cuCtxSynchronize())
-    same((status(stream), number.value, seen), (NONE, 0, []))
+    assert (status(stream), number.value, seen) == (NONE, 0, [])
     kinds = [ok(driver.cuGraphNodeGetType(node)).name for node in ok(driver.cuGraphGetNodes(graph, 7))[0]]
     expected = ["MEM_ALLOC", "MEMSET", "MEMCPY", "MEM_FREE", "KERNEL", "HOST", "BATCH_MEM_OP"]
-    same(kinds, [f"CU_GRAPH_NODE_TYPE_{kind}" for kind in expected])
+    assert kinds == [f"CU_GRAPH_NODE_TYPE_{kind}" for kind in expected]
     executable = scope.executable(graph)
     launch(executable)
     launch(executable)
-    same((seen, read(result, 1)), ([42, 42], b"\x09"))
+    assert (seen, read(result, 1)) == ([42, 42], b"\x09")
 
 
 def test_streams_fork_and_join(scope):
@@ -70,18 +69,19 @@ def test_streams_fork_and_join(scope):
     stream = begin(scope)
     ok(scope.append(stream, number, 1))
     ok(follow(other, stream, event))
-    same(status(other), ACTIVE)
-    same(*(ok(driver.cuStreamGetCaptureInfo(each))[1:4] for each in (stream, other)))
+    assert status(other) == ACTIVE
+    first, second = (ok(driver.cuStreamGetCaptureInfo(each))[1:4] for each in (stream, other))
+    assert first == second
     ok(scope.append(other, number, 2))
     ok(scope.append(stream, aside, 7))
     ok(follow(stream, other, event))
-    same(ok(driver.cuStreamGetCaptureInfo(stream))[-1], 2)
+    assert ok(driver.cuStreamGetCaptureInfo(stream))[-1] == 2
     ok(scope.append(stream, number, 3))
     graph = end(scope, stream)
-    same((status(other), ok(driver.cuGraphGetEdges(graph))[-1]), (NONE, 4))
-    same((result_of(scope.executable(graph), number), aside.value), (123, 7))
-    gives(driver.cuEventQuery(event), "INVALID_VALUE")
-    gives(driver.cuStreamWaitEvent(other, event, 0), "INVALID_VALUE")
+    assert (status(other), ok(driver.cuGraphGetEdges(graph))[-1]) == (NONE, 4)
+    assert (result_of(scope.executable(graph), number), aside.value) == (123, 7)
+    assert_status(driver.cuEventQuery(event), "INVALID_VALUE")
+    assert_status(driver.cuStreamWaitEvent(other, event, 0), "INVALID_VALUE")
 
 
 def test_capture_into_a_graph_and_between_its_nodes(scope):
@@ -93,11 +93,13 @@ def test_capture_into_a_graph_and_between_its_nodes(scope):
     third = scope.add_append(target, last, number, 3)
     replace = CU.STREAM_SET_CAPTURE_DEPENDENCIES
     ok(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, replace))
-    gives(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, 0x100), "INVALID_VALUE")
+    assert_status(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, 0x100), "INVALID_VALUE")
     ok(scope.append(stream, number, 4))
-    same(ok(driver.cuStreamEndCapture(stream)), graph)
-    same((ok(driver.cuGraphGetEdges(graph))[-1], result_of(scope.executable(graph), number)), (3, 1234))
-    gives(driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, replace), "ILLEGAL_STATE")
+    assert ok(driver.cuStreamEndCapture(stream)) == graph
+    assert (ok(driver.cuGraphGetEdges(graph))[-1], result_of(scope.executable(graph), number)) == (3, 1234)
+    assert_status(
+        driver.cuStreamUpdateCaptureDependencies(stream, [third], None, 1, replace), "ILLEGAL_STATE"
+    )
 
 
 def test_external_events_become_nodes(scope):
@@ -106,16 +108,16 @@ def test_external_events_become_nodes(scope):
     ok(driver.cuEventRecordWithFlags(event, stream, CU.EVENT_RECORD_EXTERNAL))
     nodes, _ = ok(driver.cuGraphGetNodes(end(scope, stream), 2))
     kinds = [ok(driver.cuGraphNodeGetType(node)) for node in nodes]
-    same(kinds, [CU.GRAPH_NODE_TYPE_WAIT_EVENT, CU.GRAPH_NODE_TYPE_EVENT_RECORD])
+    assert kinds == [CU.GRAPH_NODE_TYPE_WAIT_EVENT, CU.GRAPH_NODE_TYPE_EVENT_RECORD]
 
 
 def test_beginning_and_ending(scope):
-    gives(driver.cuStreamBeginCapture(driver.CU_STREAM_LEGACY, GLOBAL), "STREAM_CAPTURE_UNSUPPORTED")
-    gives(driver.cuStreamBeginCapture(scope.stream(), 99), "INVALID_VALUE")
-    gives(driver.cuStreamEndCapture(scope.stream()), "ILLEGAL_STATE")
+    assert_status(driver.cuStreamBeginCapture(driver.CU_STREAM_LEGACY, GLOBAL), "STREAM_CAPTURE_UNSUPPORTED")
+    assert_status(driver.cuStreamBeginCapture(scope.stream(), 99), "INVALID_VALUE")
+    assert_status(driver.cuStreamEndCapture(scope.stream()), "ILLEGAL_STATE")
     stream = begin(scope)
-    gives(driver.cuStreamBeginCapture(stream, GLOBAL), "ILLEGAL_STATE")
-    same(ok(driver.cuGraphGetNodes(end(scope, stream)))[1], 0)
+    assert_status(driver.cuStreamBeginCapture(stream, GLOBAL), "ILLEGAL_STATE")
+    assert ok(driver.cuGraphGetNodes(end(scope, stream)))[1] == 0
     ok(driver.cuStreamBeginCapture(driver.CU_STREAM_PER_THREAD, GLOBAL))
     end(scope, driver.CU_STREAM_PER_THREAD)
 
@@ -154,20 +156,20 @@ def test_spoilt_capture(scope, name):
     stream = things["stream"] = begin(scope, RELAXED, flags=0)
     ok(driver.cuEventRecord(things["inside"], stream))
     call, expected = SPOILERS[name]
-    gives(call(things), expected)
-    same(status(stream), INVALIDATED)
-    gives(scope.append(stream, number, 1), "STREAM_CAPTURE_INVALIDATED")
-    gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_INVALIDATED")
-    same(status(stream), NONE)
+    assert_status(call(things), expected)
+    assert status(stream) == INVALIDATED
+    assert_status(scope.append(stream, number, 1), "STREAM_CAPTURE_INVALIDATED")
+    assert_status(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_INVALIDATED")
+    assert status(stream) == NONE
 
 
 def test_legacy_stream_beside_a_capture(scope):
     address = scope.memory(1)
     stream = begin(scope, flags=0)
-    gives(driver.cuStreamIsCapturing(0), "STREAM_CAPTURE_IMPLICIT")
+    assert_status(driver.cuStreamIsCapturing(0), "STREAM_CAPTURE_IMPLICIT")
     end(scope, stream)
     stream = begin(scope)
-    gives(driver.cuMemsetD8(address, 0, 1), "SUCCESS")
+    assert_status(driver.cuMemsetD8(address, 0, 1), "SUCCESS")
     end(scope, stream)
 
 
@@ -176,18 +178,20 @@ def test_streams_that_do_not_match(scope):
     stream = begin(scope)
     ok(follow(other, stream, event))
     ok(scope.append(other, number, 1))
-    gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_UNJOINED")
-    same((status(stream), status(other)), (NONE, NONE))
+    assert_status(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_UNJOINED")
+    assert (status(stream), status(other)) == (NONE, NONE)
     stream = begin(scope)
     ok(follow(other, stream, event))
-    gives(driver.cuStreamEndCapture(other), "STREAM_CAPTURE_UNMATCHED")
-    gives(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_INVALIDATED")
-    gives(follow(begin(scope), begin(scope), event), "STREAM_CAPTURE_MERGE")
+    assert_status(driver.cuStreamEndCapture(other), "STREAM_CAPTURE_UNMATCHED")
+    assert_status(driver.cuStreamEndCapture(stream), "STREAM_CAPTURE_INVALIDATED")
+    assert_status(follow(begin(scope), begin(scope), event), "STREAM_CAPTURE_MERGE")
 
 
 def test_ending_on_another_thread(scope, context):
     strict = begin(scope, LOCAL)
-    gives(on_new_thread(lambda: driver.cuStreamEndCapture(strict), context), "STREAM_CAPTURE_WRONG_THREAD")
+    assert_status(
+        on_new_thread(lambda: driver.cuStreamEndCapture(strict), context), "STREAM_CAPTURE_WRONG_THREAD"
+    )
     relaxed = begin(scope, RELAXED)
     on_new_thread(lambda: end(scope, relaxed), context)
 
@@ -206,15 +210,15 @@ def test_ending_on_another_thread(scope, context):
 )
 def test_modes(scope, context, mode, thread_mode, elsewhere, allowed):
     def allocate():
-        same(ok(driver.cuThreadExchangeStreamCaptureMode(thread_mode)), GLOBAL)
+        assert ok(driver.cuThreadExchangeStreamCaptureMode(thread_mode)) == GLOBAL
         result = driver.cuMemAlloc(16)
-        same(ok(driver.cuThreadExchangeStreamCaptureMode(GLOBAL)), thread_mode)
+        assert ok(driver.cuThreadExchangeStreamCaptureMode(GLOBAL)) == thread_mode
         return result
 
     stream = begin(scope, mode)
     result = on_new_thread(allocate, context) if elsewhere else allocate()
-    gives(result, "SUCCESS" if allowed else "STREAM_CAPTURE_UNSUPPORTED")
-    same(status(stream), ACTIVE if allowed else INVALIDATED)
+    assert_status(result, "SUCCESS" if allowed else "STREAM_CAPTURE_UNSUPPORTED")
+    assert status(stream) == (ACTIVE if allowed else INVALIDATED)
     if allowed:
         scope.own(result, driver.cuMemFree)
 
@@ -270,14 +274,14 @@ def test_calls_beside_a_strict_capture(scope):
     ]
     for call, *arguments in forbidden:
         ok(driver.cuStreamBeginCapture(stream, GLOBAL))
-        same(call(*arguments)[0], CU.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, call.__name__)
-        same(driver.cuStreamEndCapture(stream)[0], CU.CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, call.__name__)
+        assert call(*arguments)[0] == CU.CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, call.__name__
+        assert driver.cuStreamEndCapture(stream)[0] == CU.CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, call.__name__
     ok(driver.cuStreamBeginCapture(stream, GLOBAL))
-    gives(driver.cuStreamGetPriority(stream), "SUCCESS")
-    gives(driver.cuStreamGetCtx(stream), "SUCCESS")
-    gives(driver.cuMemGetInfo(), "SUCCESS")
-    gives(driver.cuDeviceGetMemPool(0), "SUCCESS")
-    gives(driver.cuDeviceGetGraphMemAttribute(0, CU.GRAPH_MEM_ATTR_USED_MEM_HIGH), "SUCCESS")
-    gives(driver.cuDeviceGraphMemTrim(0), "SUCCESS")
-    gives(driver.cuMemPrefetchAsync(managed, 16, here, 0, other), "SUCCESS")
+    assert_status(driver.cuStreamGetPriority(stream), "SUCCESS")
+    assert_status(driver.cuStreamGetCtx(stream), "SUCCESS")
+    assert_status(driver.cuMemGetInfo(), "SUCCESS")
+    assert_status(driver.cuDeviceGetMemPool(0), "SUCCESS")
+    assert_status(driver.cuDeviceGetGraphMemAttribute(0, CU.GRAPH_MEM_ATTR_USED_MEM_HIGH), "SUCCESS")
+    assert_status(driver.cuDeviceGraphMemTrim(0), "SUCCESS")
+    assert_status(driver.cuMemPrefetchAsync(managed, 16, here, 0, other), "SUCCESS")
     end(scope, stream)

@@ -6,7 +6,7 @@ import numpy
 import pytest
 from cuda.bindings import driver
 
-from tests.driver.helpers import CU, copy_description, gives, on_new_thread, read, same
+from tests.driver.helpers import CU, assert_status, copy_description, on_new_thread, read
 from tests.support import ok
 
 TEXT = b"abcdefghijklmnop"
@@ -36,34 +36,34 @@ def test_rows(scope, context):
     ok(driver.cuMemcpyAsync(result, target, 8, stream))
     ok(driver.cuMemcpyDtoHAsync(result + 8, target + 8, 8, stream))
     ok(driver.cuStreamSynchronize(stream))
-    same(ctypes.string_at(result, 16), b"ef12XYabYZZop\0\0\0")
+    assert ctypes.string_at(result, 16) == b"ef12XYabYZZop\0\0\0"
 
 
 def test_stream_stands_in_for_a_current_context(scope):
     address, stream, spare = scope.memory(TEXT), scope.stream(0), ok(driver.cuMemAlloc(1))
 
     def calls():
-        gives(driver.cuMemsetD8Async(address, ord("."), 1, stream), "SUCCESS")
-        gives(driver.cuMemcpyDtoDAsync(address + 2, address, 2, stream), "SUCCESS")
-        gives(driver.cuMemFree(spare), "SUCCESS")
+        assert_status(driver.cuMemsetD8Async(address, ord("."), 1, stream), "SUCCESS")
+        assert_status(driver.cuMemcpyDtoDAsync(address + 2, address, 2, stream), "SUCCESS")
+        assert_status(driver.cuMemFree(spare), "SUCCESS")
 
     on_new_thread(calls)
     ok(driver.cuMemcpyHtoD(address + 4, address + 14, 2))
-    same(read(address, 8), b".b.bopgh")
+    assert read(address, 8) == b".b.bopgh"
 
 
 def test_copy_outside_its_allocation(scope):
     address, other, large = scope.memory(TEXT), scope.memory(4096), bytearray(4 << 20)
-    gives(driver.cuMemcpyHtoD(address, large, 0), "SUCCESS")
-    gives(driver.cuMemcpyHtoD(address, large, len(large)), "INVALID_VALUE")
-    gives(driver.cuMemcpyHtoDAsync(address + 8, large, 9, 0), "INVALID_VALUE")
-    gives(driver.cuMemcpyDtoH(large, address + 8, 9), "INVALID_VALUE")
-    gives(driver.cuMemcpyDtoD(other, address, 17), "INVALID_VALUE")
-    gives(driver.cuMemcpy(address, other, 17), "INVALID_VALUE")
-    gives(driver.cuMemcpyDtoH(scope.pinned(16), other, 17), "INVALID_VALUE")
-    gives(driver.cuMemcpyHtoD(0, large, 1), "INVALID_VALUE")
-    gives(driver.cuMemcpyHtoD(address, 0, 1), "INVALID_VALUE")
-    same(read(address, 16), TEXT)
+    assert_status(driver.cuMemcpyHtoD(address, large, 0), "SUCCESS")
+    assert_status(driver.cuMemcpyHtoD(address, large, len(large)), "INVALID_VALUE")
+    assert_status(driver.cuMemcpyHtoDAsync(address + 8, large, 9, 0), "INVALID_VALUE")
+    assert_status(driver.cuMemcpyDtoH(large, address + 8, 9), "INVALID_VALUE")
+    assert_status(driver.cuMemcpyDtoD(other, address, 17), "INVALID_VALUE")
+    assert_status(driver.cuMemcpy(address, other, 17), "INVALID_VALUE")
+    assert_status(driver.cuMemcpyDtoH(scope.pinned(16), other, 17), "INVALID_VALUE")
+    assert_status(driver.cuMemcpyHtoD(0, large, 1), "INVALID_VALUE")
+    assert_status(driver.cuMemcpyHtoD(address, 0, 1), "INVALID_VALUE")
+    assert read(address, 16) == TEXT
 
 
 def test_pageable_memory_is_free_again_after_the_call(scope):
@@ -73,7 +73,7 @@ def test_pageable_memory_is_free_again_after_the_call(scope):
     host[:] = bytes(16)
     gate.open_soon()
     ok(driver.cuMemcpyDtoHAsync(host, address, 16, stream))
-    same(host, TEXT)
+    assert host == TEXT
 
 
 def test_pinned_memory_is_read_when_the_copy_runs(scope):
@@ -82,7 +82,7 @@ def test_pinned_memory_is_read_when_the_copy_runs(scope):
     ok(driver.cuMemcpyHtoDAsync(address, host, 4, stream))
     ctypes.memmove(host, b"late", 4)
     gate.open()
-    same(read(address, 4), b"late")
+    assert read(address, 4) == b"late"
 
 
 def test_device_copies_and_fills_do_not_wait(scope):
@@ -91,7 +91,7 @@ def test_device_copies_and_fills_do_not_wait(scope):
     ok(driver.cuMemsetD8(address, ord("."), 2))
     ok(driver.cuMemcpyDtoD(address + 8, address, 4))
     gate.open_soon()
-    same(read(address, 16), b"..cdefgh..cdmnop")
+    assert read(address, 16) == b"..cdefgh..cdmnop"
 
 
 @pytest.mark.parametrize(
@@ -110,13 +110,13 @@ def test_plane(scope, copy):
             copy_description(driver.CUDA_MEMCPY2D, start, end | changes, WidthInBytes=width, Height=height)
         )
 
-    gives(attempt(), "SUCCESS")
-    gives(attempt(width=0), "SUCCESS")
-    gives(attempt(height=0), "SUCCESS")
-    gives(attempt(Pitch=4), "INVALID_VALUE")
-    gives(attempt(Y=6), "INVALID_VALUE")
-    gives(copy(driver.CUDA_MEMCPY2D(WidthInBytes=1, Height=1)), "INVALID_VALUE")
-    same(read(end["Device"], expected.size), expected.tobytes())
+    assert_status(attempt(), "SUCCESS")
+    assert_status(attempt(width=0), "SUCCESS")
+    assert_status(attempt(height=0), "SUCCESS")
+    assert_status(attempt(Pitch=4), "INVALID_VALUE")
+    assert_status(attempt(Y=6), "INVALID_VALUE")
+    assert_status(copy(driver.CUDA_MEMCPY2D(WidthInBytes=1, Height=1)), "INVALID_VALUE")
+    assert read(end["Device"], expected.size) == expected.tobytes()
 
 
 @pytest.mark.parametrize(
@@ -139,11 +139,11 @@ def test_solid(scope, context, kind, copy):
     def attempt(**changes):
         return copy(copy_description(kind, start, end | changes, WidthInBytes=5, Height=3, Depth=2, **more))
 
-    gives(attempt(), "SUCCESS")
-    gives(attempt(Z=4), "INVALID_VALUE")
-    gives(attempt(Height=2), "INVALID_VALUE")
-    gives(attempt(Pitch=4), "INVALID_VALUE")
-    same(read(end["Device"], expected.size), expected.tobytes())
+    assert_status(attempt(), "SUCCESS")
+    assert_status(attempt(Z=4), "INVALID_VALUE")
+    assert_status(attempt(Height=2), "INVALID_VALUE")
+    assert_status(attempt(Pitch=4), "INVALID_VALUE")
+    assert read(end["Device"], expected.size) == expected.tobytes()
 
 
 def test_row_fills(scope):
@@ -154,12 +154,12 @@ def test_row_fills(scope):
     ok(driver.cuMemsetD8Async(address + 9, ord("-"), 2, stream))
     ok(driver.cuMemsetD16Async(address + 22, 0x7978, 1, stream))
     ok(driver.cuMemsetD32Async(address + 28, 0x44434241, 1, stream))
-    gives(driver.cuMemsetD8(address, 0, 0), "SUCCESS")
-    gives(driver.cuMemsetD8(address + 1, 0, 32), "INVALID_VALUE")
-    gives(driver.cuMemsetD16(address + 1, 0, 1), "INVALID_VALUE")
-    gives(driver.cuMemsetD32(address + 2, 0, 1), "INVALID_VALUE")
-    gives(driver.cuMemsetD8(0, 0, 1), "INVALID_VALUE")
-    same(read(address, 32), b"..ababab.--.12341234..xy....ABCD")
+    assert_status(driver.cuMemsetD8(address, 0, 0), "SUCCESS")
+    assert_status(driver.cuMemsetD8(address + 1, 0, 32), "INVALID_VALUE")
+    assert_status(driver.cuMemsetD16(address + 1, 0, 1), "INVALID_VALUE")
+    assert_status(driver.cuMemsetD32(address + 2, 0, 1), "INVALID_VALUE")
+    assert_status(driver.cuMemsetD8(0, 0, 1), "INVALID_VALUE")
+    assert read(address, 32) == b"..ababab.--.12341234..xy....ABCD"
 
 
 @pytest.mark.parametrize(
@@ -177,30 +177,30 @@ def test_plane_fills(scope, fill, element, stream):
     expected = numpy.zeros((4, 16), element)
     address, pitch = scope.memory(expected), expected.strides[0]
     expected[:3, :5] = value = 0x01020304 & numpy.iinfo(element).max
-    gives(fill(address, pitch, value, 5, 3, *stream), "SUCCESS")
-    gives(fill(address, pitch, value, 17, 2, *stream), "INVALID_VALUE")
-    gives(fill(address, pitch, value, 5, 5, *stream), "INVALID_VALUE")
-    same(read(address, expected.nbytes), expected.tobytes())
+    assert_status(fill(address, pitch, value, 5, 3, *stream), "SUCCESS")
+    assert_status(fill(address, pitch, value, 17, 2, *stream), "INVALID_VALUE")
+    assert_status(fill(address, pitch, value, 5, 5, *stream), "INVALID_VALUE")
+    assert read(address, expected.nbytes) == expected.tobytes()
 
 
 def test_array_shapes(scope):
     flat = driver.CUDA_ARRAY_DESCRIPTOR(Width=8, Height=4, Format=FLOAT, NumChannels=2)
     plane = scope.own(driver.cuArrayCreate(flat), driver.cuArrayDestroy)
-    same(repr(ok(driver.cuArrayGetDescriptor(plane))), repr(flat))
-    same(repr(ok(driver.cuArray3DGetDescriptor(plane))), repr(shape(8, 4, 0, FLOAT, 2)))
+    assert repr(ok(driver.cuArrayGetDescriptor(plane))) == repr(flat)
+    assert repr(ok(driver.cuArray3DGetDescriptor(plane))) == repr(shape(8, 4, 0, FLOAT, 2))
     layered, cube = driver.CUDA_ARRAY3D_LAYERED, driver.CUDA_ARRAY3D_CUBEMAP
     for good in (shape(8), shape(8, 4, 2), shape(8, 0, 3, flags=layered), shape(8, 8, 6, flags=cube)):
         made = scope.own(driver.cuArray3DCreate(good), driver.cuArrayDestroy)
-        same(repr(ok(driver.cuArray3DGetDescriptor(made))), repr(good))
-    same(ok(driver.cuArrayGetDescriptor(made)).Height, 8)
-    gives(driver.cuArray3DCreate(shape(0)), "INVALID_VALUE")
-    gives(driver.cuArray3DCreate(shape(8, 0, 2)), "INVALID_VALUE")
-    gives(driver.cuArray3DCreate(shape(1 << 20, 2)), "INVALID_VALUE")
-    gives(driver.cuArray3DCreate(shape(8, channels=3)), "INVALID_VALUE")
-    gives(driver.cuArray3DCreate(shape(8, form=0x7F)), "INVALID_VALUE")
-    gives(driver.cuArray3DCreate(shape(8, 4, 6, flags=cube)), "INVALID_VALUE")
-    gives(driver.cuArray3DCreate(shape(8, 4, 0, flags=layered)), "INVALID_VALUE")
-    gives(driver.cuArrayDestroy(0), "INVALID_HANDLE")
+        assert repr(ok(driver.cuArray3DGetDescriptor(made))) == repr(good)
+    assert ok(driver.cuArrayGetDescriptor(made)).Height == 8
+    assert_status(driver.cuArray3DCreate(shape(0)), "INVALID_VALUE")
+    assert_status(driver.cuArray3DCreate(shape(8, 0, 2)), "INVALID_VALUE")
+    assert_status(driver.cuArray3DCreate(shape(1 << 20, 2)), "INVALID_VALUE")
+    assert_status(driver.cuArray3DCreate(shape(8, channels=3)), "INVALID_VALUE")
+    assert_status(driver.cuArray3DCreate(shape(8, form=0x7F)), "INVALID_VALUE")
+    assert_status(driver.cuArray3DCreate(shape(8, 4, 6, flags=cube)), "INVALID_VALUE")
+    assert_status(driver.cuArray3DCreate(shape(8, 4, 0, flags=layered)), "INVALID_VALUE")
+    assert_status(driver.cuArrayDestroy(0), "INVALID_HANDLE")
 
 
 def test_row_through_arrays(scope):
@@ -213,9 +213,13 @@ def test_row_through_arrays(scope):
     ok(driver.cuMemcpyAtoD(address + 4, second, 12, 4))
     ok(driver.cuMemcpyAtoHAsync(pinned, second, 4, 4, 0))
     ok(driver.cuMemcpyAtoH(host, first, 0, 16))
-    same((host, read(address, 8), ctypes.string_at(pinned, 4)), (b"ab12efXYijklmnop", b"1234ijkl", b"ab12"))
-    gives(driver.cuMemcpyHtoA(first, 1, TEXT, 16), "INVALID_VALUE")
-    gives(driver.cuMemcpyAtoH(host, first, 16, 1), "INVALID_VALUE")
+    assert (host, read(address, 8), ctypes.string_at(pinned, 4)) == (
+        b"ab12efXYijklmnop",
+        b"1234ijkl",
+        b"ab12",
+    )
+    assert_status(driver.cuMemcpyHtoA(first, 1, TEXT, 16), "INVALID_VALUE")
+    assert_status(driver.cuMemcpyAtoH(host, first, 16, 1), "INVALID_VALUE")
 
 
 def test_solid_through_an_array(scope):
@@ -229,8 +233,8 @@ def test_solid_through_an_array(scope):
     ok(copy({"Host": source.ctypes.data, "Pitch": 32, "Height": 4}, {"Array": array}, source.shape))
     end = {"Host": result.ctypes.data, "Pitch": 8, "Height": 2}
     ok(copy({"Array": array, "XInBytes": 4, "Y": 2, "Z": 1}, end, result.shape))
-    same(result.tobytes(), source[1:, 2:, 4:12].tobytes())
+    assert result.tobytes() == source[1:, 2:, 4:12].tobytes()
     ok(copy({"Array": array, "XInBytes": 1}, end, result.shape))
-    same(result.tobytes(), source[:2, :2, 1:9].tobytes())
-    gives(copy({"Array": array, "Z": 2}, end, result.shape), "INVALID_VALUE")
-    gives(copy({"Array": array, "XInBytes": 28}, end, result.shape), "INVALID_VALUE")
+    assert result.tobytes() == source[:2, :2, 1:9].tobytes()
+    assert_status(copy({"Array": array, "Z": 2}, end, result.shape), "INVALID_VALUE")
+    assert_status(copy({"Array": array, "XInBytes": 28}, end, result.shape), "INVALID_VALUE")

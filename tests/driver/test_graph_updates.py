@@ -5,7 +5,7 @@ import ctypes
 import pytest
 from cuda.bindings import driver
 
-from tests.driver.helpers import CU, gives, launch, read, result_of, row_copy, same
+from tests.driver.helpers import CU, assert_status, launch, read, result_of, row_copy
 from tests.support import ok
 
 
@@ -22,12 +22,12 @@ def test_kernel(scope):
     executable = scope.executable(graph)
     ok(driver.cuGraphKernelNodeSetParams(first, scope.append_node(number, 3)))
     ok(driver.cuGraphExecKernelNodeSetParams(executable, second, scope.append_node(number, 4)))
-    same([result_of(each, number) for each in (executable, scope.executable(graph))], [14, 32])
+    assert [result_of(each, number) for each in (executable, scope.executable(graph))] == [14, 32]
     described = ok(driver.cuGraphKernelNodeGetParams(first))
     digit = (ctypes.POINTER(ctypes.c_uint64) * 2).from_address(described.kernelParams)[1][0]
-    same((described.func, described.blockDimX, digit), (scope.append_kernel, 1, 3))
+    assert (described.func, described.blockDimX, digit) == (scope.append_kernel, 1, 3)
     later = scope.add_append(graph, [], number, 5)
-    gives(driver.cuGraphExecKernelNodeSetParams(executable, later, described), "INVALID_VALUE")
+    assert_status(driver.cuGraphExecKernelNodeSetParams(executable, later, described), "INVALID_VALUE")
 
 
 def test_kernel_with_no_function(scope):
@@ -35,14 +35,14 @@ def test_kernel_with_no_function(scope):
     graph, (node,) = chain(scope, number, 1)
     executable, typed = scope.executable(graph), driver.CUDA_KERNEL_NODE_PARAMS()
     general = driver.CUgraphNodeParams(type=driver.CUgraphNodeType.CU_GRAPH_NODE_TYPE_KERNEL)
-    gives(driver.cuGraphAddKernelNode(graph, None, 0, typed), "INVALID_HANDLE")
-    gives(driver.cuGraphAddNode(graph, None, None, 0, general), "INVALID_HANDLE")
+    assert_status(driver.cuGraphAddKernelNode(graph, None, 0, typed), "INVALID_HANDLE")
+    assert_status(driver.cuGraphAddNode(graph, None, None, 0, general), "INVALID_HANDLE")
     for owner, changed, status in ((executable, node, "INVALID_HANDLE"), (0, 0, "INVALID_VALUE")):
-        gives(driver.cuGraphKernelNodeSetParams(changed, typed), status)
-        gives(driver.cuGraphNodeSetParams(changed, general), status)
-        gives(driver.cuGraphExecKernelNodeSetParams(owner, changed, typed), status)
-        gives(driver.cuGraphExecNodeSetParams(owner, changed, general), status)
-    same(result_of(executable, number), 1)
+        assert_status(driver.cuGraphKernelNodeSetParams(changed, typed), status)
+        assert_status(driver.cuGraphNodeSetParams(changed, general), status)
+        assert_status(driver.cuGraphExecKernelNodeSetParams(owner, changed, typed), status)
+        assert_status(driver.cuGraphExecNodeSetParams(owner, changed, general), status)
+    assert result_of(executable, number) == 1
 
 
 def test_change_spares_launches_already_made(scope):
@@ -55,22 +55,22 @@ def test_change_spares_launches_already_made(scope):
     ok(driver.cuGraphExecKernelNodeSetParams(executable, node, scope.append_node(number, 2)))
     ok(driver.cuGraphLaunch(executable, stream))
     ok(driver.cuStreamSynchronize(stream))
-    same(number.value, 12)
+    assert number.value == 12
 
 
 def test_copy(scope, context):
     graph, source, target = scope.graph(), scope.memory(b"abcd"), scope.memory(b"....")
     node = ok(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(target, source, 4), context))
     ok(driver.cuGraphMemcpyNodeSetParams(node, row_copy(target, source, 1)))
-    same(ok(driver.cuGraphMemcpyNodeGetParams(node)).WidthInBytes, 1)
+    assert ok(driver.cuGraphMemcpyNodeGetParams(node)).WidthInBytes == 1
     executable = scope.executable(graph)
     launch(executable)
     ok(driver.cuGraphExecMemcpyNodeSetParams(executable, node, row_copy(target + 2, source + 1, 2), context))
     launch(executable)
-    same(read(target, 4), b"a.bc")
+    assert read(target, 4) == b"a.bc"
     too_long = row_copy(target, source, 5)
-    gives(driver.cuGraphMemcpyNodeSetParams(node, too_long), "INVALID_VALUE")
-    gives(driver.cuGraphExecMemcpyNodeSetParams(executable, node, too_long, context), "INVALID_VALUE")
+    assert_status(driver.cuGraphMemcpyNodeSetParams(node, too_long), "INVALID_VALUE")
+    assert_status(driver.cuGraphExecMemcpyNodeSetParams(executable, node, too_long, context), "INVALID_VALUE")
 
 
 def test_fill(scope, context):
@@ -79,15 +79,15 @@ def test_fill(scope, context):
     node = ok(driver.cuGraphAddMemsetNode(graph, None, 0, fill, context))
     fill.value = ord("a")
     ok(driver.cuGraphMemsetNodeSetParams(node, fill))
-    same(ok(driver.cuGraphMemsetNodeGetParams(node)).value, ord("a"))
+    assert ok(driver.cuGraphMemsetNodeGetParams(node)).value == ord("a")
     executable = scope.executable(graph)
     launch(executable)
     fill.value, fill.dst = ord("b"), target + 1
     ok(driver.cuGraphExecMemsetNodeSetParams(executable, node, fill, context))
     launch(executable)
-    same(read(target, 4), b"abb.")
+    assert read(target, 4) == b"abb."
     fill.dst, fill.height, fill.pitch = target, 2, 2
-    gives(driver.cuGraphExecMemsetNodeSetParams(executable, node, fill, context), "INVALID_VALUE")
+    assert_status(driver.cuGraphExecMemsetNodeSetParams(executable, node, fill, context), "INVALID_VALUE")
 
 
 def test_host_function(scope):
@@ -96,13 +96,13 @@ def test_host_function(scope):
     first, second, third = (driver.CUDA_HOST_NODE_PARAMS(fn=function, userData=data) for data in (1, 2, 3))
     node = ok(driver.cuGraphAddHostNode(graph, None, 0, first))
     ok(driver.cuGraphHostNodeSetParams(node, second))
-    same(ok(driver.cuGraphHostNodeGetParams(node)).userData, 2)
+    assert ok(driver.cuGraphHostNodeGetParams(node)).userData == 2
     executable = scope.executable(graph)
     launch(executable)
     ok(driver.cuGraphExecHostNodeSetParams(executable, node, third))
     launch(executable)
-    same(seen, [2, 3])
-    gives(driver.cuGraphNodeSetEnabled(executable, node, 0), "INVALID_VALUE")
+    assert seen == [2, 3]
+    assert_status(driver.cuGraphNodeSetEnabled(executable, node, 0), "INVALID_VALUE")
 
 
 def test_events(scope):
@@ -112,17 +112,17 @@ def test_events(scope):
     record = ok(driver.cuGraphAddEventRecordNode(graph, [wait], 1, unused))
     ok(driver.cuGraphEventWaitNodeSetEvent(wait, waited))
     ok(driver.cuGraphEventRecordNodeSetEvent(record, recorded))
-    same(ok(driver.cuGraphEventWaitNodeGetEvent(wait)), waited)
-    same(ok(driver.cuGraphEventRecordNodeGetEvent(record)), recorded)
-    gives(driver.cuGraphEventRecordNodeGetEvent(wait), "INVALID_VALUE")
+    assert ok(driver.cuGraphEventWaitNodeGetEvent(wait)) == waited
+    assert ok(driver.cuGraphEventRecordNodeGetEvent(record)) == recorded
+    assert_status(driver.cuGraphEventRecordNodeGetEvent(wait), "INVALID_VALUE")
     executable = scope.executable(graph)
     ok(driver.cuGraphExecEventWaitNodeSetEvent(executable, wait, awaited))
     ok(driver.cuGraphExecEventRecordNodeSetEvent(executable, record, marked))
     scope.gate(other)
     ok(driver.cuEventRecord(awaited, other))
     ok(driver.cuGraphLaunch(executable, stream))
-    gives(driver.cuEventQuery(marked), "NOT_READY")
-    gives(driver.cuEventQuery(recorded), "SUCCESS")
+    assert_status(driver.cuEventQuery(marked), "NOT_READY")
+    assert_status(driver.cuEventQuery(recorded), "SUCCESS")
 
 
 def test_child(scope):
@@ -131,8 +131,10 @@ def test_child(scope):
     executable = scope.executable(graph)
     ok(driver.cuGraphExecChildGraphNodeSetParams(executable, node, chain(scope, number, 3, 4)[0]))
     shorter = chain(scope, number, 5)[0]
-    gives(driver.cuGraphExecChildGraphNodeSetParams(executable, node, shorter), "GRAPH_EXEC_UPDATE_FAILURE")
-    same(result_of(executable, number), 34)
+    assert_status(
+        driver.cuGraphExecChildGraphNodeSetParams(executable, node, shorter), "GRAPH_EXEC_UPDATE_FAILURE"
+    )
+    assert result_of(executable, number) == 34
 
 
 def test_disabling(scope):
@@ -141,15 +143,15 @@ def test_disabling(scope):
     executable = scope.executable(graph)
     for enabled, expected in ((0, 13), (1, 123)):
         ok(driver.cuGraphNodeSetEnabled(executable, middle, enabled))
-        same(ok(driver.cuGraphNodeGetEnabled(executable, middle)), enabled)
-        same(result_of(executable, number), expected)
+        assert ok(driver.cuGraphNodeGetEnabled(executable, middle)) == enabled
+        assert result_of(executable, number) == expected
 
 
 def test_whole_graph(scope):
     number = scope.number()
     executable = scope.executable(chain(scope, number, 1, 2)[0])
     report = ok(driver.cuGraphExecUpdate(executable, chain(scope, number, 3, 4)[0]))
-    same((report.result, result_of(executable, number)), (CU.GRAPH_EXEC_UPDATE_SUCCESS, 34))
+    assert (report.result, result_of(executable, number)) == (CU.GRAPH_EXEC_UPDATE_SUCCESS, 34)
 
 
 @pytest.mark.parametrize(
@@ -170,6 +172,6 @@ def test_refused_update_changes_nothing(scope, change, reason):
         ok(driver.cuGetProcAddress(b"cuGraphExecUpdate", 13000, 0))[0]
     )
     report = driver.CUgraphExecUpdateResultInfo()
-    same(update(int(executable), int(graph), report.getPtr()), CU.CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE)
-    same(report.result, getattr(CU, f"GRAPH_EXEC_UPDATE_ERROR_{reason}_CHANGED"))
-    same(result_of(executable, number), 12)
+    assert update(int(executable), int(graph), report.getPtr()) == CU.CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE
+    assert report.result == getattr(CU, f"GRAPH_EXEC_UPDATE_ERROR_{reason}_CHANGED")
+    assert result_of(executable, number) == 12

@@ -4,7 +4,7 @@ import ctypes
 
 from cuda.bindings import driver
 
-from tests.driver.helpers import CU, gives, launch, pool_properties, read, result_of, row_copy, same
+from tests.driver.helpers import CU, assert_status, launch, pool_properties, read, result_of, row_copy
 from tests.support import ok
 
 
@@ -31,45 +31,45 @@ def test_nodes_and_edges(scope):
     top = empty(graph)
     left, right = empty(graph, top), empty(graph, top)
     bottom = empty(graph, left, right)
-    same(ok(driver.cuGraphGetNodes(graph, 4)), ([top, left, right, bottom], 4))
-    same(ok(driver.cuGraphGetRootNodes(graph, 1)), ([top], 1))
-    same(ok(driver.cuGraphNodeGetDependencies(bottom, 2))[0], [left, right])
-    same(set(ok(driver.cuGraphNodeGetDependentNodes(top, 2))[0]), {left, right})
-    same(ok(driver.cuGraphNodeGetType(top)), CU.GRAPH_NODE_TYPE_EMPTY)
+    assert ok(driver.cuGraphGetNodes(graph, 4)) == ([top, left, right, bottom], 4)
+    assert ok(driver.cuGraphGetRootNodes(graph, 1)) == ([top], 1)
+    assert ok(driver.cuGraphNodeGetDependencies(bottom, 2))[0] == [left, right]
+    assert set(ok(driver.cuGraphNodeGetDependentNodes(top, 2))[0]) == {left, right}
+    assert ok(driver.cuGraphNodeGetType(top)) == CU.GRAPH_NODE_TYPE_EMPTY
     ok(driver.cuGraphAddDependencies(graph, [left], [right], None, 1))
     ok(driver.cuGraphRemoveDependencies(graph, [top], [right], None, 1))
-    same(edges(graph), {(top, left), (left, right), (left, bottom), (right, bottom)})
+    assert edges(graph) == {(top, left), (left, right), (left, bottom), (right, bottom)}
     ok(driver.cuGraphDestroyNode(left))
-    same(edges(graph), {(right, bottom)})
-    same(ok(driver.cuGraphGetRootNodes(graph))[1], 2)
+    assert edges(graph) == {(right, bottom)}
+    assert ok(driver.cuGraphGetRootNodes(graph))[1] == 2
 
 
 def test_bad_edges(scope):
     graph = scope.graph()
     first, stranger = empty(graph), empty(scope.graph())
     second = empty(graph, first)
-    gives(driver.cuGraphAddDependencies(graph, [first], [second], None, 1), "INVALID_VALUE")
-    gives(driver.cuGraphAddDependencies(graph, [first], [first], None, 1), "INVALID_VALUE")
-    gives(driver.cuGraphAddDependencies(graph, [first], [stranger], None, 1), "INVALID_VALUE")
-    gives(driver.cuGraphRemoveDependencies(graph, [second], [first], None, 1), "INVALID_VALUE")
-    gives(driver.cuGraphAddEmptyNode(graph, [stranger], 1), "INVALID_VALUE")
-    gives(driver.cuGraphAddEmptyNode(graph, [first, first], 2), "INVALID_VALUE")
-    same(edges(graph), {(first, second)})
+    assert_status(driver.cuGraphAddDependencies(graph, [first], [second], None, 1), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddDependencies(graph, [first], [first], None, 1), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddDependencies(graph, [first], [stranger], None, 1), "INVALID_VALUE")
+    assert_status(driver.cuGraphRemoveDependencies(graph, [second], [first], None, 1), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddEmptyNode(graph, [stranger], 1), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddEmptyNode(graph, [first, first], 2), "INVALID_VALUE")
+    assert edges(graph) == {(first, second)}
     ok(driver.cuGraphAddDependencies(graph, [second], [first], None, 1))
     report = driver.CUDA_GRAPH_INSTANTIATE_PARAMS()
-    gives(driver.cuGraphInstantiateWithParams(graph, report), "INVALID_VALUE")
-    same(report.result_out, CU.CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE)
+    assert_status(driver.cuGraphInstantiateWithParams(graph, report), "INVALID_VALUE")
+    assert report.result_out == CU.CUDA_GRAPH_INSTANTIATE_INVALID_STRUCTURE
 
 
 def test_null_handles_and_bad_flags(scope):
-    gives(driver.cuGraphCreate(1), "INVALID_VALUE")
-    gives(driver.cuGraphInstantiateWithFlags(scope.graph(), 0x100), "INVALID_VALUE")
-    gives(driver.cuGraphInstantiateWithFlags(0, 0), "INVALID_VALUE")
-    gives(driver.cuGraphLaunch(0, 0), "INVALID_VALUE")
-    gives(driver.cuGraphDestroy(0), "INVALID_VALUE")
-    gives(driver.cuGraphExecDestroy(0), "INVALID_VALUE")
-    gives(driver.cuGraphDestroyNode(0), "INVALID_VALUE")
-    gives(driver.cuGraphNodeGetType(0), "INVALID_VALUE")
+    assert_status(driver.cuGraphCreate(1), "INVALID_VALUE")
+    assert_status(driver.cuGraphInstantiateWithFlags(scope.graph(), 0x100), "INVALID_VALUE")
+    assert_status(driver.cuGraphInstantiateWithFlags(0, 0), "INVALID_VALUE")
+    assert_status(driver.cuGraphLaunch(0, 0), "INVALID_VALUE")
+    assert_status(driver.cuGraphDestroy(0), "INVALID_VALUE")
+    assert_status(driver.cuGraphExecDestroy(0), "INVALID_VALUE")
+    assert_status(driver.cuGraphDestroyNode(0), "INVALID_VALUE")
+    assert_status(driver.cuGraphNodeGetType(0), "INVALID_VALUE")
 
 
 def test_nodes_run_in_the_order_of_the_edges(scope, context):
@@ -86,10 +86,10 @@ def test_nodes_run_in_the_order_of_the_edges(scope, context):
         ok(driver.cuGraphAddMemsetNode(graph, None, 0, fill(address, 21, 8), context)),
     ]
     ok(driver.cuGraphAddDependencies(graph, nodes[1:], nodes[:-1], None, 3))
-    same([ok(driver.cuGraphNodeGetType(node)) for node in nodes], [0, 3, 1, 2])
+    assert [ok(driver.cuGraphNodeGetType(node)) for node in nodes] == [0, 3, 1, 2]
     executable = scope.executable(graph)
     ok(driver.cuGraphUpload(executable, 0))
-    same([result_of(executable, number) for _ in range(3)], [425] * 3)
+    assert [result_of(executable, number) for _ in range(3)] == [425] * 3
 
 
 def test_launch_is_in_stream_order_and_outlives_its_graph(scope):
@@ -102,10 +102,10 @@ def test_launch_is_in_stream_order_and_outlives_its_graph(scope):
     ok(driver.cuGraphLaunch(executable, stream))
     ok(scope.append(stream, number, 4))
     ok(driver.cuGraphExecDestroy(executable))
-    same(number.value, 0)
+    assert number.value == 0
     gate.open()
     ok(driver.cuStreamSynchronize(stream))
-    same(number.value, 1234)
+    assert number.value == 1234
 
 
 def test_general_node(scope, context):
@@ -122,25 +122,31 @@ def test_general_node(scope, context):
     described.memset.value, described.memset.width = 0x7978, 1
     ok(driver.cuGraphExecNodeSetParams(executable, node, described))
     launch(executable)
-    same(read(address, 4), b"xyab")
-    gives(driver.cuGraphNodeSetParams(empty(graph), described), "INVALID_VALUE")
-    gives(driver.cuGraphAddNode(graph, None, None, 0, driver.CUgraphNodeParams(type=99)), "INVALID_VALUE")
+    assert read(address, 4) == b"xyab"
+    assert_status(driver.cuGraphNodeSetParams(empty(graph), described), "INVALID_VALUE")
+    assert_status(
+        driver.cuGraphAddNode(graph, None, None, 0, driver.CUgraphNodeParams(type=99)), "INVALID_VALUE"
+    )
 
 
 def test_bad_nodes(scope, context):
     graph, address, other = scope.graph(), scope.memory(8), scope.memory(64)
     kernel = scope.append_node(scope.number(), 1)
     kernel.blockDimX = 2000
-    gives(driver.cuGraphAddKernelNode(graph, None, 0, kernel), "INVALID_VALUE")
-    gives(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(address, other, 9), context), "INVALID_VALUE")
-    gives(driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(address, other, 0), context), "INVALID_VALUE")
-    gives(driver.cuGraphAddMemsetNode(graph, None, 0, fill(address, 0, 9), context), "INVALID_VALUE")
-    gives(driver.cuGraphAddMemsetNode(graph, None, 0, fill(address, 0, 0), context), "INVALID_VALUE")
-    gives(driver.cuGraphAddHostNode(graph, None, 0, driver.CUDA_HOST_NODE_PARAMS()), "INVALID_VALUE")
-    gives(driver.cuGraphAddEventRecordNode(graph, None, 0, 0), "INVALID_VALUE")
-    same(ok(driver.cuGraphGetNodes(graph))[1], 0)
-    gives(driver.cuGraphKernelNodeGetParams(empty(graph)), "INVALID_VALUE")
-    gives(driver.cuGraphChildGraphNodeGetGraph(empty(graph)), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddKernelNode(graph, None, 0, kernel), "INVALID_VALUE")
+    assert_status(
+        driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(address, other, 9), context), "INVALID_VALUE"
+    )
+    assert_status(
+        driver.cuGraphAddMemcpyNode(graph, None, 0, row_copy(address, other, 0), context), "INVALID_VALUE"
+    )
+    assert_status(driver.cuGraphAddMemsetNode(graph, None, 0, fill(address, 0, 9), context), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddMemsetNode(graph, None, 0, fill(address, 0, 0), context), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddHostNode(graph, None, 0, driver.CUDA_HOST_NODE_PARAMS()), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddEventRecordNode(graph, None, 0, 0), "INVALID_VALUE")
+    assert ok(driver.cuGraphGetNodes(graph))[1] == 0
+    assert_status(driver.cuGraphKernelNodeGetParams(empty(graph)), "INVALID_VALUE")
+    assert_status(driver.cuGraphChildGraphNodeGetGraph(empty(graph)), "INVALID_VALUE")
 
 
 def test_clones_and_children_are_copies(scope):
@@ -152,10 +158,10 @@ def test_clones_and_children_are_copies(scope):
     later = scope.add_append(inner, [node], number, 9)
     (copy,), _ = ok(driver.cuGraphGetNodes(embedded := ok(driver.cuGraphChildGraphNodeGetGraph(child)), 1))
     scope.add_append(embedded, [copy], number, 3)
-    same([result_of(scope.executable(each), number) for each in (inner, clone, outer)], [29, 2, 1234])
-    same([ok(driver.cuGraphNodeFindInClone(node, clone))], ok(driver.cuGraphGetNodes(clone, 1))[0])
-    gives(driver.cuGraphNodeFindInClone(later, clone), "INVALID_VALUE")
-    gives(driver.cuGraphDestroy(embedded), "INVALID_VALUE")
+    assert [result_of(scope.executable(each), number) for each in (inner, clone, outer)] == [29, 2, 1234]
+    assert [ok(driver.cuGraphNodeFindInClone(node, clone))] == ok(driver.cuGraphGetNodes(clone, 1))[0]
+    assert_status(driver.cuGraphNodeFindInClone(later, clone), "INVALID_VALUE")
+    assert_status(driver.cuGraphDestroy(embedded), "INVALID_VALUE")
 
 
 def test_event_nodes(scope):
@@ -172,7 +178,7 @@ def test_event_nodes(scope):
     ok(scope.append(third, number, 3))
     gate.open_soon()
     ok(driver.cuStreamSynchronize(third))
-    same(number.value, 123)
+    assert number.value == 123
 
 
 def test_memory_within_a_launch(scope, context):
@@ -182,19 +188,19 @@ def test_memory_within_a_launch(scope, context):
     copied = ok(driver.cuGraphAddMemcpyNode(graph, [filled], 1, row_copy(result, address, 4), context))
     free = ok(driver.cuGraphAddMemFreeNode(graph, [copied], 1, address))
     described = ok(driver.cuGraphMemAllocNodeGetParams(allocate))
-    same((described.dptr, described.bytesize), (address, 1 << 20))
-    same(ok(driver.cuGraphMemFreeNodeGetParams(free)), address)
+    assert (described.dptr, described.bytesize) == (address, 1 << 20)
+    assert ok(driver.cuGraphMemFreeNodeGetParams(free)) == address
     executable = scope.executable(graph)
     launch(executable)
     launch(executable)
-    same(read(result, 4), b"\7" * 4)
-    gives(driver.cuGraphAddMemFreeNode(graph, [free], 1, address), "INVALID_VALUE")
-    gives(driver.cuGraphAddMemFreeNode(graph, [free], 1, result), "INVALID_VALUE")
-    gives(driver.cuGraphInstantiateWithFlags(graph, 0), "NOT_SUPPORTED")
-    gives(driver.cuGraphClone(graph), "NOT_SUPPORTED")
-    gives(driver.cuGraphAddChildGraphNode(scope.graph(), None, 0, graph), "NOT_SUPPORTED")
-    gives(driver.cuGraphDestroyNode(copied), "NOT_SUPPORTED")
-    gives(driver.cuGraphRemoveDependencies(graph, [filled], [copied], None, 1), "NOT_SUPPORTED")
+    assert read(result, 4) == b"\7" * 4
+    assert_status(driver.cuGraphAddMemFreeNode(graph, [free], 1, address), "INVALID_VALUE")
+    assert_status(driver.cuGraphAddMemFreeNode(graph, [free], 1, result), "INVALID_VALUE")
+    assert_status(driver.cuGraphInstantiateWithFlags(graph, 0), "NOT_SUPPORTED")
+    assert_status(driver.cuGraphClone(graph), "NOT_SUPPORTED")
+    assert_status(driver.cuGraphAddChildGraphNode(scope.graph(), None, 0, graph), "NOT_SUPPORTED")
+    assert_status(driver.cuGraphDestroyNode(copied), "NOT_SUPPORTED")
+    assert_status(driver.cuGraphRemoveDependencies(graph, [filled], [copied], None, 1), "NOT_SUPPORTED")
 
 
 def test_memory_beyond_a_launch(scope, context):
@@ -207,18 +213,18 @@ def test_memory_beyond_a_launch(scope, context):
     ok(driver.cuGraphAddMemsetNode(graph, [allocate], 1, fill(address, 7, 4), context))
     executable = scope.executable(graph)
     launch(executable)
-    same(read(address, 4), b"\7" * 4)
-    gives(driver.cuGraphLaunch(executable, 0), "INVALID_VALUE")
+    assert read(address, 4) == b"\7" * 4
+    assert_status(driver.cuGraphLaunch(executable, 0), "INVALID_VALUE")
     ok(driver.cuMemFreeAsync(address, 0))
     launch(executable)
     ok(driver.cuMemFree(address))
     assert reserved("CURRENT") >= 1 << 20
     ok(driver.cuDeviceGraphMemTrim(0))
     high = CU.GRAPH_MEM_ATTR_RESERVED_MEM_HIGH
-    gives(driver.cuDeviceSetGraphMemAttribute(0, high, driver.cuuint64_t(1)), "INVALID_VALUE")
+    assert_status(driver.cuDeviceSetGraphMemAttribute(0, high, driver.cuuint64_t(1)), "INVALID_VALUE")
     ok(driver.cuDeviceSetGraphMemAttribute(0, high, driver.cuuint64_t(0)))
-    same((reserved("CURRENT"), reserved("HIGH")), (0, 0))
-    gives(driver.cuDeviceGraphMemTrim(99), "INVALID_DEVICE")
+    assert (reserved("CURRENT"), reserved("HIGH")) == (0, 0)
+    assert_status(driver.cuDeviceGraphMemTrim(99), "INVALID_DEVICE")
 
 
 def test_memory_freed_by_the_next_launch_or_another_graph(scope):
@@ -227,10 +233,10 @@ def test_memory_freed_by_the_next_launch_or_another_graph(scope):
     ok(driver.cuGraphAddMemFreeNode(freeing, None, 0, address))
     flag = CU.CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH
     executable, freer = scope.executable(graph, flag), scope.executable(freeing)
-    same(int(ok(driver.cuGraphExecGetFlags(executable))), flag)
+    assert int(ok(driver.cuGraphExecGetFlags(executable))) == flag
     for each in (executable, executable, freer):
         launch(each)
-    gives(driver.cuGraphLaunch(freer, 0), "INVALID_VALUE")
+    assert_status(driver.cuGraphLaunch(freer, 0), "INVALID_VALUE")
 
 
 def test_drawing(scope, tmp_path):
@@ -238,5 +244,12 @@ def test_drawing(scope, tmp_path):
     empty(graph, scope.add_append(graph, [], scope.number(), 1))
     ok(driver.cuGraphDebugDotPrint(graph, bytes(tmp_path / "graph.dot"), 0))
     text = (tmp_path / "graph.dot").read_text()
-    same((text.split()[0], text.count("->"), "append" in text, "EMPTY" in text), ("digraph", 1, True, True))
-    gives(driver.cuGraphDebugDotPrint(graph, bytes(tmp_path / "absent/graph.dot"), 0), "OPERATING_SYSTEM")
+    assert (text.split()[0], text.count("->"), "append" in text, "EMPTY" in text) == (
+        "digraph",
+        1,
+        True,
+        True,
+    )
+    assert_status(
+        driver.cuGraphDebugDotPrint(graph, bytes(tmp_path / "absent/graph.dot"), 0), "OPERATING_SYSTEM"
+    )

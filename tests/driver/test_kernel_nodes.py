@@ -5,7 +5,7 @@ import ctypes
 import pytest
 from cuda.bindings import driver
 
-from tests.driver.helpers import CU, compiled, gives, packed, result_of, same
+from tests.driver.helpers import CU, assert_status, compiled, packed, result_of
 from tests.support import ok
 
 SOURCE = """
@@ -106,11 +106,11 @@ def test_new_parameters_keep_the_attributes(
     }[form]
     graph, node = nodes.capture(first, **(attributes if first == "plain" else {}))
     executable, parameters = scope.executable(graph), getattr(nodes, form)(name, blocks)
-    gives(on_executable(executable, node, parameters), status)
-    same(nodes.cluster_in(executable), cluster)
-    gives(on_graph(node, parameters), status)
-    same(attributes_of(node), attributes)
-    same(nodes.cluster_in(scope.executable(graph)), cluster)
+    assert_status(on_executable(executable, node, parameters), status)
+    assert nodes.cluster_in(executable) == cluster
+    assert_status(on_graph(node, parameters), status)
+    assert attributes_of(node) == attributes
+    assert nodes.cluster_in(scope.executable(graph)) == cluster
 
 
 def test_update_from_another_graph(scope, nodes):
@@ -122,28 +122,34 @@ def test_update_from_another_graph(scope, nodes):
     ]:
         executable = scope.executable(nodes.capture(**before)[0])
         ok(driver.cuGraphExecUpdate(executable, nodes.capture(**after)[0]))
-        same(nodes.cluster_in(executable), cluster)
-    gives(driver.cuGraphExecUpdate(executable, nodes.capture(cooperative=1)[0]), "GRAPH_EXEC_UPDATE_FAILURE")
-    same(nodes.cluster_in(executable), 4)
+        assert nodes.cluster_in(executable) == cluster
+    assert_status(
+        driver.cuGraphExecUpdate(executable, nodes.capture(cooperative=1)[0]), "GRAPH_EXEC_UPDATE_FAILURE"
+    )
+    assert nodes.cluster_in(executable) == 4
 
 
 def test_setting_and_copying_attributes(scope, nodes):
     graph = scope.graph()
     node = ok(driver.cuGraphAddKernelNode(graph, None, 0, nodes.typed("of_any", 4)))
-    same(attributes_of(node), {})
+    assert attributes_of(node) == {}
     ok(set_attribute(node, "cluster", 2))
     ok(set_attribute(node, "priority", -99))
-    gives(set_attribute(node, "cluster", 3), "INVALID_CLUSTER_SIZE")
-    same(attributes_of(node), kept := {"cluster": 2, "priority": ok(driver.cuCtxGetStreamPriorityRange())[1]})
+    assert_status(set_attribute(node, "cluster", 3), "INVALID_CLUSTER_SIZE")
+    assert attributes_of(node) == (
+        kept := {"cluster": 2, "priority": ok(driver.cuCtxGetStreamPriorityRange())[1]}
+    )
     executable = scope.executable(graph)
     ok(set_attribute(node, "cluster", 4))
     ok(driver.cuGraphExecKernelNodeSetParams(executable, node, nodes.typed("plain", 4)))
-    same((nodes.cluster_in(executable), nodes.cluster_in(scope.executable(graph))), (2, 4))
+    assert (nodes.cluster_in(executable), nodes.cluster_in(scope.executable(graph))) == (2, 4)
 
     second_graph, second = nodes.capture()
     ok(driver.cuGraphKernelNodeCopyAttributes(second, node))
-    same(attributes_of(second), kept | {"cluster": 4})
-    same(nodes.cluster_in(scope.executable(second_graph)), 4)
+    assert attributes_of(second) == kept | {"cluster": 4}
+    assert nodes.cluster_in(scope.executable(second_graph)) == 4
     vast = ok(driver.cuGraphAddKernelNode(graph, None, 0, nodes.typed("plain", 10**6)))
-    gives(set_attribute(vast, "cooperative", 1), "COOPERATIVE_LAUNCH_TOO_LARGE")
-    gives(set_attribute(ok(driver.cuGraphAddEmptyNode(graph, None, 0)), "priority", 0), "INVALID_VALUE")
+    assert_status(set_attribute(vast, "cooperative", 1), "COOPERATIVE_LAUNCH_TOO_LARGE")
+    assert_status(
+        set_attribute(ok(driver.cuGraphAddEmptyNode(graph, None, 0)), "priority", 0), "INVALID_VALUE"
+    )

@@ -5,7 +5,7 @@ import ctypes
 import pytest
 from cuda.bindings import driver
 
-from tests.driver.helpers import compiled, gives, same
+from tests.driver.helpers import assert_status, compiled
 from tests.driver.images import HEADER, error_log, fatbin, host_object, jit_linked, no_context, result_in
 from tests.support import ok, output_of
 
@@ -67,8 +67,8 @@ def test_drivers_linker(state, forms, tmp_path):
     (tmp_path / "callee").write_bytes(unit(CALLEE, forms[1]))
     ok(add_file(state, forms[1], tmp_path / "callee"))
     image = complete(state)
-    same(image[:4], b"\x7fELF")
-    same(result_in(image, b"answer"), ANSWER)
+    assert image[:4] == b"\x7fELF"
+    assert result_in(image, b"answer") == ANSWER
 
 
 @pytest.mark.parametrize(
@@ -76,7 +76,7 @@ def test_drivers_linker(state, forms, tmp_path):
 )
 def test_nvjitlink(forms):
     options = ["-lto"] if "LTOIR" in forms else []
-    same(result_in(jit_linked(*map(unit, (CALLER, CALLEE), forms), options=options), b"answer"), ANSWER)
+    assert result_in(jit_linked(*map(unit, (CALLER, CALLEE), forms), options=options), b"answer") == ANSWER
 
 
 def test_object_file_and_static_library(state, tmp_path):
@@ -85,22 +85,22 @@ def test_object_file_and_static_library(state, tmp_path):
         host_object(tmp_path, name, unit(each, "FATBINARY")) for name, each in sources.items()
     )
     output_of(["ar", "rcs", tmp_path / "parts.a", *members])
-    gives(add_file(state, "OBJECT", caller), "SUCCESS")
-    gives(add_file(state, "LIBRARY", tmp_path / "parts.a"), "SUCCESS")
-    same(result_in(complete(state), b"answer"), ANSWER)
+    assert_status(add_file(state, "OBJECT", caller), "SUCCESS")
+    assert_status(add_file(state, "LIBRARY", tmp_path / "parts.a"), "SUCCESS")
+    assert result_in(complete(state), b"answer") == ANSWER
 
 
 def test_undefined_name(state, log):
     ok(add(state, "PTX", unit(CALLER, "PTX")))
-    gives(driver.cuLinkComplete(state), "INVALID_SOURCE")
-    same(b"scale" in log[0], True, log[0].rstrip(b"\0"))
+    assert_status(driver.cuLinkComplete(state), "INVALID_SOURCE")
+    assert b"scale" in log[0], log[0].rstrip(b"\0")
 
 
 def test_name_defined_twice(state, log):
     ok(add(state, "PTX", unit(CALLEE, "PTX")))
-    gives(add(state, "PTX", unit(CALLEE, "PTX")), "INVALID_SOURCE")
-    gives(driver.cuLinkComplete(state), "INVALID_SOURCE")
-    same(b"scale" in log[0], True, log[0].rstrip(b"\0"))
+    assert_status(add(state, "PTX", unit(CALLEE, "PTX")), "INVALID_SOURCE")
+    assert_status(driver.cuLinkComplete(state), "INVALID_SOURCE")
+    assert b"scale" in log[0], log[0].rstrip(b"\0")
 
 
 @pytest.mark.parametrize(
@@ -116,19 +116,21 @@ def test_name_defined_twice(state, log):
     ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_malformed_input(state, form, image, status):
-    gives(add(state, form, image), status)
+    assert_status(add(state, form, image), status)
 
 
 def test_other_mistakes(state, tmp_path):
-    gives(add_file(state, "PTX", tmp_path / "absent"), "FILE_NOT_FOUND")
-    gives(driver.cuLinkAddData(state, INPUT.CU_JIT_INPUT_PTX, 0, 0, b"unit", 0, [], []), "INVALID_VALUE")
-    gives(add(state, "CUBIN", compiled(CALLEE, "-rdc=true", "-arch=sm_80")), "NO_BINARY_FOR_GPU")
+    assert_status(add_file(state, "PTX", tmp_path / "absent"), "FILE_NOT_FOUND")
+    assert_status(
+        driver.cuLinkAddData(state, INPUT.CU_JIT_INPUT_PTX, 0, 0, b"unit", 0, [], []), "INVALID_VALUE"
+    )
+    assert_status(add(state, "CUBIN", compiled(CALLEE, "-rdc=true", "-arch=sm_80")), "NO_BINARY_FOR_GPU")
     with no_context():
-        gives(driver.cuLinkCreate(0, [], []), "INVALID_CONTEXT")
+        assert_status(driver.cuLinkCreate(0, [], []), "INVALID_CONTEXT")
 
 
 def test_null_handles(tmp_path):
-    gives(add(0, "PTX", HEADER + b"\0"), "INVALID_HANDLE")
-    gives(add_file(0, "PTX", tmp_path), "INVALID_HANDLE")
-    gives(driver.cuLinkComplete(0), "INVALID_HANDLE")
-    gives(driver.cuLinkDestroy(0), "INVALID_HANDLE")
+    assert_status(add(0, "PTX", HEADER + b"\0"), "INVALID_HANDLE")
+    assert_status(add_file(0, "PTX", tmp_path), "INVALID_HANDLE")
+    assert_status(driver.cuLinkComplete(0), "INVALID_HANDLE")
+    assert_status(driver.cuLinkDestroy(0), "INVALID_HANDLE")

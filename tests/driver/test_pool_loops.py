@@ -1,6 +1,5 @@
 """Memory that a stream has been told to free is there for the next allocation, though the work lags."""
 
-import functools
 import mmap
 import resource
 from pathlib import Path
@@ -8,12 +7,11 @@ from pathlib import Path
 import pytest
 from cuda.bindings import driver
 
-from tests.driver.helpers import CU, alone, gives, location, read, same, start
+from tests.driver.helpers import CU, assert_status, location, on_lazy_cpu_device, read, start
 from tests.driver.scope import Scope
 from tests.support import ok
 
 MIB = 1 << 20
-on_cpu = functools.partial(alone, CUPRIC_DEVICE="cpu", CUPRIC_CPU_DELAY_MS=3600000)
 
 
 def free_bytes():
@@ -32,7 +30,7 @@ def use_once(stream, size, out, step, pool=None):
 
 def check_steps(out, steps):
     ok(driver.cuCtxSynchronize())
-    same(read(out, steps), bytes(step % 256 for step in range(steps)))
+    assert read(out, steps) == bytes(step % 256 for step in range(steps))
 
 
 @pytest.mark.parametrize("stream_count", [1, 3])
@@ -68,7 +66,7 @@ def limit_address_space(more):
     resource.setrlimit(resource.RLIMIT_AS, (mapped_and_resident_bytes()[0] + more, resource.RLIM_INFINITY))
 
 
-@on_cpu
+@on_lazy_cpu_device
 def test_queued_allocations_take_no_pages():
     start()
     scope = Scope()
@@ -83,24 +81,24 @@ def test_queued_allocations_take_no_pages():
         assert mapped_and_resident_bytes()[1] - before < 200 * MIB
         use_once(stream, total // 20, out, 1, pool)
         ok(driver.cuStreamSynchronize(stream))
-        same(read(out, 2), b"\0\1")
+        assert read(out, 2) == b"\0\1"
 
 
-@on_cpu
+@on_lazy_cpu_device
 def test_memory_that_another_stream_frees_is_waited_for():
     start()
     scope = Scope()
     first, second, number, size = scope.stream(), scope.stream(), scope.number(), free_bytes() // 4 * 3
     for digit, stream in enumerate([first, second], 1):
         address = ok(driver.cuMemAllocAsync(size, stream))
-        gives(driver.cuMemAllocAsync(size, stream), "OUT_OF_MEMORY")
+        assert_status(driver.cuMemAllocAsync(size, stream), "OUT_OF_MEMORY")
         ok(scope.append(stream, number, digit))
         ok(driver.cuMemFreeAsync(address, stream))
     ok(driver.cuMemAlloc(size))
-    same(number.value, 12)
+    assert number.value == 12
 
 
-@on_cpu
+@on_lazy_cpu_device
 def test_graph_that_needs_too_much_at_once():
     start()
     scope = Scope()
@@ -108,13 +106,13 @@ def test_graph_that_needs_too_much_at_once():
     ok(driver.cuStreamBeginCapture(stream, CU.STREAM_CAPTURE_MODE_GLOBAL))
     for address in [ok(driver.cuMemAllocAsync(before // 4 * 3, stream)) for _ in range(2)]:
         ok(driver.cuMemFreeAsync(address, stream))
-    gives(
+    assert_status(
         driver.cuGraphLaunch(scope.executable(ok(driver.cuStreamEndCapture(stream))), stream), "OUT_OF_MEMORY"
     )
-    same(free_bytes(), before)
+    assert free_bytes() == before
 
 
-@on_cpu
+@on_lazy_cpu_device
 def test_use_after_free_in_a_loop_is_still_a_fault():
     start()
     scope = Scope()
@@ -122,10 +120,10 @@ def test_use_after_free_in_a_loop_is_still_a_fault():
     stale = [use_once(stream, size, out, step) for step in range(12)][-2]
     ok(driver.cuMemAllocAsync(size, stream))
     ok(driver.cuMemsetD8Async(stale, 0, 1, stream))
-    gives(driver.cuStreamSynchronize(stream), "ILLEGAL_ADDRESS")
+    assert_status(driver.cuStreamSynchronize(stream), "ILLEGAL_ADDRESS")
 
 
-@on_cpu
+@on_lazy_cpu_device
 def test_loop_that_outruns_the_addresses():
     start()
     stream, size = Scope().stream(), free_bytes()
@@ -133,7 +131,7 @@ def test_loop_that_outruns_the_addresses():
         ok(driver.cuMemFreeAsync(ok(driver.cuMemAllocAsync(size, stream)), stream))
 
 
-@on_cpu
+@on_lazy_cpu_device
 def test_limit_on_the_address_space():
     limit_address_space(2100 * MIB)
     start()
@@ -145,5 +143,5 @@ def test_limit_on_the_address_space():
     mmap.mmap(-1, 500 * MIB).close()
     check_steps(out, 40)
     everything = ok(driver.cuMemAlloc(free_bytes()))
-    gives(driver.cuMemAlloc(1), "OUT_OF_MEMORY")
-    same(read(everything, 1), b"\xcd")
+    assert_status(driver.cuMemAlloc(1), "OUT_OF_MEMORY")
+    assert read(everything, 1) == b"\xcd"

@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from cuda.bindings import driver
 
-from tests.driver.helpers import CU, compiled, gives, on_new_thread, packed, read, same
+from tests.driver.helpers import CU, assert_status, compiled, on_new_thread, packed, read
 from tests.driver.scope import CALLBACK, SOURCE
 from tests.support import ok
 
@@ -23,19 +23,22 @@ def settled(number):
 
 def test_properties(scope, context):
     least, greatest = ok(driver.cuCtxGetStreamPriorityRange())
-    same((least, greatest), (0, -5))
+    assert (least, greatest) == (0, -5)
     urgent = scope.own(driver.cuStreamCreateWithPriority(1, -100), driver.cuStreamDestroy)
     idle = scope.own(driver.cuStreamCreateWithPriority(0, 100), driver.cuStreamDestroy)
     streams = [(LEGACY, 0, 0), (PER_THREAD, 0, 0), (urgent, 1, greatest), (idle, 0, least)]
     for stream, flags, priority in streams:
-        same((ok(driver.cuStreamGetFlags(stream)), ok(driver.cuStreamGetPriority(stream))), (flags, priority))
-        same((ok(driver.cuStreamGetCtx(stream)), int(ok(driver.cuStreamGetDevice(stream)))), (context, 0))
-        same(ok(driver.cuStreamGetCtx_v2(stream)), (context, driver.CUgreenCtx(0)))
-        gives(driver.cuStreamQuery(stream), "SUCCESS")
-    same(len({ok(driver.cuStreamGetId(stream)) for stream, _, _ in streams}), 4)
-    same(ok(driver.cuStreamGetId(0)), ok(driver.cuStreamGetId(LEGACY)))
-    gives(driver.cuStreamCreate(0x100), "INVALID_VALUE")
-    gives(driver.cuStreamDestroy(0), "INVALID_HANDLE")
+        assert (ok(driver.cuStreamGetFlags(stream)), ok(driver.cuStreamGetPriority(stream))) == (
+            flags,
+            priority,
+        )
+        assert (ok(driver.cuStreamGetCtx(stream)), int(ok(driver.cuStreamGetDevice(stream)))) == (context, 0)
+        assert ok(driver.cuStreamGetCtx_v2(stream)) == (context, driver.CUgreenCtx(0))
+        assert_status(driver.cuStreamQuery(stream), "SUCCESS")
+    assert len({ok(driver.cuStreamGetId(stream)) for stream, _, _ in streams}) == 4
+    assert ok(driver.cuStreamGetId(0)) == ok(driver.cuStreamGetId(LEGACY))
+    assert_status(driver.cuStreamCreate(0x100), "INVALID_VALUE")
+    assert_status(driver.cuStreamDestroy(0), "INVALID_HANDLE")
 
 
 def test_stream_runs_in_order_and_on_its_own(scope):
@@ -45,13 +48,13 @@ def test_stream_runs_in_order_and_on_its_own(scope):
         ok(scope.append(held, number, digit))
     ok(scope.append(free, number, 1))
     ok(driver.cuStreamSynchronize(free))
-    gives(driver.cuStreamQuery(held), "NOT_READY")
-    same(number.value, 1)
+    assert_status(driver.cuStreamQuery(held), "NOT_READY")
+    assert number.value == 1
     gate.open()
     deadline = time.monotonic() + 30
     while number.value != 1234 and time.monotonic() < deadline:
         time.sleep(0.01)
-    same(number.value, 1234)
+    assert number.value == 1234
 
 
 @pytest.mark.parametrize(
@@ -75,17 +78,17 @@ def test_default_stream_rules(scope, first, second, waits):
     ok(scope.append(first, number, 1))
     ok(scope.append(second, number, 2))
     if waits:
-        same(settled(number), 0)
+        assert settled(number) == 0
     else:
         ok(driver.cuStreamSynchronize(second))
     gate.open()
     ok(driver.cuCtxSynchronize())
-    same(number.value, 12 if waits else 21)
+    assert number.value == (12 if waits else 21)
 
 
 def test_waiting_for_the_legacy_stream_waits_for_blocking_ones(scope):
     gate = scope.gate(scope.stream(0))
-    gives(driver.cuStreamQuery(LEGACY), "NOT_READY")
+    assert_status(driver.cuStreamQuery(LEGACY), "NOT_READY")
     gate.open_soon()
     ok(driver.cuStreamSynchronize(LEGACY))
     assert gate.is_open
@@ -93,8 +96,8 @@ def test_waiting_for_the_legacy_stream_waits_for_blocking_ones(scope):
 
 def test_each_thread_has_its_own_default_stream(scope, context):
     scope.gate(PER_THREAD)
-    gives(on_new_thread(lambda: driver.cuStreamQuery(PER_THREAD), context), "SUCCESS")
-    gives(driver.cuStreamQuery(PER_THREAD), "NOT_READY")
+    assert_status(on_new_thread(lambda: driver.cuStreamQuery(PER_THREAD), context), "SUCCESS")
+    assert_status(driver.cuStreamQuery(PER_THREAD), "NOT_READY")
 
 
 def test_work_outlives_its_stream(scope):
@@ -104,7 +107,7 @@ def test_work_outlives_its_stream(scope):
     ok(driver.cuStreamDestroy(stream))
     gate.open_soon()
     ok(driver.cuCtxSynchronize())
-    same(number.value, 1)
+    assert number.value == 1
 
 
 def test_wait_is_for_the_record_before_it(scope):
@@ -114,48 +117,48 @@ def test_wait_is_for_the_record_before_it(scope):
     gate = scope.gate(first)
     ok(scope.append(first, number, 1))
     ok(driver.cuEventRecord(event, first))
-    gives(driver.cuEventQuery(event), "NOT_READY")
+    assert_status(driver.cuEventQuery(event), "NOT_READY")
     ok(driver.cuStreamWaitEvent(second, event, 0))
     ok(scope.append(second, number, 2))
     ok(driver.cuEventRecordWithFlags(event, LEGACY, 0))
     ok(driver.cuEventSynchronize(event))
-    same(settled(number), 0)
+    assert settled(number) == 0
     gate.open()
     ok(driver.cuStreamSynchronize(second))
-    same(number.value, 12)
+    assert number.value == 12
 
 
 def test_elapsed_time(scope):
     stream, start, end = scope.stream(), scope.event(), scope.event(CU.EVENT_BLOCKING_SYNC)
     untimed = scope.event(CU.EVENT_DISABLE_TIMING)
-    gives(driver.cuEventQuery(start), "SUCCESS")
-    gives(driver.cuEventElapsedTime(start, end), "INVALID_HANDLE")
+    assert_status(driver.cuEventQuery(start), "SUCCESS")
+    assert_status(driver.cuEventElapsedTime(start, end), "INVALID_HANDLE")
     ok(driver.cuEventRecord(start, stream))
     ok(driver.cuEventSynchronize(start))
     gate = scope.gate(stream)
     ok(driver.cuEventRecord(untimed, stream))
     ok(driver.cuEventRecord(end, stream))
-    gives(driver.cuEventElapsedTime(start, end), "NOT_READY")
+    assert_status(driver.cuEventElapsedTime(start, end), "NOT_READY")
     gate.open_soon()
     ok(driver.cuEventSynchronize(end))
     assert 90 < ok(driver.cuEventElapsedTime(start, end)) < 60000
     assert ok(driver.cuEventElapsedTime(end, start)) < 0
-    gives(driver.cuEventElapsedTime(start, untimed), "INVALID_HANDLE")
+    assert_status(driver.cuEventElapsedTime(start, untimed), "INVALID_HANDLE")
 
 
 def test_bad_events(scope):
     event, stream = scope.event(), scope.stream()
-    gives(driver.cuEventCreate(0x100), "INVALID_VALUE")
-    gives(driver.cuEventCreate(CU.EVENT_INTERPROCESS), "INVALID_VALUE")
-    gives(driver.cuEventRecordWithFlags(event, stream, 0x100), "INVALID_VALUE")
-    gives(driver.cuEventRecordWithFlags(event, stream, CU.EVENT_RECORD_EXTERNAL), "ILLEGAL_STATE")
-    gives(driver.cuStreamWaitEvent(stream, event, 0x100), "INVALID_VALUE")
-    gives(driver.cuStreamWaitEvent(stream, 0, 0), "INVALID_HANDLE")
+    assert_status(driver.cuEventCreate(0x100), "INVALID_VALUE")
+    assert_status(driver.cuEventCreate(CU.EVENT_INTERPROCESS), "INVALID_VALUE")
+    assert_status(driver.cuEventRecordWithFlags(event, stream, 0x100), "INVALID_VALUE")
+    assert_status(driver.cuEventRecordWithFlags(event, stream, CU.EVENT_RECORD_EXTERNAL), "ILLEGAL_STATE")
+    assert_status(driver.cuStreamWaitEvent(stream, event, 0x100), "INVALID_VALUE")
+    assert_status(driver.cuStreamWaitEvent(stream, 0, 0), "INVALID_HANDLE")
     for call in (driver.cuEventQuery, driver.cuEventSynchronize, driver.cuEventDestroy):
-        gives(call(0), "INVALID_HANDLE")
+        assert_status(call(0), "INVALID_HANDLE")
     other = ok(driver.cuCtxCreate(None, 0, 0))
-    gives(driver.cuEventRecord(event, 0), "INVALID_HANDLE")
-    gives(driver.cuStreamWaitEvent(0, event, 0), "SUCCESS")
+    assert_status(driver.cuEventRecord(event, 0), "INVALID_HANDLE")
+    assert_status(driver.cuStreamWaitEvent(0, event, 0), "SUCCESS")
     ok(driver.cuCtxDestroy(other))
 
 
@@ -174,28 +177,29 @@ def test_host_functions_take_their_turn(scope):
     ok(scope.append(stream, number, 3))
     ok(driver.cuStreamAddCallback(stream, scope.function(callback, CALLBACK), 4, 0))
     ok(scope.append(stream, number, 5))
-    gives(driver.cuStreamAddCallback(stream, scope.function(callback, CALLBACK), 4, 1), "INVALID_VALUE")
+    assert_status(
+        driver.cuStreamAddCallback(stream, scope.function(callback, CALLBACK), 4, 1), "INVALID_VALUE"
+    )
     ok(driver.cuStreamSynchronize(stream))
-    same((number.value, seen), (12345, [(int(stream), 0)]))
+    assert (number.value, seen) == (12345, [(int(stream), 0)])
 
 
 def test_what_a_host_function_may_call(scope, context):
     stream, other, event, number = scope.stream(), scope.stream(), scope.event(), scope.number()
-    finished = []
-
-    def host(_):
-        gives(driver.cuMemAlloc(1), "NOT_PERMITTED")
-        gives(driver.cuCtxSetCurrent(context), "NOT_PERMITTED")
-        gives(driver.cuEventCreate(0), "NOT_PERMITTED")
-        gives(scope.append(other, number, 1), "NOT_PERMITTED")
-        gives(driver.cuStreamQuery(stream), "NOT_READY")
-        gives(driver.cuEventRecord(event, other), "SUCCESS")
-        gives(driver.cuEventSynchronize(event), "SUCCESS")
-        finished.append(True)
-
-    ok(driver.cuLaunchHostFunc(stream, scope.function(host), 0))
+    calls = [
+        (lambda: driver.cuMemAlloc(1), "CUDA_ERROR_NOT_PERMITTED"),
+        (lambda: driver.cuCtxSetCurrent(context), "CUDA_ERROR_NOT_PERMITTED"),
+        (lambda: driver.cuEventCreate(0), "CUDA_ERROR_NOT_PERMITTED"),
+        (lambda: scope.append(other, number, 1), "CUDA_ERROR_NOT_PERMITTED"),
+        (lambda: driver.cuStreamQuery(stream), "CUDA_ERROR_NOT_READY"),
+        (lambda: driver.cuEventRecord(event, other), "CUDA_SUCCESS"),
+        (lambda: driver.cuEventSynchronize(event), "CUDA_SUCCESS"),
+    ]
+    statuses = []
+    host = scope.function(lambda _: statuses.extend(call()[0].name for call, _ in calls))
+    ok(driver.cuLaunchHostFunc(stream, host, 0))
     ok(driver.cuStreamSynchronize(stream))
-    assert finished
+    assert statuses == [expected for _, expected in calls]
 
 
 @pytest.mark.parametrize(
@@ -212,13 +216,13 @@ def test_values(scope, write, wait, top):
         word.value = before
         ok(wait(waiter, address, operand, getattr(CU, f"STREAM_WAIT_VALUE_{comparison}")))
         time.sleep(0.05)
-        gives(driver.cuStreamQuery(waiter), "NOT_READY")
+        assert_status(driver.cuStreamQuery(waiter), "NOT_READY")
         ok(write(writer, address, after, 0))
         ok(driver.cuStreamSynchronize(waiter))
-        same(word.value, after)
-    gives(write(writer, address + 1, 0, 0), "INVALID_VALUE")
-    gives(write(writer, address, 0, 0x100), "INVALID_VALUE")
-    gives(wait(waiter, 0, 0, 0), "INVALID_VALUE")
+        assert word.value == after
+    assert_status(write(writer, address + 1, 0, 0), "INVALID_VALUE")
+    assert_status(write(writer, address, 0, 0x100), "INVALID_VALUE")
+    assert_status(wait(waiter, 0, 0, 0), "INVALID_VALUE")
 
 
 def test_ways_to_launch(scope):
@@ -231,15 +235,15 @@ def test_ways_to_launch(scope):
     buffer, size = ctypes.c_uint64(address), ctypes.c_size_t(8)
     extra = (ctypes.c_void_p * 5)(1, ctypes.addressof(buffer), 2, ctypes.addressof(size), 0)
     ok(driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, ctypes.addressof(extra)))
-    same(read(address, 8), struct.pack("Q", 720 + 40 + 64 + 1))
-    gives(
+    assert read(address, 8) == struct.pack("Q", 720 + 40 + 64 + 1)
+    assert_status(
         driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, arguments, ctypes.addressof(extra)),
         "INVALID_VALUE",
     )
-    gives(driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0), "INVALID_VALUE")
-    gives(driver.cuLaunchKernel(kernel, 0, 1, 1, 1, 1, 1, 0, 0, arguments, 0), "INVALID_VALUE")
-    gives(driver.cuLaunchKernel(kernel, 1, 1, 1, 1025, 1, 1, 0, 0, arguments, 0), "INVALID_VALUE")
-    gives(driver.cuLaunchKernel(0, 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0), "INVALID_HANDLE")
+    assert_status(driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, 0, 0), "INVALID_VALUE")
+    assert_status(driver.cuLaunchKernel(kernel, 0, 1, 1, 1, 1, 1, 0, 0, arguments, 0), "INVALID_VALUE")
+    assert_status(driver.cuLaunchKernel(kernel, 1, 1, 1, 1025, 1, 1, 0, 0, arguments, 0), "INVALID_VALUE")
+    assert_status(driver.cuLaunchKernel(0, 1, 1, 1, 1, 1, 1, 0, 0, arguments, 0), "INVALID_HANDLE")
 
 
 def test_many_threads(scope, context):
@@ -259,7 +263,7 @@ def test_many_threads(scope, context):
     with ThreadPoolExecutor(threads) as pool:
         list(pool.map(fill, range(threads)))
     expected = b"".join(bytes([turn % 251]) * size for turn in range(threads * rounds))
-    same(read(slices, len(expected)), expected)
+    assert read(slices, len(expected)) == expected
 
 
 @pytest.mark.parametrize("blocked_in", ["free", "copy", "load", "full queue"])
@@ -277,9 +281,9 @@ def test_calls_that_keep_the_gil_wait_for_no_other_thread(scope, context, blocke
         blocked = pool.submit(on_new_thread, blockers[blocked_in], context)
         time.sleep(0.1)
         for _ in range(2):
-            same(
-                (ok(driver.cuCtxGetCurrent()), ok(driver.cuCtxGetDevice())),
-                (context, ok(driver.cuDeviceGet(0))),
+            assert (ok(driver.cuCtxGetCurrent()), ok(driver.cuCtxGetDevice())) == (
+                context,
+                ok(driver.cuDeviceGet(0)),
             )
             assert ok(driver.cuDeviceGetCount()) and ok(driver.cuDriverGetVersion())
             for attribute in driver.CUdevice_attribute:
@@ -292,6 +296,6 @@ def test_newest_form_of_launching_a_host_function(scope):
     """Its name gives cuLaunchHostFunc_v2 from CUDA 13.2 on. An older form ignores the last argument."""
     address, _ = ok(driver.cuGetProcAddress(b"cuLaunchHostFunc", ok(driver.cuDriverGetVersion()), 0))
     call, seen = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_void_p] * 3, ctypes.c_uint)(address), []
-    same(call(None, scope.function(seen.append), 5, 0), 0)
+    assert call(None, scope.function(seen.append), 5, 0) == 0
     ok(driver.cuCtxSynchronize())
-    same(seen, [5])
+    assert seen == [5]

@@ -39,7 +39,7 @@
 bool context_has_failed(void) {
     size_t available, total;
     cupric_status status;
-    SPARED(status = call_cuMemGetInfo(&available, &total));
+    WITHOUT_FAULTS(status = call_cuMemGetInfo(&available, &total));
     return status == CUPRIC_DRIVER_ERROR && cupric_error_code() != CUDA_ERROR_INVALID_CONTEXT &&
            cupric_error_code() != CUDA_ERROR_NOT_INITIALIZED;
 }
@@ -64,14 +64,16 @@ static void check_descriptors(int expected) {
 }
 
 static void check_host_memory(void) {
-    /* A mapping that may still be pinned is better lost than used again. */
+    /* If a context seemed gone, a mapping may still be pinned. Cupric then leaks it on purpose. */
     bool counts_mappings = !held_context_was_denied();
     const void *caller;
     for (int waits = 0; (caller = heap_find_lost(counts_mappings)) && waits < 100 * SETTLING_SECONDS; waits++)
         usleep(10000);
     char place[128];
-    if (caller)
-        describe_address(caller, place), FAIL_TEST("memory that %s allocated is lost", place);
+    if (caller) {
+        describe_address(caller, place);
+        FAIL_TEST("memory that %s allocated is lost", place);
+    }
 }
 
 static void check_device_memory(void) {
@@ -82,14 +84,14 @@ static void check_device_memory(void) {
     CHECK_EQUAL(total - available, 0);
 }
 
-static void suffer(const scenario *chosen, bool uses_files) {
+static void run_with_fault(const scenario *chosen, bool uses_files) {
     alarm(WATCHDOG_SECONDS);
     int descriptors = count_descriptors();
     chosen->run(chosen->variant);
     plan_disarm();
     bool is_reset = context_has_failed();
     if (is_reset) {
-        CHECK(plan->has_struck && (plan->kind == FAULT_MEMORY || plan->kind == FAULT_THREAD));
+        CHECK(plan->has_fired && (plan->kind == FAULT_MEMORY || plan->kind == FAULT_THREAD));
         CHECK_OK(call_cuDevicePrimaryCtxReset(0));
     }
     chosen->run(chosen->variant);
@@ -105,15 +107,15 @@ static void suffer(const scenario *chosen, bool uses_files) {
     check_host_memory();
 }
 
-/* Many */
+/* Many runs */
 
 typedef struct {
     const char *prefix;
     fault_kind kind; /* or FAULT_KIND_COUNT for all */
     bool is_sample;
     unsigned seed;
-    unsigned long runs, failures;
-} survey;
+    unsigned long runs;
+} campaign;
 
 static int wait_for(pid_t child) {
     int status;
@@ -121,29 +123,33 @@ static int wait_for(pid_t child) {
     return status;
 }
 
-static bool survives(survey *all, const scenario *chosen, bool uses_files, fault_plan wanted) {
-    *plan = wanted;
-    pid_t child = fork();
-    if (child == 0)
-        suffer(chosen, uses_files), _exit(0);
-    int status = wait_for(child);
-    all->runs++;
-    all->failures += status != 0;
-    if (status != 0)
-        fprintf(stderr, "%s %s %lu%s (%s): %s\n\n", chosen->name, plan_kind_name(plan->kind), plan->first,
-                plan->persists ? "+" : "", plan->struck,
-                !WIFSIGNALED(status)          ? "fails"
-                : WTERMSIG(status) == SIGALRM ? "hangs"
-                                              : strsignal(WTERMSIG(status)));
-    return status == 0;
+static const char *describe_ending(int status) {
+    if (!WIFSIGNALED(status))
+        return "fails";
+    return WTERMSIG(status) == SIGALRM ? "hangs" : strsignal(WTERMSIG(status));
 }
 
-/* A sample has all of these, because each once did harm. */
+/* A failure's message has the arguments that repeat that one run. */
+static void check_survives(campaign *all, const scenario *chosen, bool uses_files, fault_plan wanted) {
+    *plan = wanted;
+    pid_t child = fork();
+    if (child == 0) {
+        run_with_fault(chosen, uses_files);
+        _exit(0);
+    }
+    int status = wait_for(child);
+    if (status != 0)
+        FAIL_TEST("%s %s %lu%s (%s): %s", chosen->name, plan_kind_name(plan->kind), plan->first,
+                  plan->persists ? "+" : "", plan->fired_at, describe_ending(status));
+    all->runs++;
+}
+
+/* Faults that once exposed a bug. The quick form, which takes a sample, always has these. */
 static const struct {
     const char *scenario;
     fault_kind kind;
     const char *function;
-} sore_spots[] = {
+} regressions[] = {
     {"launch-ptx", FAULT_THREAD, "pthread_create"},
     {"compile-header", FAULT_MEMORY, "open_memstream"},
     {"link", FAULT_MEMORY, "calloc"},
@@ -155,37 +161,36 @@ static const struct {
     {"file-host", FAULT_EINTR, "ftruncate"},
 };
 
-static void press_sore_spots(survey *all, const scenario *chosen, bool uses_files) {
-    for (size_t i = 0; i < COUNT_OF(sore_spots); i++) {
-        if (strcmp(sore_spots[i].scenario, chosen->name) != 0)
+static void check_regressions(campaign *all, const scenario *chosen, bool uses_files) {
+    for (size_t i = 0; i < COUNT_OF(regressions); i++) {
+        if (strcmp(regressions[i].scenario, chosen->name) != 0)
             continue;
-        fault_plan wanted = {.kind = sore_spots[i].kind, .only = sore_spots[i].function};
+        fault_plan wanted = {.kind = regressions[i].kind, .only = regressions[i].function};
         do {
             wanted.first++;
-            survives(all, chosen, uses_files, wanted);
-        } while (plan->has_struck && plan->calls[wanted.kind] > wanted.first);
-        CHECK(wanted.first > 1 || plan->has_struck);
+            check_survives(all, chosen, uses_files, wanted);
+        } while (plan->has_fired && plan->calls[wanted.kind] > wanted.first);
+        CHECK(wanted.first > 1 || plan->has_fired);
     }
 }
 
-static void explore(survey *all, const scenario *chosen, bool uses_files) {
+static void explore(campaign *all, const scenario *chosen, bool uses_files) {
     if (chosen->prepare)
         chosen->prepare();
-    if (!survives(all, chosen, uses_files, (fault_plan){0}))
-        return;
+    check_survives(all, chosen, uses_files, (fault_plan){0});
     fault_plan healthy = *plan;
-    /* Otherwise the substitutes are not in place. */
+    /* With no calls counted, the fake functions would not be in place. */
     CHECK(healthy.calls[FAULT_MEMORY] + healthy.calls[FAULT_VENDOR] > 0);
     CHECK(!uses_files || healthy.calls[FAULT_EIO] > 0);
     if (all->is_sample)
-        press_sore_spots(all, chosen, uses_files);
+        check_regressions(all, chosen, uses_files);
     for (fault_kind kind = 0; kind < FAULT_KIND_COUNT; kind++) {
         for (unsigned long n = 1;
              n <= healthy.calls[kind] && (all->kind == kind || all->kind == FAULT_KIND_COUNT); n++)
             for (int persists = 0; persists < 2; persists++)
                 if (!all->is_sample || rand_r(&all->seed) % ONE_SAMPLE_IN == 0)
-                    survives(all, chosen, uses_files,
-                             (fault_plan){.kind = kind, .first = n, .persists = persists});
+                    check_survives(all, chosen, uses_files,
+                                   (fault_plan){.kind = kind, .first = n, .persists = persists});
     }
 }
 
@@ -208,7 +213,7 @@ static void run_one(const scenario *chosen, bool uses_files, fault_kind kind, co
     plan->persists = *rest == '+';
     if (chosen->prepare)
         chosen->prepare();
-    suffer(chosen, uses_files);
+    run_with_fault(chosen, uses_files);
 }
 
 int main(int argc, char **argv) {
@@ -216,25 +221,29 @@ int main(int argc, char **argv) {
     const char *seed = getenv("SEED");
     plan = shared(sizeof *plan);
     imports_substitute();
-    survey *all = shared(sizeof *all);
-    *all = (survey){.prefix = argc > 1 ? argv[1] : "",
-                    .kind = argc > 2 ? kind_named(argv[2]) : FAULT_KIND_COUNT,
-                    .is_sample = argc == 1 && !getenv("DURATION"),
-                    .seed = seed ? (unsigned)strtoul(seed, NULL, 10) : 1};
+    campaign *all = shared(sizeof *all);
+    *all = (campaign){.prefix = argc > 1 ? argv[1] : "",
+                      .kind = argc > 2 ? kind_named(argv[2]) : FAULT_KIND_COUNT,
+                      .is_sample = argc == 1 && !getenv("DURATION"),
+                      .seed = seed ? (unsigned)strtoul(seed, NULL, 10) : 1};
     for (int uses_files = 0; uses_files < 2; uses_files++) {
         for (const scenario *chosen = uses_files ? file_scenarios : core_scenarios; chosen->name; chosen++) {
-            if (argc > 3 && strcmp(chosen->name, all->prefix) == 0)
-                return run_one(chosen, uses_files, all->kind, argv[3]), 0;
+            if (argc > 3 && strcmp(chosen->name, all->prefix) == 0) {
+                run_one(chosen, uses_files, all->kind, argv[3]);
+                return 0;
+            }
             if (argc > 3 || (all->is_sample && (chosen->is_slow || rand_r(&all->seed) % ONE_SCENARIO_IN)) ||
                 strncmp(chosen->name, all->prefix, strlen(all->prefix)) != 0)
                 continue;
-            /* What one scenario prepares must not spare the next its first calls. */
+            /* Each scenario has its own process, so that the next one still makes the first calls itself. */
             pid_t child = fork();
-            if (child == 0)
-                explore(all, chosen, uses_files), _exit(0);
+            if (child == 0) {
+                explore(all, chosen, uses_files);
+                _exit(0);
+            }
             CHECK_EQUAL(wait_for(child), 0);
         }
     }
-    printf("%lu runs, %lu failed\n", all->runs, all->failures);
-    return all->runs == 0 || all->failures > 0;
+    CHECK(all->runs > 0);
+    printf("%lu runs\n", all->runs);
 }

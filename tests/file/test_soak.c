@@ -198,15 +198,16 @@ static long long ranked(const long long *samples, size_t rank) {
 
 /* Compares the highest of the first samples, since a compile can free a cache, with the median of the last.
  */
-static bool is_flat(const struct gauge *gauge) {
+static void check_is_flat(const struct gauge *gauge) {
     long long early = ranked(gauge->samples + WARM_UP_ROUNDS, COMPARED - 1),
               late = ranked(gauge->samples + ROUNDS - COMPARED, COMPARED / 2),
               compiles = (long long)(compiles_by[ROUNDS - 1 - COMPARED / 2] -
                                      compiles_by[WARM_UP_ROUNDS + COMPARED - 1]),
               allowed = gauge->slack + gauge->slack_for_1024_compiles * compiles / 1024;
-    printf("%-16s %9lld to %9lld: %+lld, with %lld allowed%s\n", gauge->name, early, late, late - early,
-           allowed, late - early > allowed ? ": IT GROWS" : "");
-    return late - early <= allowed;
+    printf("%-16s %9lld to %9lld: %+lld, with %lld allowed\n", gauge->name, early, late, late - early,
+           allowed);
+    if (late - early > allowed)
+        FAIL_TEST("%s has grown by %lld, with %lld allowed", gauge->name, late - early, allowed);
 }
 
 static size_t operation_total(void) {
@@ -225,15 +226,11 @@ static void sample(int round, double elapsed) {
     puts(round < WARM_UP_ROUNDS ? "  (warm-up)" : "");
 }
 
-static bool report(void) {
-    bool are_flat = true;
+static void print_operations(void) {
     for (const struct operation *each = operations; each < operations + COUNT_OF(operations); each++) {
         printf("%-16s %9zu", each->name, each->count);
         printf(each->run == read_file || each->run == write_file ? ", %zu MiB\n" : "\n", each->bytes / MIB);
     }
-    for (size_t i = 0; i < COUNT_OF(gauges); i++)
-        are_flat &= is_flat(&gauges[i]);
-    return are_flat;
 }
 
 /* Rounds */
@@ -305,5 +302,7 @@ int main(int argc, char **argv) {
     pthread_barrier_init(&meeting, NULL, THREADS);
     start = seconds_now();
     run_together(THREADS, work);
-    return !report();
+    print_operations();
+    for (size_t i = 0; i < COUNT_OF(gauges); i++)
+        check_is_flat(&gauges[i]);
 }

@@ -39,8 +39,6 @@ typedef struct {
     CUdeviceptr inputs, outputs;
 } sweep_inputs;
 
-static unsigned sweeps_run, sweeps_failed;
-
 static inline sweep_inputs sweep_inputs_create(const uint64_t *values, unsigned n) {
     sweep_inputs made = {.count = n * n * n};
     made.cases = allocate(made.count * sizeof *made.cases);
@@ -81,7 +79,6 @@ static inline bool is_nan_bits(uint64_t bits, unsigned width) {
     return width == 32 ? (bits & INT32_MAX) > 0x7f800000 : (bits & INT64_MAX) > 0x7ff0000000000000;
 }
 
-/* Reports a mismatch and carries on, so that one run shows every instruction that is wrong. */
 static inline void sweep(const sweep_inputs *inputs, const char *fragment, const value_type *result,
                          sweep_reference *reference, const void *details) {
     CUmodule module = load(sweep_kernel(fragment, result));
@@ -92,7 +89,7 @@ static inline void sweep(const sweep_inputs *inputs, const char *fragment, const
     CHECK_OK(call_cuModuleUnload(module));
     uint64_t *actual = allocate(given.count * sizeof *actual), mask = UINT64_MAX >> (64 - result->width);
     CHECK_OK(call_cuMemcpyDtoH(actual, given.outputs, given.count * sizeof *actual));
-    unsigned compared = 0, wrong = 0;
+    unsigned compared = 0;
     for (unsigned i = 0; i < given.count; i++) {
         const uint64_t *in = given.cases[i].in;
         uint64_t expected;
@@ -101,21 +98,13 @@ static inline void sweep(const sweep_inputs *inputs, const char *fragment, const
         compared++;
         bool both_nan = result->kind == 'f' && is_nan_bits(expected, result->width) &&
                         is_nan_bits(actual[i], result->width);
-        if ((actual[i] ^ expected) & mask && !both_nan && wrong++ < 3)
-            fprintf(stderr,
-                    "%s of %#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 ", %" PRIu64 " is %#" PRIx64
-                    ", not %#" PRIx64 "\n",
-                    fragment, in[0], in[1], in[2], in[3], actual[i], expected & mask);
+        if ((actual[i] ^ expected) & mask && !both_nan)
+            FAIL_TEST("%s of %#" PRIx64 ", %#" PRIx64 ", %#" PRIx64 ", %" PRIu64 " is %#" PRIx64
+                      ", not %#" PRIx64,
+                      fragment, in[0], in[1], in[2], in[3], actual[i], expected & mask);
     }
     free(actual);
     CHECK(compared > given.count / 2);
-    sweeps_run++;
-    sweeps_failed += wrong > 0;
-}
-
-static inline int sweep_verdict(void) {
-    printf("%u of %u sweeps failed\n", sweeps_failed, sweeps_run);
-    return sweeps_failed > 0;
 }
 
 /* Fills in a pattern: # is the type's name and $ its register, as in "add.# $, $0, $1;". */

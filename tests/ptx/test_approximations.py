@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from cuda.bindings import driver
 
-from tests.driver.helpers import compiled, packed, read, same
+from tests.driver.helpers import compiled, packed, read
 from tests.ptx import sweep
 from tests.ptx.edges import FLOATS, noise
 from tests.ptx.forms import APPROXIMATE
@@ -53,7 +53,7 @@ def test_instructions(name):
             beyond = error > np.maximum(4 * last_place, 2**-10 * np.maximum(np.abs(exact), 1))
             beyond &= np.abs(source) <= (100 if form.text[:3] in ("sin", "cos") else np.inf)
         assert len(source) > 500
-        same(source[beyond][:3].tolist(), [], f"{form.text}: {error[beyond][:3]} from {exact[beyond][:3]}")
+        assert source[beyond][:3].tolist() == [], f"{form.text}: {error[beyond][:3]} from {exact[beyond][:3]}"
 
 
 def test_division_by_a_vast_number():
@@ -103,4 +103,4 @@ def test_library(name, kind):
     for (expression, reference, units), actual in zip(LIBRARY, results, strict=True):
         exact = np.array([reference(x) for x in given.tolist()])
         worst = np.max(np.abs(actual - exact) / unit(exact, np.finfo(kind).nmant))
-        same(worst <= units, True, f"{expression}: {worst}")
+        assert worst <= units, f"{expression}: {worst}"

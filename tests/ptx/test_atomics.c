@@ -115,5 +115,4 @@ int main(void) {
             sweep_atomic(&inputs, (atomic){operations[i].name, *type, true});
         }
     sweep_inputs_destroy(inputs);
-    return sweep_verdict();
 }

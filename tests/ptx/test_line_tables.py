@@ -1,11 +1,10 @@
 """A fault names its source line, whichever version of DWARF the cubin's tables have."""
 
-import functools
 import struct
 
 from cuda.bindings import driver
 
-from tests.driver.helpers import alone, compiled, packed, same, start
+from tests.driver.helpers import compiled, on_cpu_device, packed, start
 from tests.support import ok
 
 SOURCE = '__device__ void put(int *x) { *x = 1; }\n\nextern "C" __global__ void k(int *x) { put(x); }'
@@ -60,7 +59,7 @@ def with_version(cubin, version):
     return cubin
 
 
-@functools.partial(alone, CUPRIC_DEVICE="cpu")
+@on_cpu_device
 def test_every_version():
     start()
     for version in range(2, 7):
@@ -69,5 +68,5 @@ def test_every_version():
         kernel = ok(driver.cuModuleGetFunction(module, b"k"))
         ok(driver.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, 0, packed(0), 0))
         message = ok(driver.cuGetErrorString(driver.cuCtxSynchronize()[0])).decode()
-        same("(test.cu:1, inlined at test.cu:3): 4-byte write" in message, version <= 5, message)
+        assert ("(test.cu:1, inlined at test.cu:3): 4-byte write" in message) == (version <= 5), message
         ok(driver.cuCtxDestroy(context))

@@ -1,8 +1,6 @@
 """On the CPU device, what a thread reads before writing holds filler, and nothing of earlier threads'."""
 
-import functools
-
-from tests.driver.helpers import alone, same, start
+from tests.driver.helpers import on_cpu_device, start
 from tests.driver.scope import Scope
 from tests.ptx.kernel import load, run, zeros
 
@@ -27,7 +25,7 @@ BODIES = [
 ]
 
 
-@functools.partial(alone, CUPRIC_DEVICE="cpu")
+@on_cpu_device
 def test_every_thread_finds_filler():
     start()
     scope, blocks, threads = Scope(), 2 * 256, 70
@@ -35,4 +33,4 @@ def test_every_thread_finds_filler():
         kernel = load(scope, body, "__device__ int zero[1];" + BEFORE, form="PTX")
         for _ in range(2):
             found = run(kernel, zeros(scope, blocks * threads), blocks, threads, 4 * threads)
-            same(set(found.tolist()), {0xCDCDCDCD}, body)
+            assert set(found.tolist()) == {0xCDCDCDCD}, body

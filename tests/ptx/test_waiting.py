@@ -1,13 +1,12 @@
 """Kernels that sleep, and blocks that wait for each other."""
 
-import functools
 import time
 
 import numpy as np
 import pytest
 from cuda.bindings import driver
 
-from tests.driver.helpers import CU, alone, gives, packed, read, same, start
+from tests.driver.helpers import CU, assert_status, on_cpu_device, packed, read, start
 from tests.driver.scope import Scope
 from tests.ptx.kernel import load, run, zeros
 from tests.support import ok
@@ -51,7 +50,7 @@ def test_warps_sleep_side_by_side_and_for_a_millisecond_at_most(scope):
     assert min(np.diff(np.sort(begun))) < 500
 
 
-@functools.partial(alone, CUPRIC_DEVICE="cpu")
+@on_cpu_device
 def test_loop_that_backs_off_wakes_when_its_word_changes():
     """The second warp counts its turns until the first has seen the flag."""
     body = """__shared__ volatile unsigned flag, seen;
@@ -90,7 +89,7 @@ def launch_with(kernel, stream, grid, out, name, **value):
 def test_cooperative_grid_is_resident_by_every_route(scope):
     (kernel, blocks), stream = meeting_grid(scope), scope.stream()
     counts = [scope.memory(4) for _ in range(3)]
-    gives(
+    assert_status(
         launch_with(kernel, stream, (blocks + 1, 1, 1), counts[0], "COOPERATIVE", cooperative=1),
         "COOPERATIVE_LAUNCH_TOO_LARGE",
     )
@@ -101,10 +100,10 @@ def test_cooperative_grid_is_resident_by_every_route(scope):
     graph = scope.own(driver.cuStreamEndCapture(stream), driver.cuGraphDestroy)
     ok(driver.cuGraphLaunch(scope.executable(graph), stream))
     ok(driver.cuStreamSynchronize(stream))
-    same([int.from_bytes(read(each, 4), "little") for each in counts], [blocks] * 3)
+    assert [int.from_bytes(read(each, 4), "little") for each in counts] == [blocks] * 3
 
 
-@functools.partial(alone, CUPRIC_DEVICE="cpu")
+@on_cpu_device
 def test_cooperative_grid_is_resident_while_another_has_the_cores():
     start()
     scope, cores = Scope(), attribute("MULTIPROCESSOR_COUNT")
@@ -115,11 +114,11 @@ def test_cooperative_grid_is_resident_while_another_has_the_cores():
         time.sleep(0.001)
     ok(launch_with(kernel, stream, (cores, 1, 1), out.ctypes.data, "COOPERATIVE", cooperative=1))
     ok(driver.cuCtxSynchronize())
-    same(out[0], cores)
+    assert out[0] == cores
 
 
 def test_blocks_of_a_cluster_are_resident(scope):
     group = "-DGROUP=blockIdx.x/2+blockIdx.y/2*50+blockIdx.z/2*100"
     kernel, out = load(scope, MEET, options=(group, "-DMEMBERS=8")), scope.memory(800)
     ok(launch_with(kernel, 0, (100, 4, 4), out, "CLUSTER_DIMENSION", clusterDim=(2, 2, 2)))
-    same(read(out, 800), (8).to_bytes(4, "little") * 200)
+    assert read(out, 800) == (8).to_bytes(4, "little") * 200

@@ -7,7 +7,7 @@ import numpy
 import pytest
 from cuda.bindings import driver, runtime
 
-from tests.driver.helpers import CU, RT, alone, gives, on_new_thread, read, same
+from tests.driver.helpers import CU, RT, assert_status, in_new_process, on_new_thread, read
 from tests.driver.scope import CALLBACK
 from tests.support import ok
 
@@ -22,67 +22,67 @@ def rows(address, pitch, height):
     return runtime.cudaPitchedPtr(ptr=address, pitch=pitch, xsize=pitch, ysize=height)
 
 
-@alone
+@in_new_process()
 def test_runtime_starts_and_resets_the_primary_context():
     assert ok(runtime.cudaGetDeviceCount()) >= 1
-    same(ok(driver.cuDevicePrimaryCtxGetState(0))[1], 0)
+    assert ok(driver.cuDevicePrimaryCtxGetState(0))[1] == 0
     ok(runtime.cudaSetDeviceFlags(runtime.cudaDeviceScheduleYield))
     address = ok(runtime.cudaMalloc(16))
-    same(ok(driver.cuCtxGetCurrent()), ok(driver.cuDevicePrimaryCtxRetain(0)))
-    same(ok(runtime.cudaGetDeviceFlags()), runtime.cudaDeviceScheduleYield | runtime.cudaDeviceMapHost)
+    assert ok(driver.cuCtxGetCurrent()) == ok(driver.cuDevicePrimaryCtxRetain(0))
+    assert ok(runtime.cudaGetDeviceFlags()) == runtime.cudaDeviceScheduleYield | runtime.cudaDeviceMapHost
     ok(runtime.cudaDeviceSetLimit(RT.LimitStackSize, 2048))
-    same(ok(runtime.cudaDeviceGetLimit(RT.LimitStackSize)), 2048)
+    assert ok(runtime.cudaDeviceGetLimit(RT.LimitStackSize)) == 2048
     ok(runtime.cudaDeviceSetCacheConfig(RT.FuncCachePreferL1))
-    same(ok(runtime.cudaDeviceGetCacheConfig()), RT.FuncCachePreferL1)
+    assert ok(runtime.cudaDeviceGetCacheConfig()) == RT.FuncCachePreferL1
     ok(runtime.cudaDeviceReset())
-    same(ok(runtime.cudaDeviceGetLimit(RT.LimitStackSize)), 1024)
-    same(ok(runtime.cudaPointerGetAttributes(address)).type, RT.MemoryTypeUnregistered)
+    assert ok(runtime.cudaDeviceGetLimit(RT.LimitStackSize)) == 1024
+    assert ok(runtime.cudaPointerGetAttributes(address)).type == RT.MemoryTypeUnregistered
 
 
 def test_runtime_works_in_the_current_context(context):
     made = ok(driver.cuCtxCreate(None, 0, 0))
-    same(ok(driver.cuPointerGetAttribute(CU.POINTER_ATTRIBUTE_CONTEXT, ok(runtime.cudaMalloc(16)))), made)
+    assert ok(driver.cuPointerGetAttribute(CU.POINTER_ATTRIBUTE_CONTEXT, ok(runtime.cudaMalloc(16)))) == made
     ok(runtime.cudaSetDevice(0))
-    same(ok(driver.cuCtxGetCurrent()), context)
+    assert ok(driver.cuCtxGetCurrent()) == context
     ok(driver.cuCtxDestroy(made))
 
 
 def test_device():
     assert 13000 <= ok(runtime.cudaRuntimeGetVersion()) < 14000
-    same(ok(runtime.cudaDriverGetVersion()), ok(driver.cuDriverGetVersion()))
-    same((ok(runtime.cudaGetDevice()), ok(runtime.cudaDeviceCanAccessPeer(0, 0))), (0, 0))
+    assert ok(runtime.cudaDriverGetVersion()) == ok(driver.cuDriverGetVersion())
+    assert (ok(runtime.cudaGetDevice()), ok(runtime.cudaDeviceCanAccessPeer(0, 0))) == (0, 0)
     properties = ok(runtime.cudaGetDeviceProperties(0))
-    same(properties.name, ok(driver.cuDeviceGetName(256, 0)).split(b"\0")[0])
-    same((properties.major, properties.minor, properties.maxThreadsDim), (9, 0, [1024, 1024, 64]))
-    same(properties.totalGlobalMem, ok(runtime.cudaMemGetInfo())[1])
+    assert properties.name == ok(driver.cuDeviceGetName(256, 0)).split(b"\0")[0]
+    assert (properties.major, properties.minor, properties.maxThreadsDim) == (9, 0, [1024, 1024, 64])
+    assert properties.totalGlobalMem == ok(runtime.cudaMemGetInfo())[1]
     count = ok(runtime.cudaDeviceGetAttribute(RT.DevAttrMultiProcessorCount, 0))
-    same(properties.multiProcessorCount, count)
-    same(properties.l2CacheSize, ok(runtime.cudaDeviceGetAttribute(RT.DevAttrL2CacheSize, 0)))
-    same(properties.memoryBusWidth, ok(runtime.cudaDeviceGetAttribute(RT.DevAttrGlobalMemoryBusWidth, 0)))
-    same(ok(runtime.cudaDeviceGetByPCIBusId(ok(runtime.cudaDeviceGetPCIBusId(20, 0)))), 0)
-    same(ok(runtime.cudaDeviceGetStreamPriorityRange()), ok(driver.cuCtxGetStreamPriorityRange()))
-    gives(runtime.cudaInitDevice(0, 0, 0), "Success")
-    gives(runtime.cudaProfilerStart(), "Success")
-    gives(runtime.cudaProfilerStop(), "Success")
-    gives(runtime.cudaSetDevice(99), "InvalidDevice")
-    gives(runtime.cudaInitDevice(99, 0, 0), "InvalidDevice")
-    gives(runtime.cudaGetDeviceProperties(99), "InvalidDevice")
-    gives(runtime.cudaDeviceGetAttribute(RT.DevAttrWarpSize, 99), "InvalidDevice")
+    assert properties.multiProcessorCount == count
+    assert properties.l2CacheSize == ok(runtime.cudaDeviceGetAttribute(RT.DevAttrL2CacheSize, 0))
+    assert properties.memoryBusWidth == ok(runtime.cudaDeviceGetAttribute(RT.DevAttrGlobalMemoryBusWidth, 0))
+    assert ok(runtime.cudaDeviceGetByPCIBusId(ok(runtime.cudaDeviceGetPCIBusId(20, 0)))) == 0
+    assert ok(runtime.cudaDeviceGetStreamPriorityRange()) == ok(driver.cuCtxGetStreamPriorityRange())
+    assert_status(runtime.cudaInitDevice(0, 0, 0), "Success")
+    assert_status(runtime.cudaProfilerStart(), "Success")
+    assert_status(runtime.cudaProfilerStop(), "Success")
+    assert_status(runtime.cudaSetDevice(99), "InvalidDevice")
+    assert_status(runtime.cudaInitDevice(99, 0, 0), "InvalidDevice")
+    assert_status(runtime.cudaGetDeviceProperties(99), "InvalidDevice")
+    assert_status(runtime.cudaDeviceGetAttribute(RT.DevAttrWarpSize, 99), "InvalidDevice")
 
 
 def test_last_error_belongs_to_the_thread(scope):
     runtime.cudaGetLastError()
-    gives(runtime.cudaMalloc(2**50), "MemoryAllocation")
+    assert_status(runtime.cudaMalloc(2**50), "MemoryAllocation")
     ok(runtime.cudaDeviceSynchronize())
-    gives(on_new_thread(runtime.cudaPeekAtLastError), "Success")
-    gives(runtime.cudaPeekAtLastError(), "MemoryAllocation")
-    gives(runtime.cudaGetLastError(), "MemoryAllocation")
+    assert_status(on_new_thread(runtime.cudaPeekAtLastError), "Success")
+    assert_status(runtime.cudaPeekAtLastError(), "MemoryAllocation")
+    assert_status(runtime.cudaGetLastError(), "MemoryAllocation")
     stream = scope.stream()
     scope.gate(stream)
-    gives(runtime.cudaStreamQuery(stream), "NotReady")
-    gives(runtime.cudaGetLastError(), "Success")
-    same(ok(runtime.cudaGetErrorName(RT.ErrorNotReady)), b"cudaErrorNotReady")
-    same(ok(runtime.cudaGetErrorString(RT.Success)), b"no error")
+    assert_status(runtime.cudaStreamQuery(stream), "NotReady")
+    assert_status(runtime.cudaGetLastError(), "Success")
+    assert ok(runtime.cudaGetErrorName(RT.ErrorNotReady)) == b"cudaErrorNotReady"
+    assert ok(runtime.cudaGetErrorString(RT.Success)) == b"no error"
 
 
 def test_kinds_of_memory(scope):
@@ -96,23 +96,23 @@ def test_kinds_of_memory(scope):
         about = ok(runtime.cudaPointerGetAttributes(address))
         return about.type, about.device, about.devicePointer, about.hostPointer
 
-    same(describe(device), (RT.MemoryTypeDevice, 0, device, 0))
-    same(describe(managed), (RT.MemoryTypeManaged, 0, managed, managed))
-    same(describe(pinned), (RT.MemoryTypeHost, 0, pinned, pinned))
-    same(describe(plain), (RT.MemoryTypeUnregistered, -2, 0, plain))
-    same(
-        (ok(runtime.cudaHostGetFlags(portable)) | 1, ok(runtime.cudaHostGetDevicePointer(pinned, 0))),
-        (3, pinned),
+    assert describe(device) == (RT.MemoryTypeDevice, 0, device, 0)
+    assert describe(managed) == (RT.MemoryTypeManaged, 0, managed, managed)
+    assert describe(pinned) == (RT.MemoryTypeHost, 0, pinned, pinned)
+    assert describe(plain) == (RT.MemoryTypeUnregistered, -2, 0, plain)
+    assert (ok(runtime.cudaHostGetFlags(portable)) | 1, ok(runtime.cudaHostGetDevicePointer(pinned, 0))) == (
+        3,
+        pinned,
     )
     ok(runtime.cudaHostRegister(plain, len(pages), 0))
-    same(describe(plain)[0], RT.MemoryTypeHost)
-    gives(runtime.cudaHostRegister(plain, len(pages), 0), "HostMemoryAlreadyRegistered")
+    assert describe(plain)[0] == RT.MemoryTypeHost
+    assert_status(runtime.cudaHostRegister(plain, len(pages), 0), "HostMemoryAlreadyRegistered")
     ok(runtime.cudaHostUnregister(plain))
-    gives(runtime.cudaHostUnregister(plain), "HostMemoryNotRegistered")
-    same(runtime.cudaMalloc(0), (0, 0))
-    gives(runtime.cudaFree(0), "Success")
-    gives(runtime.cudaFree(plain), "InvalidValue")
-    gives(runtime.cudaFreeHost(device), "InvalidValue")
+    assert_status(runtime.cudaHostUnregister(plain), "HostMemoryNotRegistered")
+    assert runtime.cudaMalloc(0) == (0, 0)
+    assert_status(runtime.cudaFree(0), "Success")
+    assert_status(runtime.cudaFree(plain), "InvalidValue")
+    assert_status(runtime.cudaFreeHost(device), "InvalidValue")
 
 
 def test_managed_memory(scope):
@@ -122,9 +122,9 @@ def test_managed_memory(scope):
     ok(runtime.cudaStreamAttachMemAsync(stream, managed, 0, runtime.cudaMemAttachSingle))
     ok(runtime.cudaMemPrefetchAsync(managed, 4096, device, 0, stream))
     ok(runtime.cudaStreamSynchronize(stream))
-    same(ok(runtime.cudaMemRangeGetAttribute(4, RT.MemRangeAttributeReadMostly, managed, 4096)), 1)
+    assert ok(runtime.cudaMemRangeGetAttribute(4, RT.MemRangeAttributeReadMostly, managed, 4096)) == 1
     kinds = [RT.MemRangeAttributeLastPrefetchLocation, RT.MemRangeAttributePreferredLocation]
-    same(ok(runtime.cudaMemRangeGetAttributes([4, 4], kinds, 2, managed, 4096)), [0, -2])
+    assert ok(runtime.cudaMemRangeGetAttributes([4, 4], kinds, 2, managed, 4096)) == [0, -2]
 
 
 def test_pools():
@@ -133,17 +133,17 @@ def test_pools():
     pool, default = ok(runtime.cudaMemPoolCreate(properties)), ok(runtime.cudaDeviceGetDefaultMemPool(0))
     ok(runtime.cudaMemPoolSetAttribute(pool, RT.MemPoolAttrReleaseThreshold, driver.cuuint64_t(2**40)))
     ok(runtime.cudaDeviceSetMemPool(0, pool))
-    same(ok(runtime.cudaDeviceGetMemPool(0)), pool)
+    assert ok(runtime.cudaDeviceGetMemPool(0)) == pool
     addresses = [ok(runtime.cudaMallocAsync(1024, 0)), ok(runtime.cudaMallocFromPoolAsync(2048, pool, 0))]
-    same(int(ok(runtime.cudaMemPoolGetAttribute(pool, RT.MemPoolAttrUsedMemCurrent))), 3072)
+    assert int(ok(runtime.cudaMemPoolGetAttribute(pool, RT.MemPoolAttrUsedMemCurrent))) == 3072
     for address in addresses:
         ok(runtime.cudaFreeAsync(address, 0))
     ok(runtime.cudaDeviceSynchronize())
     ok(runtime.cudaMemPoolTrimTo(pool, 0))
-    same(int(ok(runtime.cudaMemPoolGetAttribute(pool, RT.MemPoolAttrReservedMemCurrent))), 0)
+    assert int(ok(runtime.cudaMemPoolGetAttribute(pool, RT.MemPoolAttrReservedMemCurrent))) == 0
     ok(runtime.cudaMemPoolDestroy(pool))
-    same(ok(runtime.cudaDeviceGetMemPool(0)), default)
-    gives(runtime.cudaMemPoolDestroy(default), "InvalidValue")
+    assert ok(runtime.cudaDeviceGetMemPool(0)) == default
+    assert_status(runtime.cudaMemPoolDestroy(default), "InvalidValue")
 
 
 def test_rows(scope):
@@ -153,12 +153,12 @@ def test_rows(scope):
     ok(runtime.cudaMemcpyAsync(address + 3, address, 2, RT.MemcpyDeviceToDevice, 0))
     ok(runtime.cudaMemsetAsync(address + 6, 0x100 + ord("x"), 1, 0))
     ok(runtime.cudaMemcpy(host, address, 8, RT.MemcpyDefault))
-    same(host, b"ab.ab.x.")
-    gives(runtime.cudaMemcpy(address, host, 0, TO_DEVICE), "Success")
-    gives(runtime.cudaMemcpy(address + 1, host, 8, TO_DEVICE), "InvalidValue")
-    gives(runtime.cudaMemcpy(host, address, 8, TO_DEVICE), "InvalidValue")
-    gives(runtime.cudaMemcpy(address, host, 8, 99), "InvalidMemcpyDirection")
-    gives(runtime.cudaMemset(address, 0, 9), "InvalidValue")
+    assert host == b"ab.ab.x."
+    assert_status(runtime.cudaMemcpy(address, host, 0, TO_DEVICE), "Success")
+    assert_status(runtime.cudaMemcpy(address + 1, host, 8, TO_DEVICE), "InvalidValue")
+    assert_status(runtime.cudaMemcpy(host, address, 8, TO_DEVICE), "InvalidValue")
+    assert_status(runtime.cudaMemcpy(address, host, 8, 99), "InvalidMemcpyDirection")
+    assert_status(runtime.cudaMemset(address, 0, 9), "InvalidValue")
 
 
 def test_planes(scope):
@@ -169,15 +169,15 @@ def test_planes(scope):
     ok(runtime.cudaMemset2DAsync(address + 3, pitch, ord("x"), 1, 2, 0))
     ok(runtime.cudaMemcpy2DAsync(address + pitch, pitch, b"ab-cd-", 3, 2, 2, TO_DEVICE, 0))
     ok(runtime.cudaMemcpy2D(host, 4, address, pitch, 4, 3, TO_HOST))
-    same((pitch, host), (512, b"...xab.xcd.."))
-    gives(runtime.cudaMemcpy2D(host, 3, address, pitch, 4, 3, TO_HOST), "InvalidPitchValue")
-    gives(runtime.cudaMemcpy2D(host, 3, address, pitch, 3, 4, TO_HOST), "InvalidValue")
+    assert (pitch, host) == (512, b"...xab.xcd..")
+    assert_status(runtime.cudaMemcpy2D(host, 3, address, pitch, 4, 3, TO_HOST), "InvalidPitchValue")
+    assert_status(runtime.cudaMemcpy2D(host, 3, address, pitch, 3, 4, TO_HOST), "InvalidValue")
 
 
 def test_solids(scope):
     solid = ok(runtime.cudaMalloc3D(extent(4, 3, 2)))
     scope.callback(runtime.cudaFree, solid.ptr)
-    same((solid.pitch, solid.xsize, solid.ysize), (512, 4, 3))
+    assert (solid.pitch, solid.xsize, solid.ysize) == (512, 4, 3)
     ok(runtime.cudaMemset3D(solid, 1, extent(4, 3, 2)))
     ok(runtime.cudaMemset3DAsync(solid, 2, extent(2, 2, 2), 0))
     result, expected = numpy.zeros((2, 3, 4), numpy.uint8), numpy.ones((2, 3, 4), numpy.uint8)
@@ -186,9 +186,9 @@ def test_solids(scope):
         srcPtr=solid, dstPtr=rows(result.ctypes.data, 4, 3), extent=extent(4, 3, 2), kind=TO_HOST
     )
     ok(runtime.cudaMemcpy3D(copy))
-    same(result.tolist(), expected.tolist())
+    assert result.tolist() == expected.tolist()
     copy.srcPos.z = 1
-    gives(runtime.cudaMemcpy3D(copy), "InvalidValue")
+    assert_status(runtime.cudaMemcpy3D(copy), "InvalidValue")
 
 
 @pytest.fixture
@@ -199,17 +199,17 @@ def words():
 def test_plane_through_an_array(scope, words):
     array = scope.own(runtime.cudaMallocArray(words, 2, 2, 0), runtime.cudaFreeArray)
     channels, size, flags = ok(runtime.cudaArrayGetInfo(array))
-    same((repr(channels), repr(size), flags), (repr(words), repr(extent(2, 2, 0)), 0))
+    assert (repr(channels), repr(size), flags) == (repr(words), repr(extent(2, 2, 0)), 0)
     host, address = bytearray(16), scope.memory(8)
     ok(runtime.cudaMemcpy2DToArray(array, 0, 0, b"abcdefghijklmnop", 8, 8, 2, TO_DEVICE))
     ok(runtime.cudaMemcpy2DToArrayAsync(array, 4, 1, b"1234", 4, 4, 1, TO_DEVICE, 0))
     ok(runtime.cudaMemcpy2DFromArrayAsync(address, 4, array, 4, 0, 4, 2, RT.MemcpyDeviceToDevice, 0))
     ok(runtime.cudaMemcpy2DFromArray(host, 8, array, 0, 0, 8, 2, TO_HOST))
-    same((host, read(address, 8)), (b"abcdefghijkl1234", b"efgh1234"))
-    gives(runtime.cudaMemcpy2DFromArray(host, 8, array, 0, 1, 8, 2, TO_HOST), "InvalidValue")
+    assert (host, read(address, 8)) == (b"abcdefghijkl1234", b"efgh1234")
+    assert_status(runtime.cudaMemcpy2DFromArray(host, 8, array, 0, 1, 8, 2, TO_HOST), "InvalidValue")
     words.y = 8
-    gives(runtime.cudaMallocArray(words, 2, 2, 0), "InvalidChannelDescriptor")
-    gives(runtime.cudaFreeArray(0), "Success")
+    assert_status(runtime.cudaMallocArray(words, 2, 2, 0), "InvalidChannelDescriptor")
+    assert_status(runtime.cudaFreeArray(0), "Success")
 
 
 def test_solid_array_counts_in_elements(scope, words):
@@ -224,9 +224,9 @@ def test_solid_array_counts_in_elements(scope, words):
     )
     outward.srcPos.x = 1
     ok(runtime.cudaMemcpy3DAsync(outward, 0))
-    same(read(result, 32), source[:, :, 1:].tobytes())
+    assert read(result, 32) == source[:, :, 1:].tobytes()
     outward.dstArray = array
-    gives(runtime.cudaMemcpy3D(outward), "InvalidValue")
+    assert_status(runtime.cudaMemcpy3D(outward), "InvalidValue")
 
 
 def test_streams_and_events(scope):
@@ -235,9 +235,9 @@ def test_streams_and_events(scope):
     urgent = scope.own(runtime.cudaStreamCreateWithPriority(1, -1), runtime.cudaStreamDestroy)
     start = scope.own(runtime.cudaEventCreate(), runtime.cudaEventDestroy)
     end = scope.own(runtime.cudaEventCreateWithFlags(runtime.cudaEventBlockingSync), runtime.cudaEventDestroy)
-    same([ok(runtime.cudaStreamGetFlags(each)) for each in (plain, free)], [0, 1])
-    same((ok(runtime.cudaStreamGetPriority(urgent)), ok(runtime.cudaStreamGetDevice(urgent))), (-1, 0))
-    same(ok(runtime.cudaStreamGetId(free)), ok(driver.cuStreamGetId(free)))
+    assert [ok(runtime.cudaStreamGetFlags(each)) for each in (plain, free)] == [0, 1]
+    assert (ok(runtime.cudaStreamGetPriority(urgent)), ok(runtime.cudaStreamGetDevice(urgent))) == (-1, 0)
+    assert ok(runtime.cudaStreamGetId(free)) == ok(driver.cuStreamGetId(free))
     seen = []
     gate = scope.gate(free)
     ok(runtime.cudaLaunchHostFunc(free, scope.function(seen.append), 1))
@@ -249,27 +249,27 @@ def test_streams_and_events(scope):
         )
     )
     ok(runtime.cudaEventRecordWithFlags(end, urgent, 0))
-    gives(runtime.cudaEventQuery(end), "NotReady")
+    assert_status(runtime.cudaEventQuery(end), "NotReady")
     gate.open()
     ok(runtime.cudaEventSynchronize(end))
-    same(seen, [1, (int(urgent), 0, 2)])
+    assert seen == [1, (int(urgent), 0, 2)]
     assert ok(runtime.cudaEventElapsedTime(start, end)) >= 0
-    gives(runtime.cudaStreamCreateWithFlags(0x100), "InvalidValue")
-    gives(runtime.cudaEventCreateWithFlags(0x100), "InvalidValue")
-    gives(runtime.cudaEventQuery(0), "InvalidResourceHandle")
+    assert_status(runtime.cudaStreamCreateWithFlags(0x100), "InvalidValue")
+    assert_status(runtime.cudaEventCreateWithFlags(0x100), "InvalidValue")
+    assert_status(runtime.cudaEventQuery(0), "InvalidResourceHandle")
 
 
 @pytest.mark.parametrize("instantiate", [runtime.cudaGraphInstantiate, runtime.cudaGraphInstantiateWithFlags])
 def test_capture(scope, instantiate):
     stream, number = scope.stream(), scope.number()
-    same(ok(runtime.cudaThreadExchangeStreamCaptureMode(RT.StreamCaptureModeGlobal)), 0)
+    assert ok(runtime.cudaThreadExchangeStreamCaptureMode(RT.StreamCaptureModeGlobal)) == 0
     ok(runtime.cudaStreamBeginCapture(stream, RT.StreamCaptureModeGlobal))
-    same(ok(runtime.cudaStreamIsCapturing(stream)), RT.StreamCaptureStatusActive)
+    assert ok(runtime.cudaStreamIsCapturing(stream)) == RT.StreamCaptureStatusActive
     ok(scope.append(stream, number, 7))
     graph = scope.own(runtime.cudaStreamEndCapture(stream), runtime.cudaGraphDestroy)
     executable = scope.own(instantiate(graph, 0), runtime.cudaGraphExecDestroy)
     for _ in range(2):
         ok(runtime.cudaGraphLaunch(executable, stream))
     ok(runtime.cudaStreamSynchronize(stream))
-    same(number.value, 77)
-    gives(runtime.cudaStreamEndCapture(stream), "IllegalState")
+    assert number.value == 77
+    assert_status(runtime.cudaStreamEndCapture(stream), "IllegalState")

@@ -281,7 +281,7 @@ static void order_streams(int unused) {
         STEP(cupric_stream_record(cupric_stream_per_thread(), end)) && STEP(cupric_event_sync(end)) &&
         STEP(cupric_event_elapsed(start, end, &milliseconds)))
         has_multiplied(&b, 4);
-    SPARED(cupric_device_sync(b.device));
+    WITHOUT_FAULTS(cupric_device_sync(b.device));
     cupric_event_release(start);
     cupric_event_release(end);
     cupric_stream_release(wrapped);
@@ -352,7 +352,7 @@ static void run_graph(int unused) {
     cupric_graph_release(graph);
     if (is_launched && has_multiplied(&b, 4))
         CHECK_EQUAL(data.runs, 2);
-    SPARED(cupric_stream_sync(b.stream));
+    WITHOUT_FAULTS(cupric_stream_sync(b.stream));
     CHECK_EQUAL(data.holders, 0);
     tear_down(&b);
 }

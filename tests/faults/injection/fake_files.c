@@ -20,12 +20,12 @@ static bool fails(const char *name, unsigned ways, const void *caller) {
     /* Signals that never let up would rightly keep a call from ending. */
     static _Thread_local bool was_interrupted;
     int code = 0;
-    if (plan_strikes(FAULT_EIO, name, caller, false))
+    if (plan_fires(FAULT_EIO, name, caller, false))
         code = EIO;
-    else if (ways & MAY_FILL_DISK && plan_strikes(FAULT_ENOSPC, name, caller, false))
+    else if (ways & MAY_FILL_DISK && plan_fires(FAULT_ENOSPC, name, caller, false))
         code = ENOSPC;
     else if (ways & MAY_BE_INTERRUPTED &&
-             (was_interrupted = plan_strikes(FAULT_EINTR, name, caller, was_interrupted)))
+             (was_interrupted = plan_fires(FAULT_EINTR, name, caller, was_interrupted)))
         code = EINTR;
     if (code)
         errno = code;
@@ -40,7 +40,7 @@ static ssize_t transfer(const char *name, bool is_write, int fd, const struct io
     /* The kernel cuts a direct transfer short only between blocks. */
     size_t unit = fcntl(fd, F_GETFL) & O_DIRECT ? 4096 : 1, units = count ? parts->iov_len / unit : 0;
     struct iovec less;
-    if (units > 1 && plan_strikes(FAULT_SHORT, name, caller, false)) {
+    if (units > 1 && plan_fires(FAULT_SHORT, name, caller, false)) {
         less = (struct iovec){parts->iov_base, units * 2 / 3 * unit};
         parts = &less;
         count = 1;

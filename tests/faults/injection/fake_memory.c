@@ -16,7 +16,7 @@
 #define CALLER __builtin_return_address(0)
 
 static bool refuses(const char *name, const void *caller) {
-    bool strikes = plan_strikes(FAULT_MEMORY, name, caller, false);
+    bool strikes = plan_fires(FAULT_MEMORY, name, caller, false);
     if (strikes)
         errno = ENOMEM;
     return strikes;

@@ -26,7 +26,7 @@ static void *begin(void *argument) {
 
 static int fake_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                                void *argument) {
-    if (STRIKES(FAULT_THREAD, "pthread_create"))
+    if (FIRES(FAULT_THREAD, "pthread_create"))
         return EAGAIN;
     beginning *given = malloc(sizeof *given);
     CHECK(given);

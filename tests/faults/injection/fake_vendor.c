@@ -81,7 +81,7 @@ static atomic_bool was_denied;
 
 static bool strikes(symbol_id symbol, const char *name, const void *caller) {
     manner manner = habits[symbol].manner;
-    bool does = manner != NEVER && plan_strikes(FAULT_VENDOR, name, caller, manner == ENTERS);
+    bool does = manner != NEVER && plan_fires(FAULT_VENDOR, name, caller, manner == ENTERS);
     if (does && manner == ENTERS)
         was_denied = true;
     return does;
@@ -107,7 +107,7 @@ static void tally(symbol_id symbol) {
         if (result_ == 0 || habits[SYMBOL_##name].manner == DESTROYS)                 \
             tally(SYMBOL_##name);                                                     \
         if (result_ != 0 && habits[SYMBOL_##name].manner == DESTROYS)                 \
-            SPARED(((PFN_##name)real[SYMBOL_##name])arguments);                       \
+            WITHOUT_FAULTS(((PFN_##name)real[SYMBOL_##name])arguments);               \
         return is_struck_ ? (failure) : result_;                                      \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */

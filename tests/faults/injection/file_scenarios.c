@@ -110,7 +110,7 @@ static bool move_in_stream(const request *r, CUfileHandle_t handle) {
     late = (late_arguments){r->size, OFFSET, 0, 0};
     bool is_queued = SUCCEEDS(try_queue(r->opcode, handle, r->memory, &late, r->stream).err);
     cupric_status waited;
-    SPARED(waited = call_cuStreamSynchronize(r->stream));
+    WITHOUT_FAULTS(waited = call_cuStreamSynchronize(r->stream));
     return SUCCEEDS(waited) && is_queued && is_complete(IN_STREAM, late.result, r->size);
 }
 

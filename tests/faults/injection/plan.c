@@ -8,7 +8,7 @@
 static const struct { const char *name, *causes[4]; } kinds[] = {FAULT_KINDS(ROW)};
 
 fault_plan *plan;
-_Thread_local int plan_spared;
+_Thread_local int plan_suspended;
 static _Atomic enum { BEFORE, ARMED, AFTER } stage;
 
 void plan_arm(void) {
@@ -27,8 +27,8 @@ void describe_address(const void *address, char text[128]) {
              (const char *)address - (const char *)about.dli_fbase - 1);
 }
 
-bool plan_strikes(fault_kind kind, const char *name, const void *caller, bool is_durable) {
-    if (stage != ARMED || plan_spared || (plan->only && strcmp(plan->only, name) != 0))
+bool plan_fires(fault_kind kind, const char *name, const void *caller, bool is_durable) {
+    if (stage != ARMED || plan_suspended || (plan->only && strcmp(plan->only, name) != 0))
         return false;
     unsigned long number = ++plan->calls[kind];
     if (kind != plan->kind || !plan->first || number < plan->first)
@@ -36,9 +36,9 @@ bool plan_strikes(fault_kind kind, const char *name, const void *caller, bool is
     if (number > plan->first)
         return plan->persists && !is_durable;
     char place[128];
-    plan->has_struck = true;
+    plan->has_fired = true;
     describe_address(caller, place);
-    snprintf(plan->struck, sizeof plan->struck, "%s from %s", name, place);
+    snprintf(plan->fired_at, sizeof plan->fired_at, "%s from %s", name, place);
     return true;
 }
 
@@ -47,7 +47,7 @@ const char *plan_kind_name(fault_kind kind) {
 }
 
 bool plan_allows_failure(void) {
-    return stage == ARMED && plan->has_struck && *kinds[plan->kind].causes;
+    return stage == ARMED && plan->has_fired && *kinds[plan->kind].causes;
 }
 
 bool plan_explains(const char *message) {

@@ -19,7 +19,7 @@
 typedef enum { FAULT_KINDS(KIND_ID) FAULT_KIND_COUNT } fault_kind;
 #undef KIND_ID
 
-/* The explorer shares this with the process that it runs, so that it can describe even a crash. */
+/* The parent shares this with each child that runs a scenario, so that it can describe even a crash. */
 typedef struct {
     fault_kind kind;
     const char *only;    /* if not null, the one function whose calls count */
@@ -27,8 +27,8 @@ typedef struct {
     bool persists;       /* all later calls of the kind fail too */
 
     atomic_ulong calls[FAULT_KIND_COUNT];
-    atomic_bool has_struck;
-    char struck[160]; /* the first call that failed, and its caller */
+    atomic_bool has_fired;
+    char fired_at[160]; /* the first call that failed, and its caller */
 } fault_plan;
 
 extern fault_plan *plan;
@@ -38,16 +38,16 @@ void plan_arm(void);
 void plan_disarm(void);
 
 /* While this is nonzero, the thread's calls neither count nor fail. */
-extern _Thread_local int plan_spared;
-#define SPARED(...) (plan_spared++, (void)(__VA_ARGS__), (void)plan_spared--)
+extern _Thread_local int plan_suspended;
+#define WITHOUT_FAULTS(...) (plan_suspended++, (void)(__VA_ARGS__), (void)plan_suspended--)
 
 /* Counts a call, and says whether it is to fail. With `is_durable` it does only if it is the first. */
-bool plan_strikes(fault_kind kind, const char *name, const void *caller, bool is_durable);
-#define STRIKES(kind, name) plan_strikes(kind, name, __builtin_return_address(0), false)
+bool plan_fires(fault_kind kind, const char *name, const void *caller, bool is_durable);
+#define FIRES(kind, name) plan_fires(kind, name, __builtin_return_address(0), false)
 
 const char *plan_kind_name(fault_kind kind);
 
-/* Whether a fault has struck that Cupric need not get over. */
+/* Whether a fault has fired that Cupric need not get over. */
 bool plan_allows_failure(void);
 
 /* Whether, besides, an error's message names the planned fault as its cause. */

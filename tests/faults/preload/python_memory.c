@@ -57,6 +57,6 @@ CUPRIC_API void *call_failing_at(long n, void *callable, void *arguments) {
 }
 
 /* Whether the latest call made that many. */
-CUPRIC_API bool has_struck(void) {
+CUPRIC_API bool has_fired(void) {
     return remaining <= 0;
 }
