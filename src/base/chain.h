@@ -6,7 +6,7 @@
 
 typedef struct chain_link {
     struct chain_link *next, *previous;
-    struct chain *home;
+    struct chain *owner;
 } chain_link;
 
 typedef struct chain {
@@ -27,8 +27,8 @@ static inline void chain_append(chain *self, chain_link *added) {
 }
 
 static inline void chain_remove(chain_link *removed) {
-    *(removed->previous ? &removed->previous->next : &removed->home->first) = removed->next;
-    *(removed->next ? &removed->next->previous : &removed->home->last) = removed->previous;
+    *(removed->previous ? &removed->previous->next : &removed->owner->first) = removed->next;
+    *(removed->next ? &removed->next->previous : &removed->owner->last) = removed->previous;
     *removed = (chain_link){0};
 }
 

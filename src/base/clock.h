@@ -1,3 +1,4 @@
+/* The monotonic clock. */
 #ifndef CUPRIC_BASE_CLOCK_H
 #define CUPRIC_BASE_CLOCK_H
 

@@ -9,7 +9,7 @@ typedef struct job {
     struct job *next;
     pool_task *task;
     void *argument;
-    unsigned vacancies; /* the job is queued while this is nonzero */
+    unsigned open_slots; /* how many more workers may join; the job is queued while this is nonzero */
     atomic_uint running;
     pthread_cond_t finished;
 } job;
@@ -17,25 +17,25 @@ typedef struct job {
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static pthread_cond_t work_queued = PTHREAD_COND_INITIALIZER;
 static job *queue;
-static atomic_uint vacancies; /* of all the jobs in the queue */
-static unsigned workers, lingering;
+static atomic_uint open_slots;     /* of all the jobs in the queue */
+static unsigned workers, spinning; /* a spinning worker is idle, and needs no waking */
 
-static bool has_vacancy(void *unused) {
+static bool has_open_slot(void *unused) {
     (void)unused;
-    return vacancies > 0;
+    return open_slots > 0;
 }
 
-static bool is_deserted(void *argument) {
+static bool has_no_workers(void *argument) {
     return ((job *)argument)->running == 0;
 }
 
 static void wait_for_job(void) {
     if (!queue) {
-        lingering++;
+        spinning++;
         pthread_mutex_unlock(&lock);
-        thread_linger(has_vacancy, NULL);
+        thread_linger(has_open_slot, NULL);
         thread_lock(&lock);
-        lingering--;
+        spinning--;
     }
     while (!queue)
         pthread_cond_wait(&work_queued, &lock);
@@ -46,8 +46,8 @@ static void *work(void *unused) {
     for (;;) {
         wait_for_job();
         job *taken = queue;
-        vacancies--;
-        if (--taken->vacancies == 0)
+        open_slots--;
+        if (--taken->open_slots == 0)
             queue = taken->next;
         taken->running++;
         pthread_mutex_unlock(&lock);
@@ -63,8 +63,8 @@ static void reset_in_child(void) {
     pthread_mutex_init(&lock, NULL);
     pthread_cond_init(&work_queued, NULL);
     queue = NULL;
-    vacancies = 0;
-    workers = lingering = 0;
+    open_slots = 0;
+    workers = spinning = 0;
 }
 
 static void watch_fork(void) {
@@ -95,18 +95,18 @@ void pool_run(unsigned threads, pool_task *task, void *argument) {
         pthread_detach(thread);
     }
     *link_to(NULL) = &mine;
-    vacancies += mine.vacancies;
-    unsigned to_wake = vacancies > lingering ? vacancies - lingering : 0;
+    open_slots += mine.open_slots;
+    unsigned to_wake = open_slots > spinning ? open_slots - spinning : 0;
     pthread_mutex_unlock(&lock);
     for (unsigned i = 1; i < threads && i <= to_wake; i++)
         pthread_cond_signal(&work_queued);
 
     task(argument, true);
 
-    thread_linger(is_deserted, &mine);
+    thread_linger(has_no_workers, &mine);
     thread_lock(&lock);
-    vacancies -= mine.vacancies;
-    if (mine.vacancies)
+    open_slots -= mine.open_slots;
+    if (mine.open_slots)
         *link_to(&mine) = mine.next;
     while (mine.running)
         pthread_cond_wait(&mine.finished, &lock);

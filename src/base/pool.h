@@ -1,4 +1,5 @@
-/* Persistent worker threads, started on demand. Idle workers sleep. Survives fork. */
+/* Parallel loops, on worker threads that are started on demand and then kept. Idle workers sleep. Survives
+ * fork. For work that may block, use runner.h. */
 #ifndef CUPRIC_BASE_POOL_H
 #define CUPRIC_BASE_POOL_H
 

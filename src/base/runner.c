@@ -6,48 +6,80 @@
 #include <semaphore.h>
 #include <stdlib.h>
 
-typedef struct runner {
-    struct runner *next;
-    sem_t has_work;
+/* A burst of blocking work may start any number of threads, and only these many stay afterwards. */
+enum { MAX_IDLE_RUNNERS = 128 };
+
+typedef struct {
     void (*run)(void *);
     void *argument;
+    bool spins; /* before it sleeps, for the lock and for the next job */
+} job;
+
+typedef struct runner {
+    struct runner *next;
+    sem_t has_job;
+    job job;
 } runner;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static runner *idle;
+static runner *idle; /* a stack, so that a thread that is still awake is used first */
+static unsigned idle_count;
 
-static bool take_work(void *self) {
-    return sem_trywait(&((runner *)self)->has_work) == 0;
+static void take_lock(bool spins) {
+    if (spins)
+        thread_lock(&lock);
+    else
+        pthread_mutex_lock(&lock);
+}
+
+static bool try_to_take_job(void *self) {
+    return sem_trywait(&((runner *)self)->has_job) == 0;
+}
+
+/* False, at once, if enough threads are idle already. */
+static bool wait_for_job(runner *self) {
+    bool spins = self->job.spins;
+    take_lock(spins);
+    bool has_room = idle_count < MAX_IDLE_RUNNERS;
+    if (has_room) {
+        self->next = idle;
+        idle = self;
+        idle_count++;
+    }
+    pthread_mutex_unlock(&lock);
+    if (!has_room)
+        return false;
+    for (bool has_job = spins && thread_linger(try_to_take_job, self); !has_job;)
+        has_job = sem_wait(&self->has_job) == 0;
+    return true;
 }
 
 static void *serve(void *argument) {
-    for (runner *self = argument;;) {
-        self->run(self->argument);
-        thread_lock(&lock);
-        self->next = idle;
-        idle = self;
-        pthread_mutex_unlock(&lock);
-        for (bool has_work = thread_linger(take_work, self); !has_work;)
-            has_work = sem_wait(&self->has_work) == 0;
-    }
+    runner *self = argument;
+    do
+        self->job.run(self->job.argument);
+    while (wait_for_job(self));
+    sem_destroy(&self->has_job);
+    free(self);
     return NULL;
 }
 
 static void reset_in_child(void) {
     pthread_mutex_init(&lock, NULL);
     idle = NULL;
+    idle_count = 0;
 }
 
 static void watch_fork(void) {
     pthread_atfork(NULL, NULL, reset_in_child);
 }
 
-static cupric_status start_thread(void (*run)(void *), void *argument) {
+static cupric_status start_thread(job first) {
     runner *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
-    *made = (runner){.run = run, .argument = argument};
-    sem_init(&made->has_work, 0, 0);
+    *made = (runner){.job = first};
+    sem_init(&made->has_job, 0, 0);
     pthread_t thread;
     cupric_status status = thread_start("cupric-runner", serve, made, &thread);
     if (status == CUPRIC_OK)
@@ -57,19 +89,28 @@ static cupric_status start_thread(void (*run)(void *), void *argument) {
     return status;
 }
 
-cupric_status runner_start(void (*run)(void *), void *argument) {
+static cupric_status start(job given) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, watch_fork);
 
-    thread_lock(&lock);
+    take_lock(given.spins);
     runner *taken = idle;
-    if (taken)
+    if (taken) {
         idle = taken->next;
+        idle_count--;
+    }
     pthread_mutex_unlock(&lock);
     if (!taken)
-        return start_thread(run, argument);
-    taken->run = run;
-    taken->argument = argument;
-    sem_post(&taken->has_work);
+        return start_thread(given);
+    taken->job = given;
+    sem_post(&taken->has_job);
     return CUPRIC_OK;
+}
+
+cupric_status runner_start(void (*run)(void *), void *argument) {
+    return start((job){run, argument, .spins = true});
+}
+
+cupric_status runner_start_without_spinning(void (*run)(void *), void *argument) {
+    return start((job){run, argument, .spins = false});
 }
