@@ -38,8 +38,8 @@ size_t cubin_unit_number(const image *cubin, const char *section) {
 /* Enough for the most kernels that a cubin can have. */
 enum { MAX_INFO_BYTES = 4 << 20 };
 
-/* A record of .nv.info has a format, an attribute and two more bytes, which in one format are the size of
- * what follows. Those read here hold a symbol's index and an amount. */
+/* A record of .nv.info starts with four bytes: a format, an attribute and a 16-bit value. In one format, that
+ * value is the size of a payload that follows. The payloads read here hold a symbol's index and an amount. */
 void cubin_visit_resources(const image *cubin, cubin_resource_visitor *visit, void *argument) {
     enum { HEAD_BYTES = 4, FORMAT_SIZED = 4, ATTRIBUTE_STACK = 0x12, ATTRIBUTE_REGISTERS = 0x2f };
     byte_range info = elf_section(cubin->bytes, elf_find(cubin->bytes, ".nv.info"));

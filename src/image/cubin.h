@@ -2,7 +2,7 @@
 #ifndef CUPRIC_IMAGE_CUBIN_H
 #define CUPRIC_IMAGE_CUBIN_H
 
-#include "image/image.h"
+#include "image/view.h"
 
 enum { CUBIN_IS_KERNEL = 0x10 }; /* a bit of a symbol's st_other */
 
@@ -20,7 +20,8 @@ static inline bool cubin_suits(unsigned built_for, unsigned architecture) {
 /* The index of the first section of PTX after section `after`, or 0. */
 size_t cubin_next_unit(const image *cubin, size_t after);
 
-/* Which unit lies in the section of that name, counted from 0, or SIZE_MAX. With no name, the first. */
+/* The index, from 0, of the unit of PTX in the section of that name, or SIZE_MAX. An empty name means the
+ * first unit. */
 size_t cubin_unit_number(const image *cubin, const char *section);
 
 typedef enum { CUBIN_REGISTERS, CUBIN_STACK_BYTES } cubin_resource;

@@ -26,7 +26,7 @@ static bool occupies_file(const Elf64_Shdr *section) {
            type != CUDA_SHARED && type != CUDA_RESERVED_SHARED;
 }
 
-/* Grows `*size` to cover a part of the file, even one that is not there. */
+/* Extends `*size` to the end of a part of the file, even if that lies beyond the available bytes. */
 static cupric_status cover(const char *part, uint64_t offset, uint64_t length, size_t available,
                            size_t *size) {
     *size = max_size(*size, end_of(offset, length));

@@ -1,4 +1,5 @@
-/* The parts of ELF that cubins and host objects share. All but elf_measure take a file that has passed it. */
+/* The parts of ELF that cubins and host objects share. Every function but elf_measure takes a file that
+ * elf_measure has accepted. */
 #ifndef CUPRIC_IMAGE_ELF_FILE_H
 #define CUPRIC_IMAGE_ELF_FILE_H
 
@@ -7,8 +8,8 @@
 #include <cupric/status.h>
 #include <elf.h>
 
-/* Checks that every table and section lies within `available` bytes, which is not SIZE_MAX, and finds where
- * the last ends, or else the first that does not. */
+/* Checks that every table and section lies within `available` bytes, which is not SIZE_MAX, and sets `size`
+ * to where the last one ends. After a failure, `size` is the end of the first that does not fit. */
 cupric_status elf_measure(const unsigned char *file, size_t available, size_t *size);
 
 Elf64_Ehdr elf_header(const unsigned char *file);

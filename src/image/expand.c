@@ -7,7 +7,8 @@
 
 #define DAMAGED(method) FAIL(CUPRIC_INVALID_ARGUMENT, "malformed fatbin: its " method " data is damaged")
 
-/* A length of 15 goes on in the bytes that follow, for as long as those are 255. */
+/* In LZ4, a length of 15 is extended by each following byte, up to and including the first that is not 255.
+ */
 static size_t lz4_length(size_t nibble, const unsigned char **in, const unsigned char *end) {
     size_t length = nibble;
     for (bool more = nibble == 15; more && *in < end; ++*in) {
@@ -61,6 +62,6 @@ cupric_status expand_zstd(byte_range compressed, unsigned char *out, size_t size
         return FAIL(CUPRIC_LIBRARY_NOT_FOUND,
                     "the fatbin is compressed with zstd, and libzstd.so.1 cannot be loaded: "
                     "install it, or rebuild with --compress-mode=none");
-    /* zstd's error codes are sizes far beyond our limit. */
+    /* zstd reports an error as a size near SIZE_MAX, which can never be the expected one. */
     return decompress(out, size, compressed.bytes, compressed.size) == size ? CUPRIC_OK : DAMAGED("zstd");
 }

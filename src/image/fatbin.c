@@ -72,7 +72,7 @@ static bool suits(const entry_header *header, unsigned architecture) {
                                       : header->architecture <= architecture;
 }
 
-/* Code for exactly one architecture, such as sm_90a, comes before the portable code for it. */
+/* Code for exactly one architecture, such as sm_90a, is preferred to the portable code for it. */
 static uint64_t merit(const entry_header *header) {
     return 2 * (uint64_t)header->architecture + !!(header->flags & FLAG_ONE_ARCHITECTURE);
 }
@@ -104,29 +104,11 @@ static cupric_status read_contents(const entry *found, void **expanded, byte_ran
                                                                   header->expanded_size);
 }
 
-static cupric_status open_entry(const entry *found, image_kind kind, void **expanded, image *opened) {
-    byte_range contents;
-    TRY(read_contents(found, expanded, &contents));
-    TRY(image_open(contents.bytes, contents.size, opened));
-    return opened->kind == kind ? CUPRIC_OK : MALFORMED("an entry does not hold what its header says");
-}
-
-cupric_status fatbin_choose(const image *fatbin, unsigned architecture, image_choice *chosen) {
-    entry cubin = best_entry(fatbin, KIND_CUBIN, architecture),
-          ptx = best_entry(fatbin, KIND_PTX, architecture);
-    if (cubin.payload) {
-        TRY(open_entry(&cubin, IMAGE_CUBIN, &chosen->expanded[0], &chosen->cubin));
-        chosen->source = chosen->cubin;
-        if (cubin_next_unit(&chosen->cubin, 0))
-            return CUPRIC_OK;
-    }
-    if (ptx.payload)
-        return open_entry(&ptx, IMAGE_PTX, &chosen->expanded[1], &chosen->source);
-    return FAIL(
-        CUPRIC_UNSUPPORTED,
-        "the fatbin has no PTX for sm_%u: rebuild it with -gencode arch=compute_%u,code=compute_%u, or "
-        "with -arch=sm_%u -lineinfo",
-        architecture, architecture, architecture, architecture);
+cupric_status fatbin_read_best(const image *fatbin, image_kind kind, unsigned architecture, void **expanded,
+                               byte_range *contents) {
+    entry best = best_entry(fatbin, kind == IMAGE_CUBIN ? KIND_CUBIN : KIND_PTX, architecture);
+    *contents = (byte_range){0};
+    return best.payload ? read_contents(&best, expanded, contents) : CUPRIC_OK;
 }
 
 static cupric_status visit_entry(entry found, fatbin_entry_visitor *visit, void *argument) {

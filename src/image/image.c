@@ -53,10 +53,39 @@ static cupric_status choose_cubin(const image *cubin, unsigned architecture, ima
     return CUPRIC_OK;
 }
 
+/* Leaves `opened` alone if the fatbin has no suitable entry of that kind. */
+static cupric_status open_entry(const image *fatbin, image_kind kind, unsigned architecture, void **expanded,
+                                image *opened) {
+    byte_range contents;
+    TRY(fatbin_read_best(fatbin, kind, architecture, expanded, &contents));
+    if (!contents.bytes)
+        return CUPRIC_OK;
+    TRY(image_open(contents.bytes, contents.size, opened));
+    if (opened->kind != kind)
+        return FAIL(CUPRIC_INVALID_ARGUMENT, "malformed fatbin: an entry does not hold what its header says");
+    return CUPRIC_OK;
+}
+
+static cupric_status choose_in_fatbin(const image *fatbin, unsigned architecture, image_choice *chosen) {
+    TRY(open_entry(fatbin, IMAGE_CUBIN, architecture, &chosen->expanded[0], &chosen->cubin));
+    if (chosen->cubin.bytes && cubin_next_unit(&chosen->cubin, 0)) {
+        chosen->source = chosen->cubin;
+        return CUPRIC_OK;
+    }
+    TRY(open_entry(fatbin, IMAGE_PTX, architecture, &chosen->expanded[1], &chosen->source));
+    if (chosen->source.bytes)
+        return CUPRIC_OK;
+    return FAIL(
+        CUPRIC_UNSUPPORTED,
+        "the fatbin has no PTX for sm_%u: rebuild it with -gencode arch=compute_%u,code=compute_%u, or "
+        "with -arch=sm_%u -lineinfo",
+        architecture, architecture, architecture, architecture);
+}
+
 cupric_status image_choose(const image *opened, unsigned architecture, image_choice *chosen) {
     *chosen = (image_choice){0};
     if (opened->kind == IMAGE_FATBIN)
-        return fatbin_choose(opened, architecture, chosen);
+        return choose_in_fatbin(opened, architecture, chosen);
     if (opened->kind == IMAGE_CUBIN)
         return choose_cubin(opened, architecture, chosen);
     chosen->source = *opened;

@@ -3,22 +3,7 @@
 #ifndef CUPRIC_IMAGE_IMAGE_H
 #define CUPRIC_IMAGE_IMAGE_H
 
-#include "base/util.h"
-
-#include <cupric/status.h>
-#include <stdint.h>
-
-#define IMAGE_MAX_SIZE (1024 * MIB)
-#define IMAGE_MAX_EXPANDED_SIZE (256 * MIB) /* of one compressed entry in a fatbin */
-
-typedef enum { IMAGE_PTX, IMAGE_CUBIN, IMAGE_FATBIN } image_kind;
-
-/* A view of the caller's bytes. */
-typedef struct {
-    image_kind kind;
-    const unsigned char *bytes;
-    size_t size; /* for PTX, without the terminator */
-} image;
+#include "image/view.h"
 
 /* Recognises and measures an image, and checks that all its parts lie within `available` bytes. Only what the
  * image claims is read. After a failure, `size` is how far it was found to reach. */

@@ -18,7 +18,7 @@ static uint64_t take_fixed(byte_range *in, size_t size) {
     return little_endian(taken.bytes, taken.size);
 }
 
-/* Seven bits to a byte, and the eighth says that more follow. */
+/* LEB128: seven bits to a byte, and the eighth says that more follow. */
 static uint64_t take_number(byte_range *in, bool is_signed) {
     uint64_t value = 0, byte = 0x80;
     unsigned shift = 0;
@@ -35,12 +35,11 @@ static const char *take_text(byte_range *in) {
 
 typedef struct {
     byte_range section, strings, line_strings;
-    word_map
-        relocations; /* from the offset that each fills to its symbol, with its addend in the upper half */
+    word_map relocations; /* maps an offset to its symbol, with the addend in the upper half */
     line_table table;
     size_t capacity;
 
-    /* From the header of the unit in hand. */
+    /* From the header of the current unit. */
     unsigned address_step, line_range, first_special;
     int line_base;
     byte_range operand_counts;
@@ -48,7 +47,7 @@ typedef struct {
     size_t file_count;
     const char *files[LINE_TABLE_MAX_FILES];
 
-    /* The state of the sequence in hand. */
+    /* The state of the current sequence. */
     struct sequence {
         size_t first_row;
         uint32_t symbol, offset, line;
@@ -135,7 +134,7 @@ static bool run_operation(reader *self, byte_range *in) {
     return code != COPY || add_row(self);
 }
 
-/* Messages leave the folders out. */
+/* Folders' names are skipped, since messages give only a file's own name. */
 static void read_files_before_5(reader *self, byte_range *header) {
     while (*take_text(header)) {
     }

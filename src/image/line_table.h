@@ -1,8 +1,8 @@
-/* A cubin's tables of lines. They are DWARF 2 to 5, with one extension for inlined calls. */
+/* A cubin's line tables. They are DWARF 2 to 5, with one extension for inlined calls. */
 #ifndef CUPRIC_IMAGE_LINE_TABLE_H
 #define CUPRIC_IMAGE_LINE_TABLE_H
 
-#include "image/image.h"
+#include "image/view.h"
 
 enum { LINE_TABLE_MAX_ROWS = 1 << 22, LINE_TABLE_MAX_FILES = 4096 };
 
@@ -23,7 +23,7 @@ typedef struct {
     size_t count;
 } line_table;
 
-/* Lines only improve messages, so this cannot fail: it stops at damage, at a limit or for want of memory. */
+/* Lines only improve messages, so this cannot fail: it stops at damage, at a limit or when out of memory. */
 line_table line_table_read(const image *cubin, const char *section);
 
 /* The row that covers an address, or null. */

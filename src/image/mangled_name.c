@@ -29,7 +29,7 @@ typedef struct {
     const char *at;
     bool has_failed;
     unsigned depth;
-    /* Each of these takes at least one character of the name. */
+    /* Each entry of these arrays takes at least one character of the name, whose length so bounds them. */
     type *substitutions, *elements;
     template_argument *arguments; /* the kernel's own */
     size_t substitution_count, element_count, argument_count;
@@ -43,7 +43,7 @@ static type read_type(parser *p);
 static void read_expression(parser *p);
 static void read_encoding(parser *p);
 
-/* From here on the parser sees the end of the name, so that every loop ends. */
+/* After a failure the parser sees only the end of the name, so that every loop terminates. */
 static type fail(parser *p) {
     p->has_failed = true;
     p->at = "";
@@ -199,7 +199,7 @@ static type read_template_parameter(parser *p) {
 
 /* Templates and expressions */
 
-/* After its L. */
+/* The caller has taken the opening L. */
 static void read_literal(parser *p) {
     if (take(p, "_Z") || take(p, "Z")) {
         read_encoding(p);
@@ -235,7 +235,7 @@ static void keep_element(parser *p) {
         p->elements[p->element_count++] = read;
 }
 
-/* After their I, as in the next function. */
+/* Here and in the next function, the caller has taken the opening I. */
 static void read_kernel_arguments(parser *p) {
     p->argument_count = 0;
     while (has_more(p)) {
@@ -342,7 +342,7 @@ static void read_instance(parser *p, bool is_kernel, name *read) {
     read->is_template = true;
 }
 
-/* After its N. Each prefix is a substitution. */
+/* The caller has taken the opening N. Each prefix becomes a substitution. */
 static name read_nested_name(parser *p, bool is_kernel) {
     name read = {unknown, false, false};
     p->at += strspn(p->at, "rVKRO");
@@ -395,7 +395,7 @@ static name read_name(parser *p, bool is_kernel, bool is_global) {
     return read;
 }
 
-/* Of a function or a variable, and the E after it. */
+/* Reads the encoding of a function or a variable, and the E after it. */
 static void read_encoding(parser *p) {
     read_name(p, false, false);
     while (has_more(p))
@@ -505,7 +505,7 @@ static type read_type(parser *p) {
         }
     }
     p->depth--;
-    /* A pack that has been expanded is not the enclosing type's to expand. */
+    /* Once a pack has been expanded, the enclosing type must not expand it again. */
     p->pack = p->pack && !read.is_expansion ? p->pack : outer_pack;
     p->is_dependent |= is_outer_dependent;
     return read;

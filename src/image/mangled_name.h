@@ -9,8 +9,8 @@ typedef struct {
     size_t size; /* 0 if the name does not tell */
 } mangled_parameter;
 
-/* Fills in `count` parameters, which are all unknown unless the name is that of a function with just so many.
- * Fails only for want of memory. */
+/* Fills in `count` parameters, which are all unknown unless the name is that of a function with exactly that
+ * many. Fails only when out of memory. */
 cupric_status mangled_name_read(const char *name, mangled_parameter *parameters, size_t count);
 
 #endif

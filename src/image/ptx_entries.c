@@ -4,7 +4,8 @@
 
 #include "base/error.h"
 #include "base/map.h"
-#include "image/signatures.h"
+#include "base/util.h"
+#include "image/parameter_letter.h"
 
 #include <stdlib.h>
 
@@ -63,7 +64,7 @@ static void advance(scanner *s) {
     s->token = (byte_range){start, s->at - start};
 }
 
-/* Of the token; 0 at the end. */
+/* The token's first character, or 0 at the end. */
 static unsigned char first_character(const scanner *s) {
     return s->token.size ? s->token.bytes[0] : 0;
 }
@@ -127,8 +128,9 @@ typedef struct {
 typedef struct {
     parameter *parameters;
     size_t count, capacity;
-    /* To an untyped parameter's number, counted from 1: from the hash of its name or of a register that holds
-     * its address, and from that of a register that holds its first value. */
+    /* Both map a hash to an untyped parameter's number, counted from 1. In the first, the hash is of its name
+     * or of a register that holds its address. In the second, it is of a register that holds its first value.
+     */
     word_map names, registers;
 } entry;
 

@@ -9,7 +9,7 @@
 typedef cupric_status ptx_entry_visitor(void *argument, byte_range name, byte_range signature);
 
 /* Calls `visit` for each kernel that has a list of parameters and a body, until a call fails. A NUL ends a
- * line, as in the PTX that a cubin carries. Otherwise it fails only for want of memory. */
+ * line, as in the PTX that a cubin carries. Otherwise it fails only when out of memory. */
 cupric_status ptx_visit_entries(byte_range text, ptx_entry_visitor *visit, void *argument);
 
 #endif

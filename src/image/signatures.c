@@ -152,7 +152,7 @@ bool signatures_lack_unmangled(const signature_table *table, const void *cubin, 
     return false;
 }
 
-/* Gives their size. With no `lines`, it only measures. */
+/* Gives the size of the lines. With null `lines`, it only measures. */
 static size_t write_lines(const signature_table *table, const unsigned char *cubin, char *lines) {
     size_t symbols = elf_find(cubin, ".symtab"), size = 0;
     Elf64_Sym symbol;

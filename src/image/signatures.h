@@ -3,30 +3,7 @@
 #define CUPRIC_IMAGE_SIGNATURES_H
 
 #include "image/image.h"
-
-/* A signature is a string with one of these for each parameter. Users keep cubins that hold such strings, so
- * no letter may change its meaning. */
-typedef enum {
-    PARAMETER_UNKNOWN = '?',
-    PARAMETER_INTEGER = 'i', /* of either sign, or an address */
-    PARAMETER_POINTER = 'p',
-    PARAMETER_FLOAT = 'f',
-    PARAMETER_HALF = 'h',
-    PARAMETER_BFLOAT16 = 'g',
-    PARAMETER_STRUCT = 's', /* or anything else that is not one number */
-    /* Declared as bits or as a struct, and inferred from the instructions that read it. */
-    PARAMETER_USED_AS_INTEGER = 'I',
-    PARAMETER_USED_AS_FLOAT = 'F',
-    PARAMETER_USED_AS_HALF = 'H',
-    PARAMETER_USED_AS_BFLOAT16 = 'G',
-    /* Only a mangled name gives the rest. */
-    PARAMETER_BOOL = 'b',
-    PARAMETER_SIGNED = 'd',
-    PARAMETER_UNSIGNED = 'u',
-    PARAMETER_COMPLEX = 'c',
-    PARAMETER_FLOAT_PAIR = 'C', /* float2 or double2, which are also CUDA's complex types */
-    PARAMETER_ENUM_OR_STRUCT = 'e'
-} parameter_letter;
+#include "image/parameter_letter.h"
 
 /* Zero-initialise it, add to it, sort it, and only then search it. */
 typedef struct {
@@ -34,7 +11,7 @@ typedef struct {
     size_t count, capacity;
 } signature_table;
 
-/* These fail only for want of memory, and pass over what is malformed. */
+/* These fail only when out of memory, and skip what is malformed. */
 
 /* `architecture`, 90 for sm_90, chooses among a fatbin's entries. */
 cupric_status signatures_add_image(signature_table *table, const void *bytes, size_t size,
@@ -48,7 +25,7 @@ void signatures_sort(signature_table *table);
 /* The first that was added for the kernel, or null. */
 const char *signatures_find(const signature_table *table, const char *kernel);
 
-/* Whether a cubin has a kernel of which neither the table nor its name tells anything. */
+/* Whether a cubin has a kernel that is not in the table, and whose name is not mangled. */
 bool signatures_lack_unmangled(const signature_table *table, const void *cubin, size_t size);
 
 void signatures_clear(signature_table *table);
