@@ -15,7 +15,7 @@ _GROUPS = {
     "Capture": "Capture|Capturing",
     "Graphs": "Graph|UserObject",
     "Copies": "Memcpy",
-    "Fills": "Memset",
+    "Memsets": "Memset",
     "Pools": "Pool|AllocAsync|MallocAsync|FreeAsync",
     "Arrays": "Array|ChannelDesc",
     "Code": "Module|Library|Link|Symbol",
@@ -42,7 +42,7 @@ python tools/list_cpu_calls.py build/venv/lib/libcupric_cpu.so.0 >docs/reference
 
 def implemented(library: Path) -> set[str]:
     symbols = subprocess.check_output(["nm", "--defined-only", library], text=True)
-    return set(re.findall(r" cpu_(cu\w+)$", symbols, re.M))
+    return set(re.findall(r" (?:cpu|runtime)_(cu\w+)$", symbols, re.M))
 
 
 def _section(api: str, present: set[str]) -> str:

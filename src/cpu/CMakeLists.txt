@@ -1,3 +1,4 @@
+# The library holds the runtime API too, and names itself as that runtime's driver.
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c ../runtime/*.c)
 add_library(cupric_cpu SHARED ${sources})
 target_link_libraries(cupric_cpu PRIVATE cupric_ptx cupric_image cupric_base cupric_settings m)

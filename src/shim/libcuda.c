@@ -1,5 +1,5 @@
 /* libcuda.so.1: NVIDIA's names for the CPU device, for programs that link to the driver. */
-#include "cpu/api/entry.h"
+#include "cpu/api/exports.h"
 
 #include <stdatomic.h>
 #include <stdio.h>

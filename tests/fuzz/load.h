@@ -3,6 +3,7 @@
 #define CUPRIC_TESTS_FUZZ_LOAD_H
 
 #include "cpu/code/program.h"
+#include "image/image.h"
 #include "target.h"
 
 static inline void load_and_clear(const void *bytes, size_t size) {

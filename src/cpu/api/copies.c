@@ -1,7 +1,25 @@
 /* The driver's many ways to ask for a copy. */
 #include "cpu/api/entry.h"
 #include "cpu/device/context.h"
+#include "cpu/graph/capture.h"
+#include "cpu/stream/stream.h"
 #include "cpu/work/copy_action.h"
+#include "cpu/work/task.h"
+
+/* `synchronous` is for the calls that take no stream. Whether the caller waits depends on the memory too. */
+static CUresult submit(const CUDA_MEMCPY3D *described, CUstream handle, bool synchronous) {
+    HELD stream *queue = NULL;
+    HELD action *work = NULL;
+    CU_TRY(stream_acquire(handle, &queue));
+    CU_REQUIRE(described);
+    if (copy_is_empty(described))
+        return CUDA_SUCCESS;
+    CU_TRY(copy_action(described, &work));
+    WORK_LOCKED;
+    if (queue->captured.into && !synchronous)
+        return capture_add(&queue->captured, work);
+    return stream_run(queue, work, copy_prepare_for_stream(work, synchronous));
+}
 
 /* Members of a CUDA_MEMCPY3D for one end, which is `src` or `dst`. */
 #define HOST(end, pointer) .end##MemoryType = CU_MEMORYTYPE_HOST, .end##Host = (pointer)
@@ -14,14 +32,14 @@
 
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` brings its own. */
 #define UNWRAP(...) __VA_ARGS__
-#define SYNCHRONOUS(name, parameters, described)   \
-    CUresult cpu_##name parameters {               \
-        return copy_submit(described, NULL, true); \
+#define SYNCHRONOUS(name, parameters, described) \
+    CUresult cpu_##name parameters {             \
+        return submit(described, NULL, true);    \
     }
 #define BOTH(name, parameters, described)                            \
     SYNCHRONOUS(name, parameters, described)                         \
     CUresult cpu_##name##Async(UNWRAP parameters, CUstream handle) { \
-        return copy_submit(described, handle, false);                \
+        return submit(described, handle, false);                     \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
 

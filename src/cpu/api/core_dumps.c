@@ -1,16 +1,15 @@
-/* How a core dump would be written can be set, but turning dumps on is refused. */
+/* The process's settings for core dumps. They are stored, but turning dumps on is refused. */
 #include "cpu/api/entry.h"
-#include "cpu/device/device.h"
+#include "cpu/process/state.h"
 
 #include <pthread.h>
-#include <stdbool.h>
 #include <string.h>
 
 enum { MAX_DUMP_SETTING = 1024 };
 static pthread_mutex_t dump_lock = PTHREAD_MUTEX_INITIALIZER;
 static char dump_settings[CU_COREDUMP_MAX][MAX_DUMP_SETTING] = {[CU_COREDUMP_TRIGGER_HOST] = {true}};
 
-/* 0 for text. */
+/* The size of the setting's value, or 0 if that is a string. */
 static size_t dump_setting_width(CUcoredumpSettings setting) {
     if (setting == CU_COREDUMP_FILE || setting == CU_COREDUMP_PIPE)
         return 0;
@@ -18,7 +17,7 @@ static size_t dump_setting_width(CUcoredumpSettings setting) {
 }
 
 static CUresult check_dump_setting(CUcoredumpSettings setting, const size_t *size) {
-    CU_TRY(device_check_initialised());
+    CU_TRY(process_check_initialised());
     CU_REQUIRE(size);
     if (setting == 0 || (unsigned)setting >= CU_COREDUMP_MAX)
         return CU_INVALID("%d is not a core dump setting", (int)setting);

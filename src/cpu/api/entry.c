@@ -1,22 +1,31 @@
-/* Looking up entry points. */
 #include "cpu/api/entry.h"
 
-#include "cpu/device/device.h"
-#include "cpu/stream/stream.h"
+#include "base/util.h"
+#include "cpu/api/exports.h"
+#include "cpu/process/thread_state.h"
+#include "runtime/runtime.h"
 
 #include <string.h>
 
-CUresult entry_refuse(const char *name) {
+/* The newest CUDA whose PTX the tests have run. */
+enum { DRIVER_VERSION = 13050 };
+
+static CUresult refuse(const char *name) {
     return CU_UNSUPPORTED("the CPU device does not implement %s", name);
 }
 
-/* Each call has a form for either meaning of the null stream, even one that is not implemented. */
+/* Each call has a form for either meaning of the null stream, even a call that is not implemented. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own. */
-#define X(result, name, version, parameters, arguments, library)        \
-    static CUresult legacy_##name parameters {                          \
-        return cpu_##name ? cpu_##name arguments : entry_refuse(#name); \
-    }                                                                   \
-    DEFINE_PER_THREAD_ENTRY(result, name, parameters, arguments)
+#define X(result, name, version, parameters, arguments, library)  \
+    static CUresult legacy_##name parameters {                    \
+        return cpu_##name ? cpu_##name arguments : refuse(#name); \
+    }                                                             \
+    static CUresult per_thread_##name parameters {                \
+        this_thread.null_stream_is_per_thread = true;             \
+        CUresult result_ = legacy_##name arguments;               \
+        this_thread.null_stream_is_per_thread = false;            \
+        return result_;                                           \
+    }
 /* NOLINTEND(bugprone-macro-parentheses) */
 DRIVER_FUNCTIONS(X)
 #undef X
@@ -66,6 +75,12 @@ CUresult cupric_cpu_get_proc_address(const char *name, void **function, int vers
     if (found)
         *found = outcome;
     return CUDA_SUCCESS;
+}
+
+void *cupric_cpu_get_runtime_function(const char *name, bool has_per_thread_stream) {
+    static const runtime_driver cpu_device = {"the CPU device", cupric_cpu_get_proc_address};
+    runtime_use_driver(&cpu_device);
+    return runtime_find_function(name, has_per_thread_stream);
 }
 
 CUresult cpu_cuGetProcAddress(const char *name, void **function, int version, cuuint64_t flags,

@@ -1,12 +1,7 @@
-/* The words for results. */
-#include "cpu/api/errors.h"
-
+/* The names and error strings of results. */
+#include "base/error_text.h"
 #include "base/util.h"
 #include "cpu/api/entry.h"
-
-#include <pthread.h>
-#include <stdio.h>
-#include <stdlib.h>
 
 CUresult cpu_cuGetErrorName(CUresult code, const char **name) {
 #define X(enumerator) {enumerator, #enumerator},
@@ -23,7 +18,7 @@ CUresult cpu_cuGetErrorName(CUresult code, const char **name) {
     return *name ? CUDA_SUCCESS : CU_INVALID("%d is not a CUresult", (int)code);
 }
 
-/* Programs compare or search for the first three, so they are the driver's. */
+/* Programs compare or search for the first three, so they match NVIDIA's. */
 static const char *general_text(CUresult code) {
     switch (code) {
     case CUDA_SUCCESS:
@@ -49,63 +44,10 @@ static const char *general_text(CUresult code) {
     }
 }
 
-/* Callers may keep a pointer for ever, so a ring is never freed. When its thread ends, another takes it. */
-typedef struct ring {
-    char texts[16][768];
-    unsigned next;
-    atomic_bool is_taken;
-    struct ring *older;
-} ring;
-
-static pthread_key_t ring_key;
-static bool has_ring_key;
-
-static void give_up_ring(void *own) {
-    ((ring *)own)->is_taken = false;
-}
-
-static void create_ring_key(void) {
-    has_ring_key = pthread_key_create(&ring_key, give_up_ring) == 0;
-}
-
-static ring *take_ring(void) {
-    static _Atomic(ring *) newest;
-    for (ring *each = newest; each; each = each->older)
-        if (!atomic_exchange(&each->is_taken, true))
-            return each;
-    ring *added = calloc(1, sizeof *added);
-    if (added) {
-        added->is_taken = true;
-        while (!atomic_compare_exchange_weak(&newest, &added->older, added))
-            continue;
-    }
-    return added;
-}
-
-/* Null when out of memory. */
-static ring *own_ring(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_ring_key);
-    ring *own = has_ring_key ? pthread_getspecific(ring_key) : NULL;
-    if (own || !has_ring_key || !(own = take_ring()) || pthread_setspecific(ring_key, own) == 0)
-        return own;
-    give_up_ring(own);
-    return NULL;
-}
-
-const char *result_text(CUresult code) {
-    bool has_detail = code != CUDA_SUCCESS && cupric_error_code() == (int)code && *cupric_error_message();
-    ring *own = has_detail ? own_ring() : NULL;
-    if (!own)
-        return general_text(code);
-    char *text = own->texts[own->next++ % COUNT_OF(own->texts)];
-    snprintf(text, sizeof *own->texts, "%s%s", code == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory: " : "",
-             cupric_error_message());
-    return text;
-}
-
+/* Gives the detailed message if the calling thread's latest failure had this code, else a general one. */
 CUresult cpu_cuGetErrorString(CUresult code, const char **text) {
     CU_TRY(cpu_cuGetErrorName(code, text));
-    *text = result_text(code);
+    const char *detail = error_text_for_code(code, code == CUDA_ERROR_OUT_OF_MEMORY ? "out of memory: " : "");
+    *text = detail ? detail : general_text(code);
     return CUDA_SUCCESS;
 }

@@ -1,39 +1,20 @@
-/* Getting from one handle to another, and what a CUfunction or CUkernel says of its code. */
+/* What a CUfunction or a CUkernel says of its code, and its attributes. */
 #include "cpu/api/entry.h"
-#include "cpu/code/library.h"
+#include "cpu/code/function.h"
+#include "cpu/code/function_attributes.h"
+#include "cpu/code/function_resolve.h"
+#include "cpu/device/context.h"
 #include "cpu/device/device.h"
+#include "ptx/ptx.h"
 
 #include <string.h>
-
-CUresult function_acquire(void *handle, context *where, function **found) {
-    HELD function *kernel = object_find(&kernel_type, handle);
-    if (kernel) {
-        HELD module *instance = NULL;
-        CU_TRY(library_acquire_module(kernel->base.owner, where, &instance));
-        handle = instance->functions[kernel->index];
-    }
-    CU_TRY(object_acquire(&function_type, handle, found));
-    const module *home = (*found)->base.owner;
-    if (home->base.owner != where)
-        return CU_FAIL(CUDA_ERROR_INVALID_HANDLE, "the function and the stream belong to different contexts");
-    (*found)->loaded = true;
-    return CUDA_SUCCESS;
-}
-
-CUresult function_acquire_anywhere(void *handle, function **found) {
-    HELD context *current = NULL;
-    if ((*found = object_find(&function_type, handle)) != NULL)
-        return device_check_initialised();
-    CU_TRY(context_acquire_current(&current));
-    return function_acquire(handle, current, found);
-}
 
 CUresult cpu_cuKernelGetFunction(CUfunction *found, CUkernel handle) {
     HELD function *kernel = NULL;
     HELD function *instance = NULL;
     CU_TRY(object_acquire(&kernel_type, handle, &kernel));
     CU_REQUIRE(found);
-    CU_TRY(function_acquire_anywhere(handle, &instance));
+    CU_TRY(function_resolve_anywhere(handle, &instance));
     *found = instance->base.handle;
     return CUDA_SUCCESS;
 }
@@ -112,4 +93,56 @@ CUresult cpu_cuFuncLoad(CUfunction handle) {
     CU_TRY(object_acquire(&function_type, handle, &named));
     named->loaded = true;
     return CUDA_SUCCESS;
+}
+
+/* Attributes */
+
+CUresult cpu_cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction handle) {
+    HELD function *named = NULL;
+    CU_TRY(function_resolve_anywhere(handle, &named));
+    return function_get_attribute(named, which, value);
+}
+
+CUresult cpu_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute which, int value) {
+    HELD function *named = NULL;
+    CU_TRY(function_resolve_anywhere(handle, &named));
+    return function_set_attribute(named, which, value);
+}
+
+CUresult cpu_cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config) {
+    HELD function *named = NULL;
+    CU_TRY(function_resolve_anywhere(handle, &named));
+    return function_set_cache_config(named, config);
+}
+
+/* Compute capability 9.0 has one size of bank, so a valid choice changes nothing. */
+CUresult cpu_cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig config) {
+    HELD function *named = NULL;
+    CU_TRY(function_resolve_anywhere(handle, &named));
+    if ((unsigned)config > CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE)
+        return CU_INVALID("%d is not a configuration of shared memory", (int)config);
+    return CUDA_SUCCESS;
+}
+
+static CUresult acquire_kernel(CUkernel handle, CUdevice ordinal, function **found) {
+    CU_TRY(object_acquire(&kernel_type, handle, found));
+    return device_check(ordinal);
+}
+
+CUresult cpu_cuKernelGetAttribute(int *value, CUfunction_attribute which, CUkernel handle, CUdevice ordinal) {
+    HELD function *named = NULL;
+    CU_TRY(acquire_kernel(handle, ordinal, &named));
+    return function_get_attribute(named, which, value);
+}
+
+CUresult cpu_cuKernelSetAttribute(CUfunction_attribute which, int value, CUkernel handle, CUdevice ordinal) {
+    HELD function *named = NULL;
+    CU_TRY(acquire_kernel(handle, ordinal, &named));
+    return function_set_attribute(named, which, value);
+}
+
+CUresult cpu_cuKernelSetCacheConfig(CUkernel handle, CUfunc_cache config, CUdevice ordinal) {
+    HELD function *named = NULL;
+    CU_TRY(acquire_kernel(handle, ordinal, &named));
+    return function_set_cache_config(named, config);
 }

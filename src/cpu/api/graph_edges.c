@@ -1,6 +1,7 @@
 /* Listing a graph's nodes and edges, and changing its edges. */
 #include "cpu/api/entry.h"
 #include "cpu/graph/graph.h"
+#include "cpu/work/task.h"
 
 #include <string.h>
 
@@ -27,7 +28,7 @@ static void put(listing *list, const node *from, const node *to, CUgraphEdgeData
         list->is_lossy = true;
 }
 
-/* Clears the rest of the arrays. */
+/* Clears the unused rest of the caller's arrays, and gives the count. */
 static CUresult finish(listing *list) {
     size_t found = list->found;
     bool is_filled = list->from || list->to;
@@ -45,7 +46,7 @@ static CUresult list_nodes(CUgraph handle, bool roots_only, listing list) {
     CU_TRY(graph_find(handle, &named));
     CU_REQUIRE(list.count);
     for (size_t i = 0; i < named->nodes.count; i++)
-        if (!roots_only || !named->nodes.items[i]->after.count)
+        if (!roots_only || !named->nodes.items[i]->dependencies.count)
             put(&list, named->nodes.items[i], NULL, (CUgraphEdgeData){0});
     return finish(&list);
 }
@@ -64,8 +65,8 @@ static CUresult list_edges(node *const *targets, size_t target_count, const node
     if (list.data && !list.from && !list.to)
         return CU_INVALID("there is an array for the edges' data, but none for their nodes");
     for (size_t i = 0; i < target_count; i++)
-        for (size_t j = 0; j < targets[i]->after.count; j++) {
-            const dependency *edge = &targets[i]->after.items[j];
+        for (size_t j = 0; j < targets[i]->dependencies.count; j++) {
+            const dependency *edge = &targets[i]->dependencies.items[j];
             if (!source || edge->from == source)
                 put(&list, edge->from, targets[i], edge->data);
         }
@@ -104,21 +105,21 @@ typedef CUresult edge_change(node *after, node *before, const CUgraphEdgeData *d
 
 static CUresult remove_edge(node *after, node *before, const CUgraphEdgeData *data) {
     size_t index = node_find_dependency(after, before);
-    if (index == after->after.count ||
-        memcmp(&after->after.items[index].data, data ? data : &(CUgraphEdgeData){0}, sizeof *data) != 0)
+    if (index == after->dependencies.count || memcmp(&after->dependencies.items[index].data,
+                                                     data ? data : &(CUgraphEdgeData){0}, sizeof *data) != 0)
         return CU_INVALID("there is no such edge from node %p to node %p", before->base.handle,
                           after->base.handle);
-    node_unfollow(after, index);
+    node_remove_dependency(after, index);
     return CUDA_SUCCESS;
 }
 
-static CUresult change_edge(const graph *home, edge_change *change, const CUgraphNode *from,
+static CUresult change_edge(const graph *parent, edge_change *change, const CUgraphNode *from,
                             const CUgraphNode *to, const CUgraphEdgeData *data, size_t index) {
     node *before, *after;
     CU_REQUIRE(from);
     CU_REQUIRE(to);
-    CU_TRY(graph_find_node(home, from[index], &before));
-    CU_TRY(graph_find_node(home, to[index], &after));
+    CU_TRY(graph_find_node(parent, from[index], &before));
+    CU_TRY(graph_find_node(parent, to[index], &after));
     return change(after, before, data ? &data[index] : NULL);
 }
 
@@ -128,8 +129,8 @@ static CUresult change_edges(CUgraph handle, edge_change *change, edge_change *u
     graph *named;
     WORK_LOCKED;
     CU_TRY(graph_find(handle, &named));
-    if (change == remove_edge && graph_has_memory_nodes(named))
-        return CU_UNSUPPORTED("nothing can be taken out of a graph that allocates or frees memory");
+    if (change == remove_edge)
+        CU_TRY(graph_check_can_shrink(named));
     for (size_t i = 0; i < count; i++) {
         CUresult result = change_edge(named, change, from, to, data, i);
         if (result == CUDA_SUCCESS)
@@ -143,10 +144,10 @@ static CUresult change_edges(CUgraph handle, edge_change *change, edge_change *u
 
 CUresult cpu_cuGraphAddDependencies(CUgraph handle, const CUgraphNode *from, const CUgraphNode *to,
                                     const CUgraphEdgeData *data, size_t count) {
-    return change_edges(handle, node_follow, remove_edge, from, to, data, count);
+    return change_edges(handle, node_add_dependency, remove_edge, from, to, data, count);
 }
 
 CUresult cpu_cuGraphRemoveDependencies(CUgraph handle, const CUgraphNode *from, const CUgraphNode *to,
                                        const CUgraphEdgeData *data, size_t count) {
-    return change_edges(handle, remove_edge, node_follow, from, to, data, count);
+    return change_edges(handle, remove_edge, node_add_dependency, from, to, data, count);
 }

@@ -1,16 +1,18 @@
 /* What is known about an address. */
 #include "cpu/api/entry.h"
 #include "cpu/device/context.h"
-#include "cpu/device/device.h"
 #include "cpu/graph/capture.h"
+#include "cpu/memory/address_space.h"
 #include "cpu/memory/pool.h"
+#include "cpu/memory/region.h"
+#include "cpu/process/state.h"
 
 #include <string.h>
 
 static CUresult acquire(CUdeviceptr address, CUresult unknown, region **found) {
-    CU_TRY(device_check_initialised());
-    *found = region_find(address);
-    return *found ? CUDA_SUCCESS : region_unknown(unknown, "nothing is known of", address);
+    CU_TRY(process_check_initialised());
+    *found = address_space_find(address);
+    return *found ? CUDA_SUCCESS : address_unknown(unknown, "nothing is known of", address);
 }
 
 CUresult cpu_cuMemGetAddressRange(CUdeviceptr *base, size_t *size, CUdeviceptr address) {
@@ -65,7 +67,7 @@ static uintptr_t context_of(const region *self) {
     X(SYNC_MEMOPS, bool, about->syncs_copies)                                                                \
     X(BUFFER_ID, uint64_t, (uintptr_t)about->base.handle)                                                    \
     X(IS_MANAGED, unsigned, about->kind == REGION_MANAGED)                                                   \
-    X(DEVICE_ORDINAL, int, 0)                                                                                \
+    X(DEVICE_ORDINAL, int, about->device->ordinal)                                                           \
     X(IS_LEGACY_CUDA_IPC_CAPABLE, bool, false)                                                               \
     X(RANGE_START_ADDR, CUdeviceptr, about->address)                                                         \
     X(RANGE_SIZE, size_t, about->size)                                                                       \
@@ -112,12 +114,12 @@ CUresult cpu_cuPointerGetAttribute(void *data, CUpointer_attribute attribute, CU
 
 CUresult cpu_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attributes, void **data,
                                     CUdeviceptr address) {
-    CU_TRY(device_check_initialised());
+    CU_TRY(process_check_initialised());
     CU_REQUIRE(attributes);
     CU_REQUIRE(data);
     if (!count)
         return CU_INVALID("no attribute is asked for");
-    HELD region *found = region_find(address);
+    HELD region *found = address_space_find(address);
     for (unsigned i = 0; i < count; i++)
         CU_TRY(read_attribute(found, address, attributes[i], data[i]));
     return CUDA_SUCCESS;
@@ -126,7 +128,7 @@ CUresult cpu_cuPointerGetAttributes(unsigned count, CUpointer_attribute *attribu
 CUresult cpu_cuPointerSetAttribute(const void *value, CUpointer_attribute attribute, CUdeviceptr address) {
     HELD region *found = NULL;
     CU_TRY(acquire(address, CUDA_ERROR_INVALID_VALUE, &found));
-    CU_TRY(capture_guard_unsafe_call());
+    CU_TRY(capture_check_unsafe_call());
     CU_REQUIRE(value);
     if (attribute != CU_POINTER_ATTRIBUTE_SYNC_MEMOPS)
         return CU_INVALID("pointer attribute %d cannot be set", (int)attribute);

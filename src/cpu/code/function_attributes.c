@@ -1,14 +1,13 @@
 #include "cpu/code/function_attributes.h"
 
-#include "cpu/api/entry.h"
-#include "cpu/device/device.h"
+#include "cpu/device/limits.h"
 
 #include <string.h>
 
 #define IS_SET (UINT64_C(1) << 32)
 #define ATTRIBUTE(name) CU_FUNC_ATTRIBUTE_##name
 
-/* The descriptions also have the attributes of later releases. */
+/* The API description also has the attributes of later releases. */
 enum { LAST_ATTRIBUTE = ATTRIBUTE(CLUSTER_SCHEDULING_POLICY_PREFERENCE) };
 
 /* The registers are split among four schedulers, and a warp gets them in units of 256. */
@@ -73,7 +72,7 @@ unsigned function_cluster_limit(const function *self) {
 
 #define BAD_CLUSTER(...) CU_FAIL(CUDA_ERROR_INVALID_CLUSTER_SIZE, __VA_ARGS__)
 
-CUresult function_settle_cluster(const function *self, const uint32_t asked[3], uint32_t cluster[3]) {
+CUresult function_choose_cluster(const function *self, const uint32_t asked[3], uint32_t cluster[3]) {
     uint32_t required[3];
     for (unsigned axis = 0; axis < 3; axis++)
         required[axis] = function_attribute(self, ATTRIBUTE(REQUIRED_CLUSTER_WIDTH) + axis);
@@ -96,7 +95,7 @@ CUresult function_check_no_cluster_needed(const function *self) {
                                      : CUDA_SUCCESS;
 }
 
-static CUresult get_attribute(const function *self, CUfunction_attribute which, int *value) {
+CUresult function_get_attribute(const function *self, CUfunction_attribute which, int *value) {
     CU_REQUIRE(value);
     if ((unsigned)which > LAST_ATTRIBUTE)
         return CU_INVALID("%d is not a function attribute", (int)which);
@@ -111,7 +110,7 @@ static CUresult set_within(function *self, int which, const char *what, int valu
     return CUDA_SUCCESS;
 }
 
-static CUresult set_attribute(function *self, CUfunction_attribute which, int value) {
+CUresult function_set_attribute(function *self, CUfunction_attribute which, int value) {
     switch (which) {
     case ATTRIBUTE(MAX_DYNAMIC_SHARED_SIZE_BYTES):
         return set_within(self, which, "the size of dynamic shared memory", value, 0,
@@ -134,56 +133,6 @@ static CUresult set_attribute(function *self, CUfunction_attribute which, int va
     }
 }
 
-static CUresult set_cache(function *self, CUfunc_cache config) {
+CUresult function_set_cache_config(function *self, CUfunc_cache config) {
     return set_within(self, SETTING_CACHE, "the cache configuration", config, 0, CU_FUNC_CACHE_PREFER_EQUAL);
-}
-
-CUresult cpu_cuFuncGetAttribute(int *value, CUfunction_attribute which, CUfunction handle) {
-    HELD function *named = NULL;
-    CU_TRY(function_acquire_anywhere(handle, &named));
-    return get_attribute(named, which, value);
-}
-
-CUresult cpu_cuFuncSetAttribute(CUfunction handle, CUfunction_attribute which, int value) {
-    HELD function *named = NULL;
-    CU_TRY(function_acquire_anywhere(handle, &named));
-    return set_attribute(named, which, value);
-}
-
-CUresult cpu_cuFuncSetCacheConfig(CUfunction handle, CUfunc_cache config) {
-    HELD function *named = NULL;
-    CU_TRY(function_acquire_anywhere(handle, &named));
-    return set_cache(named, config);
-}
-
-/* Compute capability 9.0 has one size of bank, so a valid choice changes nothing. */
-CUresult cpu_cuFuncSetSharedMemConfig(CUfunction handle, CUsharedconfig config) {
-    HELD function *named = NULL;
-    CU_TRY(function_acquire_anywhere(handle, &named));
-    if ((unsigned)config > CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE)
-        return CU_INVALID("%d is not a configuration of shared memory", (int)config);
-    return CUDA_SUCCESS;
-}
-
-static CUresult acquire_kernel(CUkernel handle, CUdevice device, function **found) {
-    CU_TRY(object_acquire(&kernel_type, handle, found));
-    return device_check(device);
-}
-
-CUresult cpu_cuKernelGetAttribute(int *value, CUfunction_attribute which, CUkernel handle, CUdevice device) {
-    HELD function *named = NULL;
-    CU_TRY(acquire_kernel(handle, device, &named));
-    return get_attribute(named, which, value);
-}
-
-CUresult cpu_cuKernelSetAttribute(CUfunction_attribute which, int value, CUkernel handle, CUdevice device) {
-    HELD function *named = NULL;
-    CU_TRY(acquire_kernel(handle, device, &named));
-    return set_attribute(named, which, value);
-}
-
-CUresult cpu_cuKernelSetCacheConfig(CUkernel handle, CUfunc_cache config, CUdevice device) {
-    HELD function *named = NULL;
-    CU_TRY(acquire_kernel(handle, device, &named));
-    return set_cache(named, config);
 }

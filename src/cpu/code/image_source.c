@@ -7,10 +7,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* How much of an image to look at next. No more than `size` if that holds it all, or shows it to be bad. */
+/* How many bytes to probe next, given that the first `size` are readable. Gives `size` when those hold the
+ * whole image, or show that it is malformed. */
 static size_t bytes_wanted(const void *bytes, size_t size) {
     image opened;
     saved_error before = error_save();

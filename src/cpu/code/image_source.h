@@ -4,8 +4,6 @@
 
 #include "cpu/result.h"
 
-#include <stddef.h>
-
 /* `size` bytes can be read. The image may have fewer, or be cut short. */
 typedef struct {
     const void *bytes;
@@ -13,10 +11,12 @@ typedef struct {
     void *owned;
 } image_source;
 
-/* The driver API gives no size, so this takes as much as the image claims, or else all that can be read. */
+/* The driver API gives no size, so this takes as many bytes as the image's headers claim, or as can be read
+ * if those are fewer. */
 image_source image_in_memory(const void *bytes);
 
-/* The same, but for nvcc's wrapper it gives the fatbin that this points to. */
+/* The same, but given the wrapper struct that nvcc puts round a fatbin, it follows the pointer to the fatbin.
+ */
 image_source image_or_wrapper(const void *bytes);
 
 /* The caller frees `owned`, even after a failure. */

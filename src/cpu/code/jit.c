@@ -38,7 +38,7 @@ static CUresult read_option(CUjit_option name, void **value, jit_options *option
     case CU_JIT_LTO:
         return number ? CU_UNSUPPORTED("the CPU device cannot link LTO-IR: use nvJitLink") : CUDA_SUCCESS;
     default:
-        /* The others steer the making of machine code, and none is made. */
+        /* The others control the generation of machine code, and none is generated. */
         return (unsigned)name < CU_JIT_BINARY_LOADER_THREAD_COUNT
                    ? CUDA_SUCCESS
                    : CU_INVALID("%d is not a JIT option", (int)name);

@@ -11,7 +11,7 @@ typedef struct {
     void **size;
 } jit_log;
 
-/* The pointers lead into the caller's array of values, which takes the outputs. */
+/* `size` and `wall_time` point into the caller's array of option values, where the outputs are written. */
 typedef struct {
     jit_log info, errors;
     void **wall_time;

@@ -2,11 +2,7 @@
 
 #include "cpu/code/function_attributes.h"
 #include "cpu/code/occupancy.h"
-#include "cpu/code/ptx_result.h"
-#include "cpu/device/device.h"
-#include "cpu/memory/address_space.h"
-#include "cpu/process/interrupt.h"
-#include "cpu/work/task.h"
+#include "cpu/device/limits.h"
 
 #include <string.h>
 
@@ -41,8 +37,8 @@ static CUresult check_block(const function *self, const launch_shape *shape, uin
     return CUDA_SUCCESS;
 }
 
-static CUresult settle_cluster(const function *self, const launch_shape *shape, uint32_t cluster[3]) {
-    CU_TRY(function_settle_cluster(self, shape->cluster, cluster));
+CUresult function_check_cluster(const function *self, const launch_shape *shape, uint32_t cluster[3]) {
+    CU_TRY(function_choose_cluster(self, shape->cluster, cluster));
     if (!cluster[0] && !shape->is_node)
         CU_TRY(function_check_no_cluster_needed(self));
     for (unsigned axis = 0; axis < 3; axis++)
@@ -64,76 +60,14 @@ CUresult function_check_shape(const function *self, const launch_shape *shape, u
     uint32_t threads;
     CU_TRY(check_extents("grid", shape->grid, grid_limits));
     CU_TRY(check_block(self, shape, &threads));
-    CU_TRY(settle_cluster(self, shape, cluster));
+    CU_TRY(function_check_cluster(self, shape, cluster));
+    if (!shape->cooperative)
+        return CUDA_SUCCESS;
     size_t blocks = (size_t)shape->grid[0] * shape->grid[1] * shape->grid[2];
-    size_t room = shape->cooperative
-                      ? (size_t)occupancy_blocks(self, threads, shape->shared_bytes) * device_cores()
-                      : blocks;
+    size_t room =
+        (size_t)occupancy_blocks(self, threads, shape->shared_bytes) * function_context(self)->device->cores;
     if (blocks > room)
         return CU_FAIL(CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE,
                        "the grid has %zu blocks, and the device holds %zu at once", blocks, room);
     return CUDA_SUCCESS;
-}
-
-/* What a kernel allocates belongs to its context, and only a kernel can free it. */
-static uint64_t heap_allocate(void *owner, size_t size) {
-    context *home = owner;
-    HELD region *made = NULL;
-    size_t limit = context_limit(home, CU_LIMIT_MALLOC_HEAP_SIZE);
-    size = max_size(size, 1);
-    if (size > limit)
-        return 0;
-    if (atomic_fetch_add(&home->heap_bytes, size) <= limit - size &&
-        region_allocate(REGION_VARIABLE, size, false, home, &made) == CUDA_SUCCESS)
-        return made->address;
-    home->heap_bytes -= size;
-    return 0;
-}
-
-static bool heap_free(void *owner, uint64_t address) {
-    HELD region *found = region_find(address);
-    if (!found || found->kind != REGION_VARIABLE || found->base.owner != owner || found->address != address ||
-        !object_withdraw(found))
-        return false;
-    ((context *)owner)->heap_bytes -= found->size;
-    return true;
-}
-
-typedef struct {
-    const context *where;
-    const task *running;
-    interrupt_watch interrupts;
-} watcher;
-
-static const char *reason_to_stop(void *argument) {
-    watcher *self = argument;
-    if (self->where->faulted)
-        return "because its context has failed";
-    return interrupt_poll(&self->interrupts) ? INTERRUPT_REASON : task_reason_to_stop(self->running);
-}
-
-CUresult function_run(const function *self, const launch_shape *shape, unsigned char *parameters,
-                      const context *where) {
-    const object *home = self->base.owner;
-    watcher watch = {.where = where, .running = task_current()};
-    ptx_launch launch = {.program = self->program,
-                         .kernel = self->code,
-                         .cooperative = shape->cooperative,
-                         .dynamic_shared_bytes = shape->shared_bytes,
-                         .parameters = parameters,
-                         .variable_addresses = self->variable_addresses,
-                         .memory = &region_memory,
-                         .heap = {heap_allocate, heap_free, home->owner},
-                         .host_threads = device_cores(),
-                         .poll = reason_to_stop,
-                         .watcher = &watch};
-    memcpy(launch.grid, shape->grid, sizeof launch.grid);
-    memcpy(launch.block, shape->block, sizeof launch.block);
-    /* The attributes may have changed since the launch was checked. It then keeps the cluster that it named.
-     */
-    if (settle_cluster(self, shape, launch.cluster) != CUDA_SUCCESS)
-        memcpy(launch.cluster, shape->cluster, sizeof launch.cluster);
-    CUresult result = result_from_ptx(ptx_run(&launch));
-    interrupt_end(&watch.interrupts);
-    return result;
 }

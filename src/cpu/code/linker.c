@@ -1,10 +1,9 @@
-/* The driver's linker. It checks that the units of PTX fit together, and puts them in a cubin of their own.
- */
-#include "cpu/api/entry.h"
+#include "cpu/code/linker.h"
+
 #include "cpu/code/program.h"
 #include "cpu/code/ptx_result.h"
-#include "cpu/device/context.h"
 #include "image/cubin.h"
+#include "image/image.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -14,11 +13,11 @@ enum { MAX_INPUT_BYTES = 256 << 20 };
 
 typedef struct {
     char *text;
-    ptx_program alone; /* kept for a static library's unit, which joins only if it supplies something */
+    ptx_program alone; /* kept for a unit of a static library, which is linked only if it is needed */
     bool joined;
 } unit;
 
-typedef struct {
+struct linker {
     object base;
     jit_options options;
     pthread_mutex_t lock; /* guards the rest */
@@ -26,7 +25,7 @@ typedef struct {
     size_t text_bytes;       /* of all the units */
     ptx_program so_far;      /* only for noticing a name that is defined twice */
     LIST_OF(void *) outputs; /* the caller may hold any of them until the end */
-} linker;
+};
 
 static void drop_units(linker *self, size_t kept) {
     while (self->units.count > kept) {
@@ -48,25 +47,17 @@ static void clear_linker(void *self) {
     pthread_mutex_destroy(&cleared->lock);
 }
 
-static const object_type linker_type = {"link state", sizeof(linker), CUDA_ERROR_INVALID_HANDLE, NULL,
-                                        clear_linker};
+const object_type linker_type = {"link state", sizeof(linker), CUDA_ERROR_INVALID_HANDLE, NULL, clear_linker};
 
-CUresult cpu_cuLinkCreate(unsigned count, CUjit_option *names, void **values, CUlinkState *handle) {
-    HELD context *current = NULL;
-    CU_TRY(context_acquire_current(&current));
-    CU_REQUIRE(handle);
+CUresult linker_create(const jit_options *options, CUlinkState *handle) {
     HELD linker *created = object_create(&linker_type);
     if (!created)
         return CU_NO_MEMORY();
     pthread_mutex_init(&created->lock, NULL);
-    CU_TRY(jit_read(count, names, values, &created->options));
+    created->options = *options;
     CU_TRY(object_publish(created, NULL));
     *handle = created->base.handle;
     return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuLinkDestroy(CUlinkState handle) {
-    return object_destroy(&linker_type, handle);
 }
 
 static CUresult add_units(linker *self, const image *source, bool optional) {
@@ -88,7 +79,7 @@ static CUresult add_units(linker *self, const image *source, bool optional) {
     }
 }
 
-/* For units that are each well formed. */
+/* The result of combining units that each parsed on its own. */
 static CUresult link_result(CUresult result) {
     if (result == CUDA_SUCCESS || result == CUDA_ERROR_OUT_OF_MEMORY)
         return result;
@@ -117,7 +108,8 @@ typedef struct {
     CUresult result;
 } host_file;
 
-/* A member that cannot run here matters only if it is needed, and then its names stay undefined. */
+/* A static library's member that has no usable PTX is skipped. If the link turns out to need it, its names
+ * are reported as undefined. */
 static bool add_member(void *argument, const image *fatbin) {
     host_file *file = argument;
     CUresult result = add_image(file->target, fatbin, file->optional);
@@ -133,7 +125,7 @@ static CUresult add_input(linker *self, CUjitInputType type, const void *bytes, 
                                        [CU_JIT_INPUT_FATBINARY] = IMAGE_FATBIN};
     if (type == CU_JIT_INPUT_OBJECT || type == CU_JIT_INPUT_LIBRARY) {
         host_file file = {self, type == CU_JIT_INPUT_LIBRARY, CUDA_SUCCESS};
-        /* A GPU's driver has no better code for this. */
+        /* NVIDIA's driver also gives CUDA_ERROR_UNKNOWN for a malformed host file. */
         if ((file.optional ? image_visit_archive : image_visit_object)(bytes, size, add_member, &file) !=
             CUPRIC_OK)
             return CU_FAIL(CUDA_ERROR_UNKNOWN, "%s", cupric_error_message());
@@ -152,15 +144,7 @@ static CUresult add_input(linker *self, CUjitInputType type, const void *bytes, 
                                           : cupric_error_message());
 }
 
-CUresult cpu_cuLinkAddData(CUlinkState handle, CUjitInputType type, void *bytes, size_t size,
-                           const char *name, unsigned count, CUjit_option *names, void **values) {
-    HELD linker *self = NULL;
-    jit_options options;
-    CU_TRY(object_acquire(&linker_type, handle, &self));
-    CU_REQUIRE(bytes);
-    CU_TRY(jit_read(count, names, values, &options));
-    if (!size)
-        return CU_INVALID("the input is empty");
+CUresult linker_add(linker *self, CUjitInputType type, const void *bytes, size_t size, const char *name) {
     pthread_mutex_lock(&self->lock);
     size_t before = self->units.count;
     CUresult result = add_input(self, type, bytes, size);
@@ -172,18 +156,6 @@ CUresult cpu_cuLinkAddData(CUlinkState handle, CUjitInputType type, void *bytes,
         error_record(result, "%.200s: %s", name ? name : "the input", cupric_error_message());
     jit_report(&self->options, result, NULL);
     pthread_mutex_unlock(&self->lock);
-    return jit_report(&options, result, NULL);
-}
-
-CUresult cpu_cuLinkAddFile(CUlinkState handle, CUjitInputType type, const char *path, unsigned count,
-                           CUjit_option *names, void **values) {
-    HELD linker *self = NULL;
-    CU_TRY(object_acquire(&linker_type, handle, &self));
-    image_source file;
-    CUresult result = image_from_file(path, &file);
-    if (result == CUDA_SUCCESS)
-        result = cpu_cuLinkAddData(handle, type, file.owned, file.size, path, count, names, values);
-    free(file.owned);
     return result;
 }
 
@@ -223,15 +195,12 @@ static CUresult write_output(linker *self, void **cubin, size_t *size) {
     return image_result(status);
 }
 
-CUresult cpu_cuLinkComplete(CUlinkState handle, void **cubin, size_t *size) {
-    HELD linker *self = NULL;
-    CU_TRY(object_acquire(&linker_type, handle, &self));
-    CU_REQUIRE(cubin);
+CUresult linker_complete(linker *self, void **cubin, size_t *size) {
     ptx_program program = {0};
     pthread_mutex_lock(&self->lock);
     CUresult result = link_result(join_units(self, &program));
     if (result == CUDA_SUCCESS)
-        result = write_output(self, cubin, size ? size : &(size_t){0});
+        result = write_output(self, cubin, size);
     jit_report(&self->options, result, &program);
     pthread_mutex_unlock(&self->lock);
     ptx_program_clear(&program);

@@ -3,23 +3,29 @@
 #include "cpu/code/ptx_result.h"
 #include "cpu/code/source_lines.h"
 #include "image/cubin.h"
+#include "image/image.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* PTX has no count of registers. This is the most that still lets a multiprocessor fill up with threads. */
+/* PTX does not say how many machine registers a kernel needs. The assumed number is the most at which a
+ * multiprocessor can still hold its full count of threads. */
 enum { ASSUMED_REGISTERS = 32, MAX_REGISTERS = 255 };
 
 CUresult image_result(cupric_status status) {
-    if (status == CUPRIC_OK)
+    switch (status) {
+    case CUPRIC_OK:
         return CUDA_SUCCESS;
-    if (status == CUPRIC_UNSUPPORTED)
+    case CUPRIC_UNSUPPORTED:
         return CU_FAIL(CUDA_ERROR_NO_BINARY_FOR_GPU, "the CPU device runs PTX as sm_%d, and %s",
                        PTX_ARCHITECTURE, cupric_error_message());
-    CUresult code = status == CUPRIC_OUT_OF_MEMORY       ? CUDA_ERROR_OUT_OF_MEMORY
-                    : status == CUPRIC_LIBRARY_NOT_FOUND ? CUDA_ERROR_NOT_SUPPORTED
-                                                         : CUDA_ERROR_INVALID_IMAGE;
-    return CU_FAIL(code, "%s", cupric_error_message());
+    case CUPRIC_OUT_OF_MEMORY:
+        return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "%s", cupric_error_message());
+    case CUPRIC_LIBRARY_NOT_FOUND:
+        return CU_UNSUPPORTED("%s", cupric_error_message());
+    default:
+        return CU_FAIL(CUDA_ERROR_INVALID_IMAGE, "%s", cupric_error_message());
+    }
 }
 
 static int compare_with_kernel(const void *name, const void *kernel) {
@@ -44,9 +50,9 @@ static void take_resource(void *argument, const char *name, cubin_resource which
         (*kernel)->local_bytes = amount;
 }
 
-/* The options concern only code that a GPU would compile as it loads it, and a kernel's own directives win.
- */
-static void settle_resources(const image_choice *chosen, const jit_options *options, ptx_program *program) {
+/* The JIT options apply only to code that a GPU would compile as it loads it, and a kernel's own directives
+ * override them. */
+static void assign_resources(const image_choice *chosen, const jit_options *options, ptx_program *program) {
     for (size_t i = 0; i < program->kernels.count; i++) {
         ptx_kernel *kernel = program->kernels.items[i];
         unsigned most = kernel->max_registers ? kernel->max_registers : options->max_registers;
@@ -94,7 +100,7 @@ static CUresult load_image(image_source source, const jit_options *options, imag
     CU_TRY(image_result(image_choose(&opened, PTX_ARCHITECTURE, chosen)));
     CU_TRY(parse_units(&chosen->source, program));
     CU_TRY(link_units(&chosen->source, program));
-    settle_resources(chosen, options, program);
+    assign_resources(chosen, options, program);
     return CUDA_SUCCESS;
 }
 

@@ -4,9 +4,8 @@
 
 #include "cpu/code/image_source.h"
 #include "cpu/code/jit.h"
-#include "image/image.h"
 
-/* For what a call of the image layer gave. */
+/* The driver's result for a status from src/image. Keeps the error's message. */
 CUresult image_result(cupric_status status);
 
 /* `program` starts as zeros, and the caller clears it even after a failure. Fills the options' outputs. */

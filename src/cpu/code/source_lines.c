@@ -20,7 +20,7 @@ CUresult source_lines_mark(const char *text, ptx_unit *unit) {
     return CUDA_SUCCESS;
 }
 
-/* A file's number is where its name lies in the cubin. */
+/* A file's number is the offset of its name in the cubin. */
 static CUresult name_place(const image *cubin, line_place given, word_map *named, ptx_unit *unit,
                            ptx_place *place) {
     *place = (ptx_place){*given.file ? (const unsigned char *)given.file - cubin->bytes : 0, given.line};

@@ -1,16 +1,17 @@
-/* Where a cubin's PTX comes from. A cubin has a blank line in place of each .loc, so the instructions between
- * two blanks share an origin. Its tables give the line of PTX and of source for its machine code. */
+/* Recovers the source lines of the PTX inside a cubin. There, each .loc directive has become a blank line, so
+ * the instructions between two blank lines share an origin. The cubin's line tables map machine code both to
+ * a line of PTX and to a line of source, and joining them gives that origin. */
 #ifndef CUPRIC_CPU_CODE_SOURCE_LINES_H
 #define CUPRIC_CPU_CODE_SOURCE_LINES_H
 
 #include "cpu/result.h"
-#include "image/image.h"
+#include "image/view.h"
 #include "ptx/ptx.h"
 
-/* Gives a unit that has no origins an unknown one after each blank line of its text. */
+/* Unless the unit has origins already, adds an empty one after each blank line of its text. */
 CUresult source_lines_mark(const char *text, ptx_unit *unit);
 
-/* Fills in those that the tables know. `program` has each of the cubin's units, in order. */
+/* Fills in the origins that the line tables know. `program` has each of the cubin's units, in order. */
 CUresult source_lines_fill(const image *cubin, ptx_program *program);
 
 #endif

@@ -1,51 +1,76 @@
-/* The one device, and what it can hold. */
+/* Devices. All the state that belongs to one device is in its struct, which the rest of the code reaches
+ * through the context, region or pool at hand. Each part is used only by the module that its comment names.
+ * Devices last as long as the process. */
 #ifndef CUPRIC_CPU_DEVICE_DEVICE_H
 #define CUPRIC_CPU_DEVICE_DEVICE_H
 
+#include "base/chain.h"
 #include "cpu/result.h"
 
-#include <stddef.h>
-#include <stdint.h>
+#include <pthread.h>
+#include <stdatomic.h>
 
-enum { MAX_BLOCK_Z = 64, MAX_GRID_X = INT32_MAX, MAX_GRID_YZ = 65535 };
-enum { MAX_SHARED_OPT_IN = 227 * 1024, RESERVED_SHARED_BYTES = 1024 };
-enum { MULTIPROCESSOR_THREADS = 2048, MULTIPROCESSOR_BLOCKS = 32, MULTIPROCESSOR_REGISTERS = 65536 };
-enum { MULTIPROCESSOR_SHARED_BYTES = MAX_SHARED_OPT_IN + RESERVED_SHARED_BYTES };
-enum { MAX_ARRAY_WIDTH = 131072, MAX_ARRAY_HEIGHT = 65536, MAX_ARRAY_3D_EXTENT = 16384 };
-enum { LEAST_PRIORITY = 0, GREATEST_PRIORITY = -5 };
+/* device/primary_context.c */
+typedef struct {
+    pthread_mutex_t lock;
+    atomic_size_t retains;
+    atomic_uint flags; /* for when it next becomes active */
+} primary_context_state;
 
-/* The newest CUDA whose PTX the tests have run. */
-enum { DRIVER_VERSION = 13050 };
+/* memory/pool.c, under its lock. Either is null until it is needed or set. */
+typedef struct {
+    CUmemoryPool default_pool, current_pool;
+} pool_choice;
 
-/* Also fails in a forked child, and inside a host function. */
-CUresult device_check_initialised(void);
-void device_enter_callback(bool entering);
+/* stream/pending_frees.c, under the work lock. */
+typedef struct {
+    chain all, reusable;
+    size_t bytes, reusable_bytes;
+} pending_free_lists;
 
-/* Until the end of the scope, since the driver lets a host function use a stream or an event by its handle.
- */
-#define ALLOWED_IN_CALLBACKS                                                               \
-    __attribute__((cleanup(device_restore_callback), unused)) const bool was_in_callback = \
-        device_suspend_callback()
-bool device_suspend_callback(void);
-void device_restore_callback(const bool *was_inside);
+/* work/task.c, under the work lock. */
+typedef struct {
+    chain deferred, ready; /* tasks, oldest first */
+    size_t ready_count;
+    size_t runners, idle_runners; /* threads at its service, and those of them that are not inside a task */
+    int64_t stalled_since;        /* since when ready tasks have waited with none being taken, or 0 */
+    bool has_timer, has_had_runner;
+    pthread_cond_t timer_is_needed;
+    int64_t timer_due; /* when the timer thread wakes by itself */
+} task_queues;
 
-/* Also checks that cuInit has run. */
-CUresult device_check(CUdevice device);
+typedef struct device {
+    /* Constant after cuInit. */
+    CUdevice ordinal;
+    unsigned cores;
+    size_t total_memory;
+
+    atomic_size_t used_memory; /* memory/region.c */
+    primary_context_state primary;
+    pool_choice pools, managed_pools;
+    CUmemoryPool graph_pool; /* memory/pool.c, under its lock */
+    pending_free_lists pending_frees;
+    task_queues tasks;
+} device;
+
+/* For cuInit, once. */
+void devices_create(void);
+
+int device_count(void);
+
+/* `ordinal` is less than the count. */
+device *device_at(CUdevice ordinal);
+
+/* The device to which memory is attributed when nothing names one, as with a pool of host memory. */
+static inline device *device_default(void) {
+    return device_at(0);
+}
+
+/* For an entry point: these also check that cuInit has run. */
+CUresult device_check(CUdevice ordinal);
+CUresult device_find(CUdevice ordinal, device **found);
 
 /* Gives DEVICE, HOST or HOST_NUMA. The host counts as one NUMA node. */
 CUresult device_check_location(const CUmemLocation *location, CUmemLocationType *place);
-
-static inline int device_clamp_priority(int priority) {
-    if (priority > LEAST_PRIORITY)
-        return LEAST_PRIORITY;
-    return priority < GREATEST_PRIORITY ? GREATEST_PRIORITY : priority;
-}
-
-/* These are fixed by cuInit. */
-int device_attribute(CUdevice_attribute attribute);
-unsigned device_cores(void);
-size_t device_total_memory(void);
-/* Whether pages that are mapped and never touched count against a limit, as under `ulimit -v`. */
-bool device_mappings_are_limited(void);
 
 #endif

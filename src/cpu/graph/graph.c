@@ -1,8 +1,5 @@
 #include "cpu/graph/graph.h"
 
-#include "cpu/api/entry.h"
-#include "cpu/device/device.h"
-
 #include <stdlib.h>
 #include <string.h>
 
@@ -15,7 +12,7 @@ static void clear_graph(void *self) {
 static void clear_node(void *self) {
     node *cleared = self;
     object_release(cleared->work);
-    free(cleared->after.items);
+    free(cleared->dependencies.items);
 }
 
 static const object_type graph_type = {"graph", sizeof(graph), CUDA_ERROR_INVALID_VALUE, NULL, clear_graph};
@@ -43,10 +40,25 @@ static CUresult create(const object_type *type, void *owner, void *made) {
 }
 /* NOLINTEND(clang-analyzer-unix.Malloc) */
 
-CUresult graph_find_node(const graph *home, CUgraphNode handle, node **found) {
+CUresult graph_find_node(const graph *parent, CUgraphNode handle, node **found) {
     CU_TRY(node_find(handle, found));
-    return node_graph(*found) == home ? CUDA_SUCCESS
-                                      : CU_INVALID("node %p is in another graph", (void *)handle);
+    return node_graph(*found) == parent ? CUDA_SUCCESS
+                                        : CU_INVALID("node %p is in another graph", (void *)handle);
+}
+
+CUresult node_find_typed(CUgraphNode handle, CUgraphNodeType type, node **found) {
+    CU_TRY(node_find(handle, found));
+    if (node_type(*found) != type)
+        return CU_INVALID("the node has type %d, not %d", (int)node_type(*found), (int)type);
+    return CUDA_SUCCESS;
+}
+
+CUresult graph_check_nodes(const graph *self, const CUgraphNode *nodes, size_t count) {
+    if (count)
+        CU_REQUIRE(nodes);
+    for (size_t i = 0; i < count; i++)
+        CU_TRY(graph_find_node(self, nodes[i], &(node *){0}));
+    return CUDA_SUCCESS;
 }
 
 CUresult graph_find_copy(const graph *self, CUgraphNode original, node **found) {
@@ -80,14 +92,14 @@ bool graph_has_memory_nodes(const graph *self) {
 
 size_t node_find_dependency(const node *self, const node *before) {
     size_t index = 0;
-    while (index < self->after.count && self->after.items[index].from != before)
+    while (index < self->dependencies.count && self->dependencies.items[index].from != before)
         index++;
     return index;
 }
 
-/* A programmatic edge only allows an early start, so it is kept as a full one. */
+/* A programmatic edge only allows an early start, so it is run as an ordinary one. */
 static CUresult check_edge(const node *self, const node *before, const CUgraphEdgeData *data) {
-    if (before == self || node_find_dependency(self, before) < self->after.count)
+    if (before == self || node_find_dependency(self, before) < self->dependencies.count)
         return CU_INVALID("node %p cannot follow itself, or another node twice", self->base.handle);
     if (!data || memcmp(data, &(CUgraphEdgeData){0}, sizeof *data) == 0)
         return CUDA_SUCCESS;
@@ -98,17 +110,18 @@ static CUresult check_edge(const node *self, const node *before, const CUgraphEd
     return CUDA_SUCCESS;
 }
 
-CUresult node_follow(node *self, node *before, const CUgraphEdgeData *data) {
+CUresult node_add_dependency(node *self, node *before, const CUgraphEdgeData *data) {
     CU_TRY(check_edge(self, before, data));
-    CU_TRY_ALLOCATE(LIST_RESERVE(self->after, 1));
-    self->after.items[self->after.count++] = (dependency){before, data ? *data : (CUgraphEdgeData){0}};
-    before->followers++;
+    CU_TRY_ALLOCATE(LIST_RESERVE(self->dependencies, 1));
+    self->dependencies.items[self->dependencies.count++] =
+        (dependency){before, data ? *data : (CUgraphEdgeData){0}};
+    before->dependents++;
     return CUDA_SUCCESS;
 }
 
-void node_unfollow(node *self, size_t index) {
-    self->after.items[index].from->followers--;
-    LIST_REMOVE(self->after, index);
+void node_remove_dependency(node *self, size_t index) {
+    self->dependencies.items[index].from->dependents--;
+    LIST_REMOVE(self->dependencies, index);
 }
 
 CUresult graph_sort(graph *self, node_list *sorted) {
@@ -116,15 +129,15 @@ CUresult graph_sort(graph *self, node_list *sorted) {
     CU_TRY_ALLOCATE(LIST_RESERVE(*sorted, count));
     for (size_t i = 0; i < count; i++) {
         node *each = self->nodes.items[i];
-        if (!(each->scratch.unsorted_followers = each->followers))
+        if (!(each->scratch.unsorted_dependents = each->dependents))
             sorted->items[--first] = each;
     }
     for (size_t next = count; next-- > first;) {
         node *each = sorted->items[next];
         each->scratch.position = next;
-        for (size_t i = 0; i < each->after.count; i++)
-            if (--each->after.items[i].from->scratch.unsorted_followers == 0)
-                sorted->items[--first] = each->after.items[i].from;
+        for (size_t i = 0; i < each->dependencies.count; i++)
+            if (--each->dependencies.items[i].from->scratch.unsorted_dependents == 0)
+                sorted->items[--first] = each->dependencies.items[i].from;
     }
     sorted->count = count;
     return first ? CU_INVALID("the graph's edges form a cycle") : CUDA_SUCCESS;
@@ -132,7 +145,7 @@ CUresult graph_sort(graph *self, node_list *sorted) {
 
 /* Nodes */
 
-static CUresult clone_plain(CUgraph handle, void *owner, graph **made) {
+CUresult graph_clone_for_program(CUgraph handle, void *owner, graph **made) {
     graph *source;
     CU_TRY(graph_find(handle, &source));
     if (graph_has_memory_nodes(source))
@@ -143,7 +156,7 @@ static CUresult clone_plain(CUgraph handle, void *owner, graph **made) {
 CUresult node_assign(node *self, action *work) {
     if (work->node.type == CU_GRAPH_NODE_TYPE_GRAPH) {
         graph *child;
-        CU_TRY(clone_plain(work->node.graph.graph, self, &child));
+        CU_TRY(graph_clone_for_program(work->node.graph.graph, self, &child));
         if (self->child)
             object_withdraw(self->child);
         self->child = child;
@@ -155,8 +168,8 @@ CUresult node_assign(node *self, action *work) {
 }
 
 static void discard(node *self) {
-    while (self->after.count)
-        node_unfollow(self, self->after.count - 1);
+    while (self->dependencies.count)
+        node_remove_dependency(self, self->dependencies.count - 1);
     object_withdraw(self);
 }
 
@@ -164,7 +177,7 @@ static CUresult connect(node *self, const CUgraphNode *after, const CUgraphEdgeD
     for (size_t i = 0; i < count; i++) {
         node *before;
         CU_TRY(graph_find_node(node_graph(self), after[i], &before));
-        CU_TRY(node_follow(self, before, data ? &data[i] : NULL));
+        CU_TRY(node_add_dependency(self, before, data ? &data[i] : NULL));
     }
     return CUDA_SUCCESS;
 }
@@ -211,9 +224,9 @@ static CUresult copy_nodes(graph *source, graph *target) {
     }
     for (size_t i = 0; i < source->nodes.count; i++) {
         const node *each = source->nodes.items[i];
-        for (const dependency *edge = each->after.items; edge != each->after.items + each->after.count;
-             edge++)
-            CU_TRY(node_follow(each->scratch.copy, edge->from->scratch.copy, &edge->data));
+        for (const dependency *edge = each->dependencies.items;
+             edge != each->dependencies.items + each->dependencies.count; edge++)
+            CU_TRY(node_add_dependency(each->scratch.copy, edge->from->scratch.copy, &edge->data));
     }
     return CUDA_SUCCESS;
 }
@@ -226,66 +239,23 @@ CUresult graph_clone(graph *source, void *owner, graph **made) {
     return result;
 }
 
-/* Entry points */
-
-CUresult cpu_cuGraphCreate(CUgraph *handle, unsigned flags) {
-    graph *created;
-    CU_TRY(device_check_initialised());
-    CU_REQUIRE(handle);
-    CU_REQUIRE_ZERO(flags);
-    WORK_LOCKED;
-    CU_TRY(graph_create(NULL, &created));
-    *handle = created->base.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuGraphClone(CUgraph *handle, CUgraph original) {
-    graph *created;
-    CU_REQUIRE(handle);
-    WORK_LOCKED;
-    CU_TRY(clone_plain(original, NULL, &created));
-    *handle = created->base.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuGraphNodeFindInClone(CUgraphNode *handle, CUgraphNode original, CUgraph clone) {
-    graph *named;
-    node *found;
-    CU_REQUIRE(handle);
-    WORK_LOCKED;
-    CU_TRY(graph_find(clone, &named));
-    CU_TRY(graph_find_copy(named, original, &found));
-    *handle = found->base.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuGraphDestroy(CUgraph handle) {
-    graph *named;
-    WORK_LOCKED;
-    CU_TRY(graph_find(handle, &named));
-    if (named->base.owner)
-        return CU_INVALID("the graph belongs to a node of another");
-    if (named->is_capturing)
-        return CU_FAIL(CUDA_ERROR_ILLEGAL_STATE, "a stream is capturing into the graph");
-    object_withdraw(named);
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuGraphDestroyNode(CUgraphNode handle) {
-    node *named;
-    WORK_LOCKED;
-    CU_TRY(node_find(handle, &named));
-    graph *home = node_graph(named);
-    if (graph_has_memory_nodes(home))
+CUresult graph_check_can_shrink(const graph *self) {
+    if (graph_has_memory_nodes(self))
         return CU_UNSUPPORTED("nothing can be taken out of a graph that allocates or frees memory");
-    for (size_t i = home->nodes.count; i-- > 0;) {
-        node *each = home->nodes.items[i];
-        size_t index = node_find_dependency(each, named);
-        if (index < each->after.count)
-            node_unfollow(each, index);
-        if (each == named)
-            LIST_REMOVE(home->nodes, i);
+    return CUDA_SUCCESS;
+}
+
+CUresult node_destroy(node *self) {
+    graph *parent = node_graph(self);
+    CU_TRY(graph_check_can_shrink(parent));
+    for (size_t i = parent->nodes.count; i-- > 0;) {
+        node *each = parent->nodes.items[i];
+        size_t index = node_find_dependency(each, self);
+        if (index < each->dependencies.count)
+            node_remove_dependency(each, index);
+        if (each == self)
+            LIST_REMOVE(parent->nodes, i);
     }
-    discard(named);
+    discard(self);
     return CUDA_SUCCESS;
 }

@@ -1,35 +1,34 @@
 #include "cpu/memory/address_space.h"
 
-#include "cpu/device/device.h"
+#include "cpu/device/limits.h"
+#include "cpu/process/state.h"
 
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 /* Unused addresses after each allocation, so that a small overrun never lands in the next. */
 #define GUARD_BYTES (64 * KIB)
 
-/* Filling more than this with UNSET_BYTE would only commit pages that may never be used. */
-#define UNSET_BYTES (16 * MIB)
-
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static LIST_OF(region *) table; /* sorted by address */
-static _Atomic uint64_t reserved_start, reserved_end;
-static uint64_t next_address;
-static struct { uint64_t address, size; } lately_freed[64];
-static size_t frees;
-static atomic_size_t device_bytes_used;
+static struct {
+    pthread_mutex_t lock;
+    LIST_OF(region *) regions;                     /* sorted by address */
+    _Atomic uint64_t reserved_start, reserved_end; /* the range for device memory; read without the lock */
+    uint64_t next_address;
+    struct {
+        uint64_t address, size;
+    } recently_freed[64]; /* a ring, for error messages */
+    size_t frees;
+} space = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* The index of the first region that ends after `address`. */
 static size_t search(uint64_t address) {
-    size_t low = 0, high = table.count;
+    size_t low = 0, high = space.regions.count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (table.items[middle]->address + table.items[middle]->size > address)
+        if (space.regions.items[middle]->address + space.regions.items[middle]->size > address)
             high = middle;
         else
             low = middle + 1;
@@ -39,60 +38,56 @@ static size_t search(uint64_t address) {
 
 static region *first_overlap(uint64_t address, size_t size) {
     size_t index = search(address);
-    region *found = index < table.count ? table.items[index] : NULL;
+    region *found = index < space.regions.count ? space.regions.items[index] : NULL;
     return found && (found->address <= address || found->address - address < size) ? found : NULL;
 }
 
-region *region_find(uint64_t address) {
-    pthread_mutex_lock(&lock);
+region *address_space_find(uint64_t address) {
+    pthread_mutex_lock(&space.lock);
     region *found = first_overlap(address, 1);
     if (found)
         object_retain(found);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&space.lock);
     return found;
 }
 
-bool region_is_device_address(uint64_t address) {
-    return address < reserved_end && address >= reserved_start;
+bool address_is_for_device(uint64_t address) {
+    return address < space.reserved_end && address >= space.reserved_start;
 }
 
-size_t region_free_device_bytes(void) {
-    return device_total_memory() - min_size(device_bytes_used, device_total_memory());
-}
-
-/* A reservation would use up a limit on the address space. Then, or if it fails, device memory gets addresses
- * above any that Linux gives unasked. Those are second best, since programs keep tags in a pointer's top
- * bits.
- */
+/* Under a limit on the address space, a reservation would use that up. Then, or if the reservation fails,
+ * device memory gets addresses above any that Linux hands out by default. Those are second best, since some
+ * programs keep tags in a pointer's top bits. */
 static void reserve_addresses(void) {
-    size_t size = max_size(4 * MIB * MIB, 4 * device_total_memory());
-    void *start = device_mappings_are_limited()
+    size_t size = max_size(4 * MIB * MIB, 4 * process_memory_for_devices());
+    void *start = process_mappings_are_limited()
                       ? MAP_FAILED
                       : mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    reserved_start = start == MAP_FAILED ? UINT64_C(1) << 48 : (uintptr_t)start;
-    reserved_end = reserved_start + size;
-    next_address = reserved_start + GUARD_BYTES;
+    space.reserved_start = start == MAP_FAILED ? UINT64_C(1) << 48 : (uintptr_t)start;
+    space.reserved_end = space.reserved_start + size;
+    space.next_address = space.reserved_start + GUARD_BYTES;
 }
 
-/* Goes round the reservation, so that a freed address stays invalid for as long as possible. */
+/* Moves through the reserved range and wraps round, so that a freed address stays invalid for as long as
+ * possible. */
 static CUresult choose_address(region *placed) {
-    if (!reserved_end)
+    if (!space.reserved_end)
         reserve_addresses();
-    size_t span = round_up(placed->size, REGION_ALIGNMENT) + GUARD_BYTES;
+    size_t span = round_up(placed->size, ALLOCATION_ALIGNMENT) + GUARD_BYTES;
     bool wrapped = false;
-    for (uint64_t address = next_address;;) {
+    for (uint64_t address = space.next_address;;) {
         const region *taken = first_overlap(address, span);
-        if (address + span > reserved_end) {
+        if (address + span > space.reserved_end) {
             if (wrapped)
                 return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "no free range of addresses holds %zu bytes",
                                placed->size);
             wrapped = true;
-            address = reserved_start + GUARD_BYTES;
+            address = space.reserved_start + GUARD_BYTES;
         } else if (taken) {
-            address = taken->address + round_up(taken->size, REGION_ALIGNMENT) + GUARD_BYTES;
+            address = taken->address + round_up(taken->size, ALLOCATION_ALIGNMENT) + GUARD_BYTES;
         } else {
             placed->address = address;
-            next_address = address + span;
+            space.next_address = address + span;
             return CUDA_SUCCESS;
         }
     }
@@ -107,62 +102,51 @@ static CUresult insert_locked(region *added) {
                                                         : CUDA_ERROR_INVALID_VALUE,
                        "the range overlaps %zu bytes at 0x%" PRIx64 " that are pinned already", taken->size,
                        taken->address);
-    CU_TRY_ALLOCATE(LIST_RESERVE(table, 1));
+    CU_TRY_ALLOCATE(LIST_RESERVE(space.regions, 1));
     size_t index = search(added->address);
-    memmove(&table.items[index + 1], &table.items[index], (table.count++ - index) * sizeof *table.items);
-    table.items[index] = added;
+    memmove(&space.regions.items[index + 1], &space.regions.items[index],
+            (space.regions.count++ - index) * sizeof *space.regions.items);
+    space.regions.items[index] = added;
     return CUDA_SUCCESS;
 }
 
-static void retire_region(void *self) {
+static void withdraw_region(void *self) {
     region *removed = self;
-    removed->unusable = true;
-    region_uncount(removed);
-    pthread_mutex_lock(&lock);
+    removed->is_inaccessible = true;
+    region_uncharge(removed);
+    pthread_mutex_lock(&space.lock);
     size_t index = search(removed->address);
-    LIST_REMOVE(table, index);
-    size_t slot = frees++ % COUNT_OF(lately_freed);
-    lately_freed[slot].address = removed->address;
-    lately_freed[slot].size = removed->size;
-    pthread_mutex_unlock(&lock);
-}
-
-/* What the host can reach stays off the heap, so that a stale pointer cannot damage that. So does what gets
- * only some filler, so that the rest is never what other memory held. */
-static bool is_on_heap(const region *self) {
-    return !region_is_host(self) && self->size <= UNSET_BYTES;
+    LIST_REMOVE(space.regions, index);
+    size_t slot = space.frees++ % COUNT_OF(space.recently_freed);
+    space.recently_freed[slot].address = removed->address;
+    space.recently_freed[slot].size = removed->size;
+    pthread_mutex_unlock(&space.lock);
 }
 
 static void clear_region(void *self) {
-    region *cleared = self;
-    region_uncount(cleared);
-    if (is_on_heap(cleared))
-        free(cleared->bytes);
-    else if (cleared->kind != REGION_REGISTERED && cleared->bytes)
-        munmap(cleared->bytes, cleared->size);
-    object_release(cleared->pool);
-    free(cleared->advice);
+    region_clear(self);
 }
 
-static const object_type region_type = {"allocation", sizeof(region), CUDA_ERROR_INVALID_VALUE, retire_region,
-                                        clear_region};
+static const object_type region_type = {"allocation", sizeof(region), CUDA_ERROR_INVALID_VALUE,
+                                        withdraw_region, clear_region};
 
 static CUresult publish(region *added, void *owner, region **made) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&space.lock);
     CUresult result = insert_locked(added);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&space.lock);
     CU_TRY(result);
     result = object_publish(added, owner);
     if (result == CUDA_SUCCESS)
         *made = object_retain(added);
     else
-        retire_region(added);
+        withdraw_region(added);
     return result;
 }
 
-static region *region_create(region_kind kind, size_t size, bool read_only) {
+static region *region_create(device *on, region_kind kind, size_t size, bool read_only) {
     region *created = object_create(&region_type);
     if (created) {
+        created->device = on;
         created->kind = kind;
         created->size = size;
         created->read_only = read_only;
@@ -170,89 +154,29 @@ static region *region_create(region_kind kind, size_t size, bool read_only) {
     return created;
 }
 
-static CUresult too_large(size_t size, size_t available) {
-    return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "cannot allocate %zu bytes: the CPU device has room for %zu",
-                   size, available);
-}
-
-CUresult region_check_room(size_t size) {
-    size_t available = region_free_device_bytes();
-    return size > available ? too_large(size, available) : CUDA_SUCCESS;
-}
-
-CUresult region_count(region *self, bool forced) {
-    if (region_is_host(self))
-        return CUDA_SUCCESS;
-    size_t total = device_total_memory(), used = device_bytes_used;
-    do
-        if (!forced && self->size > total - min_size(used, total))
-            return too_large(self->size, total - min_size(used, total));
-    while (!atomic_compare_exchange_weak(&device_bytes_used, &used, used + self->size));
-    self->counted = true;
-    return CUDA_SUCCESS;
-}
-
-void region_uncount(region *self) {
-    if (atomic_exchange(&self->counted, false))
-        device_bytes_used -= self->size;
-}
-
-static CUresult take_bytes(region *self) {
-    if (self->size > device_total_memory())
-        return too_large(self->size, device_total_memory());
-    void *bytes = is_on_heap(self) ? aligned_alloc(64, round_up(self->size, 64))
-                                   : mmap(NULL, self->size, PROT_READ | PROT_WRITE,
-                                          MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (!bytes || bytes == MAP_FAILED)
-        return CU_NO_MEMORY();
-    self->bytes = bytes;
-    self->address = (uintptr_t)bytes;
-    return CUDA_SUCCESS;
-}
-
-static void write_filler(const region *self) {
-    memset(self->bytes, UNSET_BYTE, min_size(self->size, UNSET_BYTES));
-}
-
-void region_fill(region *self) {
-    static pthread_mutex_t filling = PTHREAD_MUTEX_INITIALIZER;
-    if (!self->unfilled)
-        return;
-    pthread_mutex_lock(&filling);
-    if (self->unfilled)
-        write_filler(self);
-    self->unfilled = false;
-    pthread_mutex_unlock(&filling);
-}
-
-void region_discard(region *self) {
-    size_t page = sysconf(_SC_PAGESIZE), skipped = -(uintptr_t)self->bytes % page;
-    if (self->size >= skipped + page)
-        madvise(self->bytes + skipped, (self->size - skipped) / page * page, MADV_DONTNEED);
-    self->unfilled = true;
-}
-
-CUresult region_allocate(region_kind kind, size_t size, bool read_only, void *owner, region **made) {
-    HELD region *added = region_create(kind, size, read_only);
+CUresult address_space_allocate(device *on, region_kind kind, size_t size, bool read_only, void *owner,
+                                region **made) {
+    HELD region *added = region_create(on, kind, size, read_only);
     if (!added)
         return CU_NO_MEMORY();
-    CU_TRY(region_count(added, false));
-    CU_TRY(take_bytes(added));
-    write_filler(added);
+    CU_TRY(region_charge(added, false));
+    CU_TRY(region_allocate_bytes(added));
+    region_poison_new(added);
     return publish(added, owner, made);
 }
 
-CUresult region_map(region_kind kind, size_t size, region **made) {
-    HELD region *added = region_create(kind, size, false);
+CUresult address_space_allocate_lazily(device *on, region_kind kind, size_t size, region **made) {
+    HELD region *added = region_create(on, kind, size, false);
     if (!added)
         return CU_NO_MEMORY();
-    CU_TRY(take_bytes(added));
-    added->unfilled = true;
+    CU_TRY(region_allocate_bytes(added));
+    added->needs_poison = true;
     return publish(added, NULL, made);
 }
 
-CUresult region_register(void *bytes, size_t size, bool read_only, void *owner, region **made) {
-    HELD region *added = region_create(REGION_REGISTERED, size, read_only);
+CUresult address_space_register(device *on, void *bytes, size_t size, bool read_only, void *owner,
+                                region **made) {
+    HELD region *added = region_create(on, REGION_REGISTERED, size, read_only);
     if (!added)
         return CU_NO_MEMORY();
     added->bytes = bytes;
@@ -261,10 +185,10 @@ CUresult region_register(void *bytes, size_t size, bool read_only, void *owner, 
 }
 
 static void describe_locked(uint64_t address, char *text, size_t capacity) {
-    for (size_t i = 0; i < COUNT_OF(lately_freed); i++)
-        if (address - lately_freed[i].address < lately_freed[i].size) {
+    for (size_t i = 0; i < COUNT_OF(space.recently_freed); i++)
+        if (address - space.recently_freed[i].address < space.recently_freed[i].size) {
             snprintf(text, capacity, "in an allocation of %" PRIu64 " bytes that was freed",
-                     lately_freed[i].size);
+                     space.recently_freed[i].size);
             return;
         }
     if (first_overlap(address, 1)) {
@@ -272,7 +196,7 @@ static void describe_locked(uint64_t address, char *text, size_t capacity) {
         return;
     }
     size_t next = search(address);
-    const region *before = next ? table.items[next - 1] : NULL;
+    const region *before = next ? space.regions.items[next - 1] : NULL;
     if (before && address - before->address < before->size + GUARD_BYTES / 2)
         snprintf(text, capacity, "out of bounds: offset %" PRIu64 " in %zu bytes", address - before->address,
                  before->size);
@@ -281,22 +205,23 @@ static void describe_locked(uint64_t address, char *text, size_t capacity) {
 }
 
 static void describe(uint64_t address, char *text, size_t capacity) {
-    pthread_mutex_lock(&lock);
+    pthread_mutex_lock(&space.lock);
     describe_locked(address, text, capacity);
-    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&space.lock);
 }
 
-void region_explain_unknown(CUresult code, const char *role, uint64_t address) {
+void address_explain_unknown(CUresult code, const char *role, uint64_t address) {
     char reason[160];
     describe(address, reason, sizeof reason);
     error_record((int)code, "%s 0x%" PRIx64 ", which is %s", role, address, reason);
 }
 
-CUresult region_resolve(uint64_t address, size_t size, bool written, region **found, unsigned char **bytes) {
+CUresult address_space_resolve(uint64_t address, size_t size, bool written, region **found,
+                               unsigned char **bytes) {
     const char *role = written ? "the destination is" : "the source is";
-    const region *memory = *found = region_find(address);
+    const region *memory = *found = address_space_find(address);
     if (!memory)
-        return region_unknown(CUDA_ERROR_INVALID_VALUE, role, address);
+        return address_unknown(CUDA_ERROR_INVALID_VALUE, role, address);
     size_t offset = address - memory->address;
     if (size > memory->size - offset)
         return CU_INVALID("%s out of bounds: %zu bytes at offset %zu in %zu bytes", role, size, offset,
@@ -307,29 +232,11 @@ CUresult region_resolve(uint64_t address, size_t size, bool written, region **fo
     return CUDA_SUCCESS;
 }
 
-CUresult region_check_start(const region *self, uint64_t address) {
-    if (address == self->address)
-        return CUDA_SUCCESS;
-    return CU_INVALID("0x%" PRIx64 " is %" PRIu64 " bytes past the start of its allocation", address,
-                      address - self->address);
-}
-
-CUresult region_begin_use(region *self) {
-    if (!self)
-        return CUDA_SUCCESS;
-    if (self->unusable)
-        return CU_FAIL(CUDA_ERROR_ILLEGAL_ADDRESS,
-                       "a copy or a fill ran while its memory, %zu bytes at 0x%" PRIx64 ", was not allocated",
-                       self->size, self->address);
-    region_fill(self);
-    return CUDA_SUCCESS;
-}
-
 static bool acquire_span(uint64_t address, ptx_span *span) {
-    HELD region *found = region_find(address);
-    if (!found || found->unusable)
+    HELD region *found = address_space_find(address);
+    if (!found || found->is_inaccessible)
         return false;
-    region_fill(found);
+    region_poison(found);
     *span = (ptx_span){found->address, found->size, found->bytes, found->read_only, object_retain(found)};
     return true;
 }
@@ -338,4 +245,4 @@ static void release_span(const ptx_span *span) {
     object_release(span->owner);
 }
 
-const ptx_memory region_memory = {acquire_span, release_span, describe};
+const ptx_memory address_space_for_kernels = {acquire_span, release_span, describe};

@@ -1,9 +1,8 @@
 #include "cpu/memory/array.h"
 
-#include "cpu/api/entry.h"
-#include "cpu/device/context.h"
-#include "cpu/device/device.h"
-#include "cpu/graph/capture.h"
+#include "cpu/device/limits.h"
+#include "cpu/memory/address_space.h"
+#include "cpu/memory/region.h"
 
 enum { MAX_LAYERS = 2048, CUBE_FACES = 6 };
 
@@ -48,16 +47,16 @@ static CUresult check_shape(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
         return CU_UNSUPPORTED("the CPU device has no sparse, deferred, graphics or video arrays");
     if (shape->NumChannels != 1 && shape->NumChannels != 2 && shape->NumChannels != 4)
         return CU_INVALID("an array has 1, 2 or 4 channels, not %u", shape->NumChannels);
-    bool layered = flags & CUDA_ARRAY3D_LAYERED, solid = shape->Depth && !(flags & LAYOUTS);
-    bool fits = shape->Width && shape->Width <= (solid ? MAX_ARRAY_3D_EXTENT : MAX_ARRAY_WIDTH) &&
-                shape->Height <= (solid ? MAX_ARRAY_3D_EXTENT : MAX_ARRAY_HEIGHT) &&
-                shape->Depth <= (solid ? MAX_ARRAY_3D_EXTENT : MAX_LAYERS * CUBE_FACES);
+    bool layered = flags & CUDA_ARRAY3D_LAYERED, is_3d = shape->Depth && !(flags & LAYOUTS);
+    bool fits = shape->Width && shape->Width <= (is_3d ? MAX_ARRAY_3D_EXTENT : MAX_ARRAY_WIDTH) &&
+                shape->Height <= (is_3d ? MAX_ARRAY_3D_EXTENT : MAX_ARRAY_HEIGHT) &&
+                shape->Depth <= (is_3d ? MAX_ARRAY_3D_EXTENT : MAX_LAYERS * CUBE_FACES);
     if (flags & CUDA_ARRAY3D_CUBEMAP)
         fits = fits && shape->Width == shape->Height && shape->Depth &&
                (layered ? shape->Depth % CUBE_FACES == 0 : shape->Depth == CUBE_FACES);
     else if (layered)
         fits = fits && shape->Depth && shape->Depth <= MAX_LAYERS;
-    else if (solid)
+    else if (is_3d)
         fits = fits && shape->Height;
     if (!fits)
         return CU_INVALID("no array with flags 0x%x can be %zu by %zu by %zu", flags, shape->Width,
@@ -65,13 +64,8 @@ static CUresult check_shape(const CUDA_ARRAY3D_DESCRIPTOR *shape) {
     return CUDA_SUCCESS;
 }
 
-CUresult cpu_cuArray3DCreate(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *described) {
-    HELD context *current = NULL;
+CUresult array_create(context *ctx, const CUDA_ARRAY3D_DESCRIPTOR *described, CUarray *handle) {
     size_t channel_bytes;
-    CU_TRY(context_acquire_current(&current));
-    CU_TRY(capture_guard_unsafe_call());
-    CU_REQUIRE(handle);
-    CU_REQUIRE(described);
     CU_TRY(check_shape(described));
     CU_TRY(measure_channel(described->Format, &channel_bytes));
     HELD array *created = object_create(&array_type);
@@ -82,10 +76,10 @@ CUresult cpu_cuArray3DCreate(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *des
     created->row_bytes = created->element_bytes * described->Width;
     created->rows = max_size(described->Height, 1);
     created->layers = max_size(described->Depth, 1);
-    CU_TRY(object_publish(created, current));
+    CU_TRY(object_publish(created, ctx));
     HELD region *memory = NULL;
     size_t size = created->row_bytes * created->rows * created->layers;
-    CUresult result = region_allocate(REGION_VARIABLE, size, false, created, &memory);
+    CUresult result = address_space_allocate(ctx->device, REGION_VARIABLE, size, false, created, &memory);
     if (result != CUDA_SUCCESS) {
         object_withdraw(created);
         return result;
@@ -95,32 +89,6 @@ CUresult cpu_cuArray3DCreate(CUarray *handle, const CUDA_ARRAY3D_DESCRIPTOR *des
     return CUDA_SUCCESS;
 }
 
-CUresult cpu_cuArrayCreate(CUarray *handle, const CUDA_ARRAY_DESCRIPTOR *flat) {
-    CU_REQUIRE(flat);
-    return cpu_cuArray3DCreate(
-        handle, &(CUDA_ARRAY3D_DESCRIPTOR){flat->Width, flat->Height, 0, flat->Format, flat->NumChannels, 0});
-}
-
-CUresult cpu_cuArray3DGetDescriptor(CUDA_ARRAY3D_DESCRIPTOR *described, CUarray handle) {
-    HELD array *named = NULL;
-    CU_TRY(array_acquire(handle, &named));
-    CU_REQUIRE(described);
-    *described = named->described;
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuArrayGetDescriptor(CUDA_ARRAY_DESCRIPTOR *flat, CUarray handle) {
-    CUDA_ARRAY3D_DESCRIPTOR full;
-    CU_TRY(cpu_cuArray3DGetDescriptor(&full, handle));
-    CU_REQUIRE(flat);
-    *flat = (CUDA_ARRAY_DESCRIPTOR){full.Width, full.Height, full.Format, full.NumChannels};
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuArrayDestroy(CUarray handle) {
-    HELD array *named = NULL;
-    CU_TRY(array_acquire(handle, &named));
-    CU_TRY(capture_guard_unsafe_call());
-    context_drain(named->base.owner);
+CUresult array_destroy(CUarray handle) {
     return object_destroy(&array_type, handle);
 }

@@ -2,7 +2,7 @@
 #ifndef CUPRIC_CPU_MEMORY_ARRAY_H
 #define CUPRIC_CPU_MEMORY_ARRAY_H
 
-#include "cpu/memory/address_space.h"
+#include "cpu/device/context.h"
 
 /* Constant once its handle is given out. */
 typedef struct {
@@ -12,6 +12,8 @@ typedef struct {
     uint64_t address;
 } array;
 
+CUresult array_create(context *ctx, const CUDA_ARRAY3D_DESCRIPTOR *described, CUarray *handle);
 CUresult array_acquire(CUarray handle, array **named);
+CUresult array_destroy(CUarray handle);
 
 #endif

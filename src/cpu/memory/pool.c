@@ -1,53 +1,119 @@
 #include "cpu/memory/pool.h"
 
-#include "cpu/api/entry.h"
-#include "cpu/device/device.h"
-#include "cpu/graph/capture.h"
+#include "cpu/memory/address_space.h"
+#include "cpu/process/state.h"
 
-/* There is a default pool, and a current one, for each place and for managed memory in each place. */
-typedef struct {
-    CUmemoryPool standard, current;
-} pool_choice;
+#include <pthread.h>
 
-pthread_mutex_t pool_lock = PTHREAD_MUTEX_INITIALIZER;
-static pool_choice choices[2][CU_MEM_LOCATION_TYPE_HOST_NUMA + 1];
-static CUmemoryPool graph_pool;
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+/* The pools that are on no device belong to the process. By whether they are managed, and by place. */
+static pool_choice host_choices[2][CU_MEM_LOCATION_TYPE_HOST_NUMA + 1];
 
 static const object_type pool_type = {
     .name = "memory pool", .size = sizeof(pool), .unknown = CUDA_ERROR_INVALID_VALUE};
 
-static CUresult create(const pool *model, CUmemoryPool *handle) {
+/* Making and choosing pools */
+
+CUresult pool_spec_from_location(const CUmemLocation *location, CUmemAllocationType type, pool_spec *spec) {
+    CU_TRY(process_check_initialised());
+    CU_REQUIRE(location);
+    bool managed = type == CU_MEM_ALLOCATION_TYPE_MANAGED;
+    if (!managed && type != CU_MEM_ALLOCATION_TYPE_PINNED)
+        return CU_INVALID("%d is not an allocation type", (int)type);
+    *spec = (pool_spec){.kind = REGION_MANAGED, .place = CU_MEM_LOCATION_TYPE_NONE};
+    if (!managed || location->type != CU_MEM_LOCATION_TYPE_NONE)
+        CU_TRY(device_check_location(location, &spec->place));
+    bool is_on_device = spec->place == CU_MEM_LOCATION_TYPE_DEVICE;
+    spec->device = is_on_device ? device_at(location->id) : device_default();
+    if (!managed)
+        spec->kind = is_on_device ? REGION_DEVICE : REGION_PINNED;
+    return CUDA_SUCCESS;
+}
+
+CUresult pool_spec_from_properties(const CUmemPoolProps *properties, pool_spec *spec) {
+    CU_REQUIRE(properties);
+    CU_TRY(pool_spec_from_location(&properties->location, properties->allocType, spec));
+    if (properties->handleTypes || properties->usage)
+        return CU_UNSUPPORTED("the CPU device cannot share memory between processes, or decompress into it");
+    spec->limit = properties->maxSize;
+    return CUDA_SUCCESS;
+}
+
+typedef enum { MADE_BY_PROGRAM, DEFAULT_POOL, GRAPH_POOL } pool_role;
+
+static CUresult create(const pool_spec *spec, pool_role role, CUmemoryPool *handle) {
     HELD pool *created = object_create(&pool_type);
     if (!created)
         return CU_NO_MEMORY();
-    created->kind = model->kind;
-    created->place = model->place;
-    created->limit = model->limit ? model->limit : SIZE_MAX;
-    created->is_default = model->is_default;
-    created->is_for_graphs = model->is_for_graphs;
-    created->threshold = model->is_for_graphs ? UINT64_MAX : 0;
-    created->is_open_to_device = model->kind != REGION_PINNED;
+    created->spec = *spec;
+    created->is_default = role == DEFAULT_POOL;
+    created->is_for_graphs = role == GRAPH_POOL;
+    created->threshold = role == GRAPH_POOL ? UINT64_MAX : 0;
+    created->device_has_access = spec->kind != REGION_PINNED;
     CU_TRY(object_publish(created, NULL));
     *handle = created->base.handle;
     return CUDA_SUCCESS;
 }
 
-static CUresult create_once(const pool *model, CUmemoryPool *lasting, CUmemoryPool *handle) {
-    pthread_mutex_lock(&pool_lock);
-    CUresult result = *lasting ? CUDA_SUCCESS : create(model, lasting);
-    *handle = *lasting;
-    pthread_mutex_unlock(&pool_lock);
+static CUresult create_once(const pool_spec *spec, pool_role role, CUmemoryPool *slot, CUmemoryPool *handle) {
+    pthread_mutex_lock(&lock);
+    CUresult result = *slot ? CUDA_SUCCESS : create(spec, role, slot);
+    *handle = *slot;
+    pthread_mutex_unlock(&lock);
     return result;
+}
+
+CUresult pool_create(const pool_spec *spec, CUmemoryPool *handle) {
+    return create(spec, MADE_BY_PROGRAM, handle);
+}
+
+static pool_choice *choice_for(const pool_spec *spec) {
+    bool managed = spec->kind == REGION_MANAGED;
+    if (spec->place != CU_MEM_LOCATION_TYPE_DEVICE)
+        return &host_choices[managed][spec->place];
+    return managed ? &spec->device->managed_pools : &spec->device->pools;
+}
+
+CUresult pool_destroy(pool *self) {
+    if (self->is_default)
+        return CU_INVALID("a default pool cannot be destroyed");
+    pool_choice *choice = choice_for(&self->spec);
+    pthread_mutex_lock(&lock);
+    if (choice->current_pool == self->base.handle)
+        choice->current_pool = NULL;
+    pthread_mutex_unlock(&lock);
+    return object_destroy(&pool_type, self->base.handle);
+}
+
+CUresult pool_get_default(const pool_spec *spec, CUmemoryPool *handle) {
+    return create_once(spec, DEFAULT_POOL, &choice_for(spec)->default_pool, handle);
+}
+
+CUresult pool_get_current(const pool_spec *spec, CUmemoryPool *handle) {
+    pthread_mutex_lock(&lock);
+    *handle = choice_for(spec)->current_pool;
+    pthread_mutex_unlock(&lock);
+    return *handle ? CUDA_SUCCESS : pool_get_default(spec, handle);
+}
+
+CUresult pool_set_current(const pool_spec *spec, const pool *chosen) {
+    if (choice_for(&chosen->spec) != choice_for(spec))
+        return CU_INVALID("the pool is for another place or type of memory");
+    pthread_mutex_lock(&lock);
+    choice_for(spec)->current_pool = chosen->base.handle;
+    pthread_mutex_unlock(&lock);
+    return CUDA_SUCCESS;
 }
 
 CUresult pool_acquire(CUmemoryPool handle, pool **named) {
     return object_acquire(&pool_type, handle, named);
 }
 
-CUresult pool_acquire_for_graphs(pool **named) {
+CUresult pool_acquire_for_graphs(device *of, pool **named) {
+    pool_spec spec = {.kind = REGION_DEVICE, .place = CU_MEM_LOCATION_TYPE_DEVICE, .device = of};
     CUmemoryPool handle;
-    CU_TRY(device_check_initialised());
-    CU_TRY(create_once(&(pool){.kind = REGION_DEVICE, .is_for_graphs = true}, &graph_pool, &handle));
+    CU_TRY(create_once(&spec, GRAPH_POOL, &of->graph_pool, &handle));
     return pool_acquire(handle, named);
 }
 
@@ -55,12 +121,12 @@ CUmemoryPool pool_handle(const pool *self) {
     return self->is_for_graphs ? NULL : self->base.handle;
 }
 
-/* Accounts */
+/* Accounting */
 
 CUresult pool_allocate(pool *self, size_t size, region **made) {
-    CU_TRY(region_map(self->kind, size, made));
+    CU_TRY(address_space_allocate_lazily(self->spec.device, self->spec.kind, size, made));
     (*made)->pool = object_retain(self);
-    (*made)->unusable = self->is_for_graphs;
+    (*made)->is_inaccessible = self->is_for_graphs;
     return CUDA_SUCCESS;
 }
 
@@ -68,22 +134,28 @@ bool pool_is_graph_memory(const region *memory) {
     return memory->pool && ((pool *)memory->pool)->is_for_graphs;
 }
 
-void pool_drop_keeper(region *memory) {
-    if (refcount_release(&memory->keepers))
+void pool_retain_graph_memory(region *memory) {
+    refcount_retain(&memory->graph_references);
+}
+
+void pool_release_graph_memory(region *memory) {
+    if (refcount_release(&memory->graph_references))
         object_withdraw(memory);
 }
 
-static CUresult claim_locked(pool *self, region *memory) {
-    if (memory->claimed)
+static CUresult mark_allocated_locked(pool *self, region *memory) {
+    if (memory->is_allocated)
         return CU_INVALID("the graph's memory at 0x%llx is still allocated from an earlier launch",
                           (CUdeviceptr)memory->address);
-    if (memory->size > self->limit - self->used)
+    size_t limit = self->spec.limit ? self->spec.limit : SIZE_MAX;
+    if (memory->size > limit - self->used)
         return CU_FAIL(CUDA_ERROR_OUT_OF_MEMORY, "%zu more bytes would pass the pool's limit of %zu",
-                       memory->size, self->limit);
-    /* A graph's launch has checked for room, and cannot be taken back. */
-    CU_TRY(region_count(memory, self->is_for_graphs));
-    memory->claimed = true;
-    refcount_retain(&memory->keepers);
+                       memory->size, limit);
+    /* A graph's launch has checked for room already, and can no longer fail. */
+    CU_TRY(region_charge(memory, self->is_for_graphs));
+    memory->is_allocated = true;
+    if (self->is_for_graphs)
+        pool_retain_graph_memory(memory);
     self->used += memory->size;
     self->used_high = max_size(self->used_high, self->used);
     self->reserved = max_size(self->reserved, self->used);
@@ -91,14 +163,14 @@ static CUresult claim_locked(pool *self, region *memory) {
     return CUDA_SUCCESS;
 }
 
-CUresult pool_claim(region *memory) {
-    pthread_mutex_lock(&pool_lock);
-    CUresult result = claim_locked(memory->pool, memory);
-    pthread_mutex_unlock(&pool_lock);
+CUresult pool_mark_allocated(region *memory) {
+    pthread_mutex_lock(&lock);
+    CUresult result = mark_allocated_locked(memory->pool, memory);
+    pthread_mutex_unlock(&lock);
     return result;
 }
 
-void pool_trim_locked(pool *self, uint64_t kept) {
+static void trim_locked(pool *self, uint64_t kept) {
     self->reserved = max_size(self->used, min_size(self->reserved, kept));
 }
 
@@ -107,28 +179,28 @@ static CUresult freed_already(const region *memory) {
                       (CUdeviceptr)memory->address);
 }
 
-CUresult pool_check_claimed(const region *memory) {
-    return memory->claimed ? CUDA_SUCCESS : freed_already(memory);
+CUresult pool_check_allocated(const region *memory) {
+    return memory->is_allocated ? CUDA_SUCCESS : freed_already(memory);
 }
 
-CUresult pool_give_up(region *memory) {
-    if (!atomic_exchange(&memory->claimed, false))
+CUresult pool_mark_freed(region *memory) {
+    if (!atomic_exchange(&memory->is_allocated, false))
         return freed_already(memory);
-    region_uncount(memory);
+    region_uncharge(memory);
     pool *self = memory->pool;
     if (!self)
         return CUDA_SUCCESS;
-    pthread_mutex_lock(&pool_lock);
+    pthread_mutex_lock(&lock);
     self->used -= memory->size;
-    pool_trim_locked(self, self->threshold);
-    pthread_mutex_unlock(&pool_lock);
+    trim_locked(self, self->threshold);
+    pthread_mutex_unlock(&lock);
     if (self->is_for_graphs)
-        pool_drop_keeper(memory);
+        pool_release_graph_memory(memory);
     return CUDA_SUCCESS;
 }
 
-void pool_end_use(region *memory) {
-    memory->unusable = true;
+void pool_reclaim(region *memory) {
+    memory->is_inaccessible = true;
     if (pool_is_graph_memory(memory))
         region_discard(memory);
     else
@@ -137,112 +209,78 @@ void pool_end_use(region *memory) {
 
 CUresult pool_free_now(region *memory, CUdeviceptr address) {
     CU_TRY(region_check_start(memory, address));
-    CU_TRY(pool_give_up(memory));
-    pool_end_use(memory);
+    CU_TRY(pool_mark_freed(memory));
+    pool_reclaim(memory);
     return CUDA_SUCCESS;
 }
 
-/* Making and choosing pools */
+void pool_trim(pool *self, uint64_t kept) {
+    pthread_mutex_lock(&lock);
+    trim_locked(self, kept);
+    pthread_mutex_unlock(&lock);
+}
 
-static CUresult describe(const CUmemLocation *location, CUmemAllocationType type, pool *model) {
-    CU_TRY(device_check_initialised());
-    CU_REQUIRE(location);
-    bool managed = type == CU_MEM_ALLOCATION_TYPE_MANAGED;
-    if (!managed && type != CU_MEM_ALLOCATION_TYPE_PINNED)
-        return CU_INVALID("%d is not an allocation type", (int)type);
-    model->place = CU_MEM_LOCATION_TYPE_NONE;
-    if (!managed || location->type != CU_MEM_LOCATION_TYPE_NONE)
-        CU_TRY(device_check_location(location, &model->place));
-    model->kind = managed                                       ? REGION_MANAGED
-                  : model->place == CU_MEM_LOCATION_TYPE_DEVICE ? REGION_DEVICE
-                                                                : REGION_PINNED;
+/* Attributes */
+
+enum { LAST_REUSE_ATTRIBUTE = CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES };
+
+static uint64_t *counter(pool *self, CUmemPool_attribute attribute) {
+    uint64_t *counters[] = {&self->threshold, &self->reserved, &self->reserved_high, &self->used,
+                            &self->used_high};
+    size_t index = (size_t)attribute - CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+    return index < COUNT_OF(counters) ? counters[index] : NULL;
+}
+
+static CUresult check_attribute(pool *self, CUmemPool_attribute attribute, const void *value) {
+    CU_REQUIRE(value);
+    if (attribute == 0 || ((size_t)attribute > LAST_REUSE_ATTRIBUTE && !counter(self, attribute)))
+        return CU_INVALID("%d is not a pool attribute", (int)attribute);
     return CUDA_SUCCESS;
 }
 
-static CUresult describe_properties(const CUmemPoolProps *properties, pool *model) {
-    CU_REQUIRE(properties);
-    CU_TRY(describe(&properties->location, properties->allocType, model));
-    if (properties->handleTypes || properties->usage)
-        return CU_UNSUPPORTED("the CPU device cannot share memory between processes, or decompress into it");
-    model->limit = properties->maxSize;
+CUresult pool_get_attribute(pool *self, CUmemPool_attribute attribute, void *value) {
+    CU_TRY(check_attribute(self, attribute, value));
+    const uint64_t *number = counter(self, attribute);
+    pthread_mutex_lock(&lock);
+    if (number)
+        *(uint64_t *)value = *number;
+    else
+        *(int *)value = !(self->forbidden_reuse >> attribute & 1);
+    pthread_mutex_unlock(&lock);
     return CUDA_SUCCESS;
 }
 
-CUresult pool_check_properties(const CUmemPoolProps *properties, region_kind *kind) {
-    pool model = {0};
-    CU_TRY(describe_properties(properties, &model));
-    *kind = model.kind;
+CUresult pool_set_attribute(pool *self, CUmemPool_attribute attribute, const void *value) {
+    CU_TRY(check_attribute(self, attribute, value));
+    uint64_t *number = counter(self, attribute);
+    if (number == &self->reserved || number == &self->used)
+        return CU_INVALID("the memory in use or reserved cannot be set");
+    if (number && number != &self->threshold && *(const uint64_t *)value)
+        return CU_INVALID("a high-water mark can only be reset, with 0");
+    pthread_mutex_lock(&lock);
+    unsigned bit = 1u << attribute;
+    if (!number)
+        self->forbidden_reuse = (self->forbidden_reuse & ~bit) | (*(const int *)value ? 0 : bit);
+    else if (number == &self->threshold)
+        *number = *(const uint64_t *)value;
+    else
+        *number = number == &self->used_high ? self->used : self->reserved;
+    trim_locked(self, self->threshold);
+    pthread_mutex_unlock(&lock);
     return CUDA_SUCCESS;
 }
 
-CUresult cpu_cuMemPoolCreate(CUmemoryPool *handle, const CUmemPoolProps *properties) {
-    pool model = {0};
-    CU_TRY(describe_properties(properties, &model));
-    CU_TRY(capture_guard_unsafe_call());
-    CU_REQUIRE(handle);
-    return create(&model, handle);
+bool pool_is_accessible(const pool *self, CUmemLocationType from) {
+    if (from != CU_MEM_LOCATION_TYPE_DEVICE)
+        return self->spec.kind != REGION_DEVICE;
+    pthread_mutex_lock(&lock);
+    bool allowed = self->device_has_access;
+    pthread_mutex_unlock(&lock);
+    return allowed;
 }
 
-static pool_choice *choice_for(const pool *model) {
-    return &choices[model->kind == REGION_MANAGED][model->place];
-}
-
-/* Its allocations stay good. */
-CUresult cpu_cuMemPoolDestroy(CUmemoryPool handle) {
-    HELD pool *named = NULL;
-    CU_TRY(pool_acquire(handle, &named));
-    CU_TRY(capture_guard_unsafe_call());
-    if (named->is_default)
-        return CU_INVALID("a default pool cannot be destroyed");
-    pthread_mutex_lock(&pool_lock);
-    if (choice_for(named)->current == handle)
-        choice_for(named)->current = NULL;
-    pthread_mutex_unlock(&pool_lock);
-    return object_destroy(&pool_type, handle);
-}
-
-CUresult cpu_cuMemGetDefaultMemPool(CUmemoryPool *handle, CUmemLocation *location, CUmemAllocationType type) {
-    pool model = {.is_default = true};
-    CU_TRY(describe(location, type, &model));
-    CU_REQUIRE(handle);
-    return create_once(&model, &choice_for(&model)->standard, handle);
-}
-
-CUresult cpu_cuMemGetMemPool(CUmemoryPool *handle, CUmemLocation *location, CUmemAllocationType type) {
-    pool model = {0};
-    CU_TRY(describe(location, type, &model));
-    CU_REQUIRE(handle);
-    pthread_mutex_lock(&pool_lock);
-    *handle = choice_for(&model)->current;
-    pthread_mutex_unlock(&pool_lock);
-    return *handle ? CUDA_SUCCESS : cpu_cuMemGetDefaultMemPool(handle, location, type);
-}
-
-CUresult cpu_cuMemSetMemPool(CUmemLocation *location, CUmemAllocationType type, CUmemoryPool handle) {
-    pool model = {0};
-    HELD pool *named = NULL;
-    CU_TRY(describe(location, type, &model));
-    CU_TRY(pool_acquire(handle, &named));
-    CU_TRY(capture_guard_unsafe_call());
-    if (choice_for(named) != choice_for(&model))
-        return CU_INVALID("the pool is for another place or type of memory");
-    pthread_mutex_lock(&pool_lock);
-    choice_for(named)->current = handle;
-    pthread_mutex_unlock(&pool_lock);
-    return CUDA_SUCCESS;
-}
-
-#define ON_DEVICE(device) (&(CUmemLocation){.type = CU_MEM_LOCATION_TYPE_DEVICE, .id = (device)})
-
-CUresult cpu_cuDeviceGetDefaultMemPool(CUmemoryPool *handle, CUdevice device) {
-    CU_TRY(device_check(device));
-    return cpu_cuMemGetDefaultMemPool(handle, ON_DEVICE(device), CU_MEM_ALLOCATION_TYPE_PINNED);
-}
-
-CUresult cpu_cuDeviceGetMemPool(CUmemoryPool *handle, CUdevice device) {
-    return cpu_cuMemGetMemPool(handle, ON_DEVICE(device), CU_MEM_ALLOCATION_TYPE_PINNED);
-}
-
-CUresult cpu_cuDeviceSetMemPool(CUdevice device, CUmemoryPool handle) {
-    return cpu_cuMemSetMemPool(ON_DEVICE(device), CU_MEM_ALLOCATION_TYPE_PINNED, handle);
+void pool_set_device_access(pool *self, bool allowed) {
+    pthread_mutex_lock(&lock);
+    self->device_has_access = allowed;
+    pthread_mutex_unlock(&lock);
 }

@@ -9,30 +9,31 @@ extern int __cxa_thread_atexit_impl(void (*)(void *), void *, void *) __attribut
 extern void *__dso_handle __attribute__((visibility("hidden")));
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-static atomic_bool exit_was_called;
+static atomic_bool has_begun;
 
-static void note_exit(void) {
-    exit_was_called = true;
+static void record_exit(void) {
+    has_begun = true;
 }
 
-static void note_main_thread_exit(void *unused) {
+static void record_main_thread_exit(void *unused) {
     (void)unused;
-    note_exit();
+    record_exit();
 }
 
 void exiting_configure(void) {
-    atexit(note_exit);
+    atexit(record_exit);
 }
 
-/* Exit handlers that are newer than ours run before it. The main thread's destructors run before all of them,
- * and only in `exit`. */
+/* Exit handlers that the program registers after ours run before it, and so would not see the flag. The main
+ * thread's thread-local destructors run before any exit handler, and only in `exit`, so one of those sets it
+ * too. */
 void exiting_watch_thread(void) {
     static _Thread_local bool is_known;
     if (!is_known && __cxa_thread_atexit_impl && gettid() == getpid())
-        __cxa_thread_atexit_impl(note_main_thread_exit, NULL, &__dso_handle);
+        __cxa_thread_atexit_impl(record_main_thread_exit, NULL, &__dso_handle);
     is_known = true;
 }
 
-bool exiting_process(void) {
-    return exit_was_called;
+bool exit_was_called(void) {
+    return has_begun;
 }

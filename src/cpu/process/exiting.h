@@ -1,16 +1,15 @@
-/* Noticing that the program is ending, so that its cleaning up does not wait for ever behind a kernel. */
+/* Detects that the process is exiting, so that its clean-up does not wait for ever behind a kernel. */
 #ifndef CUPRIC_CPU_PROCESS_EXITING_H
 #define CUPRIC_CPU_PROCESS_EXITING_H
 
 #include <stdbool.h>
 
-/* Once, before the rest. */
+/* Call it once, before the rest. */
 void exiting_configure(void);
 
-/* For each thread that submits work. */
+/* Call it on each thread that submits work. On the main thread, it makes the exit known sooner. */
 void exiting_watch_thread(void);
 
-/* Whether `exit` has been called. */
-bool exiting_process(void);
+bool exit_was_called(void);
 
 #endif

@@ -5,44 +5,45 @@
 #include <pthread.h>
 #include <signal.h>
 
-/* Short kernels and waits leave the program's signals alone. And work that ends soon after Ctrl-C is not cut
- * off, so a program that shuts down in order keeps its context. */
+/* The handler is installed only after QUIET_MS, so that short kernels and waits never touch the program's
+ * signals. Work is stopped only GRACE_MS after Ctrl-C, so that a program that shuts down in order keeps its
+ * context. */
 enum { QUIET_MS = 20, GRACE_MS = 500 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned listeners;
-static struct sigaction displaced;
+static struct sigaction program_action;
 static _Atomic int64_t interrupted_at;
 static atomic_uint signals;
 
-/* The program may have chained a handler of its own to this one, which then comes back here. */
-static void note_and_pass_on(int number, siginfo_t *details, void *context) {
-    static atomic_bool passing_on;
+/* The program may have installed a handler that calls this one in turn, so this guards against the loop. */
+static void record_and_forward(int number, siginfo_t *details, void *context) {
+    static atomic_bool is_forwarding;
     interrupted_at = clock_now();
-    signals += !passing_on;
-    if (!(displaced.sa_flags & SA_SIGINFO)) {
-        displaced.sa_handler(number);
-    } else if (!atomic_exchange(&passing_on, true)) {
-        displaced.sa_sigaction(number, details, context);
-        passing_on = false;
+    signals += !is_forwarding;
+    if (!(program_action.sa_flags & SA_SIGINFO)) {
+        program_action.sa_handler(number);
+    } else if (!atomic_exchange(&is_forwarding, true)) {
+        program_action.sa_sigaction(number, details, context);
+        is_forwarding = false;
     }
 }
 
-static void step_in(void) {
+static void install_handler(void) {
     struct sigaction action;
     if (sigaction(SIGINT, NULL, &action) != 0 || action.sa_handler == SIG_DFL ||
-        action.sa_handler == SIG_IGN || action.sa_sigaction == note_and_pass_on)
+        action.sa_handler == SIG_IGN || action.sa_sigaction == record_and_forward)
         return;
-    displaced = action;
+    program_action = action;
     action.sa_flags |= SA_SIGINFO;
-    action.sa_sigaction = note_and_pass_on;
+    action.sa_sigaction = record_and_forward;
     sigaction(SIGINT, &action, NULL);
 }
 
-static void step_out(void) {
+static void restore_handler(void) {
     struct sigaction action;
-    if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_sigaction == note_and_pass_on)
-        sigaction(SIGINT, &displaced, NULL);
+    if (sigaction(SIGINT, NULL, &action) == 0 && action.sa_sigaction == record_and_forward)
+        sigaction(SIGINT, &program_action, NULL);
 }
 
 bool interrupt_poll(interrupt_watch *self) {
@@ -54,7 +55,7 @@ bool interrupt_poll(interrupt_watch *self) {
         pthread_mutex_lock(&lock);
         self->earlier_signals = signals;
         listeners++;
-        step_in();
+        install_handler();
         pthread_mutex_unlock(&lock);
     }
     int64_t signalled = interrupted_at;
@@ -72,6 +73,6 @@ void interrupt_end(interrupt_watch *self) {
         return;
     pthread_mutex_lock(&lock);
     if (!--listeners)
-        step_out();
+        restore_handler();
     pthread_mutex_unlock(&lock);
 }

@@ -1,5 +1,5 @@
-/* Ctrl-C for work that goes on and on. It ends a program that has no handler anyway. A handler such as
- * Python's only makes a note, which nobody reads while the program waits for the device. */
+/* Lets Ctrl-C stop long-running work. A program with no SIGINT handler dies of it anyway. But a handler such
+ * as Python's only sets a flag, which nothing reads while the program waits for the device. */
 #ifndef CUPRIC_CPU_PROCESS_INTERRUPT_H
 #define CUPRIC_CPU_PROCESS_INTERRUPT_H
 
@@ -16,14 +16,14 @@ typedef struct {
     atomic_uint earlier_signals;
 } interrupt_watch;
 
-/* Whether the work should stop. Once it has gone on for a while, this puts a handler in front of the
+/* Whether the work should stop. Once the work has lasted a while, this installs a handler in front of the
  * program's. Safe from any thread. */
 bool interrupt_poll(interrupt_watch *self);
 
-/* Whether it has seen more than one. */
+/* Whether SIGINT has arrived more than once during the watch. */
 bool interrupt_was_repeated(const interrupt_watch *self);
 
-/* After the last poll. The last watch to end gives the program its handler back. */
+/* Call it after the last poll. The last watch to end restores the program's handler. */
 void interrupt_end(interrupt_watch *self);
 
 #endif

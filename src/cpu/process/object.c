@@ -1,7 +1,7 @@
 #include "cpu/process/object.h"
 
 #include "base/map.h"
-#include "cpu/device/device.h"
+#include "cpu/process/state.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -99,8 +99,8 @@ bool object_withdraw(void *self) {
         return false;
     for (object *owned; (owned = retain_first_owned(withdrawn)) != NULL; object_release(owned))
         object_withdraw(owned);
-    if (withdrawn->type->retire)
-        withdrawn->type->retire(withdrawn);
+    if (withdrawn->type->on_withdraw)
+        withdrawn->type->on_withdraw(withdrawn);
     object_release(withdrawn);
     return true;
 }
@@ -120,7 +120,7 @@ static CUresult unknown(const object_type *type, const void *handle) {
 }
 
 CUresult object_acquire(const object_type *type, const void *handle, void *found) {
-    CU_TRY(device_check_initialised());
+    CU_TRY(process_check_initialised());
     void *self = object_find(type, handle);
     memcpy(found, &self, sizeof self);
     return self ? CUDA_SUCCESS : unknown(type, handle);

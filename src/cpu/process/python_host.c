@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <signal.h>
-#include <sys/types.h>
 #include <unistd.h>
 
 /* X(result, name, parameters). Every object is a `void *` here. */
@@ -39,13 +38,14 @@ void python_host_configure(void) {
     dlerror();
 }
 
-/* A program that embeds Python may go on afterwards. The flag then stays set, but no thread has a state. */
+/* A program that embeds Python may go on running after Py_Finalize. The finalizing flag then stays set, but
+ * no thread has a thread state any more. */
 bool python_host_is_finalizing(void) {
     return is_present && Py_IsFinalizing() && PyGILState_GetThisThreadState();
 }
 
-/* Only on the main thread: any other would be ended if it asked for the lock during an exit. An exception
- * that is being raised stays, and one of the question's own is dropped. */
+/* Only the main thread asks, since Python ends any other that takes the GIL while it is finalizing. An
+ * exception that is already being raised is kept, and one that `question` raises is dropped. */
 static bool ask(bool (*question)(void)) {
     if (!is_present || gettid() != getpid() || !Py_IsInitialized() || !PyGILState_GetThisThreadState())
         return false;
@@ -58,7 +58,8 @@ static bool ask(bool (*question)(void)) {
     return answer;
 }
 
-/* A program that embeds Python also runs with no frame, but gives it no command line. */
+/* The program has ended if no Python frame is running. That is also true between the calls of an application
+ * that embeds Python, but there sys.orig_argv is empty. */
 static bool has_left_program(void) {
     void *command_line = PySys_GetObject("orig_argv");
     return !PyEval_GetFrame() && command_line && PyObject_Size(command_line) > 0;

@@ -1,17 +1,14 @@
-/* Allocating and freeing in a stream's order or a graph's. */
+/* Allocating and freeing in a stream's order. In a stream that is capturing, each adds a node instead. Both
+ * need the work lock. */
 #ifndef CUPRIC_CPU_STREAM_ORDERED_MEMORY_H
 #define CUPRIC_CPU_STREAM_ORDERED_MEMORY_H
 
 #include "cpu/memory/pool.h"
-#include "cpu/work/action.h"
+#include "cpu/stream/stream.h"
 
-typedef struct {
-    action base;
-    region *memory; /* a graph's, of which this is a keeper */
-} memory_action;
+/* `size` is not 0. */
+CUresult stream_allocate(stream *queue, pool *source, size_t size, CUdeviceptr *address);
 
-/* For graphs. Each gives a reference even after a failure. The first fills in `dptr`. */
-CUresult allocate_action(CUDA_MEM_ALLOC_NODE_PARAMS_v2 *described, action **made);
-CUresult free_action(CUdeviceptr address, action **made);
+CUresult stream_free(stream *queue, CUdeviceptr address);
 
 #endif

@@ -1,12 +1,14 @@
 #include "cpu/stream/stream.h"
 
-#include "cpu/api/entry.h"
-#include "cpu/device/device.h"
+#include "cpu/device/limits.h"
+#include "cpu/process/state.h"
+#include "cpu/process/thread_state.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
-static void retire_stream(void *self) {
+static void withdraw_stream(void *self) {
     WORK_LOCKED;
     capture_leave(&((stream *)self)->captured);
 }
@@ -15,40 +17,39 @@ static void clear_stream(void *self) {
     object_release(((stream *)self)->tail);
 }
 
-static const object_type stream_type = {"stream", sizeof(stream), CUDA_ERROR_INVALID_HANDLE, retire_stream,
-                                        clear_stream};
+const object_type stream_type = {"stream", sizeof(stream), CUDA_ERROR_INVALID_HANDLE, withdraw_stream,
+                                 clear_stream};
 
-/* Gives a reference even after a failure. */
-static CUresult stream_create(context *where, task_order order, int priority, stream **made) {
+CUresult stream_create(context *ctx, task_order order, int priority, stream **made) {
     *made = object_create(&stream_type);
     if (!*made)
         return CU_NO_MEMORY();
     (*made)->order = order;
     (*made)->priority = priority;
-    return object_publish(*made, where);
+    return object_publish(*made, ctx);
 }
 
 /* The default streams */
 
-static CUresult acquire_legacy(context *where, stream **named) {
+static CUresult acquire_legacy(context *ctx, stream **named) {
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     CUresult result = CUDA_SUCCESS;
     pthread_mutex_lock(&lock);
-    if (!(*named = object_find(&stream_type, where->legacy_stream)) &&
-        (result = stream_create(where, ORDER_LEGACY, LEAST_PRIORITY, named)) == CUDA_SUCCESS)
-        where->legacy_stream = (*named)->base.handle;
+    if (!(*named = object_find(&stream_type, ctx->legacy_stream)) &&
+        (result = stream_create(ctx, ORDER_LEGACY, LEAST_PRIORITY, named)) == CUDA_SUCCESS)
+        ctx->legacy_stream = (*named)->base.handle;
     pthread_mutex_unlock(&lock);
     return result;
 }
 
-static _Thread_local bool null_is_per_thread;
-static _Thread_local LIST_OF(void *) own_streams; /* handles, one for each context */
+static _Thread_local LIST_OF(void *)
+    own_streams; /* the per-thread default streams' handles, one for each context */
 static pthread_key_t exit_key;
 static bool has_exit_key;
 
 static void destroy_own_streams(void *unused) {
     (void)unused;
-    for (size_t i = 0; i < own_streams.count && device_check_initialised() == CUDA_SUCCESS; i++)
+    for (size_t i = 0; i < own_streams.count && process_check_initialised() == CUDA_SUCCESS; i++)
         (void)object_destroy(&stream_type, own_streams.items[i]);
     free(own_streams.items);
     memset(&own_streams, 0, sizeof own_streams);
@@ -58,12 +59,12 @@ static void create_exit_key(void) {
     has_exit_key = pthread_key_create(&exit_key, destroy_own_streams) == 0;
 }
 
-static CUresult acquire_per_thread(context *where, stream **named) {
+static CUresult acquire_per_thread(context *ctx, stream **named) {
     for (size_t i = own_streams.count; i-- > 0;) {
         HELD stream *candidate = object_find(&stream_type, own_streams.items[i]);
         if (!candidate) {
             own_streams.items[i] = own_streams.items[--own_streams.count];
-        } else if (stream_context(candidate) == where) {
+        } else if (stream_context(candidate) == ctx) {
             *named = object_retain(candidate);
             return CUDA_SUCCESS;
         }
@@ -73,18 +74,14 @@ static CUresult acquire_per_thread(context *where, stream **named) {
     if (has_exit_key)
         pthread_setspecific(exit_key, &own_streams);
     CU_TRY_ALLOCATE(LIST_RESERVE(own_streams, 1));
-    CU_TRY(stream_create(where, ORDER_BLOCKING, LEAST_PRIORITY, named));
+    CU_TRY(stream_create(ctx, ORDER_BLOCKING, LEAST_PRIORITY, named));
     own_streams.items[own_streams.count++] = (*named)->base.handle;
     return CUDA_SUCCESS;
 }
 
-void stream_use_per_thread(bool per_thread) {
-    null_is_per_thread = per_thread;
-}
-
 CUresult stream_acquire(CUstream handle, stream **named) {
     if (!handle)
-        handle = null_is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
+        handle = this_thread.null_stream_is_per_thread ? CU_STREAM_PER_THREAD : CU_STREAM_LEGACY;
     if (handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
         ALLOWED_IN_CALLBACKS;
         CU_TRY(object_acquire(&stream_type, handle, named));
@@ -132,83 +129,4 @@ CUresult stream_run(stream *self, action *work, bool waits) {
 CUresult stream_submit(stream *self, action *work) {
     WORK_LOCKED;
     return self->captured.into ? capture_add(&self->captured, work) : stream_run(self, work, false);
-}
-
-CUresult cpu_cuStreamQuery(CUstream handle) {
-    HELD stream *named = NULL;
-    CU_TRY(stream_acquire(handle, &named));
-    WORK_LOCKED;
-    CU_TRY(stream_check_not_capturing(named));
-    CU_TRY(capture_check_unsafe_call());
-    bool done =
-        named->order == ORDER_LEGACY ? tasks_poll(stream_context(named), true) : task_poll(named->tail);
-    return done ? context_check(stream_context(named)) : CUDA_ERROR_NOT_READY;
-}
-
-CUresult cpu_cuStreamSynchronize(CUstream handle) {
-    HELD stream *named = NULL;
-    CU_TRY(stream_acquire(handle, &named));
-    WORK_LOCKED;
-    CU_TRY(stream_check_not_capturing(named));
-    CU_TRY(capture_check_unsafe_call());
-    if (named->order == ORDER_LEGACY)
-        tasks_wait(stream_context(named), true);
-    else
-        task_wait(named->tail);
-    return context_check(stream_context(named));
-}
-
-/* Making streams, and asking about them */
-
-CUresult cpu_cuStreamCreateWithPriority(CUstream *handle, unsigned flags, int priority) {
-    HELD context *current = NULL;
-    CU_TRY(context_acquire_current(&current));
-    CU_REQUIRE(handle);
-    if (flags & ~(unsigned)CU_STREAM_NON_BLOCKING)
-        return CU_INVALID("unknown stream flags 0x%x", flags);
-    HELD stream *created = NULL;
-    CU_TRY(stream_create(current, flags ? ORDER_NONE : ORDER_BLOCKING, device_clamp_priority(priority),
-                         &created));
-    *handle = created->base.handle;
-    return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuStreamCreate(CUstream *handle, unsigned flags) {
-    return cpu_cuStreamCreateWithPriority(handle, flags, LEAST_PRIORITY);
-}
-
-/* Its work goes on. */
-CUresult cpu_cuStreamDestroy(CUstream handle) {
-    return object_destroy(&stream_type, handle);
-}
-
-/* Some questions spoil a capture on the GPU. */
-static CUresult check_question(stream *self, bool is_safe_in_capture) {
-    WORK_LOCKED;
-    return is_safe_in_capture || !self->captured.into ? CUDA_SUCCESS : stream_check_not_capturing(self);
-}
-
-#define STREAM_GETTER(name, is_safe_in_capture, type, value)         \
-    CUresult cpu_##name(CUstream handle, __typeof__(type) *answer) { \
-        HELD stream *named = NULL;                                   \
-        CU_TRY(stream_acquire(handle, &named));                      \
-        CU_REQUIRE(answer);                                          \
-        CU_TRY(check_question(named, is_safe_in_capture));           \
-        *answer = (value);                                           \
-        return CUDA_SUCCESS;                                         \
-    }
-STREAM_GETTER(cuStreamGetFlags, false, unsigned, named->order == ORDER_NONE ? CU_STREAM_NON_BLOCKING : 0)
-STREAM_GETTER(cuStreamGetPriority, true, int, named->priority)
-STREAM_GETTER(cuStreamGetId, false, unsigned long long, (uintptr_t)named->base.handle)
-STREAM_GETTER(cuStreamGetDevice, false, CUdevice, 0)
-STREAM_GETTER(cuStreamGetCtx, true, CUcontext, stream_context(named)->base.handle)
-
-CUresult cpu_cuStreamGetCtx_v2(CUstream handle, CUcontext *owner, CUgreenCtx *green) {
-    CUcontext found;
-    CU_TRY(cpu_cuStreamGetCtx(handle, &found));
-    if (owner)
-        *owner = found;
-    if (green)
-        *green = NULL;
-    return CUDA_SUCCESS;
 }

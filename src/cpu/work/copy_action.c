@@ -1,16 +1,17 @@
 #include "cpu/work/copy_action.h"
 
 #include "base/host_memory.h"
+#include "cpu/memory/address_space.h"
 #include "cpu/memory/array.h"
-#include "cpu/stream/stream.h"
+#include "cpu/memory/region.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Up to this size, a pageable source is copied aside and the caller goes on. */
+/* Up to this size, a pageable source is copied to a staging buffer, and the caller does not wait. */
 #define MAX_STAGED_BYTES MIB
 
-/* One end, as the caller describes it. */
+/* The source or the destination, as the caller describes it. */
 typedef struct {
     CUmemorytype type;
     const void *host;
@@ -52,8 +53,8 @@ static void move(const copy_job *job, const copy_end *to) {
                     job->from.bytes + z * job->from.slice + y * job->from.pitch, job->width);
 }
 
-static CUresult run_copy(const action *self, context *where) {
-    (void)where;
+static CUresult run_copy(const action *self, context *ctx) {
+    (void)ctx;
     const copy_job *job = (const copy_job *)self;
     CU_TRY(region_begin_use(job->to.memory));
     CU_TRY(region_begin_use(job->from.memory));
@@ -113,25 +114,25 @@ static CUresult resolve(const copy_job *job, end_description end, bool written, 
     if (!start)
         return CU_INVALID("the %s is null", role);
     CU_TRY(measure(job, role, &end, found, &address, &span));
-    HELD region *first = region_find(start);
-    if (!first && end.type != CU_MEMORYTYPE_DEVICE && !region_is_device_address(start)) {
+    HELD region *first = address_space_find(start);
+    if (!first && end.type != CU_MEMORYTYPE_DEVICE && !address_is_for_device(start)) {
         found->bytes = (unsigned char *)(uintptr_t)address;
         return host_is_mapped(address, span) ? CUDA_SUCCESS
                                              : CU_INVALID("the %s, %zu bytes at %p, is not all mapped", role,
                                                           span, (void *)found->bytes);
     }
-    CU_TRY(region_resolve(address, span, written, &found->memory, &found->bytes));
+    CU_TRY(address_space_resolve(address, span, written, &found->memory, &found->bytes));
     return found->memory == first ? CUDA_SUCCESS
                                   : CU_INVALID("the %s's offsets lead out of its allocation", role);
 }
 
-static bool is_empty(const CUDA_MEMCPY3D *described) {
+bool copy_is_empty(const CUDA_MEMCPY3D *described) {
     return !described->WidthInBytes || !described->Height || !described->Depth;
 }
 
 CUresult copy_action(const CUDA_MEMCPY3D *described, action **made) {
     static const object_type job_type = {.name = "copy", .size = sizeof(copy_job), .clear = clear_job};
-    if (is_empty(described))
+    if (copy_is_empty(described))
         return CU_INVALID("the copy is empty");
     if (described->srcLOD || described->dstLOD)
         return CU_INVALID("the levels of detail must be 0");
@@ -154,7 +155,7 @@ static bool makes_caller_wait(const copy_end *end) {
     return is_on_host(end) || end->memory->syncs_copies;
 }
 
-/* Lets the caller have its pageable source back. */
+/* Copies a pageable source to a staging buffer, so that the caller may reuse it at once. */
 static bool stage(copy_job *job) {
     size_t slice = job->width * job->height;
     if (slice * job->depth > MAX_STAGED_BYTES || !(job->staged = malloc(slice * job->depth)))
@@ -165,24 +166,11 @@ static bool stage(copy_job *job) {
     return true;
 }
 
-static bool must_wait(copy_job *job, bool synchronous) {
+bool copy_prepare_for_stream(action *self, bool synchronous) {
+    copy_job *job = (copy_job *)self;
     if (synchronous)
         return makes_caller_wait(&job->to) || makes_caller_wait(&job->from);
     if (!job->to.memory || (is_on_host(&job->to) && is_on_host(&job->from)))
         return true;
     return !job->from.memory && !stage(job);
-}
-
-CUresult copy_submit(const CUDA_MEMCPY3D *described, CUstream handle, bool synchronous) {
-    HELD stream *queue = NULL;
-    HELD action *work = NULL;
-    CU_TRY(stream_acquire(handle, &queue));
-    CU_REQUIRE(described);
-    if (is_empty(described))
-        return CUDA_SUCCESS;
-    CU_TRY(copy_action(described, &work));
-    WORK_LOCKED;
-    if (queue->captured.into && !synchronous)
-        return capture_add(&queue->captured, work);
-    return stream_run(queue, work, must_wait((copy_job *)work, synchronous));
 }

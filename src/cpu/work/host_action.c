@@ -1,7 +1,8 @@
-/* The program's own functions, run in stream order. */
-#include "cpu/api/entry.h"
-#include "cpu/device/device.h"
-#include "cpu/stream/stream.h"
+#include "cpu/work/host_action.h"
+
+#include "cpu/process/thread_state.h"
+
+#include <pthread.h>
 
 typedef struct {
     action base;
@@ -9,16 +10,16 @@ typedef struct {
     CUstream stream;
 } host_call;
 
-static CUresult run_host_call(const action *self, context *where) {
+static CUresult run_host_call(const action *self, context *ctx) {
     const host_call *call = (const host_call *)self;
-    pthread_mutex_lock(&where->host_turn);
-    device_enter_callback(true);
+    pthread_mutex_lock(&ctx->host_function_lock);
+    this_thread.in_callback = true;
     if (call->callback)
-        call->callback(call->stream, context_check(where), self->node.host.userData);
+        call->callback(call->stream, context_check(ctx), self->node.host.userData);
     else
         self->node.host.fn(self->node.host.userData);
-    device_enter_callback(false);
-    pthread_mutex_unlock(&where->host_turn);
+    this_thread.in_callback = false;
+    pthread_mutex_unlock(&ctx->host_function_lock);
     return CUDA_SUCCESS;
 }
 
@@ -37,31 +38,11 @@ CUresult host_action(CUhostFn function, void *data, action **made) {
     return CUDA_SUCCESS;
 }
 
-CUresult cpu_cuLaunchHostFunc(CUstream handle, CUhostFn function, void *data) {
-    HELD stream *queue = NULL;
-    HELD action *work = NULL;
-    CU_TRY(stream_acquire(handle, &queue));
-    CU_TRY(host_action(function, data, &work));
-    return stream_submit(queue, work);
-}
-
-/* The mode only says how a driver's thread waits for the function's turn. */
-CUresult cpu_cuLaunchHostFunc_v2(CUstream handle, CUhostFn function, void *data, unsigned mode) {
-    if (mode > CU_HOST_TASK_SPINWAIT)
-        return CU_INVALID("%u is not a mode of waiting for a host function", mode);
-    return cpu_cuLaunchHostFunc(handle, function, data);
-}
-
-CUresult cpu_cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void *data, unsigned flags) {
-    HELD stream *queue = NULL;
-    HELD action *work = NULL;
-    CU_TRY(stream_acquire(handle, &queue));
-    CU_REQUIRE(callback);
-    CU_REQUIRE_ZERO(flags);
-    CU_TRY(create(data, &work));
-    work->runs_after_fault = true;
-    ((host_call *)work)->callback = callback;
-    ((host_call *)work)->stream = handle;
-    WORK_LOCKED;
-    return stream_run(queue, work, false);
+CUresult callback_action(CUstreamCallback callback, CUstream handle, void *data, action **made) {
+    CU_TRY(create(data, made));
+    host_call *call = (host_call *)*made;
+    call->base.runs_after_fault = true;
+    call->callback = callback;
+    call->stream = handle;
+    return CUDA_SUCCESS;
 }

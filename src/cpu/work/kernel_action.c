@@ -1,9 +1,11 @@
-/* Checking a launch, gathering its arguments, and handing it to a stream. */
-#include "cpu/api/entry.h"
+#include "cpu/work/kernel_action.h"
+
+#include "cpu/code/function.h"
+#include "cpu/code/function_resolve.h"
 #include "cpu/code/launch_shape.h"
-#include "cpu/device/device.h"
-#include "cpu/stream/stream.h"
-#include "cpu/work/launch_attributes.h"
+#include "cpu/device/limits.h"
+#include "cpu/work/kernel_run.h"
+#include "ptx/ptx.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -14,23 +16,23 @@ typedef struct {
     launch_shape shape;
     launch_attributes attributes;
     unsigned char *packed;
-    void **pointers; /* into `packed`, for whoever asks a graph for the arguments */
-    void *lender;    /* a reference to the job that owns those two, unless this one does */
+    void **pointers;       /* into `packed`, for whoever asks a graph for the arguments */
+    void *arguments_owner; /* a reference to the job that owns those two, or null if this one does */
 } launch_job;
 
 static void clear_job(void *self) {
     launch_job *job = self;
     object_release(job->kernel);
-    object_release(job->lender);
-    if (job->lender)
+    object_release(job->arguments_owner);
+    if (job->arguments_owner)
         return;
     free(job->packed);
     free(job->pointers);
 }
 
-static CUresult run_launch(const action *self, context *where) {
+static CUresult run_launch(const action *self, context *ctx) {
     const launch_job *job = (const launch_job *)self;
-    return function_run(job->kernel, &job->shape, job->packed, where);
+    return kernel_run(job->kernel, &job->shape, job->packed, ctx);
 }
 
 static CUresult gather_from_pointers(const ptx_kernel *kernel, void **arguments, unsigned char *packed) {
@@ -89,14 +91,14 @@ static CUresult create_job(const launch_shape *shape, const launch_attributes *a
     return CUDA_SUCCESS;
 }
 
-/* Without `attributes_are_old`, the kernel's own cluster becomes an attribute, as it does on a GPU. */
-static CUresult prepare(launch_job *job, bool attributes_are_old, context *where, void *handle,
-                        void **arguments, void **extra) {
+/* Without `keeps_attributes`, the kernel's own cluster becomes an attribute, as it does on a GPU. */
+static CUresult prepare(launch_job *job, bool keeps_attributes, context *ctx, void *handle, void **arguments,
+                        void **extra) {
     const launch_shape *shape = &job->shape;
     uint32_t cluster[3];
-    CU_TRY(function_acquire(handle, where, &job->kernel));
+    CU_TRY(function_resolve(handle, ctx, &job->kernel));
     CU_TRY(function_check_shape(job->kernel, shape, cluster));
-    if (!attributes_are_old)
+    if (!keeps_attributes)
         memcpy(job->attributes.cluster, cluster, sizeof cluster);
     CU_TRY(gather(job, arguments, extra));
     const uint32_t *grid = shape->grid, *block = shape->block;
@@ -111,7 +113,7 @@ static CUresult prepare(launch_job *job, bool attributes_are_old, context *where
                                                          shape->shared_bytes,
                                                          job->pointers,
                                                          .kern = handle == resolved ? NULL : handle,
-                                                         .ctx = where->base.handle};
+                                                         .ctx = ctx->base.handle};
     return CUDA_SUCCESS;
 }
 
@@ -122,26 +124,37 @@ static CUresult prepare(launch_job *job, bool attributes_are_old, context *where
         .shared_bytes = (given)->sharedMemBytes                                \
     }
 
+CUresult kernel_launch_action(const CUlaunchConfig *config, context *ctx, int priority, void *handle,
+                              void **arguments, void **extra, action **made) {
+    launch_attributes attributes = launch_attributes_default(priority);
+    if (config->numAttrs)
+        CU_REQUIRE(config->attrs);
+    for (unsigned i = 0; i < config->numAttrs; i++)
+        CU_TRY(launch_attributes_set(&attributes, config->attrs[i].id, &config->attrs[i].value));
+    CU_TRY(create_job(&SHAPE_OF(config), &attributes, made));
+    return prepare((launch_job *)*made, false, ctx, handle, arguments, extra);
+}
+
 const launch_attributes *kernel_action_attributes(const action *self) {
     return &((const launch_job *)self)->attributes;
 }
 
 /* `old` is null for a new node. */
 CUresult kernel_action_update(const action *old, const CUDA_KERNEL_NODE_PARAMS_v3 *described, action **made) {
-    HELD context *where = NULL;
+    HELD context *ctx = NULL;
     if (!described->func && !described->kern)
         return CU_FAIL(CUDA_ERROR_INVALID_HANDLE, "the node names no function and no kernel");
-    CU_TRY(context_acquire(described->func ? NULL : described->ctx, &where));
+    CU_TRY(context_acquire(described->func ? NULL : described->ctx, &ctx));
     void *handle = described->func ? (void *)described->func : (void *)described->kern;
     launch_attributes attributes =
         old ? *kernel_action_attributes(old) : launch_attributes_default(LEAST_PRIORITY);
     launch_shape shape = SHAPE_OF(described);
     shape.is_node = true;
     CU_TRY(create_job(&shape, &attributes, made));
-    return prepare((launch_job *)*made, old, where, handle, described->kernelParams, described->extra);
+    return prepare((launch_job *)*made, old, ctx, handle, described->kernelParams, described->extra);
 }
 
-CUresult kernel_action(const CUDA_KERNEL_NODE_PARAMS_v3 *described, action **made) {
+CUresult kernel_node_action(const CUDA_KERNEL_NODE_PARAMS_v3 *described, action **made) {
     return kernel_action_update(NULL, described, made);
 }
 
@@ -152,7 +165,7 @@ CUresult kernel_action_with(const action *self, const launch_attributes *attribu
     launch_job *job = (launch_job *)*made;
     job->base.node = self->node;
     job->kernel = object_retain(model->kernel);
-    job->lender = object_retain(model->lender ? model->lender : model);
+    job->arguments_owner = object_retain(model->arguments_owner ? model->arguments_owner : model);
     job->packed = model->packed;
     job->pointers = model->pointers;
     job->shape.is_node = true;
@@ -161,36 +174,4 @@ CUresult kernel_action_with(const action *self, const launch_attributes *attribu
 
 const char *kernel_action_name(const action *self) {
     return ((const launch_job *)self)->kernel->code->name;
-}
-
-CUresult cpu_cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction handle, void **arguments,
-                              void **extra) {
-    CU_REQUIRE(config);
-    HELD stream *queue = NULL;
-    HELD action *work = NULL;
-    CU_TRY(stream_acquire(config->hStream, &queue));
-    launch_attributes attributes = launch_attributes_default(queue->priority);
-    if (config->numAttrs)
-        CU_REQUIRE(config->attrs);
-    for (unsigned i = 0; i < config->numAttrs; i++)
-        CU_TRY(launch_attributes_set(&attributes, config->attrs[i].id, &config->attrs[i].value));
-    CU_TRY(create_job(&SHAPE_OF(config), &attributes, &work));
-    CU_TRY(prepare((launch_job *)work, false, stream_context(queue), handle, arguments, extra));
-    return stream_submit(queue, work);
-}
-
-CUresult cpu_cuLaunchKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                            unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
-                            CUstream queue, void **arguments, void **extra) {
-    CUlaunchConfig config = {grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, queue, NULL, 0};
-    return cpu_cuLaunchKernelEx(&config, handle, arguments, extra);
-}
-
-CUresult cpu_cuLaunchCooperativeKernel(CUfunction handle, unsigned grid_x, unsigned grid_y, unsigned grid_z,
-                                       unsigned block_x, unsigned block_y, unsigned block_z,
-                                       unsigned shared_bytes, CUstream queue, void **arguments) {
-    CUlaunchAttribute together = {.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1};
-    CUlaunchConfig config = {grid_x,  grid_y,       grid_z, block_x,   block_y,
-                             block_z, shared_bytes, queue,  &together, 1};
-    return cpu_cuLaunchKernelEx(&config, handle, arguments, NULL);
 }

@@ -1,8 +1,7 @@
 #include "cpu/work/launch_attributes.h"
 
-#include "cpu/api/entry.h"
-#include "cpu/device/device.h"
-#include "cpu/graph/graph.h"
+#include "base/util.h"
+#include "cpu/device/limits.h"
 
 #include <string.h>
 
@@ -37,7 +36,7 @@ launch_attributes launch_attributes_default(int priority) {
 CUresult launch_attributes_set(launch_attributes *self, CUlaunchAttributeID id,
                                const CUlaunchAttributeValue *value) {
     switch (id) {
-    /* Permissions, which no correct program can tell from their absence. */
+    /* These only permit an optimisation, so ignoring them is correct. */
     case CU_LAUNCH_ATTRIBUTE_IGNORE:
     case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
     case CU_LAUNCH_ATTRIBUTE_NVLINK_UTIL_CENTRIC_SCHEDULING:
@@ -62,54 +61,17 @@ CUresult launch_attributes_set(launch_attributes *self, CUlaunchAttributeID id,
     if (!kept.size)
         return CU_INVALID("%d is not an attribute of a launch", (int)id);
     memcpy((char *)self + kept.offset, value, kept.size);
-    self->priority = device_clamp_priority(self->priority);
+    self->priority = clamp_priority(self->priority);
     return CUDA_SUCCESS;
 }
 
-/* Kernel nodes */
-
-static CUresult find_kernel_node(CUgraphNode handle, node **found) {
-    return node_find_typed(handle, CU_GRAPH_NODE_TYPE_KERNEL, found);
-}
-
-static CUresult assign(node *self, const launch_attributes *attributes) {
-    HELD action *work = NULL;
-    CU_TRY(kernel_action_with(self->work, attributes, &work));
-    return node_assign(self, work);
-}
-
-CUresult cpu_cuGraphKernelNodeGetAttribute(CUgraphNode handle, CUkernelNodeAttrID id,
-                                           CUkernelNodeAttrValue *value) {
-    node *named;
-    CU_REQUIRE(value);
-    WORK_LOCKED;
-    CU_TRY(find_kernel_node(handle, &named));
+CUresult launch_attributes_get(const launch_attributes *self, CUlaunchAttributeID id,
+                               CUlaunchAttributeValue *value) {
     member kept = member_for(id);
     if (id == CU_LAUNCH_ATTRIBUTE_DEVICE_UPDATABLE_KERNEL_NODE)
         memset(&value->deviceUpdatableKernelNode, 0, sizeof value->deviceUpdatableKernelNode);
     else if (!kept.size)
         return CU_INVALID("%d is not an attribute of a kernel node", (int)id);
-    memcpy(value, (const char *)kernel_action_attributes(named->work) + kept.offset, kept.size);
+    memcpy(value, (const char *)self + kept.offset, kept.size);
     return CUDA_SUCCESS;
-}
-
-CUresult cpu_cuGraphKernelNodeSetAttribute(CUgraphNode handle, CUkernelNodeAttrID id,
-                                           const CUkernelNodeAttrValue *value) {
-    node *named;
-    CU_REQUIRE(value);
-    WORK_LOCKED;
-    CU_TRY(find_kernel_node(handle, &named));
-    if (id == CU_LAUNCH_ATTRIBUTE_IGNORE || id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
-        return CU_INVALID("%d is not an attribute of a kernel node", (int)id);
-    launch_attributes attributes = *kernel_action_attributes(named->work);
-    CU_TRY(launch_attributes_set(&attributes, id, value));
-    return assign(named, &attributes);
-}
-
-CUresult cpu_cuGraphKernelNodeCopyAttributes(CUgraphNode target_handle, CUgraphNode source_handle) {
-    node *target, *source;
-    WORK_LOCKED;
-    CU_TRY(find_kernel_node(target_handle, &target));
-    CU_TRY(find_kernel_node(source_handle, &source));
-    return assign(target, kernel_action_attributes(source->work));
 }

@@ -1,7 +1,7 @@
-/* Writing a word of memory in stream order, and waiting for one. */
-#include "cpu/api/entry.h"
+#include "cpu/work/value_action.h"
+
 #include "cpu/memory/address_space.h"
-#include "cpu/stream/stream.h"
+#include "cpu/memory/region.h"
 
 typedef struct {
     action base;
@@ -16,8 +16,8 @@ static void clear_job(void *self) {
     object_release(((value_job *)self)->memory);
 }
 
-static CUresult run_write(const action *self, context *where) {
-    (void)where;
+static CUresult run_write(const action *self, context *ctx) {
+    (void)ctx;
     const value_job *job = (const value_job *)self;
     CU_TRY(region_begin_use(job->memory));
     if (job->is_wide)
@@ -40,8 +40,8 @@ static bool is_satisfied(const value_job *job, uint64_t word) {
     }
 }
 
-static CUresult run_wait(const action *self, context *where) {
-    (void)where;
+static CUresult run_wait(const action *self, context *ctx) {
+    (void)ctx;
     const value_job *job = (const value_job *)self;
     CU_TRY(region_begin_use(job->memory));
     uint64_t word = job->is_wide ? __atomic_load_n((uint64_t *)job->word, __ATOMIC_SEQ_CST)
@@ -49,42 +49,24 @@ static CUresult run_wait(const action *self, context *where) {
     return is_satisfied(job, word) ? CUDA_SUCCESS : CUDA_ERROR_NOT_READY;
 }
 
-static CUresult submit(CUstream handle, CUdeviceptr address, size_t width, uint64_t value, unsigned flags,
-                       bool writes) {
+CUresult value_action(value_operation operation, CUdeviceptr address, size_t width, uint64_t value,
+                      unsigned flags, action **made) {
     static const object_type job_type = {.name = "value", .size = sizeof(value_job), .clear = clear_job};
-    HELD stream *queue = NULL;
-    HELD action *work = NULL;
-    CU_TRY(stream_acquire(handle, &queue));
+    bool writes = operation == VALUE_WRITE;
     if (!writes && flags & CU_STREAM_WAIT_VALUE_FLUSH)
         return CU_UNSUPPORTED("the CPU device has no remote writes to flush");
     if (flags > (writes ? CU_STREAM_WRITE_VALUE_NO_MEMORY_BARRIER : (unsigned)CU_STREAM_WAIT_VALUE_NOR))
         return CU_INVALID("unknown flags 0x%x", flags);
     if (address % width)
         return CU_INVALID("0x%llx is not aligned to %zu bytes", address, width);
-    CU_TRY(action_create(&job_type, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, &work));
-    value_job *job = (value_job *)work;
+    CU_TRY(action_create(&job_type, CU_GRAPH_NODE_TYPE_BATCH_MEM_OP, made));
+    value_job *job = (value_job *)*made;
     unsigned char *bytes;
-    CU_TRY(region_resolve(address, width, writes, &job->memory, &bytes));
+    CU_TRY(address_space_resolve(address, width, writes, &job->memory, &bytes));
     job->word = bytes;
     job->is_wide = width == sizeof(uint64_t);
     job->value = value;
     job->comparison = flags;
-    work->run = writes ? run_write : run_wait;
-    return stream_submit(queue, work);
-}
-
-CUresult cpu_cuStreamWriteValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
-    return submit(handle, address, sizeof value, value, flags, true);
-}
-
-CUresult cpu_cuStreamWriteValue64(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned flags) {
-    return submit(handle, address, sizeof value, value, flags, true);
-}
-
-CUresult cpu_cuStreamWaitValue32(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
-    return submit(handle, address, sizeof value, value, flags, false);
-}
-
-CUresult cpu_cuStreamWaitValue64(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned flags) {
-    return submit(handle, address, sizeof value, value, flags, false);
+    job->base.run = writes ? run_write : run_wait;
+    return CUDA_SUCCESS;
 }

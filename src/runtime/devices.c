@@ -1,53 +1,43 @@
-/* The runtime's device, and the context that it keeps for it. */
-#include "runtime/runtime.h"
-
-#include "cpu/device/context.h"
-#include "cpu/device/device.h"
+/* Choosing the device, asking about it, and its settings. */
+#include "runtime/entry.h"
 
 #include <string.h>
 
-/* The runtime holds one retain. A reset leaves that counted, so then this only revives the context. */
-static CUresult retain_primary(CUcontext *primary) {
-    static atomic_bool is_retained;
-    CU_TRY(cpu_cuDevicePrimaryCtxRetain(primary, 0));
-    return atomic_exchange(&is_retained, true) ? cpu_cuDevicePrimaryCtxRelease(0) : CUDA_SUCCESS;
+static cudaError_t check_device(int device) {
+    return driver_cuDeviceGet(&(CUdevice){0}, device);
 }
 
-static CUresult use_device(int device) {
-    CUcontext primary;
-    CU_TRY(device_check(device));
-    CU_TRY(retain_primary(&primary));
-    return cpu_cuCtxSetCurrent(primary);
+static cudaError_t check_usable_device(int device) {
+    RT_TRY(check_device(device));
+    if (device != RUNTIME_DEVICE)
+        return RT_FAIL(cudaErrorNotSupported, "the runtime can use only device %d, not %d", RUNTIME_DEVICE,
+                       device);
+    return cudaSuccess;
 }
 
-CUresult runtime_start(void) {
-    CUcontext current, primary;
-    CU_TRY(cpu_cuInit(0));
-    CU_TRY(cpu_cuCtxGetCurrent(&current));
-    if (!current)
-        return use_device(0);
-    if (current != context_primary_handle())
-        return CUDA_SUCCESS;
-    return cpu_cuCtxGetDevice(&(CUdevice){0}) == CUDA_SUCCESS ? CUDA_SUCCESS : retain_primary(&primary);
+static cudaError_t set_device(int device) {
+    RT_TRY(check_usable_device(device));
+    return runtime_use_primary();
 }
 
-static CUresult init_device(int device, unsigned device_flags, unsigned flags) {
-    CU_TRY(device_check(device));
+static cudaError_t init_device(int device, unsigned device_flags, unsigned flags) {
+    RT_TRY(check_usable_device(device));
     if (flags > cudaInitDeviceFlagsAreValid)
-        return CU_INVALID("unknown flags 0x%x", flags);
+        return RT_INVALID("unknown flags 0x%x", flags);
     if (flags)
-        CU_TRY(cpu_cuDevicePrimaryCtxSetFlags(device, device_flags));
-    return retain_primary(&(CUcontext){0});
+        RT_TRY(driver_cuDevicePrimaryCtxSetFlags(device, device_flags));
+    return runtime_retain_primary(&(CUcontext){0});
 }
 
-static CUresult get_flags(unsigned *flags) {
-    if (cpu_cuCtxGetFlags(flags) != CUDA_SUCCESS)
-        CU_TRY(cpu_cuDevicePrimaryCtxGetState(0, flags, &(int){0}));
+static cudaError_t get_flags(unsigned *flags) {
+    if (driver_cuCtxGetFlags(flags) != cudaSuccess)
+        RT_TRY(driver_cuDevicePrimaryCtxGetState(RUNTIME_DEVICE, flags, &(int){0}));
     *flags |= cudaDeviceMapHost; /* which is always on */
-    return CUDA_SUCCESS;
+    return cudaSuccess;
 }
 
-/* X(member, attribute). The members that are left out describe what the device lacks, and are 0. */
+/* X(member, attribute). The members that are left out are 0: they describe features that the CPU device
+ * lacks. */
 #define PROPERTIES(X)                                                             \
     X(sharedMemPerBlock, MAX_SHARED_MEMORY_PER_BLOCK)                             \
     X(regsPerBlock, MAX_REGISTERS_PER_BLOCK)                                      \
@@ -99,45 +89,51 @@ static CUresult get_flags(unsigned *flags) {
     X(surfaceAlignment, SURFACE_ALIGNMENT)                                        \
     X(deviceNumaId, NUMA_ID)
 
-static CUresult get_properties(cudaDeviceProp *properties, int device) {
-    CU_TRY(device_check(device));
-    CU_REQUIRE(properties);
+static cudaError_t get_properties(cudaDeviceProp *properties, int device) {
+    RT_TRY(check_device(device));
+    RT_REQUIRE(properties);
     memset(properties, 0, sizeof *properties);
-#define X(member, attribute) properties->member = device_attribute(CU_DEVICE_ATTRIBUTE_##attribute);
+    int value;
+#define X(member, attribute)                                                              \
+    RT_TRY(driver_cuDeviceGetAttribute(&value, CU_DEVICE_ATTRIBUTE_##attribute, device)); \
+    properties->member = value;
     PROPERTIES(X)
 #undef X
-    properties->totalGlobalMem = device_total_memory();
-    CU_TRY(cpu_cuDeviceGetUuid(&properties->uuid, device));
-    return cpu_cuDeviceGetName(properties->name, sizeof properties->name, device);
+    RT_TRY(driver_cuDeviceTotalMem(&properties->totalGlobalMem, device));
+    RT_TRY(driver_cuDeviceGetUuid(&properties->uuid, device));
+    return driver_cuDeviceGetName(properties->name, sizeof properties->name, device);
 }
 
-DEFINE_CALL(CUDA_SUCCESS, cudaDriverGetVersion, (int *version), cpu_cuDriverGetVersion(version))
-DEFINE_CALL(CUDA_SUCCESS, cudaRuntimeGetVersion, (int *version), cpu_cuDriverGetVersion(version))
-DEVICE_CALL(cudaGetDeviceCount, (int *count), cpu_cuDeviceGetCount(count))
-DEVICE_CALL(cudaGetDevice, (int *device), cpu_cuDeviceGet(device, 0))
-DEVICE_CALL(cudaSetDevice, (int device), use_device(device))
+DEFINE_CALL(cudaSuccess, cudaDriverGetVersion, (int *version), driver_cuDriverGetVersion(version))
+DEFINE_CALL(cudaSuccess, cudaRuntimeGetVersion, (int *version), driver_cuDriverGetVersion(version))
+DEVICE_CALL(cudaGetDeviceCount, (int *count), driver_cuDeviceGetCount(count))
+DEVICE_CALL(cudaGetDevice, (int *device), driver_cuDeviceGet(device, RUNTIME_DEVICE))
+DEVICE_CALL(cudaSetDevice, (int device), set_device(device))
 DEVICE_CALL(cudaInitDevice, (int device, unsigned device_flags, unsigned flags),
             init_device(device, device_flags, flags))
 DEVICE_CALL(cudaGetDeviceFlags, (unsigned *flags), get_flags(flags))
 DEVICE_CALL(cudaSetDeviceFlags, (unsigned flags),
-            cpu_cuDevicePrimaryCtxSetFlags(0, flags & ~(unsigned)cudaDeviceMapHost))
+            driver_cuDevicePrimaryCtxSetFlags(RUNTIME_DEVICE, flags & ~(unsigned)cudaDeviceMapHost))
 DEVICE_CALL(cudaGetDeviceProperties, (cudaDeviceProp * properties, int device),
             get_properties(properties, device))
 DEVICE_CALL(cudaDeviceGetAttribute, (int *value, cudaDeviceAttr attribute, int device),
-            cpu_cuDeviceGetAttribute(value, (CUdevice_attribute)attribute, device))
+            driver_cuDeviceGetAttribute(value, (CUdevice_attribute)attribute, device))
 DEVICE_CALL(cudaDeviceGetPCIBusId, (char *text, int capacity, int device),
-            cpu_cuDeviceGetPCIBusId(text, capacity, device))
-DEVICE_CALL(cudaDeviceGetByPCIBusId, (int *device, const char *text), cpu_cuDeviceGetByPCIBusId(device, text))
+            driver_cuDeviceGetPCIBusId(text, capacity, device))
+DEVICE_CALL(cudaDeviceGetByPCIBusId, (int *device, const char *text),
+            driver_cuDeviceGetByPCIBusId(device, text))
 DEVICE_CALL(cudaDeviceCanAccessPeer, (int *can, int device, int peer),
-            cpu_cuDeviceCanAccessPeer(can, device, peer))
-DEVICE_CALL(cudaDeviceReset, (void), cpu_cuDevicePrimaryCtxReset(0))
-CONTEXT_CALL(cudaDeviceSynchronize, (void), cpu_cuCtxSynchronize())
-CONTEXT_CALL(cudaDeviceGetLimit, (size_t * value, cudaLimit limit), cpu_cuCtxGetLimit(value, (CUlimit)limit))
-CONTEXT_CALL(cudaDeviceSetLimit, (cudaLimit limit, size_t value), cpu_cuCtxSetLimit((CUlimit)limit, value))
+            driver_cuDeviceCanAccessPeer(can, device, peer))
+DEVICE_CALL(cudaDeviceReset, (void), driver_cuDevicePrimaryCtxReset(RUNTIME_DEVICE))
+CONTEXT_CALL(cudaDeviceSynchronize, (void), driver_cuCtxSynchronize())
+CONTEXT_CALL(cudaDeviceGetLimit, (size_t * value, cudaLimit limit),
+             driver_cuCtxGetLimit(value, (CUlimit)limit))
+CONTEXT_CALL(cudaDeviceSetLimit, (cudaLimit limit, size_t value), driver_cuCtxSetLimit((CUlimit)limit, value))
 CONTEXT_CALL(cudaDeviceGetCacheConfig, (cudaFuncCache * config),
-             cpu_cuCtxGetCacheConfig((CUfunc_cache *)config))
-CONTEXT_CALL(cudaDeviceSetCacheConfig, (cudaFuncCache config), cpu_cuCtxSetCacheConfig((CUfunc_cache)config))
+             driver_cuCtxGetCacheConfig((CUfunc_cache *)config))
+CONTEXT_CALL(cudaDeviceSetCacheConfig, (cudaFuncCache config),
+             driver_cuCtxSetCacheConfig((CUfunc_cache)config))
 CONTEXT_CALL(cudaDeviceGetStreamPriorityRange, (int *least, int *greatest),
-             cpu_cuCtxGetStreamPriorityRange(least, greatest))
-CONTEXT_CALL(cudaProfilerStart, (void), cpu_cuProfilerStart())
-CONTEXT_CALL(cudaProfilerStop, (void), cpu_cuProfilerStop())
+             driver_cuCtxGetStreamPriorityRange(least, greatest))
+CONTEXT_CALL(cudaProfilerStart, (void), driver_cuProfilerStart())
+CONTEXT_CALL(cudaProfilerStop, (void), driver_cuProfilerStop())
