@@ -82,7 +82,7 @@ def test_includes(folder):
         ("src/base/a.c", '"../loader/search/search.h"'),
         ("src/file/a.c", "<cupric/stream.h>"),
         ("src/file/a.c", '"cufile/json.h"'),
-        ("src/core/a.c", '"cpu/device.h"'),
+        ("src/core/a.c", '"cpu/device/device.h"'),
         ("src/core/a.c", "<Python.h>"),
         ("include/cupric/a.h", '"base/error.h"'),
         ("include/cupric/a.h", '"generated/driver_api.h"'),
