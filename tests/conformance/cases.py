@@ -3,7 +3,7 @@
 from rules import raises
 
 from tests.conformance import exchanges, irregular
-from tests.conformance.project import RULES
+from tests.conformance.helpers import RULES
 from tests.conformance.recorder import is_inline
 from tests.conformance.samples import store
 

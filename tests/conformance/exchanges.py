@@ -5,10 +5,10 @@ import struct
 
 from description import Record
 
-from tests.conformance.project import RULES
+from tests.conformance.helpers import RULES
 from tests.conformance.samples import WORD, pattern, pointer_at, store
 
-# What a function that a wrapper calls on its own answers, when it is asked for a size or a count.
+# A wrapper may call another function to learn a size or a count. This is the answer that it gets.
 ASKED_SIZE = 3
 
 
@@ -180,7 +180,7 @@ class InOut(Exchange):
         if self.case.is_empty and "optional" in self.notes:
             return
         self.send(self.question(self.field.type))
-        # A true count that is not the capacity shows which of the two a list follows.
+        # C reports a count other than the capacity, to show which of the two sets the list's length.
         is_count = self.at in self.case.chosen
         self.reply = self.samples.of(self.field.type, 2) if is_count else self.answer(self.field.type)
         self.returned = self.reply.shown

@@ -1,6 +1,6 @@
 """One C program that prints a description's facts, to be built against our headers and against NVIDIA's.
 
-The compiler works out every number and compares every type, so the importer's parser has no say.
+The compiler works out every number and compares every type, so a bug in the importer's parser cannot hide.
 """
 
 import re
@@ -9,7 +9,8 @@ from declaration import Declaration
 from description import Enum, Record, Typedef
 from vendor_header import prologue
 
-from tests.conformance.project import RULES, TOOLS, VENDOR_HEADERS, compile_c, output_of
+from tests.conformance.helpers import RULES, TOOLS, VENDOR_HEADERS, compile_c
+from tests.support import output_of
 
 VENDOR_FLAGS = ["-isystem", VENDOR_HEADERS, "-isystem", TOOLS / "platform"]
 

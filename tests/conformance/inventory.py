@@ -6,7 +6,7 @@ import json
 import re
 import sys
 
-from tests.conformance.project import MODULES
+from tests.conformance.helpers import MODULES
 
 
 def _is_public(name):

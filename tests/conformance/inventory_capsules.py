@@ -5,7 +5,7 @@ import importlib
 import json
 import sys
 
-from tests.conformance.project import LIBRARIES
+from tests.conformance.helpers import LIBRARIES
 
 name_of = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)(("PyCapsule_GetName", ctypes.pythonapi))
 tables = [importlib.import_module(f"{sys.argv[1]}.bindings.cy{name}").__pyx_capi__ for name in LIBRARIES]

@@ -3,7 +3,7 @@
 import ctypes
 
 from tests.conformance.exchanges import ASKED_SIZE, Exchange, Out, OutList, Selected
-from tests.conformance.project import RULES
+from tests.conformance.helpers import RULES
 from tests.conformance.samples import WORD, pointer_at, store
 
 

@@ -9,36 +9,36 @@ import sys
 from pathlib import Path
 
 from tests.conformance import cases
-from tests.conformance.project import LIBRARIES, MODULES, OURS, RULES
-from tests.conformance.rig import Rig, in_child
+from tests.conformance.harness import Harness, in_child
+from tests.conformance.helpers import LIBRARIES, MODULES, OURS, RULES
 
 
-def call(rig, package, binding, name, labels):
+def call(harness, package, binding, name, labels):
     report = {"expected": {}, "observed": {}}
-    function = getattr(rig.modules[binding.library.name], name)
+    function = getattr(harness.modules[binding.library.name], name)
     for label in labels:
         # Where a pointer stands for several values, NVIDIA's bindings make room for one.
         case = cases.Case(
-            binding, label, rig.samples[binding.library.name], has_room_for_padding=package == OURS
+            binding, label, harness.samples[binding.library.name], has_room_for_padding=package == OURS
         )
-        rig.expect(binding.function.name, case.arrive)
+        harness.expect(binding.function.name, case.arrive)
         report["expected"][label] = case.expected()
         report["observed"][label] = case.observed(function)
-    return report | {"symbol": rig.symbol, "lookup": rig.lookups.get(binding.function.name)}
+    return report | {"symbol": harness.symbol, "lookup": harness.lookups.get(binding.function.name)}
 
 
 def main(package, folder, extent):
-    rig = Rig(package, Path(folder))
+    harness = Harness(package, Path(folder))
     # Loading makes calls of its own, and need not be repeated in each fork.
-    rig.modules["driver"].cuInit(0)
-    rig.modules["nvrtc"].nvrtcVersion()
+    harness.modules["driver"].cuInit(0)
+    harness.modules["nvrtc"].nvrtcVersion()
     reports = {}
     for module in MODULES:
         for binding in RULES.bindings(LIBRARIES[module]):
             labels = cases.labels(binding) if extent == "all" else ["position"]
             for name in binding.names:
-                if hasattr(rig.modules[module], name):
-                    work = functools.partial(call, rig, package, binding, name, labels)
+                if hasattr(harness.modules[module], name):
+                    work = functools.partial(call, harness, package, binding, name, labels)
                     reports[f"{module}.{name}"] = in_child(work)
     print(json.dumps(reports))
 

@@ -8,7 +8,7 @@ import json
 import sys
 from pathlib import Path
 
-from tests.conformance.rig import Rig
+from tests.conformance.harness import Harness
 from tests.conformance.samples import pointer_at
 
 # The function, the enum of its keys, and the position in C of the keys' values.
@@ -20,27 +20,27 @@ LISTS = [
 ]
 
 
-def arrival(rig, module, name, at, key, value):
+def arrival(harness, module, name, at, key, value):
     words = []
-    rig.expect(name, lambda slots, result: words.append(pointer_at(pointer_at(slots[at])) or 0))
+    harness.expect(name, lambda slots, result: words.append(pointer_at(pointer_at(slots[at])) or 0))
     given, unused = ([key], [value], 1), ([], [], 0)
     try:
-        getattr(rig.modules[module], name)(0, *(given + unused if at == 3 else unused + given))
+        getattr(harness.modules[module], name)(0, *(given + unused if at == 3 else unused + given))
     except (TypeError, AttributeError):
         return "refused"
     return words[0]
 
 
 def main(package, folder):
-    rig = Rig(package, Path(folder))
+    harness = Harness(package, Path(folder))
     buffer = bytearray(8)
     address = ctypes.addressof(ctypes.c_char.from_buffer(buffer))
-    member = rig.modules["driver"].CUjit_target.CU_TARGET_COMPUTE_90
+    member = harness.modules["driver"].CUjit_target.CU_TARGET_COMPUTE_90
     values = {"int": 37, "bool": True, "float": 12.0, "member": member, "buffer": buffer, "None": None}
     report = {}
     for module, name, enum, at in LISTS:
-        for key in getattr(rig.modules[module], enum):
-            words = {kind: arrival(rig, module, name, at, key, value) for kind, value in values.items()}
+        for key in getattr(harness.modules[module], enum):
+            words = {kind: arrival(harness, module, name, at, key, value) for kind, value in values.items()}
             report[key.name] = {kind: "address" if word == address else word for kind, word in words.items()}
     print(json.dumps(report))
 

@@ -8,8 +8,8 @@ import sys
 from pathlib import Path
 
 from tests.conformance import cases
-from tests.conformance.project import LIBRARIES, MODULES, RULES
-from tests.conformance.rig import Rig
+from tests.conformance.harness import Harness
+from tests.conformance.helpers import LIBRARIES, MODULES, RULES
 
 
 def _shortened(exchange):
@@ -28,12 +28,12 @@ def _shortened(exchange):
         yield "lone", argument[0]
 
 
-def _refusals(rig, binding):
-    function = getattr(rig.modules[binding.library.name], binding.name)
-    case = cases.Case(binding, "position", rig.samples[binding.library.name], has_room_for_padding=True)
+def _refusals(harness, binding):
+    function = getattr(harness.modules[binding.library.name], binding.name)
+    case = cases.Case(binding, "position", harness.samples[binding.library.name], has_room_for_padding=True)
     inputs = {e.field.name: e.argument for e in case.exchanges if e.field.is_input}
     entered = []
-    rig.expect(binding.function.name, lambda slots, result: entered.append(binding.name))
+    harness.expect(binding.function.name, lambda slots, result: entered.append(binding.name))
     for exchange in case.exchanges:
         for kind, short in _shortened(exchange) if exchange.field.is_input else ():
             try:
@@ -51,9 +51,9 @@ def _refusals(rig, binding):
 
 
 def main(package, folder):
-    rig = Rig(package, Path(folder))
+    harness = Harness(package, Path(folder))
     bindings = [binding for name in MODULES for binding in RULES.bindings(LIBRARIES[name])]
-    print(json.dumps([refusal for binding in bindings for refusal in _refusals(rig, binding)]))
+    print(json.dumps([refusal for binding in bindings for refusal in _refusals(harness, binding)]))
 
 
 if __name__ == "__main__":

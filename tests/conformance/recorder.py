@@ -2,7 +2,7 @@
 
 from declaration import Declaration, parameter_list
 
-from tests.conformance.project import LIBRARIES, MODULES, compile_c
+from tests.conformance.helpers import LIBRARIES, MODULES, compile_c
 
 FILE_NAMES = {
     "driver": "libcuda.so.1",
@@ -14,7 +14,7 @@ FILE_NAMES = {
     "cufile": "libcufile_recorder.so",
 }
 
-# As in the real driver, only this leads to the functions, which are exported under names that nobody tries.
+# The driver's functions can be reached only through LOOKUP. A prefix hides their exported names from dlsym.
 LOOKUP = "cuGetProcAddress_v2"
 HIDDEN_PREFIX = "recorded_"
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from description import Enum, Record
 from rules import POINTER_TYPES
 
-from tests.conformance.project import RULES
+from tests.conformance.helpers import RULES
 
 WORD = ctypes.sizeof(ctypes.c_void_p)
 STRING_TYPES = ("STRING", "TEXT", "ANY_TEXT")

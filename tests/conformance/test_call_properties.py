@@ -5,13 +5,13 @@ import inspect
 
 import pytest
 
-from tests.conformance.project import LIBRARIES, OURS, ask
+from tests.conformance.helpers import LIBRARIES, OURS, report_of
 
 pytestmark = [pytest.mark.slow_under_asan, pytest.mark.properties]
 
 
-def test_every_argument_of_every_function(workshop, with_recorder):
-    report = ask(OURS, "record_trials", workshop, **with_recorder)
+def test_every_argument_of_every_function(work_folder, with_recorder):
+    report = report_of(OURS, "try_arguments", work_folder, **with_recorder)
     print(
         f"{len(report['functions'])} functions, {report['sound']} sound and {report['wrong']} wrong arguments"
     )

@@ -10,8 +10,8 @@ from cupric.bindings import cufile
 from description import Record, Typedef
 from rules import Field
 
-from tests.conformance.meanings import VALUES, Meanings, is_at, word
-from tests.conformance.project import LIBRARIES, RULES
+from tests.conformance.helpers import LIBRARIES, RULES
+from tests.conformance.oracle import VALUES, Oracle, is_at, word
 from tests.conformance.samples import pattern, pointer_at, store
 from tests.support import awkward
 
@@ -48,13 +48,13 @@ def members_of(whole, name, facts, holder=None, record=None, prefix=""):
             yield from members_of(whole, name, facts, view, inner, f"{prefix}{step}.")
 
 
-class Judge:
-    def __init__(self, member, meanings, module):
-        self.member, self.meanings, self.module, self.field = member, meanings, module, member.field
+class MemberOracle:
+    def __init__(self, member, oracle, module):
+        self.member, self.oracle, self.module, self.field = member, oracle, module, member.field
         self.is_written = "written" in self.field.declaration.notes
 
     def meaning(self, value):
-        rule = self.meanings.exactly if self.module is cufile else self.meanings.of
+        rule = self.oracle.exactly if self.module is cufile else self.oracle.of
         return rule(self.field.type, value, self.is_written)
 
     def right_item(self):
@@ -66,19 +66,19 @@ class Judge:
         else:
             cls = getattr(self.module, RULES.class_name(self.field.type))
         made = cls()
-        store(made.getPtr(), pattern(3, self.meanings.size(self.field.type)))
+        store(made.getPtr(), pattern(3, self.oracle.size(self.field.type)))
         return made
 
     def trials(self, pick):
         """Values, each with a test of the member's address, or None if it must be refused."""
         right = self.right_item()
-        values = [right, *self.meanings.edges(self.field.type), *pick(VALUES)]
+        values = [right, *self.oracle.edges(self.field.type), *pick(VALUES)]
         if self.field.role not in ("LIST", "FIXED_ARRAY"):
             for value in values:
                 if self.field.role != "KERNEL_PARAMS" or not isinstance(value, tuple):
                     yield value, self.holds([value])
             return
-        length = 3 if self.field.role == "LIST" else self.member.size // self.meanings.size(self.field.type)
+        length = 3 if self.field.role == "LIST" else self.member.size // self.oracle.size(self.field.type)
         changed = [[*[right] * (length - 1), value] for value in values]
         others = [
             (right,) * length,
@@ -94,10 +94,10 @@ class Judge:
             yield emptied, self.holds_all([right] * length, length)
 
     def holds(self, items):
-        meanings, size = list(map(self.meaning, items)), self.meanings.size(self.field.type)
-        if None in meanings:
+        expected, size = list(map(self.meaning, items)), self.oracle.size(self.field.type)
+        if None in expected:
             return None
-        return lambda address: all(is_at(each, address + i * size) for i, each in enumerate(meanings))
+        return lambda address: all(is_at(each, address + i * size) for i, each in enumerate(expected))
 
     def holds_column(self, value, length):
         """cuFile's arrays read as NumPy's, so they take those too, and one value for all their items."""
@@ -124,7 +124,7 @@ class Judge:
 
 
 def fault_in(member, value, holds, background):
-    """None if all is well."""
+    """Says what went wrong with the assignment, or gives None."""
     start, name = member.whole.getPtr(), member.field.name
     store(start, background)
     try:
@@ -148,8 +148,8 @@ def facts(our_facts):
 
 
 @pytest.fixture(scope="module")
-def meanings(workshop, facts):
-    return Meanings(workshop, facts)
+def oracle(work_folder, facts):
+    return Oracle(work_folder, facts)
 
 
 def exported(is_wanted):
@@ -160,14 +160,14 @@ def exported(is_wanted):
                 yield module, getattr(module, python_name), name
 
 
-def test_every_member_of_every_struct(facts, meanings):
+def test_every_member_of_every_struct(facts, oracle):
     faults, tried, count = {}, set(), 0
     for pick in awkward.rounds(share=0.1):
         for module, cls, name in exported(lambda name: isinstance(RULES.items[name][0], Record)):
             background = pattern(len(name), facts[f"size of {name}"])
             for member in list(members_of(cls(), name, facts)):
                 tried.add((type(member.holder), member.field.name))
-                for value, holds in [(delattr, None), *Judge(member, meanings, module).trials(pick)]:
+                for value, holds in [(delattr, None), *MemberOracle(member, oracle, module).trials(pick)]:
                     count += 1
                     if fault := fault_in(member, value, holds, background):
                         faults[f"{name}: {member.field.name} = {awkward.shown(value)}"] = fault
@@ -175,13 +175,13 @@ def test_every_member_of_every_struct(facts, meanings):
     assert faults == {}
 
 
-def test_every_handle_and_scalar_holds_what_it_is_made_from(meanings):
+def test_every_handle_and_scalar_holds_what_it_is_made_from(oracle):
     for pick in awkward.rounds(share=0.1):
         for _, cls, name in exported(
             lambda name: isinstance(RULES.root(name), Typedef) and RULES.root(name).kind != "alias"
         ):
-            for value in [*meanings.edges(name), *pick(awkward.VALUES)]:
-                if meaning := meanings.of(name, value):
+            for value in [*oracle.edges(name), *pick(awkward.VALUES)]:
+                if meaning := oracle.of(name, value):
                     assert is_at(meaning, (made := cls(value)).getPtr()), (name, made)
                     continue
                 with pytest.raises(Exception) as refusal:

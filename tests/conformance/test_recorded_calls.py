@@ -5,7 +5,7 @@ import inspect
 
 import pytest
 
-from tests.conformance.project import LIBRARIES, LOOKUP_FLAGS, MODULES, OURS, RULES, ask
+from tests.conformance.helpers import LIBRARIES, LOOKUP_FLAGS, MODULES, OURS, RULES, report_of
 from tests.conformance.recorder import is_inline, per_thread_suffix
 
 pytestmark = pytest.mark.slow_under_asan
@@ -54,8 +54,8 @@ def test_runtime_symbols_follow_the_default_stream(per_thread, recorded):
         assert report["symbol"] == (None if is_inline(function) else function.name + suffix)
 
 
-def test_short_arguments_are_refused_by_name(workshop, with_recorder):
-    refusals = ask(OURS, "record_refusals", workshop, **with_recorder)
+def test_short_arguments_are_refused_by_name(work_folder, with_recorder):
+    refusals = report_of(OURS, "record_refusals", work_folder, **with_recorder)
     assert {refusal["kind"] for refusal in refusals} == {"length", "rows", "needs", "item", "lone"}
     for refusal in refusals:
         assert refusal["message"].startswith("{function}() argument '{argument}'".format(**refusal)), refusal

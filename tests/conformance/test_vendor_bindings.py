@@ -3,7 +3,7 @@
 import pytest
 
 from tests.conformance import differences
-from tests.conformance.project import LOOKUP_FLAGS, OURS, THEIRS, ask
+from tests.conformance.helpers import LOOKUP_FLAGS, OURS, THEIRS, report_of
 
 pytestmark = [pytest.mark.uninstrumented, pytest.mark.downloads]
 
@@ -17,7 +17,7 @@ def differing(name, ours, theirs):
 
 @pytest.fixture(scope="module")
 def inventories():
-    return ask(OURS, "inventory"), ask(THEIRS, "inventory")
+    return report_of(OURS, "inventory"), report_of(THEIRS, "inventory")
 
 
 def test_names_arguments_values_and_reprs(inventories):
@@ -69,8 +69,10 @@ def test_per_thread_versions_asked_of_the_driver(recorded):
     assert {name: pair for name, pair in asked.items() if pair[0] != pair[1]} == {}
 
 
-def test_option_values(workshop, with_recorder):
-    ours, theirs = (ask(package, "record_options", workshop, **with_recorder) for package in (OURS, THEIRS))
+def test_option_values(work_folder, with_recorder):
+    ours, theirs = (
+        report_of(package, "record_options", work_folder, **with_recorder) for package in (OURS, THEIRS)
+    )
     found = {}
     for key, words in theirs.items():
         found |= differing(key, ours[key], {kind: word for kind, word in words.items() if word != "refused"})

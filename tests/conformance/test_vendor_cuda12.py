@@ -7,7 +7,7 @@ import pytest
 from description import Record
 from vendor_header import Header, prologue
 
-from tests.conformance.project import LIBRARIES, TOOLS, VENDOR, VENDOR_HEADERS, compile_c
+from tests.conformance.helpers import LIBRARIES, TOOLS, VENDOR, VENDOR_HEADERS, compile_c
 from tests.support import CUPRIC, build_library, output_of, python, run
 from tests.support.older_cuda import check_properties, older_driver
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import cupric
 import pytest
 
-from tests.conformance.project import LIBRARIES, OURS, THEIRS, VENDOR, ask
+from tests.conformance.helpers import LIBRARIES, OURS, THEIRS, VENDOR, report_of
 
 pytestmark = [pytest.mark.uninstrumented, pytest.mark.downloads]
 
 
 def test_every_function_has_their_signature():
-    ours, theirs = ask(OURS, "inventory_capsules"), ask(THEIRS, "inventory_capsules")
+    ours, theirs = report_of(OURS, "inventory_capsules"), report_of(THEIRS, "inventory_capsules")
     assert len(theirs) > 950
     assert {name: ours.get(name) for name in theirs} == theirs
 

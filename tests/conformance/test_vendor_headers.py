@@ -8,7 +8,7 @@ from import_api import imported
 from vendor_header import prologue
 
 from tests.conformance import facts
-from tests.conformance.project import LIBRARIES, VENDOR_HEADERS, compile_c
+from tests.conformance.helpers import LIBRARIES, VENDOR_HEADERS, compile_c
 
 pytestmark = [pytest.mark.uninstrumented, pytest.mark.downloads]
 

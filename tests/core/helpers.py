@@ -9,6 +9,8 @@ import numpy as np
 from cuda.bindings import driver, nvvm
 from cuda.core import Buffer, Device, LaunchConfig, Program, ProgramOptions, launch
 
+from tests.support import ok
+
 ONE = LaunchConfig(grid=1, block=1)
 # This keeps the PTX in a cubin, so that NVIDIA's package too can run on the CPU device.
 KEEP = {"lineinfo": True}
@@ -42,11 +44,6 @@ def kernel_of(parameters, body, target="cubin", prelude=""):
 
 def adder():
     return kernel_of("int *values, int step", "values[threadIdx.x] += step;")
-
-
-def ok(result):
-    assert result[0] == 0, result[0]
-    return result[1] if len(result) > 1 else None
 
 
 def fetch(buffer, stream, dtype=np.int32):

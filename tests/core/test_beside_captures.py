@@ -1,4 +1,4 @@
-"""What is no part of a stream's work leaves other people's captures alone, even in the strictest mode."""
+"""Calls that queue no work on a stream do not invalidate a capture under way, even in the global mode."""
 
 import ctypes
 from contextlib import contextmanager

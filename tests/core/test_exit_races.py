@@ -25,7 +25,7 @@ START = """
     handle = cufile.handle_register(description.ptr)
 """
 
-# What a daemon thread was given by its address lasts, as the interpreter does not know that it is in use.
+# Memory that a daemon thread uses by address is kept alive here, since Python cannot see that use.
 DAEMONS = """
     def lasting(thing):
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))

@@ -370,9 +370,9 @@ def test_buffer_is_no_float(device, stream):
 
 
 def test_rounding_to_16_bits(stream):
-    chance = random.Random(1)
+    rng = random.Random(1)
     ties = [2.0**-25, 3 * 2.0**-25, 1 + 2.0**-11, 1 + 3 * 2.0**-11, 2 - 2.0**-12, 65519.99, 5e-324, -0.0]
-    for value in [*ties, *(chance.uniform(-1, 1) * 2.0 ** chance.randint(-27, 15) for _ in range(100))]:
+    for value in [*ties, *(rng.uniform(-1, 1) * 2.0 ** rng.randint(-27, 15) for _ in range(100))]:
         assert output(stream, copier("__half"), value, size=2) == struct.pack("e", value), value
     for value, bits in [
         (1 + 2.0**-8, 0x3F80),

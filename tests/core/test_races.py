@@ -16,7 +16,7 @@ from cuda.bindings import cufile, driver, nvjitlink
 from cuda.core import DeviceMemoryResource, LegacyPinnedMemoryResource, Linker, Program, launch
 from cupric import io
 
-from tests.bindings.test_compilers import PTX, TOOLS
+from tests.bindings.compilers import PTX, TOOLS
 from tests.core.helpers import ONE, adder, compiled, fetch, zeros
 from tests.support import download, ok
 
@@ -24,8 +24,8 @@ pytestmark = [pytest.mark.slow_under_tsan, pytest.mark.races]
 
 CASES = 14
 SECONDS = float(os.environ.get("DURATION", 0)) / CASES
-chance = random.Random(os.environ.get("SEED", 1))
-CONTENTS = chance.randbytes(1 << 19)
+rng = random.Random(os.environ.get("SEED", 1))
+CONTENTS = rng.randbytes(1 << 19)
 CLOSED = (RuntimeError, "closed")
 
 
@@ -66,7 +66,7 @@ def race(device, make, use, close=lambda thing: thing.close(), refusal=CLOSED, f
 
     def close_soon(thing, in_use):
         in_use.wait()
-        time.sleep(chance.random() / 1000)
+        time.sleep(rng.random() / 1000)
         close(thing)
 
     with ThreadPoolExecutor(users + 2) as pool:

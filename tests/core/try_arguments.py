@@ -164,17 +164,14 @@ class Findings:
 
     def attempt(self, label, name, value, action, may_pass):
         if name in ("size", "count") and 300 < (integer_of(value) or 0) < 2**62:
-            return  # the machine might grant it
+            return  # the machine might really allocate that much
         self.count += 1
         try:
             made = action()
-            fault = (
-                "was not refused"
-                if not may_pass
-                else None
-                if is_kept_exactly(made, name, value)
-                else "was altered"
-            )
+            if not may_pass:
+                fault = "was not refused"
+            else:
+                fault = None if is_kept_exactly(made, name, value) else "was altered"
         except PASSED_ON:
             fault = None
         except Exception as error:
@@ -188,7 +185,7 @@ class Findings:
         things = Things()
         function, right = make(things)
         label = getattr(function, "func", function).__qualname__
-        print(label, file=sys.stderr)  # for a crash
+        print(label, file=sys.stderr)  # so that a crash can be placed
         try:
             function(**right)
         except CUDAError as error:

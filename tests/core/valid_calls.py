@@ -12,7 +12,7 @@ from cupric.core import graph, utils
 from cupric.core.utils import StridedMemoryView as View
 
 PTX = b".version 8.0\n.target sm_75\n.address_size 64\n.visible .entry k(.param .u32 n) { ret; }\n"
-# So that all work is in order, whichever objects meet.
+# One stream for everything, so that work stays in order whichever objects are used together.
 ONLY_STREAM = core.Device().create_stream(options={"nonblocking": False})
 NOTHING = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(lambda _: None)
 

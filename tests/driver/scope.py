@@ -83,7 +83,7 @@ class Scope(contextlib.ExitStack):
         return address
 
     def number(self):
-        """A zero that the host and the device can both reach."""
+        """A 64-bit number, at first 0, that the host and the device can both reach."""
         return ctypes.c_uint64.from_address(self.pinned(8))
 
     def stream(self, flags=CU.STREAM_NON_BLOCKING):

@@ -1,4 +1,4 @@
-"""Copies and fills in up to three dimensions, and arrays."""
+"""Copies and memsets in up to three dimensions, and arrays."""
 
 import ctypes
 

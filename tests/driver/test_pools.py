@@ -100,7 +100,7 @@ def test_limit(scope):
 
 @in_new_process()
 def test_current_pool():
-    """After this, which destroys a pool that is in use, NVIDIA's driver 580 can crash in later pools."""
+    """In its own process: once a pool in use is destroyed, NVIDIA's driver 580 can crash in later ones."""
     start()
     default, device = ok(driver.cuDeviceGetDefaultMemPool(0)), location("DEVICE")
     assert ok(driver.cuMemGetDefaultMemPool(device, PINNED)) == default

@@ -155,7 +155,7 @@ static inline bool is_cpu_device(void) {
     return strstr(cupric_device_name(device), "CPU device");
 }
 
-/* Whether to do less, because the CPU device would take long and nobody has asked for a long run. */
+/* Whether to do less, because the CPU device would take long and DURATION is not set. */
 static inline bool is_quick(void) {
     return is_cpu_device() && !getenv("DURATION");
 }

@@ -1,4 +1,4 @@
-/* What the races of the file engine share: threads that transfer, and take a refusal for an answer. */
+/* What the races of the file engine share: threads that transfer, and accept a refusal as a result. */
 #ifndef CUPRIC_TESTS_FILE_RACES_H
 #define CUPRIC_TESTS_FILE_RACES_H
 
@@ -6,7 +6,7 @@
 #include "../support/threads.h"
 #include "helpers.h"
 
-enum { USERS = 4, PATIENCE = 240 };
+enum { USERS = 4, TIMEOUT_SECONDS = 240 };
 #define ROOM MIB
 #define FILE_SIZE (2 * ROOM)
 
@@ -94,11 +94,11 @@ typedef struct {
 
 static inline quota quota_of(size_t fewest, int cases) {
     double seconds = number_in("DURATION") / cases;
-    alarm((unsigned)seconds + PATIENCE);
+    alarm((unsigned)seconds + TIMEOUT_SECONDS);
     return (quota){fewest, seconds_now() + seconds};
 }
 
-static inline bool goes_on(quota *quota) {
+static inline bool quota_continues(quota *quota) {
     if (quota->rounds_left == 0)
         return seconds_now() < quota->end;
     quota->rounds_left--;

@@ -57,7 +57,7 @@ int main(void) {
     }
     cupric_buffer_release(pooled);
 
-    run_together(48, read_at_once); /* more threads than there are lanes */
+    run_together(48, read_at_once); /* more threads than there are staging buffers */
 
     for (int round = 0; round < 3; round++) {
         CUcontext context;

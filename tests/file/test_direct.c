@@ -29,8 +29,10 @@ CUPRIC_API int statx(int dirfd, const char *path, int flags, unsigned mask, stru
 
 static ssize_t access_disk(long call, int fd, uintptr_t memory, size_t size, off_t offset) {
     bool is_direct = syscall(SYS_fcntl, fd, F_GETFL) & O_DIRECT;
-    if (is_direct && (memory % alignment[0] || size % alignment[1] || offset % alignment[1]))
-        return errno = EINVAL, -1;
+    if (is_direct && (memory % alignment[0] || size % alignment[1] || offset % alignment[1])) {
+        errno = EINVAL;
+        return -1;
+    }
     buffered_writes += !is_direct && call == SYS_pwrite64;
     if (!is_direct && during_buffered_write)
         during_buffered_write();

@@ -73,7 +73,7 @@ static void exit_with_a_transfer_that_never_starts(void) {
 int main(void) {
     original = full_file();
     size_t exits = 0;
-    for (quota left = quota_of(2, 1); goes_on(&left); exits++) {
+    for (quota left = quota_of(2, 1); quota_continues(&left); exits++) {
         below(2); /* so that each child pauses for another time */
         run_in_child(exit_under_load);
         check_file(original, contents);

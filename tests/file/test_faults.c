@@ -17,14 +17,18 @@ static char *contents;
 /* Like the kernel, a call that reaches the trouble stops short, and the next one fails. */
 static ssize_t access_disk(long call, int fd, void *memory, size_t size, off_t offset, int failure) {
     static _Thread_local unsigned calls;
-    if (disk == FAILING && offset >= (off_t)TROUBLE && offset < (off_t)TROUBLE + 4096)
-        return errno = failure, -1;
+    if (disk == FAILING && offset >= (off_t)TROUBLE && offset < (off_t)TROUBLE + 4096) {
+        errno = failure;
+        return -1;
+    }
     if (disk == FAILING && offset < (off_t)TROUBLE)
         size = min_size(size, TROUBLE - offset);
     if (disk == TRUNCATING)
         CHECK_EQUAL(ftruncate(fd, TROUBLE + 5), 0);
-    if (disk == STUTTERING && calls++ % 2)
-        return errno = EINTR, -1;
+    if (disk == STUTTERING && calls++ % 2) {
+        errno = EINTR;
+        return -1;
+    }
     return syscall(call, fd, memory, disk == STUTTERING ? min_size(size, 40960) : size, offset);
 }
 

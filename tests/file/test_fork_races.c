@@ -64,7 +64,7 @@ static void keep_forking(void) {
     size_t forks = 0;
     while (transfers < 20)
         usleep(1000);
-    for (quota left = quota_of(20, 1); goes_on(&left); forks++, pause_at_random())
+    for (quota left = quota_of(20, 1); quota_continues(&left); forks++, pause_at_random())
         HOLDING(pthread_rwlock_wrlock, run_in_child(be_the_child));
     is_over = true;
     printf("%zu forks during %zu transfers\n", forks, transfers);
@@ -81,7 +81,7 @@ static void take_part(int index) {
 }
 
 int main(void) {
-    alarm(PATIENCE);
+    alarm(TIMEOUT_SECONDS);
     setenv("CUFILE_LOGFILE_PATH", "/dev/null", 1);
     setenv("CUFILE_LOGGING_LEVEL", "DEBUG", 1);
     setenv("CUFILE_STATS_LEVEL", "3", 1);

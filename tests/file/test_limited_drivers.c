@@ -100,7 +100,7 @@ static void no_compiler_at_all_names_the_remedy(void) {
     CHECK_CUFILE(cuFileDriverClose(), CU_FILE_SUCCESS);
 }
 
-static void open_with_one_lane(void) {
+static void open_with_least_staging(void) {
     CHECK_CUFILE(cuFileSetParameterSizeT(CUFILE_PARAM_PROPERTIES_MAX_DEVICE_CACHE_SIZE_KB, 4 * KIB), 0);
     shared_handle = register_file(scratch_file(contents, SIZE));
 }
@@ -108,7 +108,7 @@ static void open_with_one_lane(void) {
 static void other_contexts_are_left_alone(void) {
     watch = use_limited_driver("watched");
     use_first_device();
-    open_with_one_lane();
+    open_with_least_staging();
     CUcontext other;
     CHECK_OK(call_cuCtxCreate(&other, NULL, 0, 0));
     read_in_every_way(shared_handle, 20000);
@@ -135,7 +135,7 @@ static void read_or_destroy(int index) {
 
 static void contexts_are_destroyed_during_transfers(void) {
     use_first_device();
-    open_with_one_lane();
+    open_with_least_staging();
     run_together(3, read_or_destroy);
 }
 

@@ -11,7 +11,7 @@
 static char *memory;
 static int fd;
 
-/* What reaches the kernel. The pause gives every thread the time to join in. */
+/* A record of the calls that reach the kernel. The pause gives every thread the time to join in. */
 static atomic_int inside, most_inside, pause_us;
 static atomic_size_t longest;
 
@@ -46,7 +46,7 @@ static int threads_of_a_read(void) {
     return most_inside;
 }
 
-static void threads_and_pieces(void) {
+static void threads_and_chunks(void) {
     open_with(-1, 0);
     CHECK_EQUAL(threads_of_a_read() > 1, !has_one_core());
     CHECK(most_inside <= sysconf(_SC_NPROCESSORS_ONLN) && longest > 128 * KIB);
@@ -147,7 +147,7 @@ int main(int argc, char **argv) {
     char *contents = random_bytes(SIZE, 1);
     fd = scratch_file(contents, SIZE);
     free(contents);
-    CASE(threads_and_pieces);
+    CASE(threads_and_chunks);
     CASE(batch_threads_and_size);
     CASE(pinned_memory);
     CASE(beyond_4_gib_in_one_call);

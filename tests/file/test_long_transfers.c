@@ -1,4 +1,4 @@
-/* Transfers long enough for threads to claim runs of pieces, and for a write to be flushed as it goes. */
+/* Transfers long enough for threads to claim runs of chunks, and for a write to be flushed as it goes. */
 // LINK: cupric cufile
 // MARKERS: slow_under_asan slow_under_tsan
 #include "helpers.h"

@@ -10,7 +10,7 @@ static int original;
 static _Atomic(CUfileHandle_t) handle;
 static char *memories[USERS];
 
-/* The race. It goes on until the users have both won and lost. */
+/* The race. It goes on until some calls have been served and some refused. */
 
 static struct {
     bool (*use)(int user); /* gives false for a refusal */
@@ -31,7 +31,7 @@ static void take_part(int index) {
         return;
     }
     for (quota left = quota_of(FEWEST_ROUNDS, CASES);
-         goes_on(&left) || current.served < FEWEST_ROUNDS || !current.refused; pause_at_random())
+         quota_continues(&left) || current.served < FEWEST_ROUNDS || !current.refused; pause_at_random())
         current.disturb();
     current.is_over = true;
 }
@@ -241,7 +241,8 @@ static void stream_goes(void) {
     RACE(use_stream, lend_stream);
 }
 
-/* A context, with the lanes and the station that its users left in it. The next may get its address. */
+/* A context, with the staging buffers and other state that the engine keeps for it. The next context may get
+ * the same address. */
 
 static CUcontext context;
 
@@ -255,7 +256,7 @@ static void use_context(int user) {
 
 static void context_goes(void) {
     size_t rounds = 0;
-    for (quota left = quota_of(3, CASES); goes_on(&left); rounds++) {
+    for (quota left = quota_of(3, CASES); quota_continues(&left); rounds++) {
         CHECK_OK(call_cuCtxCreate(&context, NULL, 0, 0));
         run_together(USERS, use_context);
         CHECK_OK(call_cuCtxDestroy(context));

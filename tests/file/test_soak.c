@@ -1,5 +1,5 @@
 /* 32 threads mix compiles, launches and verified I/O, and what the process holds must not grow. It is sampled
- * between rounds, when nothing is running, so that work in progress is no noise. */
+ * between rounds, when nothing is running, so that work in progress does not disturb the samples. */
 // LINK: cupric cufile
 // MARKERS: soak
 #include "../support/random.h"
@@ -7,7 +7,14 @@
 #include "helpers.h"
 #include "resource_usage.h"
 
-enum { THREADS = 32, ROUNDS = 16, WARM_UP_ROUNDS = 4, COMPARED = 3, BATCH_ENTRIES = 8, PATIENCE = 240 };
+enum {
+    THREADS = 32,
+    ROUNDS = 16,
+    WARM_UP_ROUNDS = 4,
+    COMPARED = 3,
+    BATCH_ENTRIES = 8,
+    TIMEOUT_SECONDS = 240
+};
 #define SOURCE_SIZE (8 * MIB)
 
 static cupric_device *device;
@@ -160,7 +167,7 @@ static size_t pool_bytes(void) {
     return used;
 }
 
-/* A GPU counts every process's memory, so only the long form, which needs it to itself, asks. */
+/* A GPU counts every process's memory, so only the long form measures that, and needs the GPU to itself. */
 static size_t device_kib(void) {
     if (!getenv("DURATION") && !is_cpu_device())
         return 0;
@@ -172,12 +179,12 @@ static size_t device_kib(void) {
 
 /* The slack is for what is kept at its peak, such as a thread for each stream, and may reach that late. NVRTC
  * itself never frees about 100 bytes of each compile. */
-static struct gauge {
+static struct metric {
     const char *name;
     size_t (*read)(void);
     long long slack, slack_for_1024_compiles;
     long long samples[ROUNDS];
-} gauges[] = {
+} metrics[] = {
     {.name = "heap KiB", heap_kib, 256, 192},    {.name = "resident KiB", resident_kib, 32 * KIB},
     {.name = "device KiB", device_kib, 4 * KIB}, {.name = "pool bytes", pool_bytes, 0},
     {.name = "threads", thread_count, THREADS},  {.name = "descriptors", descriptor_count, 0},
@@ -198,16 +205,16 @@ static long long ranked(const long long *samples, size_t rank) {
 
 /* Compares the highest of the first samples, since a compile can free a cache, with the median of the last.
  */
-static void check_is_flat(const struct gauge *gauge) {
-    long long early = ranked(gauge->samples + WARM_UP_ROUNDS, COMPARED - 1),
-              late = ranked(gauge->samples + ROUNDS - COMPARED, COMPARED / 2),
+static void check_is_flat(const struct metric *metric) {
+    long long early = ranked(metric->samples + WARM_UP_ROUNDS, COMPARED - 1),
+              late = ranked(metric->samples + ROUNDS - COMPARED, COMPARED / 2),
               compiles = (long long)(compiles_by[ROUNDS - 1 - COMPARED / 2] -
                                      compiles_by[WARM_UP_ROUNDS + COMPARED - 1]),
-              allowed = gauge->slack + gauge->slack_for_1024_compiles * compiles / 1024;
-    printf("%-16s %9lld to %9lld: %+lld, with %lld allowed\n", gauge->name, early, late, late - early,
+              allowed = metric->slack + metric->slack_for_1024_compiles * compiles / 1024;
+    printf("%-16s %9lld to %9lld: %+lld, with %lld allowed\n", metric->name, early, late, late - early,
            allowed);
     if (late - early > allowed)
-        FAIL_TEST("%s has grown by %lld, with %lld allowed", gauge->name, late - early, allowed);
+        FAIL_TEST("%s has grown by %lld, with %lld allowed", metric->name, late - early, allowed);
 }
 
 static size_t operation_total(void) {
@@ -221,8 +228,8 @@ static void sample(int round, double elapsed) {
     CHECK_OK(cupric_device_sync(device));
     compiles_by[round] = operations[0].count;
     printf("%7.1f %11zu %9zu", elapsed, operation_total(), compiles_by[round]);
-    for (struct gauge *gauge = gauges; gauge < gauges + COUNT_OF(gauges); gauge++)
-        printf(" %13lld", gauge->samples[round] = (long long)gauge->read());
+    for (struct metric *metric = metrics; metric < metrics + COUNT_OF(metrics); metric++)
+        printf(" %13lld", metric->samples[round] = (long long)metric->read());
     puts(round < WARM_UP_ROUNDS ? "  (warm-up)" : "");
 }
 
@@ -253,14 +260,14 @@ static void work(int thread) {
         perform(&operations[i], thread, (size_t)1 << size_bits);
     }
     for (int round = 0; round < ROUNDS; round++) {
-        for (bool goes_on = duration || below(4) == 0; goes_on;) {
+        for (bool quota_continues = duration || below(4) == 0; quota_continues;) {
             size_t chosen = below(64) ? 1 + below(COUNT_OF(operations) - 1) : 0;
             perform(&operations[chosen], thread, any_size(size_bits));
-            goes_on = seconds_now() < start + duration * (round + 1) / ROUNDS;
+            quota_continues = seconds_now() < start + duration * (round + 1) / ROUNDS;
         }
         if (all_meet()) {
             sample(round, seconds_now() - start);
-            alarm((unsigned)(duration / ROUNDS) + PATIENCE);
+            alarm((unsigned)(duration / ROUNDS) + TIMEOUT_SECONDS);
         }
         all_meet();
     }
@@ -282,7 +289,7 @@ int main(int argc, char **argv) {
     (void)argc;
     restart_without_malloc_caches(argv);
     setlinebuf(stdout);
-    alarm(PATIENCE);
+    alarm(TIMEOUT_SECONDS);
     /* A short run would not come to need all the pinned memory that it may have by default. */
     if (!(duration = number_in("DURATION")))
         CHECK_CUFILE(cuFileDriverSetMaxCacheSize(16 * KIB), CU_FILE_SUCCESS);
@@ -296,13 +303,13 @@ int main(int argc, char **argv) {
 
     printf("%d threads on %s\n%7s %11s %9s", THREADS, cupric_device_name(device), "seconds", "operations",
            "compiles");
-    for (size_t i = 0; i < COUNT_OF(gauges); i++)
-        printf(" %13s", gauges[i].name);
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        printf(" %13s", metrics[i].name);
     putchar('\n');
     pthread_barrier_init(&meeting, NULL, THREADS);
     start = seconds_now();
     run_together(THREADS, work);
     print_operations();
-    for (size_t i = 0; i < COUNT_OF(gauges); i++)
-        check_is_flat(&gauges[i]);
+    for (size_t i = 0; i < COUNT_OF(metrics); i++)
+        check_is_flat(&metrics[i]);
 }

@@ -33,7 +33,7 @@ static void check_only_arrived(const char *memory, size_t size, size_t offset, s
     free(expected);
 }
 
-/* Not even the first, on a stream that is not registered. */
+/* This holds even for the first submission to a stream that is not registered. */
 static void submission_does_not_wait(void) {
     char *memory = fresh_memory();
     late_arguments late = {SIZE, 0, 0, 0};
@@ -162,7 +162,8 @@ static void a_waiting_stream_holds_nothing(void) {
     CHECK_EQUAL(held[WAITING - 1].result, 100);
 }
 
-/* More streams than the GPU has queues or the engine has lanes. Each passes the bytes on through the file. */
+/* More streams than the GPU has queues or the engine has staging buffers. Each passes the bytes on to the
+ * next through the file. */
 static void streams_wait_on_each_other(void) {
     enum { STREAMS = 40, PART = 30001 };
     CUfileHandle_t chain = register_file(scratch_file(contents, PART));

@@ -46,7 +46,7 @@ def repository(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def quickly(tmp_path_factory):
+def quick_build(tmp_path_factory):
     """Variables for unoptimised builds, which share their objects if there is ccache."""
     variables = {"SKBUILD_CMAKE_BUILD_TYPE": "None", "TMPDIR": tmp_path_factory.mktemp("builds")}
     if shutil.which("ccache"):

@@ -16,12 +16,14 @@ VERSION = cupric.__version__
 
 
 @pytest.fixture(scope="module")
-def installed(unpacked_sdist, quickly, tmp_path_factory):
+def installed(unpacked_sdist, quick_build, tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     options = ["-GNinja", "-DCUPRIC_TESTS=OFF", "-DCMAKE_BUILD_TYPE=None", "-DCMAKE_INSTALL_LIBDIR=lib"]
     for step, rest in (("-B", options), ("--build", []), ("--install", ["--prefix", folder / "first"])):
-        output_of(["cmake", step, "build/quick", *rest], cwd=unpacked_sdist, PATH=PATH_WITH_CMAKE, **quickly)
-    # Nothing may lead back to the build, or to where it was installed.
+        output_of(
+            ["cmake", step, "build/quick", *rest], cwd=unpacked_sdist, PATH=PATH_WITH_CMAKE, **quick_build
+        )
+    # The installation must work with its build gone, and after it has been moved.
     (unpacked_sdist / "build").rename(unpacked_sdist / "gone")
     return (folder / "first").rename(folder / "moved here")
 

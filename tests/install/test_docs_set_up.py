@@ -16,11 +16,11 @@ def to_run(page):
 
 
 @pytest.mark.parametrize("page", [*filter(to_run, PAGES)], ids=lambda page: str(page.relative_to(ROOT)))
-def test_snippets_run(page, repository, quickly, tmp_path):
+def test_snippets_run(page, repository, quick_build, tmp_path):
     output_of(["git", "clone", repository, tmp_path])
     (tmp_path / "FILE").write_bytes(b"abc")
     user = Environment(tmp_path, sys.executable)
-    variables = quickly | {
+    variables = quick_build | {
         "PATH": f"{user.prefix}/bin:{PATH_WITH_CMAKE}",
         "CMAKE_BUILD_TYPE": "None",
         "CMAKE_GENERATOR": "Ninja",

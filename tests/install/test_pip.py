@@ -15,12 +15,12 @@ pytestmark = pytest.mark.dist
 
 
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])
-def test_sdist_git_and_wheel(version, sdist, repository, quickly, tmp_path):
+def test_sdist_git_and_wheel(version, sdist, repository, quick_build, tmp_path):
     user = Environment(tmp_path, find_python(version))
     before = user.files()
 
     def check(source, *options):
-        user.pip("install", source, *options, **quickly)
+        user.pip("install", source, *options, **quick_build)
         user.check_histogram()
         report = json.loads(user.output_of("cupric", "doctor", "--json"))["findings"][0]["facts"]
         assert report["python"].startswith(f"{version}.")

@@ -17,7 +17,7 @@ def _excusing_numpy(step, name_of):
     def run(subject):
         if not name_of(subject).startswith("numpy."):
             return step(subject)
-        gc.collect()  # empties Python's free lists, through which an object would cross the border
+        gc.collect()  # empties Python's free lists, or a checked object could reuse an unchecked block
         result = _leak_check.call_unchecked(lambda: step(subject))
         gc.collect()
         return result

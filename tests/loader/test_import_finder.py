@@ -1,4 +1,4 @@
-"""Who answers for `cuda.*`, with and without a stand-in for NVIDIA's packages."""
+"""Which package serves `cuda.*`, with and without a stand-in for NVIDIA's packages."""
 
 import sys
 from importlib import metadata

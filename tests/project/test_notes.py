@@ -2,8 +2,10 @@
 
 import pytest
 
-from tests.project.test_tools import DESCRIPTION, HEADER, tool
+from tests.project.toy_library import DESCRIPTION, HEADER, tool
 from tests.support import output_of
+
+pytestmark = pytest.mark.uninstrumented
 
 LIBRARY = "library toy header=toy.h prefix=TOY_"
 

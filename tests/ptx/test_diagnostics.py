@@ -182,7 +182,7 @@ def test_clocks_advance():
 
 @contextmanager
 def running(body, then, **how):
-    """Goes on once the kernel has run long enough for the device to listen."""
+    """Goes on once the kernel has run long enough for the device to handle Ctrl-C."""
     arguments = command(body, then=then, **how)
     env = {**os.environ, "CUPRIC_DEVICE": "cpu"}
     with subprocess.Popen(arguments, env=env, stdout=subprocess.PIPE, text=True) as child:
@@ -193,7 +193,7 @@ def running(body, then, **how):
             child.kill()
 
 
-# The handler's address changes when the device starts to listen.
+# The address changes when the device installs its own handler of SIGINT.
 START = """
     signal.signal(signal.SIGINT, signal.default_int_handler)
     def handler():

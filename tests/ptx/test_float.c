@@ -54,11 +54,16 @@ static uint64_t result_bits(double value, const operation *op) {
     uint64_t bits = 0;
     if (op->to == &PRED)
         return value != 0;
-    if (op->to == &F64)
-        return memcpy(&bits, &value, sizeof value), bits;
+    if (op->to == &F64) {
+        memcpy(&bits, &value, sizeof value);
+        return bits;
+    }
     value = op->modifiers & FLUSHES ? flush(value) : value;
-    float single = !(op->modifiers & SATURATES) ? value : isnan(value) || value <= 0 ? 0 : fmin(value, 1);
-    return memcpy(&bits, &single, sizeof single), bits;
+    if (op->modifiers & SATURATES)
+        value = isnan(value) || value <= 0 ? 0 : fmin(value, 1);
+    float single = value;
+    memcpy(&bits, &single, sizeof single);
+    return bits;
 }
 
 /* The variables are volatile to keep the arithmetic between the two changes of mode. */

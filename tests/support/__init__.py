@@ -10,8 +10,8 @@ ROOT = Path(__file__).resolve().parents[2]
 # What a child process needs on sys.path to import the tests' modules, as pyproject.toml gives it to pytest.
 IMPORT_PATH = [str(ROOT), str(ROOT / "tools")]
 CUPRIC = [sys.executable, "-m", "cupric"]
-# Seconds, after which a command counts as hung.
-PATIENCE = 3600 + 2 * float(os.environ["DURATION"]) if "DURATION" in os.environ else 600
+# A command that takes longer counts as hung.
+TIMEOUT_SECONDS = 3600 + 2 * float(os.environ["DURATION"]) if "DURATION" in os.environ else 600
 
 CUFILE_PROGRAM = """
     #include <cufile.h>
@@ -26,12 +26,18 @@ CUFILE_PROGRAM = """
 CUFILE_OUTPUT = "1 0 5000 the cuFile driver is not open"
 
 
-def run(command, *, cwd=None, **variables):
+def run(command, *, cwd=None, input=None, **variables):
     """Runs a command with some variables set, or unset by None."""
     merged = {**os.environ, **variables}
     env = {name: str(value) for name, value in merged.items() if value is not None}
     return subprocess.run(
-        list(map(str, command)), cwd=cwd, env=env, capture_output=True, text=True, timeout=PATIENCE
+        list(map(str, command)),
+        cwd=cwd,
+        env=env,
+        input=input,
+        capture_output=True,
+        text=True,
+        timeout=TIMEOUT_SECONDS,
     )
 
 

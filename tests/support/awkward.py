@@ -1,4 +1,4 @@
-"""Values that nobody should pass, and some that only look so. The property tests pass them everywhere."""
+"""Invalid arguments, and valid ones of unusual types. The property tests pass them everywhere."""
 
 import ctypes
 import decimal
@@ -134,13 +134,13 @@ def rounds(share):
 
     With a DURATION the first takes them all, and the rest bring integers of every width.
     """
-    chance, end = random.Random(SEED), time.monotonic() + DURATION
+    rng, end = random.Random(SEED), time.monotonic() + DURATION
 
     def some(values):
-        return chance.sample(values, int(len(values) * share + chance.random()))
+        return rng.sample(values, int(len(values) * share + rng.random()))
 
     def with_integers(values):
-        fresh = [chance.choice((1, -1)) * chance.getrandbits(chance.randint(1, 66)) for _ in range(8)]
+        fresh = [rng.choice((1, -1)) * rng.getrandbits(rng.randint(1, 66)) for _ in range(8)]
         return [*some(values), *fresh[:6], *map(Index, fresh[6:])]
 
     yield list if DURATION else some

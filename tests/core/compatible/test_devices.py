@@ -16,7 +16,8 @@ from cuda.core import (
     StreamOptions,
 )
 
-from tests.core.helpers import Foreign, held, is_waiting, ok
+from tests.core.helpers import Foreign, held, is_waiting
+from tests.support import ok
 
 
 def test_device(device):

@@ -24,7 +24,8 @@ from cuda.core import (
 from cuda.core._utils.cuda_utils import CUDAError
 from cuda.core.utils import CopyOptions, copy_batch, prefetch_batch
 
-from tests.core.helpers import ONE, adder, fetch, ok, zeros
+from tests.core.helpers import ONE, adder, fetch, zeros
+from tests.support import ok
 
 
 def test_fill_and_copy(device, stream):

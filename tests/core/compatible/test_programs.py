@@ -31,10 +31,10 @@ from tests.core.helpers import (
     fetch,
     kernel_of,
     nvvm_ir,
-    ok,
     result_of,
     zeros,
 )
+from tests.support import ok
 
 
 def test_name_expressions_and_logs():

@@ -34,7 +34,7 @@ START = f"""
 
 @contextlib.contextmanager
 def side_by_side(programs, **variables):
-    """They mostly sleep."""
+    """Runs the programs at the same time, since they mostly sleep."""
     env = {**os.environ, "CUPRIC_DEVICE": "cpu", **variables}
     with contextlib.ExitStack() as stack:
         children = []
@@ -61,7 +61,7 @@ def test_ctrl_c_ends_a_wait_for_queued_work():
             "driver.cuMemcpyDtoH(bytearray(4), pinned.handle, 4)",
         ),
     ]
-    # The handler's address changes when the device starts to listen.
+    # The address changes when the device installs its own handler of SIGINT.
     program = """
         import threading
         def handler():

@@ -138,7 +138,7 @@ int main(void) {
         (void)call_cuGraphExecDestroy(executables[i]);
         (void)call_cuGraphDestroy(graphs[i]);
     }
-    /* Work that slipped into a context as it ended keeps its memory until it has run. */
+    /* Work that was queued while its context was being destroyed keeps its memory until it has run. */
     for (int i = 0; i < 1000 && free_bytes() != before; i++)
         usleep(10000);
     CHECK_EQUAL(free_bytes(), before);

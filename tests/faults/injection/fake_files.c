@@ -15,9 +15,9 @@
 
 enum { MAY_FILL_DISK = 1, MAY_BE_INTERRUPTED = 2 };
 
-/* Sets errno if so. */
+/* Whether the call is to fail. If so, this sets errno. */
 static bool fails(const char *name, unsigned ways, const void *caller) {
-    /* Signals that never let up would rightly keep a call from ending. */
+    /* A call is never interrupted twice in a row: Cupric retries, and would do so for ever. */
     static _Thread_local bool was_interrupted;
     int code = 0;
     if (plan_fires(FAULT_EIO, name, caller, false))

@@ -2,7 +2,7 @@
 #include "../../file/helpers.h"
 #include "scenario.h"
 
-/* Enough for two threads to take several pieces each. The ends are not aligned. */
+/* Enough for two threads to take several chunks each. The ends are not aligned. */
 #define CUFILE_PIECE_KB 64
 #define CUFILE_SIZE (5 * CUFILE_PIECE_KB * KIB + 700)
 #define PUBLIC_SIZE (600 * KIB + 700)
@@ -68,7 +68,7 @@ static bool move_blocking(const request *r, CUfileHandle_t handle) {
     return SUCCEEDS(count < 0);
 }
 
-/* Such a result has only a code to explain it. */
+/* A batch event or a stream result has an error code, and no message to check. */
 static bool is_complete(io_way way, ssize_t result, size_t size) {
     if (result == (ssize_t)size)
         return true;

@@ -15,7 +15,7 @@ typedef struct {
     range bytes;
     bool is_mapping;
     const void *caller;
-    unsigned reached_in; /* the number of the latest search that did */
+    unsigned reached_in; /* the number of the latest search that reached it */
 } block;
 
 typedef struct {

@@ -8,7 +8,8 @@
  * stuck shows as a hang, or as memory that only its stack leads to. */
 long held_joinable_threads(void);
 
-/* What a compiler or the driver still holds for us, such as "stream", or null. So many libraries may stay. */
+/* What a compiler or the driver still holds for us, such as "stream", or null. `libraries` is how many
+ * loaded libraries may remain. */
 const char *held_vendor_object(long libraries, bool is_reset);
 
 /* Whether the fault made a context seem to be gone. What it held must then be left alone. */

@@ -1,4 +1,4 @@
-"""For each role of a parameter: awkward arguments for a call that is otherwise right, and their fate."""
+"""For each role of a parameter: awkward arguments for an otherwise valid call, and what C should get."""
 
 import ctypes
 import struct
@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from rules import raises
 
 from tests.conformance import irregular
-from tests.conformance.meanings import VALUES, is_at, is_instance, memory_of, word
-from tests.conformance.project import RULES
+from tests.conformance.helpers import RULES
+from tests.conformance.oracle import VALUES, is_at, is_instance, memory_of, word
 from tests.conformance.samples import WORD, pointer_at
 from tests.support import awkward
 
@@ -46,8 +46,8 @@ def _behind(meaning):
 
 
 class Trials:
-    def __init__(self, exchange, meanings, pick):
-        self.exchange, self.meanings, self.pick = exchange, meanings, pick
+    def __init__(self, exchange, oracle, pick):
+        self.exchange, self.oracle, self.pick = exchange, oracle, pick
         self.case, self.field, self.notes = exchange.case, exchange.field, exchange.notes
         self.type = getattr(exchange, "type", self.field.type)
         self.wrapper = self.case.binding.function.notes.get("wrapper")
@@ -69,7 +69,7 @@ class Trials:
         return map(getattr(self, f"_{self.field.role.lower()}"), self._values(self.exchange.argument))
 
     def _values(self, right):
-        values = [right, *self.meanings.edges(self.type), *self.pick(VALUES)]
+        values = [right, *self.oracle.edges(self.type), *self.pick(VALUES)]
         if hasattr(right, "getPtr"):
             values.append(type("Subclass", (type(right),), {})(_ptr=right.getPtr()))
         return [
@@ -83,7 +83,7 @@ class Trials:
         return (
             is_read
             and value is not None
-            and self.meanings.of("RAW_ADDRESS", value)
+            and self.oracle.of("RAW_ADDRESS", value)
             and not is_instance(value, self.type)
         )
 
@@ -95,7 +95,7 @@ class Trials:
         return 4096 < int.from_bytes(self._meaning(value) or b"", "little", signed=is_signed) < 2**62
 
     def _meaning(self, value):
-        return self.meanings.of(self.type, value, "written" in self.notes and "each" not in self.notes)
+        return self.oracle.of(self.type, value, "written" in self.notes and "each" not in self.notes)
 
     def _overruns(self, at, number, lengths):
         """Whether C would go beyond an input, if the argument `at` were that number."""
@@ -127,7 +127,7 @@ class Trials:
         return Trial(value, _in_slot(meaning), self.may_clash)
 
     def _location(self, device):
-        if number := self.meanings.of("CUdevice", device):
+        if number := self.oracle.of("CUdevice", device):
             return struct.pack("ii", 2, 0) if number == struct.pack("i", -1) else struct.pack("i", 1) + number
         return None
 
@@ -143,7 +143,7 @@ class Trials:
             return Trial(value, _behind(self._meaning(value)), self.may_clash)
         if value is not None and not (is_handle and isinstance(value, int)):
             return Trial(value, None)
-        return Trial(value, _in_slot(self.meanings.of("RAW_ADDRESS", value)))
+        return Trial(value, _in_slot(self.oracle.of("RAW_ADDRESS", value)))
 
     def _inout(self, value):
         if value is None and "optional" in self.notes:
@@ -155,7 +155,7 @@ class Trials:
 
     def _fill(self, value):
         if raises(self.case.binding.library) and isinstance(value, int):
-            return Trial(value, _in_slot(self.meanings.of("RAW_ADDRESS", value)))
+            return Trial(value, _in_slot(self.oracle.of("RAW_ADDRESS", value)))
         memory = memory_of(value)
         fits = (
             memory
@@ -188,7 +188,7 @@ class Trials:
 
     def _any_list(self, value):
         if "or_address" in self.notes and isinstance(value, int):
-            return Trial(value, _in_slot(self.meanings.of("RAW_ADDRESS", value)))
+            return Trial(value, _in_slot(self.oracle.of("RAW_ADDRESS", value)))
         if isinstance(value, (list, tuple)) or value is None:
             return self._list(value, list.copy(value) if isinstance(value, list) else value or [])
         is_lone = hasattr(value, "getPtr") or self.type == "float"
@@ -197,15 +197,15 @@ class Trials:
     def _list(self, argument, items):
         if not items and ("optional" in self.notes):
             return Trial(argument, _in_slot(word(0)))
-        meanings, size = list(map(self._meaning, items)), self.meanings.size(self.type)
-        if None in meanings or not (self.exchange.count or 0) <= len(items) <= int(
+        expected, size = list(map(self._meaning, items)), self.oracle.size(self.type)
+        if None in expected or not (self.exchange.count or 0) <= len(items) <= int(
             self.notes.get("padded", 999)
         ):
             return Trial(argument, None, self.may_clash)
-        meanings += [bytes(size)] * (int(self.notes.get("padded", 0)) - len(items))
+        expected += [bytes(size)] * (int(self.notes.get("padded", 0)) - len(items))
         return Trial(
             argument,
-            lambda slot: all(is_at(each, pointer_at(slot) + i * size) for i, each in enumerate(meanings)),
+            lambda slot: all(is_at(each, pointer_at(slot) + i * size) for i, each in enumerate(expected)),
             self.may_clash or "each" in self.notes,
         )
 
@@ -218,8 +218,8 @@ class Trials:
         for wrong in ((), ((1,),), ((1,), ()), ([1], [ctypes.c_int]), ((1,), (None,)), ((), (), ())):
             yield Trial(wrong, None)
         for kind, name in _KERNEL_TYPES.items():
-            for value in [*self.meanings.edges(name), *self.pick(VALUES)]:
-                meaning = bytes(value) if isinstance(value, kind) else self.meanings.exactly(name, value)
+            for value in [*self.oracle.edges(name), *self.pick(VALUES)]:
+                meaning = bytes(value) if isinstance(value, kind) else self.oracle.exactly(name, value)
                 if kind is ctypes.c_char and isinstance(value, (bytes, bytearray)) and len(value) == 1:
                     meaning = bytes(value)
                 second = _behind(meaning)

@@ -1,4 +1,4 @@
-"""What a Python value means as a C type, worked out without the extension: the property tests' judge."""
+"""The oracle of the property tests: the C bytes that a Python value stands for, worked out in Python."""
 
 import ctypes
 import functools
@@ -11,9 +11,9 @@ import numpy as np
 from cupric.bindings import driver, nvrtc
 from description import Enum, Record
 
-from tests.conformance.project import RULES, compile_c, output_of
+from tests.conformance.helpers import RULES, compile_c
 from tests.conformance.samples import WORD, pointer_at
-from tests.support import awkward
+from tests.support import awkward, output_of
 
 # Beside the values that need no CUDA, a handle and a struct that nearly nothing takes.
 VALUES = [*awkward.VALUES, nvrtc.nvrtcProgram(0x1230), driver.CUuuid()]
@@ -137,7 +137,7 @@ def _names_of(name):
     return {RULES.class_name(other) for other in RULES.items if RULES.root(other) is RULES.root(name)}
 
 
-class Meanings:
+class Oracle:
     def __init__(self, folder, facts):
         self._numbers, self._facts = measure_numbers(folder), facts
         self._known = {id(value): {} for value in VALUES}

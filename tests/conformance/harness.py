@@ -8,7 +8,7 @@ import traceback
 
 from tests.conformance import recorder
 from tests.conformance.exchanges import ASKED_SIZE
-from tests.conformance.project import LIBRARIES, MODULES, THEIRS
+from tests.conformance.helpers import LIBRARIES, MODULES, THEIRS
 from tests.conformance.samples import WORD, Samples, pointer_at, store
 
 _Hook = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_void_p, ctypes.c_void_p)
@@ -45,10 +45,10 @@ def in_child(work):
     return None if status else json.loads(text)
 
 
-class Rig:
+class Harness:
     def __init__(self, package, folder):
         names = MODULES if package == THEIRS else LIBRARIES
-        # Cupric takes for the vendor's whichever cuFile the process already has.
+        # Cupric takes a cuFile that the process has already loaded globally to be NVIDIA's.
         self._libraries = {
             name: ctypes.CDLL(
                 str(folder / recorder.FILE_NAMES[name]), ctypes.RTLD_GLOBAL * (name == "cufile")
@@ -98,7 +98,7 @@ class Rig:
                 )
 
     def _look_up(self, stem, target, version, flags):
-        """The version chooses between two functions of one stem; the tests judge it otherwise."""
+        """Plays cuGetProcAddress. The version only chooses between NAME and NAME_v2, and is recorded."""
         stem = ctypes.string_at(pointer_at(stem)).decode()
         version, flags = ctypes.c_int.from_address(version).value, ctypes.c_uint64.from_address(flags).value
         later = _FUNCTIONS.get(f"{stem}_v2")

@@ -2,13 +2,12 @@
 
 import json
 import os
-import subprocess
 import sys
 
 import description
 from rules import Rules
 
-from tests.support import IMPORT_PATH, ROOT
+from tests.support import IMPORT_PATH, ROOT, output_of
 
 TOOLS = ROOT / "tools"
 VENDOR = ROOT / "build/conformance"  # `make test` fills it
@@ -24,17 +23,11 @@ LOOKUP_FLAGS = RULES.root("CUdriverProcAddress_flags").values
 MODULES = [name for name in LIBRARIES if name != "cufile"]
 
 
-def output_of(command, **options):
-    done = subprocess.run(list(map(str, command)), capture_output=True, text=True, timeout=600, **options)
-    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
-    return done.stdout
-
-
 def compile_c(source, *flags):
     return output_of([os.environ.get("CC", "cc"), *flags, "-x", "c", "-"], input=source)
 
 
-def ask(package, script, *arguments, **variables):
+def report_of(package, script, *arguments, **variables):
     """The JSON that one of our scripts prints about a package, from a process of its own."""
     if package == THEIRS:
         # Without `site`, Cupric's finder is not installed.
@@ -43,4 +36,4 @@ def ask(package, script, *arguments, **variables):
         flags, path = [], os.environ.get("PYTHONPATH")
     variables["PYTHONPATH"] = os.pathsep.join(map(str, filter(None, [*IMPORT_PATH, path])))
     command = [sys.executable, *flags, "-m", f"tests.conformance.{script}", package, *arguments]
-    return json.loads(output_of(command, env=os.environ | variables))
+    return json.loads(output_of(command, **variables))
