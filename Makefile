@@ -15,8 +15,7 @@
 # make clean              remove build/, dist/ and .venv, as is needed before naming another PYTHON=
 #
 # With OFFLINE=1 nothing is downloaded and there is no .venv: the machine's own CMake, Python packages and CUDA
-# toolkit are used, Cupric is installed under build/, and the comparisons with NVIDIA's headers and bindings are
-# left out.
+# toolkit are used, Cupric is installed under build/, and the tests marked `downloads` are left out.
 #
 # With WITH=address, thread or coverage, Cupric is built with that instrumentation, in a folder of its own.
 
@@ -40,19 +39,19 @@ IN_VENV := VIRTUAL_ENV="$$PWD/.venv" PATH="$$PWD/.venv/bin:$$PATH"
 BASE_PYTHON := $(IN_VENV) python
 
 install: .venv/requirements-dev.txt
-.venv/requirements-dev.txt: requirements-dev.txt
+.venv/requirements-dev.txt: requirements/dev.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 10) and "Cupric needs Python 3.10 or later; name one with PYTHON=")'
 	$(PYTHON) -m venv .venv
 	.venv/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@
 
-.venv/requirements-dist.txt .venv/requirements-lint.txt: .venv/%: % | .venv/requirements-dev.txt
+.venv/requirements-dist.txt .venv/requirements-lint.txt: .venv/requirements-%: requirements/% | .venv/requirements-dev.txt
 	.venv/bin/python -m pip install --quiet --requirement $<
 	@cp $< $@
 
 # NVIDIA's bindings stay out of .venv, where they would turn Cupric's `cuda.*` names off.
 test: $(if $(WITH),,build/conformance/requirements.txt)
-build/conformance/requirements.txt: requirements-conformance.txt | .venv/requirements-dev.txt
+build/conformance/requirements.txt: requirements/conformance.txt | .venv/requirements-dev.txt
 	@echo "Fetching NVIDIA's headers and bindings into $(@D)"
 	@rm -rf $(@D)
 	@.venv/bin/python -m pip install --quiet --no-deps --target $(@D)/site --requirement $<
@@ -62,7 +61,7 @@ build/conformance/requirements.txt: requirements-conformance.txt | .venv/require
 
 # Other people's programs get an environment that also sees NVIDIA's bindings, and .venv's NumPy and libraries.
 test: $(if $(WITH),,build/clients/requirements.txt)
-build/clients/requirements.txt: requirements-clients.txt | .venv/requirements-dev.txt
+build/clients/requirements.txt: requirements/clients.txt | .venv/requirements-dev.txt
 	@echo "Fetching the clients into $(@D)"
 	@.venv/bin/python -m venv --clear --without-pip $(@D)
 	@.venv/bin/python -m pip --python $(@D) install --quiet --no-deps --no-compile --requirement $<
@@ -73,9 +72,9 @@ build/clients/requirements.txt: requirements-clients.txt | .venv/requirements-de
 # CUDA 12, the benchmarks' peers and nvcc stay out of .venv, where every test would see them.
 test: $(if $(WITH),,build/cuda12/requirements.txt)
 bench: build/peers/requirements.txt
-build/cuda12/requirements.txt: requirements-cuda12.txt
-build/peers/requirements.txt: requirements-bench.txt
-build/toolkit/requirements.txt: requirements-toolkit.txt
+build/cuda12/requirements.txt: requirements/cuda12.txt
+build/peers/requirements.txt: requirements/bench.txt
+build/toolkit/requirements.txt: requirements/toolkit.txt
 $(foreach each,cuda12 peers toolkit,build/$(each)/requirements.txt): | .venv/requirements-dev.txt
 	@echo "Fetching the wheels of $^ into $(@D)"
 	@rm -rf $(@D)

@@ -29,7 +29,7 @@ def theirs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("theirs")
     pins = [
         line
-        for line in (ROOT / "requirements-bench.txt").read_text().split()
+        for line in (ROOT / "requirements/bench.txt").read_text().split()
         if line.startswith(tuple(NAMES))
     ]
     output_of([sys.executable, "-m", "pip", "download", "--no-deps", "--dest", folder, *pins])

@@ -13,8 +13,10 @@ from tests.support import output_of
 
 pytestmark = pytest.mark.dist
 
+MIDDLE = [pytest.param(version, marks=pytest.mark.middle_python) for version in ("3.11", "3.12")]
 
-@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13"])
+
+@pytest.mark.parametrize("version", ["3.10", *MIDDLE, "3.13"])
 def test_sdist_git_and_wheel(version, sdist, repository, quick_build, tmp_path):
     user = Environment(tmp_path, find_python(version))
     before = user.files()
