@@ -18,7 +18,7 @@ from cupric.core.utils import StridedMemoryView
 library = ctypes.PyDLL(sys.argv[1])
 library.call_failing_at.argtypes = [ctypes.c_long, ctypes.py_object, ctypes.py_object]
 library.call_failing_at.restype = ctypes.py_object
-library.has_struck.restype = ctypes.c_bool
+library.has_fired.restype = ctypes.c_bool
 
 PTX = b""".version 8.0\n.target sm_75\n.address_size 64
 .visible .entry put(.param .u64 to, .param .u32 value) {
@@ -33,12 +33,12 @@ def outcome(n, function, arguments, check, raises):
     try:
         result = library.call_failing_at(n, function, arguments)
     except MemoryError:
-        assert library.has_struck()
+        assert library.has_fired()
     except raises:
         pass
     else:
         assert not raises and check(result), result
-    return library.has_struck()
+    return library.has_fired()
 
 
 def sweep(function, *arguments, check=lambda result: True, raises=()):
@@ -62,9 +62,9 @@ def sweep_first_use(module, name, check):
     for n in range(1, 10**6):
         runs += 1
         if not (child := os.fork()):
-            has_struck = outcome(n, getattr, (module, name), check, ())
+            has_fired = outcome(n, getattr, (module, name), check, ())
             assert check(getattr(module, name))
-            os._exit(100 + has_struck)
+            os._exit(100 + has_fired)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         assert status in (100, 101), f"{name} ends with {status} at {n}"
         if status == 100:
