@@ -21,7 +21,7 @@ _FLAGS = {
     "device": "takes_device",
     "added": "is_added",
     "keeps": "keeps_inputs",
-    "filled": "is_filled",
+    "filled": "is_filled_by_driver",
     "text": "is_text",
     "hex": "shows_hex",
 }
@@ -198,15 +198,15 @@ class Tables:
         fits = f'_Static_assert({len(unnamed)} <= API_MAX_PARAMETERS, "");'
         return self._define(f"{head} {{ (void)a, (void)r; {fits} {call}; }}")
 
-    def _guard(self, binding: Binding) -> Row:
+    def _handle_tracking(self, binding: Binding) -> Row:
         for index, field in enumerate(binding.fields):
             handle = self._rules.root(field.declaration.base)
             if handle and "tracked" in handle.notes:
-                action = "DESTROYS" if "destroys" in field.declaration.notes else "USES"
+                use = "DESTROYED" if "destroys" in field.declaration.notes else "USED"
                 return {
-                    "guarded": f"SIBLING({index})",
-                    "guard": f"GUARD_{'CREATES' if field.is_output else action}",
-                    "guarded_type": self._type(handle.name),
+                    "tracked_handle": f"SIBLING({index})",
+                    "handle_use": f"HANDLE_{'CREATED' if field.is_output else use}",
+                    "tracked_type": self._type(handle.name),
                 }
         return {}
 
@@ -238,8 +238,8 @@ class Tables:
         if "wrapper" in function.notes:
             row["wrapper"] = function.notes["wrapper"]
         if any("keeps" in field.declaration.notes for field in binding.fields):
-            row["has_keeper"] = 1
-        return _row(**row, **self._guard(binding))
+            row["keeps_inputs"] = 1
+        return _row(**row, **self._handle_tracking(binding))
 
     def _module(self, library: Library) -> str:
         exports = {

@@ -14,7 +14,7 @@ from description import Enum, Function, Library, Record, Type, Typedef
 # src/python/bindings/tables.h says what each accepts.
 POINTER_TYPES = ("ADDRESS", "RAW_ADDRESS", "STRING", "TEXT", "ANY_TEXT", "OPTION")
 
-_OUTPUT_ROLES = ("INOUT", "OUT", "OUT_SELECTED", "OUT_TEXT", "OUT_LIST", "OUT_LENT")
+_OUTPUT_ROLES = ("INOUT", "OUT", "OUT_SELECTED", "OUT_TEXT", "OUT_LIST", "OUT_BORROWED")
 _SIBLING_NOTES = ("count", "rows", "pitch", "by", "options", "each")
 
 
@@ -200,7 +200,9 @@ class Rules:
             return "OUT_TEXT", "char"
         if "count" not in notes:
             return "OUT", notes.get("as") or self._pointee(field, library)
-        return ("OUT_LENT", field.base) if field.stars == 2 else ("OUT_LIST", self._pointee(field, library))
+        return (
+            ("OUT_BORROWED", field.base) if field.stars == 2 else ("OUT_LIST", self._pointee(field, library))
+        )
 
     def _role(self, field: Declaration, library: Library) -> tuple[str, str]:
         notes = field.notes
@@ -212,7 +214,7 @@ class Rules:
             ("hidden", "HIDDEN", "void"),
             ("by", "SELECTED", "void"),
             ("kernel_params", "KERNEL_PARAMS", "ADDRESS"),
-            ("sized_by", "FILL", "ADDRESS"),
+            ("sized_by", "CALLER_BUFFER", "ADDRESS"),
             ("options", "LIST", "OPTION"),
             ("as", "VALUE", "ADDRESS"),
         ):
@@ -247,7 +249,7 @@ class Rules:
             raise DescriptionError(f"{parameter.name} needs a type: as or by")
         if field.type in ("STRING", "TEXT") and field.role == "VALUE" and not parameter.points_to_const:
             raise DescriptionError(f"{parameter.name} needs a size: sized_by or count")
-        if field.role == "FILL":
+        if field.role == "CALLER_BUFFER":
             shapes = {f.name: [p.type for p in f.parameters] for f in library.functions}
             if shapes.get(parameter.notes["sized_by"]) != [function.parameters[0].type, "size_t *"]:
                 raise DescriptionError("sized_by must name a function of the same handle and a size_t *")

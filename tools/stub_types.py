@@ -70,7 +70,7 @@ class Annotations:
         notes = field.declaration.notes
         if field.role == "KERNEL_PARAMS":
             return "_KernelParams"
-        if field.role == "FILL":
+        if field.role == "CALLER_BUFFER":
             return _union("_Memory", "int" * raises(self._library))
         if field.role == "SELECTED":
             return self._selected(siblings[field.siblings["by"]])
@@ -90,7 +90,7 @@ class Annotations:
         if field.role == "OUT_TEXT":
             return "bytes"
         value = self.given(field.type)
-        return f"list[{value}]" if field.role in ("OUT_LIST", "OUT_LENT") else value
+        return f"list[{value}]" if field.role in ("OUT_LIST", "OUT_BORROWED") else value
 
     def member(self, field: Field) -> tuple[str, str]:
         """Its types when read and when written."""

@@ -61,10 +61,12 @@ class Value(Exchange):
 
 class Buffer(Exchange):
     def prepare(self):
-        size = ASKED_SIZE if self.field.role == "FILL" else 64 if "rows" in self.notes else self.count
+        size = (
+            ASKED_SIZE if self.field.role == "CALLER_BUFFER" else 64 if "rows" in self.notes else self.count
+        )
         self.argument = bytearray(pattern(self.seed, size))
         self.sent = self.argument.hex()
-        self.is_written = self.field.role == "FILL" or "written" in self.notes
+        self.is_written = self.field.role == "CALLER_BUFFER" or "written" in self.notes
         self.left = pattern(self.seed + self.is_written, size).hex()
 
     def read(self, slot):
@@ -249,14 +251,14 @@ _BY_ROLE = {
     "POINTER": Pointer,
     "LIST": List,
     "KERNEL_PARAMS": KernelParams,
-    "FILL": Buffer,
+    "CALLER_BUFFER": Buffer,
     "SELECTED": Selected,
     "INOUT": InOut,
     "OUT": Out,
     "OUT_SELECTED": Out,
     "OUT_TEXT": OutText,
     "OUT_LIST": OutList,
-    "OUT_LENT": OutLent,
+    "OUT_BORROWED": OutLent,
 }
 
 

@@ -47,99 +47,104 @@ PyObject *enum_populate(PyTypeObject *cls, const api_type *type);
  * otherwise gives a member named after it. */
 PyObject *enum_member(module_state *state, const api_type *type, int64_t value, bool must_be_known);
 
-/* cell.c */
+/* cdata.c */
 
 /* An instance of a handle, scalar, struct or union class: some C storage, and what keeps it valid. */
-typedef struct cell {
+typedef struct cdata {
     PyObject_HEAD
     const api_type *type;
     char *data;
-    struct cell *owner; /* whose storage this is a view of */
-    PyObject *kept;     /* see kept.h; of an alias, the lists that were assigned through it */
+    struct cdata *owner; /* whose storage this is a view of */
+    PyObject *retained;  /* see retained.h; of an alias, the lists that were assigned through it */
     void *allocation;
-    PyObject *lender;     /* what keeps somebody else's storage valid */
-    struct cell *aliased; /* the struct that an alias lies in, if that is one of ours */
-    bool is_alias;        /* a struct that was made from an address */
-    bool is_exposed, is_read_only;
-    size_t count;   /* of items at `data`: one, except in an array or behind a list member */
-    bool is_filled; /* C code may have written this storage, so its pointers may be to memory that is not ours
-                     */
-    bool in_union;  /* this is a view of one arm, and may hold another's bytes */
+    PyObject *lender;        /* what keeps somebody else's storage valid */
+    struct cdata *container; /* the struct that an alias lies in, if that is one of ours */
+    bool is_from_address;    /* a struct that was made from an address */
+    bool is_indexed, is_read_only;
+    size_t count;         /* of items at `data`: one, except in an array or behind a list member */
+    bool is_written_by_c; /* C code may have written this storage, so its pointers may be to memory that is
+                           * not ours
+                           */
+    bool in_union;        /* this is a view of one arm, and may hold another's bytes */
     api_word word;
-} cell;
+} cdata;
 
-int cell_set_up(PyObject *module, module_state *state);
+int cdata_set_up(PyObject *module, module_state *state);
 
 /* Null if `object` is not one. */
-static inline cell *as_cell(PyObject *object) {
+static inline cdata *as_cdata(PyObject *object) {
     const bound_class *bound = class_binding(Py_TYPE(object));
-    return bound && bound->type->kind != TYPE_ENUM ? (cell *)object : NULL;
+    return bound && bound->type->kind != TYPE_ENUM ? (cdata *)object : NULL;
 }
 
+/* What src/python/core calls these two. */
+typedef cdata cell;
+#define as_cell as_cdata
+
 /* The class's tp_vectorcall, which spares a call with no arguments the general way. */
-PyObject *cell_call_class(PyObject *cls, PyObject *const *args, size_t flags, PyObject *keywords);
+PyObject *cdata_call_class(PyObject *cls, PyObject *const *args, size_t flags, PyObject *keywords);
 
 /* With `count` zeroed items of its own. */
-cell *cell_create(PyTypeObject *cls, size_t count);
+cdata *cdata_create(PyTypeObject *cls, size_t count);
 
 /* For the constructors: zeroed storage, or a view of `address` (borrowed, may be null) if that is nonzero. */
-cell *cell_construct(PyTypeObject *cls, PyObject *address, size_t count);
+cdata *cdata_construct(PyTypeObject *cls, PyObject *address, size_t count);
 
 /* A view of the storage at an address. `lender` may be null. */
-cell *cell_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender);
+cdata *cdata_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender);
 
-PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union);
+PyObject *cdata_view(module_state *state, const api_type *type, cdata *parent, char *data, bool in_union);
 
-PyObject *cell_view_items(cell *parent, const api_type *type, char *data, size_t count);
+PyObject *cdata_view_items(cdata *parent, const api_type *type, char *data, size_t count);
 
-static inline module_state *cell_state(const cell *self) {
+static inline module_state *cdata_state(const cdata *self) {
     return class_binding(Py_TYPE(self))->state;
 }
 
-static inline cell *cell_root(cell *view) {
+static inline cdata *cdata_root(cdata *view) {
     return view->owner ? view->owner : view;
 }
 
-int cell_add_stream_protocol(PyTypeObject *cls);
+int cdata_add_stream_protocol(PyTypeObject *cls);
 
-/* What the two kinds of cell share. */
-void cell_dealloc(PyObject *self);
-int cell_traverse(PyObject *self, visitproc visit, void *arg);
-PyObject *cell_address(PyObject *self, PyObject *unused);
-#define CELL_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE)
+/* What the two kinds of cdata share. */
+void cdata_dealloc(PyObject *self);
+int cdata_traverse(PyObject *self, visitproc visit, void *arg);
+PyObject *cdata_address(PyObject *self, PyObject *unused);
+#define CDATA_FLAGS (Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_IMMUTABLETYPE)
 
-/* exposed.c */
+/* address_index.c */
 
-/* To be called before a cell's address is given out. */
-int exposed_add(cell *view);
-void exposed_remove(cell *root);
+/* To be called before a cdata's address is given out. */
+int address_index_add(cdata *view);
+void address_index_remove(cdata *root);
 
-/* The cell whose own storage holds the address, or null. Lent. */
-cell *exposed_find(void *address);
+/* The cdata whose own storage holds the address, or null. Lent. */
+cdata *address_index_find(void *address);
 
 /* record.c */
 
 int record_set_up(PyObject *module, module_state *state);
 
-/* addressed.c: the structs of the modules whose functions take every pointer as an integer. */
+/* numpy_struct.c: the structs of the modules whose functions take every pointer as an integer. */
 
-int addressed_set_up(PyObject *module, module_state *state);
+int numpy_struct_set_up(PyObject *module, module_state *state);
 
-int cell_check_writable(cell *record);
+int cdata_check_writable(cdata *record);
 
-/* column.c */
+/* numpy_member.c */
 
 /* Whether a member holds several values, and so goes through these two and not through member.c. */
-static inline bool is_column(const cell *record, const api_field *member) {
+static inline bool is_numpy_member(const cdata *record, const api_field *member) {
     return record->type->module->error && (record->count != 1 || member->role == ROLE_FIXED_ARRAY);
 }
 
-PyObject *column_read(cell *record, const api_field *member);
-int column_write(cell *record, const api_field *member, PyObject *value);
+PyObject *numpy_member_read(cdata *record, const api_field *member);
+int numpy_member_write(cdata *record, const api_field *member, PyObject *value);
 
 /* self[key], and its assignment, as for a NumPy record array. The first steals `key`, which may be null. */
-PyObject *column_subscript(cell *self, PyObject *key);
-int column_assign(PyObject *self, PyObject *key, PyObject *value);
+PyObject *numpy_getitem(cdata *self, PyObject *key);
+int numpy_setitem(PyObject *self, PyObject *key, PyObject *value);
 
 /* layout.c */
 
@@ -170,10 +175,10 @@ int member_set_up(PyObject *module, module_state *state);
 int member_populate(module_state *state, PyTypeObject *cls, const api_type *record);
 
 /* A repr shows every arm of a union, so it follows no pointer of the driver's there. */
-PyObject *member_read(module_state *state, cell *record, const api_field *member, bool is_for_repr);
+PyObject *member_read(module_state *state, cdata *record, const api_field *member, bool is_for_repr);
 
 /* Raises if a count member goes beyond the list that was assigned beside it. */
-int member_check_counts(cell *record);
+int member_check_counts(cdata *record);
 
 /* utils.c */
 

@@ -13,7 +13,7 @@ typedef struct api_call {
     Py_ssize_t lengths[API_MAX_PARAMETERS]; /* of a list or a buffer; otherwise -1 */
     api_result result;
     int error_number;
-    holder held;
+    keepalive keep;
 } api_call;
 
 /* inputs.c */
@@ -25,7 +25,7 @@ int call_convert_inputs(api_call *call);
 int call_check_and_allocate(api_call *call);
 
 /* The value of an integer parameter, also one that is passed by address. */
-uint64_t call_number(const api_call *call, int parameter);
+uint64_t call_integer(const api_call *call, int parameter);
 
 /* The type that a value of the enum parameter `selector` stands for. Null with an exception if none. */
 const api_type *call_selected_type(const api_call *call, int selector, int64_t value);
@@ -36,10 +36,10 @@ int call_fail_too_large(const api_call *call, int parameter);
 /* results.c */
 
 /* Resolves a function and calls it, detached from the interpreter, leaving its result in `call`. */
-int call_invoke_other(api_call *call, const api_function *function, const api_word *words);
+int call_invoke_function(api_call *call, const api_function *function, const api_word *words);
 
 static inline int call_invoke(api_call *call) {
-    return call_invoke_other(call, call->function, call->words);
+    return call_invoke_function(call, call->function, call->words);
 }
 
 /* Makes the call and shapes its result, as for a function with no wrapper. */

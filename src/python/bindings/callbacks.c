@@ -1,4 +1,4 @@
-/* Callbacks that run with the GIL held, as compiled extensions written for NVIDIA's bindings expect. The
+/* Callbacks that run with the GIL keep, as compiled extensions written for NVIDIA's bindings expect. The
  * library gets one of our trampolines, and as its user data the caller's function and data. api/ names these
  * wrappers. */
 #include "python/bindings/call.h"

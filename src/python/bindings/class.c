@@ -100,7 +100,7 @@ PyTypeObject *class_for(module_state *state, const api_type *type) {
         return NULL;
     bool failed = (type->kind == TYPE_ENUM && !(members = enum_populate(cls, type))) ||
                   (type->kind == TYPE_RECORD && member_populate(state, cls, type)) ||
-                  (type->is_stream && cell_add_stream_protocol(cls));
+                  (type->is_stream && cdata_add_stream_protocol(cls));
     /* Building can run the collector, and so another thread, which may have finished first. */
     if (failed || built->cls) {
         Py_XDECREF(members);
@@ -110,8 +110,8 @@ PyTypeObject *class_for(module_state *state, const api_type *type) {
     cls->tp_flags |= Py_TPFLAGS_IMMUTABLETYPE;
     if (type->kind != TYPE_ENUM) {
         /* It adds nothing to its base, so the interpreter's general steps would find nothing to do. */
-        cls->tp_dealloc = cell_dealloc;
-        cls->tp_vectorcall = cell_call_class;
+        cls->tp_dealloc = cdata_dealloc;
+        cls->tp_vectorcall = cdata_call_class;
     }
     built->cls = cls;
     if (members)

@@ -114,7 +114,7 @@ static bool may_stand_for(const api_type *given, const api_type *wanted) {
 }
 
 static int convert_word(const api_type *type, PyObject *value, void *target, const place *where) {
-    const cell *given = as_cell(value);
+    const cdata *given = as_cdata(value);
     if (given && !may_stand_for(given->type, type))
         return fail_type_at(where, type->name, value);
     if (given && type_root(given->type) == type_root(type))
@@ -152,21 +152,21 @@ int check_writable(PyObject *value, const Py_buffer *view, const place *where) {
     return 0;
 }
 
-int convert_address(holder *held, PyObject *value, bool is_written, void **target, Py_ssize_t *length,
+int convert_address(keepalive *keep, PyObject *value, bool is_written, void **target, Py_ssize_t *length,
                     const place *where) {
     *length = -1;
-    cell *record = as_cell(value);
+    cdata *record = as_cdata(value);
     if (record && record->type->kind == TYPE_RECORD) {
         *target = record->data;
         *length = record->type->size;
-        return exposed_add(record) ? -1 : holder_keep(held, value);
+        return address_index_add(record) ? -1 : keepalive_add(keep, value);
     }
     if (!PyObject_CheckBuffer(value)) {
         if (value != Py_None && !PyNumber_Check(value))
             return fail_type_at(where, "an address, a buffer or None", value);
         return convert_raw_address(value, target, where);
     }
-    const Py_buffer *view = holder_view(held, value);
+    const Py_buffer *view = keepalive_get_buffer(keep, value);
     if (!view)
         return blame(where);
     /* A NumPy scalar has a buffer, but means its value. */
@@ -184,18 +184,18 @@ int convert_address(holder *held, PyObject *value, bool is_written, void **targe
     return 0;
 }
 
-static int convert_string(holder *held, PyObject *value, void **target, const place *where) {
+static int convert_string(keepalive *keep, PyObject *value, void **target, const place *where) {
     /* Both keep a NUL after their last byte. */
     if (!PyBytes_Check(value) && !PyByteArray_Check(value))
         return fail_type_at(where, "bytes", value);
-    const Py_buffer *view = holder_view(held, value);
+    const Py_buffer *view = keepalive_get_buffer(keep, value);
     if (!view)
         return -1;
     *target = view->buf;
     return 0;
 }
 
-static int convert_text(holder *held, PyObject *value, void **target, const place *where) {
+static int convert_text(keepalive *keep, PyObject *value, void **target, const place *where) {
     if (!PyUnicode_Check(value))
         return fail_type_at(where, "str", value);
     Py_ssize_t length;
@@ -203,44 +203,44 @@ static int convert_text(holder *held, PyObject *value, void **target, const plac
         return blame(where);
     if (strlen(*target) != (size_t)length)
         return fail_at(where, PyExc_ValueError, "holds a NUL character");
-    return held->is_lasting ? holder_keep(held, value) : 0;
+    return keep->outlives_call ? keepalive_add(keep, value) : 0;
 }
 
-static int convert_any_text(holder *held, PyObject *value, void **target, const place *where) {
+static int convert_any_text(keepalive *keep, PyObject *value, void **target, const place *where) {
     if (PyUnicode_Check(value))
-        return convert_text(held, value, target, where);
+        return convert_text(keep, value, target, where);
     return PyIndex_Check(value) ? convert_raw_address(value, target, where)
-                                : convert_string(held, value, target, where);
+                                : convert_string(keep, value, target, where);
 }
 
-static int convert_option(holder *held, PyObject *value, void **target, const place *where) {
+static int convert_option(keepalive *keep, PyObject *value, void **target, const place *where) {
     /* No option reads a float: the only one of that type, the wall time, is an output. */
     static const api_type word = {.name = "an option", .kind = TYPE_INTEGER, .size = sizeof(void *)};
     if (PyFloat_Check(value))
         return convert_number(&word, value, true, target, where);
-    return convert_address(held, value, false, target, &(Py_ssize_t){0}, where);
+    return convert_address(keep, value, false, target, &(Py_ssize_t){0}, where);
 }
 
 /* Structs and lists */
 
-cell *convert_to_cell(const api_type *type, PyObject *value, const place *where) {
-    cell *given = as_cell(value);
+cdata *convert_to_cdata(const api_type *type, PyObject *value, const place *where) {
+    cdata *given = as_cdata(value);
     if (given && type_root(given->type) == type_root(type))
         return given;
     (void)fail_type_at(where, type->name, value);
     return NULL;
 }
 
-static int convert_record(holder *held, const api_type *type, PyObject *value, void *target,
+static int convert_record(keepalive *keep, const api_type *type, PyObject *value, void *target,
                           const place *where) {
-    cell *given = convert_to_cell(type, value, where);
+    cdata *given = convert_to_cdata(type, value, where);
     if (!given)
         return -1;
     memmove(target, given->data, type->size);
-    return holder_keep_targets(held, given);
+    return keepalive_add_retained(keep, given);
 }
 
-PyObject *convert_to_tuple(holder *held, PyObject *value, const place *where) {
+PyObject *convert_to_tuple(keepalive *keep, PyObject *value, const place *where) {
     if (PyTuple_Check(value))
         return value;
     if (value != Py_None && !PyList_Check(value)) {
@@ -248,53 +248,54 @@ PyObject *convert_to_tuple(holder *held, PyObject *value, const place *where) {
         return NULL;
     }
     PyObject *items = value == Py_None ? PyTuple_New(0) : PyList_AsTuple(value);
-    return holder_adopt(held, items) ? NULL : items;
+    return keepalive_steal(keep, items) ? NULL : items;
 }
 
-int convert_items(holder *held, const api_type *type, PyObject *items, char *target, const place *where) {
+int convert_items(keepalive *keep, const api_type *type, PyObject *items, char *target, const place *where) {
     place item = *where;
     for (item.index = 0; item.index < PyTuple_GET_SIZE(items); item.index++)
-        if (convert_in(held, type, PyTuple_GET_ITEM(items, item.index), target + item.index * type->size,
+        if (convert_in(keep, type, PyTuple_GET_ITEM(items, item.index), target + item.index * type->size,
                        &item))
             return -1;
     return 0;
 }
 
-int convert_in(holder *held, const api_type *type, PyObject *value, void *target, const place *where) {
+int convert_in(keepalive *keep, const api_type *type, PyObject *value, void *target, const place *where) {
     switch (type->kind) {
     case TYPE_FLOAT:
         return convert_float(type, value, target, where);
     case TYPE_BOOL:
         return convert_bool(value, target, where);
     case TYPE_ADDRESS:
-        return convert_address(held, value, false, target, &(Py_ssize_t){0}, where);
+        return convert_address(keep, value, false, target, &(Py_ssize_t){0}, where);
     case TYPE_RAW_ADDRESS:
         return convert_raw_address(value, target, where);
     case TYPE_STRING:
-        return convert_string(held, value, target, where);
+        return convert_string(keep, value, target, where);
     case TYPE_TEXT:
-        return convert_text(held, value, target, where);
+        return convert_text(keep, value, target, where);
     case TYPE_ANY_TEXT:
-        return convert_any_text(held, value, target, where);
+        return convert_any_text(keep, value, target, where);
     case TYPE_OPTION:
-        return convert_option(held, value, target, where);
+        return convert_option(keep, value, target, where);
     case TYPE_ENUM:
         return convert_integer(type, value, target, where);
     case TYPE_SCALAR:
     case TYPE_HANDLE:
         return convert_word(type, value, target, where);
     case TYPE_RECORD:
-        return convert_record(held, type, value, target, where);
+        return convert_record(keep, type, value, target, where);
     default:
         /* Programs pass sizes such as n / 2, which NVIDIA's bindings truncate. */
         return convert_number(type, value, true, target, where);
     }
 }
 
-int convert_exactly(holder *held, const api_type *type, PyObject *value, void *target, const place *where) {
+int convert_exactly(keepalive *keep, const api_type *type, PyObject *value, void *target,
+                    const place *where) {
     bool is_plain_integer = type->kind == TYPE_INTEGER || type->kind == TYPE_CHAR;
     return is_plain_integer ? convert_integer(type, value, target, where)
-                            : convert_in(held, type, value, target, where);
+                            : convert_in(keep, type, value, target, where);
 }
 
 /* From C */
@@ -311,12 +312,12 @@ PyObject *load_integer(const api_type *type, const void *source) {
     return type->is_signed ? PyLong_FromLongLong((long long)bits) : PyLong_FromUnsignedLongLong(bits);
 }
 
-static PyObject *copy_to_cell(module_state *state, const api_type *type, const void *source) {
+static PyObject *copy_to_cdata(module_state *state, const api_type *type, const void *source) {
     PyTypeObject *cls = class_for(state, type);
-    cell *made = cls ? cell_create(cls, 1) : NULL;
+    cdata *made = cls ? cdata_create(cls, 1) : NULL;
     if (made) {
         copy_word(made->data, source, type->size);
-        made->is_filled = true;
+        made->is_written_by_c = true;
     }
     return (PyObject *)made;
 }
@@ -337,7 +338,7 @@ PyObject *convert_out(module_state *state, const api_type *type, const void *sou
     case TYPE_SCALAR:
     case TYPE_HANDLE:
     case TYPE_RECORD:
-        return copy_to_cell(state, type, source);
+        return copy_to_cdata(state, type, source);
     default:
         return load_integer(type, source);
     }

@@ -84,7 +84,7 @@ enum { ROOM = 256 * KIB };
 
 static int call_into(api_call *call, const api_function *function, char *room, int filler) {
     api_word word = {.pointer = memset(room, filler, ROOM)};
-    return call_invoke_other(call, function, &word);
+    return call_invoke_function(call, function, &word);
 }
 
 static bool needs_room(const api_call *call) {
@@ -94,7 +94,7 @@ static bool needs_room(const api_call *call) {
 PyObject *get_driver_properties(api_call *call) {
     if (!needs_room(call))
         return call_finish(call);
-    char *room = holder_allocate(&call->held, ROOM, sizeof(uint64_t));
+    char *room = keepalive_allocate(&call->keep, ROOM, sizeof(uint64_t));
     if (!room || call_into(call, call->function, room, 0))
         return NULL;
     if (call_succeeded(call))
@@ -127,7 +127,7 @@ PyObject *get_statistics(api_call *call) {
     symbol_id symbol = call->function->symbol;
     size_t level = symbol == SYMBOL_cuFileGetStatsL1 ? 1 : symbol == SYMBOL_cuFileGetStatsL2 ? 2 : 3;
     size_t theirs[COUNT_OF(ours)] = {0};
-    char *room = holder_allocate(&call->held, ROOM, sizeof(uint64_t)), *target = call->words[0].pointer;
+    char *room = keepalive_allocate(&call->keep, ROOM, sizeof(uint64_t)), *target = call->words[0].pointer;
     if (!room)
         return NULL;
     for (size_t i = 1; i <= level; i++)

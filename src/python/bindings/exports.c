@@ -121,9 +121,9 @@ int bindings_set_up(PyObject *module, module_state *state) {
         !(state->handle_users = PyDict_New()))
         return -1;
     if (!(state->type_code_name = PyUnicode_InternFromString("_type_")) || class_set_up(module, state) ||
-        enum_set_up(module, state) || cell_set_up(module, state) || record_set_up(module, state) ||
-        addressed_set_up(module, state) || member_set_up(module, state) || function_set_up(module, state) ||
-        PyModule_AddFunctions(module, cufile_functions))
+        enum_set_up(module, state) || cdata_set_up(module, state) || record_set_up(module, state) ||
+        numpy_struct_set_up(module, state) || member_set_up(module, state) ||
+        function_set_up(module, state) || PyModule_AddFunctions(module, cufile_functions))
         return -1;
     return PyModule_AddFunctions(module, functions) ? -1 : PyModule_AddFunctions(module, utils_functions);
 }

@@ -1,13 +1,13 @@
 /* The function objects, and matching their arguments to parameters, in today's form or in CUDA 12's. */
-#include "python/bindings/direct.h"
-#include "python/bindings/guard.h"
+#include "python/bindings/fast_path.h"
+#include "python/bindings/tracked_handles.h"
 
 #include "python/arguments.h"
 
 typedef struct {
     PyObject_HEAD
     PyMethodDef method;
-    direct_plan plan;
+    fast_plan plan;
 } binding;
 
 static bool is_old_form(const api_function *function, Py_ssize_t nargs, PyObject *keywords) {
@@ -58,17 +58,19 @@ static PyObject *call_function(PyObject *self, PyObject *const *args, Py_ssize_t
     if (bind(&call, args, nargs, keywords))
         return NULL;
     PyObject *result = NULL;
-    holder_start(&call.held, state_of(self), call.function->has_keeper);
+    keepalive_init(&call.keep, state_of(self), call.function->keeps_inputs);
     if (call_convert_inputs(&call) == 0)
-        result = call.function->guarded ? guard_call(&call, check_and_call) : check_and_call(&call);
-    holder_finish(&call.held);
+        result = call.function->tracked_handle ? tracked_handles_call(&call, check_and_call)
+                                               : check_and_call(&call);
+    keepalive_release(&call.keep);
     return result;
 }
 
-static PyObject *call_directly(PyObject *self, PyObject *const *args, Py_ssize_t nargs, PyObject *keywords) {
-    direct_plan *plan = &((binding *)self)->plan;
+static PyObject *call_by_fast_path(PyObject *self, PyObject *const *args, Py_ssize_t nargs,
+                                   PyObject *keywords) {
+    fast_plan *plan = &((binding *)self)->plan;
     PyObject *result;
-    if (!keywords && nargs == plan->function->input_count && direct_call(plan, args, &result))
+    if (!keywords && nargs == plan->function->input_count && fast_path_call(plan, args, &result))
         return result;
     return call_function(self, args, nargs, keywords);
 }
@@ -78,10 +80,10 @@ PyObject *function_create(module_state *state, const api_function *function) {
     binding *bound = PyObject_New(binding, state->binding);
     if (!bound)
         return NULL;
-    int is_direct = direct_prepare(&bound->plan, state, function);
-    bound->method = (PyMethodDef){function->name, METHOD(is_direct ? call_directly : call_function),
+    int has_fast_path = fast_path_prepare(&bound->plan, state, function);
+    bound->method = (PyMethodDef){function->name, METHOD(has_fast_path ? call_by_fast_path : call_function),
                                   METH_FASTCALL | METH_KEYWORDS, function->doc};
-    PyObject *module = is_direct < 0 ? NULL : PyUnicode_FromString(function->module->name);
+    PyObject *module = has_fast_path < 0 ? NULL : PyUnicode_FromString(function->module->name);
     PyObject *made = module ? PyCFunction_NewEx(&bound->method, (PyObject *)bound, module) : NULL;
     Py_XDECREF(module);
     Py_DECREF(bound);

@@ -10,8 +10,8 @@ static const api_field *parameter_of(const api_call *call, int at) {
 /* Converting */
 
 /* The storage of an instance made with `_ptr`, which may be the first item of the caller's own array. */
-static void *foreign_array(PyObject *value, const api_type *type) {
-    const cell *given = as_cell(value);
+static void *callers_array(PyObject *value, const api_type *type) {
+    const cdata *given = as_cdata(value);
     if (!given || type_root(given->type) != type_root(type))
         return NULL;
     return given->owner || given->allocation || given->data == (char *)&given->word ? NULL : given->data;
@@ -22,13 +22,13 @@ static int convert_list(api_call *call, int at, const place *where) {
     PyObject *value = call->objects[at], *items;
     if (parameter->takes_address && PyLong_Check(value))
         return convert_raw_address(value, &call->words[at].pointer, where);
-    if (parameter->takes_address && (call->words[at].pointer = foreign_array(value, parameter->type)))
+    if (parameter->takes_address && (call->words[at].pointer = callers_array(value, parameter->type)))
         return 0;
     /* Where NVIDIA's bindings take one item for an array, so do we. */
-    if (as_cell(value) || (parameter->type->kind == TYPE_FLOAT && PyNumber_Check(value))) {
-        if (holder_adopt(&call->held, items = PyTuple_Pack(1, value)))
+    if (as_cdata(value) || (parameter->type->kind == TYPE_FLOAT && PyNumber_Check(value))) {
+        if (keepalive_steal(&call->keep, items = PyTuple_Pack(1, value)))
             return -1;
-    } else if (!(items = convert_to_tuple(&call->held, value, where))) {
+    } else if (!(items = convert_to_tuple(&call->keep, value, where))) {
         return -1;
     }
     call->objects[at] = items;
@@ -39,18 +39,18 @@ static int convert_list(api_call *call, int at, const place *where) {
     call->lengths[at] = length == 0 && parameter->is_optional ? -1 : length;
     size_t capacity = max_size((size_t)length, parameter->length);
     if (capacity &&
-        !(call->words[at].pointer = holder_allocate_array(&call->held, capacity, parameter->type)))
+        !(call->words[at].pointer = keepalive_allocate_array(&call->keep, capacity, parameter->type)))
         return -1;
-    return convert_items(&call->held, parameter->type, items, call->words[at].pointer, where);
+    return convert_items(&call->keep, parameter->type, items, call->words[at].pointer, where);
 }
 
-static int convert_fill(api_call *call, int at, const place *where) {
+static int convert_caller_buffer(api_call *call, int at, const place *where) {
     PyObject *value = call->objects[at];
     if (call->function->module->error && PyLong_Check(value))
         return convert_raw_address(value, &call->words[at].pointer, where);
     if (!PyObject_CheckBuffer(value))
         return fail_type_at(where, "a writable buffer", value);
-    const Py_buffer *view = holder_view(&call->held, value);
+    const Py_buffer *view = keepalive_get_buffer(&call->keep, value);
     if (!view)
         return blame(where);
     if (check_writable(value, view, where))
@@ -58,33 +58,33 @@ static int convert_fill(api_call *call, int at, const place *where) {
     if (!PyBuffer_IsContiguous(view, 'C'))
         return fail_at(where, PyExc_ValueError, "must be contiguous");
     call->lengths[at] = view->len;
-    call->words[at].pointer = is_shared_bytes(value) ? holder_allocate(&call->held, 1, 1) : view->buf;
+    call->words[at].pointer = is_shared_bytes(value) ? keepalive_allocate(&call->keep, 1, 1) : view->buf;
     return call->words[at].pointer || !PyErr_Occurred() ? 0 : -1;
 }
 
-static int point_to_cell(api_call *call, int at, const place *where) {
+static int point_to_cdata(api_call *call, int at, const place *where) {
     const api_field *parameter = parameter_of(call, at);
-    cell *given = convert_to_cell(parameter->type, call->objects[at], where);
+    cdata *given = convert_to_cdata(parameter->type, call->objects[at], where);
     if (!given || member_check_counts(given))
         return -1;
     call->words[at].pointer = given->data;
-    cell_root(given)->is_filled |= parameter->is_written;
+    cdata_root(given)->is_written_by_c |= parameter->is_written;
     /* Another thread may assign a member meanwhile, and what that points to would not be kept. */
     if (given->allocation && given->count == 1 && !parameter->is_written && parameter->role != ROLE_INOUT) {
-        if (!(call->words[at].pointer = holder_allocate_array(&call->held, 1, given->type)))
+        if (!(call->words[at].pointer = keepalive_allocate_array(&call->keep, 1, given->type)))
             return -1;
         memcpy(call->words[at].pointer, given->data, given->type->size);
     }
-    return holder_keep_targets(&call->held, given);
+    return keepalive_add_retained(&call->keep, given);
 }
 
 /* The copy has a whole word, since some attributes are read as wider than their type. */
 static int point_to_copy(api_call *call, int at, const api_type *type, const place *where) {
     void *copy = call->words[at].pointer =
-        holder_allocate(&call->held, max_size(type->size, sizeof(api_word)), sizeof(api_word));
+        keepalive_allocate(&call->keep, max_size(type->size, sizeof(api_word)), sizeof(api_word));
     if (!copy)
         return -1;
-    return call->objects[at] ? convert_in(&call->held, type, call->objects[at], copy, where) : 0;
+    return call->objects[at] ? convert_in(&call->keep, type, call->objects[at], copy, where) : 0;
 }
 
 static int convert_pointer(api_call *call, int at, const place *where) {
@@ -94,16 +94,16 @@ static int convert_pointer(api_call *call, int at, const place *where) {
     /* For a pointer to a handle, an integer is the address at which one is stored. */
     if (call->objects[at] == Py_None || (type->kind == TYPE_HANDLE && PyLong_Check(call->objects[at])))
         return convert_raw_address(call->objects[at], &call->words[at].pointer, where);
-    return point_to_cell(call, at, where);
+    return point_to_cdata(call, at, where);
 }
 
 static int convert_inout(api_call *call, int at, const place *where) {
     const api_field *parameter = parameter_of(call, at);
     if (parameter->is_optional && call->objects[at] == Py_None)
         return 0;
-    const cell *given = call->objects[at] ? as_cell(call->objects[at]) : NULL;
+    const cdata *given = call->objects[at] ? as_cdata(call->objects[at]) : NULL;
     if (given && type_root(given->type) == type_root(parameter->type))
-        return point_to_cell(call, at, where);
+        return point_to_cdata(call, at, where);
     return point_to_copy(call, at, parameter->type, where);
 }
 
@@ -111,8 +111,8 @@ static int convert_inout(api_call *call, int at, const place *where) {
 static int convert_device(api_call *call, int at, const place *where) {
     _Static_assert(sizeof(CUmemLocation) == sizeof(cudaMemLocation), "");
     CUmemLocation *location = call->words[at].pointer =
-        holder_allocate(&call->held, sizeof *location, sizeof(api_word));
-    if (!location || convert_in(&call->held, type_named("CUdevice"), call->objects[at], &location->id, where))
+        keepalive_allocate(&call->keep, sizeof *location, sizeof(api_word));
+    if (!location || convert_in(&call->keep, type_named("CUdevice"), call->objects[at], &location->id, where))
         return -1;
     location->type = location->id == CU_DEVICE_CPU ? CU_MEM_LOCATION_TYPE_HOST : CU_MEM_LOCATION_TYPE_DEVICE;
     if (location->id == CU_DEVICE_CPU)
@@ -125,11 +125,11 @@ static int convert_value(api_call *call, int at, const place *where) {
     PyObject *value = call->objects[at];
     if (parameter->type->kind == TYPE_RECORD)
         return parameter->takes_device && PyNumber_Check(value) ? convert_device(call, at, where)
-                                                                : point_to_cell(call, at, where);
+                                                                : point_to_cdata(call, at, where);
     if (parameter->type->kind == TYPE_ADDRESS)
-        return convert_address(&call->held, value, parameter->is_written, &call->words[at].pointer,
+        return convert_address(&call->keep, value, parameter->is_written, &call->words[at].pointer,
                                &call->lengths[at], where);
-    return convert_in(&call->held, parameter->type, value, &call->words[at], where);
+    return convert_in(&call->keep, parameter->type, value, &call->words[at], where);
 }
 
 static int convert_input(api_call *call, int at) {
@@ -145,9 +145,9 @@ static int convert_input(api_call *call, int at) {
     case ROLE_LIST:
         return convert_list(call, at, &where);
     case ROLE_KERNEL_PARAMS:
-        return convert_kernel_params(&call->held, call->objects[at], &call->words[at].pointer, &where);
-    case ROLE_FILL:
-        return convert_fill(call, at, &where);
+        return convert_kernel_params(&call->keep, call->objects[at], &call->words[at].pointer, &where);
+    case ROLE_CALLER_BUFFER:
+        return convert_caller_buffer(call, at, &where);
     case ROLE_SELECTED:
         return 0; /* once its selector is known */
     default:
@@ -167,7 +167,7 @@ int call_convert_inputs(api_call *call) {
 
 /* Checking */
 
-uint64_t call_number(const api_call *call, int at) {
+uint64_t call_integer(const api_call *call, int at) {
     const api_field *parameter = parameter_of(call, at);
     return load_bits(parameter->type,
                      parameter->role == ROLE_VALUE ? &call->words[at] : call->words[at].pointer);
@@ -184,7 +184,7 @@ const api_type *call_selected_type(const api_call *call, int selector, int64_t v
 
 static int read_count(const api_call *call, int at, uint64_t *count) {
     int counter = INDEX_OF(parameter_of(call, at)->count);
-    *count = call_number(call, counter);
+    *count = call_integer(call, counter);
     if (!parameter_of(call, counter)->type->is_signed || (int64_t)*count >= 0)
         return 0;
     const place where = call_place(call, counter);
@@ -193,8 +193,8 @@ static int read_count(const api_call *call, int at, uint64_t *count) {
 
 static int check_rows(const api_call *call, int at, uint64_t width) {
     const api_field *parameter = parameter_of(call, at);
-    uint64_t rows = call_number(call, INDEX_OF(parameter->rows)),
-             pitch = call_number(call, INDEX_OF(parameter->pitch)), needed;
+    uint64_t rows = call_integer(call, INDEX_OF(parameter->rows)),
+             pitch = call_integer(call, INDEX_OF(parameter->pitch)), needed;
     if (!rows || !width ||
         (!__builtin_mul_overflow(rows - 1, pitch, &needed) &&
          !__builtin_add_overflow(needed, width, &needed) && needed <= (uint64_t)call->lengths[at]))
@@ -228,14 +228,14 @@ static int check_count(const api_call *call, int at) {
 static int check_log_buffers(api_call *call, int at) {
     const CUjit_option *keys = call->words[INDEX_OF(parameter_of(call, at)->options)].pointer;
     void **values = call->words[at].pointer;
-    size_t count = call_number(call, INDEX_OF(parameter_of(call, at)->count));
+    size_t count = call_integer(call, INDEX_OF(parameter_of(call, at)->count));
     place where = call_place(call, at);
     for (size_t i = 0; i < count; i++) {
         if (keys[i] != CU_JIT_INFO_LOG_BUFFER && keys[i] != CU_JIT_ERROR_LOG_BUFFER)
             continue;
         Py_ssize_t length;
         where.index = (Py_ssize_t)i;
-        if (convert_address(&call->held, PyTuple_GET_ITEM(call->objects[at], i), true, &values[i], &length,
+        if (convert_address(&call->keep, PyTuple_GET_ITEM(call->objects[at], i), true, &values[i], &length,
                             &where))
             return -1;
         for (size_t j = 0; length >= 0 && j < count; j++)
@@ -251,14 +251,14 @@ static int check_each_buffer(api_call *call, int at) {
     const api_field *parameter = parameter_of(call, at);
     const size_t *sizes = call->words[INDEX_OF(parameter->each)].pointer;
     void **addresses = call->words[at].pointer;
-    size_t count = call_number(call, INDEX_OF(parameter->count));
+    size_t count = call_integer(call, INDEX_OF(parameter->count));
     if (check_count(call, INDEX_OF(parameter->each)))
         return -1;
     place where = call_place(call, at);
     for (size_t i = 0; i < count; i++) {
         Py_ssize_t length;
         where.index = (Py_ssize_t)i;
-        if (convert_address(&call->held, PyTuple_GET_ITEM(call->objects[at], i), parameter->is_written,
+        if (convert_address(&call->keep, PyTuple_GET_ITEM(call->objects[at], i), parameter->is_written,
                             &addresses[i], &length, &where))
             return -1;
         if (length >= 0 && sizes[i] > (size_t)length)
@@ -275,12 +275,12 @@ static int check_length(const api_call *call, int at, size_t needed) {
     return fail_at(&where, PyExc_ValueError, "has %zd bytes, but %zu are needed", call->lengths[at], needed);
 }
 
-static int check_fill(api_call *call, int at) {
+static int check_caller_buffer(api_call *call, int at) {
     size_t needed = 0;
     const api_word words[] = {call->words[0], {.pointer = &needed}};
     if (call->lengths[at] < 0)
         return 0;
-    if (call_invoke_other(call, parameter_of(call, at)->sized_by, words))
+    if (call_invoke_function(call, parameter_of(call, at)->sized_by, words))
         return -1;
     return check_length(call, at, needed);
 }
@@ -301,9 +301,9 @@ static int check_input(api_call *call, int at) {
 static int allocate_output(api_call *call, int at, const api_type *type, size_t count) {
     /* At least a word, since some attributes are written as wider than their type. */
     if (count == 1 && type->size < sizeof(api_word))
-        call->words[at].pointer = holder_allocate(&call->held, sizeof(api_word), sizeof(api_word));
+        call->words[at].pointer = keepalive_allocate(&call->keep, sizeof(api_word), sizeof(api_word));
     else
-        call->words[at].pointer = holder_allocate_array(&call->held, count, type);
+        call->words[at].pointer = keepalive_allocate_array(&call->keep, count, type);
     return call->words[at].pointer ? 0 : -1;
 }
 
@@ -330,7 +330,7 @@ static int allocate_counted(api_call *call, int at) {
 
 static int prepare_selected(api_call *call, int at) {
     int selector = INDEX_OF(parameter_of(call, at)->by);
-    const api_type *type = call_selected_type(call, selector, (int64_t)call_number(call, selector));
+    const api_type *type = call_selected_type(call, selector, (int64_t)call_integer(call, selector));
     const place where = call_place(call, at);
     if (!type)
         return -1;
@@ -341,8 +341,8 @@ static int prepare_selected(api_call *call, int at) {
 static int prepare(api_call *call, int at) {
     const api_field *parameter = parameter_of(call, at);
     switch (parameter->role) {
-    case ROLE_FILL:
-        return check_fill(call, at);
+    case ROLE_CALLER_BUFFER:
+        return check_caller_buffer(call, at);
     case ROLE_SELECTED:
     case ROLE_OUT_SELECTED:
         return prepare_selected(call, at);
@@ -351,9 +351,10 @@ static int prepare(api_call *call, int at) {
     case ROLE_OUT_TEXT:
     case ROLE_OUT_LIST:
         return allocate_counted(call, at);
-    case ROLE_OUT_LENT:
-        return (call->words[at].pointer = holder_allocate(&call->held, sizeof(void *), sizeof(void *))) ? 0
-                                                                                                        : -1;
+    case ROLE_OUT_BORROWED:
+        return (call->words[at].pointer = keepalive_allocate(&call->keep, sizeof(void *), sizeof(void *)))
+                   ? 0
+                   : -1;
     default:
         return check_input(call, at);
     }

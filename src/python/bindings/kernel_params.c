@@ -23,8 +23,8 @@ static const api_type scalars[] = {
 };
 
 /* 0 if `type` is not a ctypes scalar class. */
-static char letter_of(holder *held, PyObject *type) {
-    PyObject *code = PyType_Check(type) ? PyObject_GetAttr(type, held->state->type_code_name) : NULL;
+static char letter_of(keepalive *keep, PyObject *type) {
+    PyObject *code = PyType_Check(type) ? PyObject_GetAttr(type, keep->state->type_code_name) : NULL;
     Py_UCS4 letter =
         code && PyUnicode_Check(code) && PyUnicode_GET_LENGTH(code) == 1 ? PyUnicode_READ_CHAR(code, 0) : 0;
     if (!code)
@@ -34,8 +34,8 @@ static char letter_of(holder *held, PyObject *type) {
 }
 
 /* Gives 1 and the result of value.getPtr(), 0 if there is no such method, or -1. */
-static int ask_for_pointer(holder *held, PyObject *value, void **pointer, const place *where) {
-    cell *own = as_cell(value);
+static int ask_for_pointer(keepalive *keep, PyObject *value, void **pointer, const place *where) {
+    cdata *own = as_cdata(value);
     if (own) {
         *pointer = own->data;
     } else if (PyLong_Check(value) || !PyObject_HasAttrString(value, "getPtr")) {
@@ -47,28 +47,28 @@ static int ask_for_pointer(holder *held, PyObject *value, void **pointer, const 
         if (result)
             return -1;
     }
-    return held->is_lasting && holder_keep(held, value) ? -1 : 1;
+    return keep->outlives_call && keepalive_add(keep, value) ? -1 : 1;
 }
 
-static int point_into_buffer(holder *held, PyObject *value, void **slot) {
-    const Py_buffer *view = holder_view(held, value);
+static int point_into_buffer(keepalive *keep, PyObject *value, void **slot) {
+    const Py_buffer *view = keepalive_get_buffer(keep, value);
     if (view)
         *slot = view->buf;
     return view ? 0 : -1;
 }
 
 /* With no type, the value says where its bytes are. */
-static int point_to_untyped(holder *held, PyObject *value, void **slot, const place *where) {
-    int found = ask_for_pointer(held, value, slot, where);
+static int point_to_untyped(keepalive *keep, PyObject *value, void **slot, const place *where) {
+    int found = ask_for_pointer(keep, value, slot, where);
     if (found)
         return found < 0 ? -1 : 0;
     const bound_class *bound = class_binding(Py_TYPE(value));
     if (bound) {
-        *slot = holder_allocate(held, sizeof(api_word), sizeof(api_word));
-        return *slot ? convert_in(held, bound->type, value, *slot, where) : -1;
+        *slot = keepalive_allocate(keep, sizeof(api_word), sizeof(api_word));
+        return *slot ? convert_in(keep, bound->type, value, *slot, where) : -1;
     }
     if (PyObject_CheckBuffer(value) && PyObject_HasAttrString(value, "_fields_"))
-        return point_into_buffer(held, value, slot);
+        return point_into_buffer(keep, value, slot);
     return fail_at(where, PyExc_TypeError,
                    "has no type, so it must have getPtr() or be an enum member or a "
                    "ctypes.Structure, not %s",
@@ -91,16 +91,16 @@ static int convert_character(PyObject *value, wchar_t *target, const place *wher
     return 0;
 }
 
-static int point_to_typed(holder *held, PyObject *value, PyObject *type, void **slot, const place *where) {
-    char letter = letter_of(held, type);
+static int point_to_typed(keepalive *keep, PyObject *value, PyObject *type, void **slot, const place *where) {
+    char letter = letter_of(keep, type);
     const char *known = letter ? strchr(letters, letter) : NULL;
     if (!known && letter != 'P' && letter != '?' && letter != 'u')
         return fail_at(where, PyExc_TypeError, "has the type %s, which is not a ctypes scalar or None",
                        PyType_Check(type) ? ((PyTypeObject *)type)->tp_name : Py_TYPE(type)->tp_name);
     if (PyObject_TypeCheck(value, (PyTypeObject *)type))
-        return point_into_buffer(held, value, slot);
+        return point_into_buffer(keep, value, slot);
 
-    api_word *word = *slot = holder_allocate(held, sizeof *word, sizeof *word);
+    api_word *word = *slot = keepalive_allocate(keep, sizeof *word, sizeof *word);
     if (!word)
         return -1;
     if (letter == 'c' && (PyBytes_Check(value) || PyByteArray_Check(value)))
@@ -108,21 +108,21 @@ static int point_to_typed(holder *held, PyObject *value, PyObject *type, void **
     if (letter == 'u')
         return convert_character(value, *slot, where);
     if (known)
-        return convert_exactly(held, &scalars[known - letters], value, word, where);
+        return convert_exactly(keep, &scalars[known - letters], value, word, where);
     if (letter == '?') {
         int truth = PyObject_IsTrue(value);
         word->bits = truth > 0;
         return truth < 0 ? blame(where) : 0;
     }
-    int found = ask_for_pointer(held, value, &word->pointer, where);
+    int found = ask_for_pointer(keep, value, &word->pointer, where);
     if (found)
         return found < 0 ? -1 : 0;
     return convert_raw_address(value, &word->pointer, where);
 }
 
-int convert_kernel_params(holder *held, PyObject *value, void **target, const place *where) {
+int convert_kernel_params(keepalive *keep, PyObject *value, void **target, const place *where) {
     if (!PyTuple_Check(value))
-        return convert_address(held, value, false, target, &(Py_ssize_t){0}, where);
+        return convert_address(keep, value, false, target, &(Py_ssize_t){0}, where);
     PyObject *values = PyTuple_GET_SIZE(value) == 2 ? PyTuple_GET_ITEM(value, 0) : Py_None;
     PyObject *types = PyTuple_GET_SIZE(value) == 2 ? PyTuple_GET_ITEM(value, 1) : Py_None;
     if (!PyTuple_Check(values) || !PyTuple_Check(types) ||
@@ -132,15 +132,15 @@ int convert_kernel_params(holder *held, PyObject *value, void **target, const pl
     /* If the kernel takes more arguments than were given, the driver finds a null here and not a stale
      * pointer. */
     size_t count = (size_t)PyTuple_GET_SIZE(values) + 1;
-    void **slots = *target = holder_allocate(held, count * sizeof *slots, sizeof *slots);
+    void **slots = *target = keepalive_allocate(keep, count * sizeof *slots, sizeof *slots);
     if (!slots)
         return -1;
     place item = *where;
     for (item.index = 0; item.index < PyTuple_GET_SIZE(values); item.index++) {
         PyObject *argument = PyTuple_GET_ITEM(values, item.index),
                  *type = PyTuple_GET_ITEM(types, item.index);
-        if (type == Py_None ? point_to_untyped(held, argument, &slots[item.index], &item)
-                            : point_to_typed(held, argument, type, &slots[item.index], &item))
+        if (type == Py_None ? point_to_untyped(keep, argument, &slots[item.index], &item)
+                            : point_to_typed(keep, argument, type, &slots[item.index], &item))
             return -1;
     }
     return 0;

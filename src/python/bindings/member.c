@@ -1,26 +1,26 @@
 /* The members of structs and unions. */
-#include "python/bindings/direct.h"
-#include "python/bindings/kept.h"
+#include "python/bindings/fast_path.h"
+#include "python/bindings/retained.h"
 
 typedef struct {
     PyObject_HEAD
     const api_type *record;
     const api_field *field;
-    direct_input plain; /* with a null root unless the member is one word */
+    fast_input plain; /* with a null root unless the member is one word */
 } member;
 
 /* Reading */
 
-static PyObject *read_item(module_state *state, const api_type *type, cell *parent, char *data,
+static PyObject *read_item(module_state *state, const api_type *type, cdata *parent, char *data,
                            bool in_union) {
     if (type->kind == TYPE_ENUM)
         return enum_member(state, type, (int64_t)load_bits(type, data), true);
-    return type->kind > TYPE_ENUM ? cell_view(state, type, parent, data, in_union)
+    return type->kind > TYPE_ENUM ? cdata_view(state, type, parent, data, in_union)
                                   : convert_out(state, type, data);
 }
 
-static PyObject *read_items(module_state *state, const api_type *type, cell *parent, char *data, size_t count,
-                            bool in_union) {
+static PyObject *read_items(module_state *state, const api_type *type, cdata *parent, char *data,
+                            size_t count, bool in_union) {
     PyObject *items = PyList_New(0);
     for (size_t i = 0; items && i < count; i++) {
         PyObject *item = read_item(state, type, parent, data + i * type->size, in_union);
@@ -36,10 +36,10 @@ static int64_t count_beside(const api_type *record, const char *data, const api_
     return (int64_t)load_bits(counter->type, data + counter->offset);
 }
 
-static PyObject *read_list(module_state *state, cell *record, const api_field *field, bool in_union) {
+static PyObject *read_list(module_state *state, cdata *record, const api_field *field, bool in_union) {
     char *data;
     memcpy(&data, record->data + field->offset, sizeof data);
-    cell *storage = kept_storage(record, record->data + field->offset, field->type);
+    cdata *storage = retained_list_storage(record, record->data + field->offset, field->type);
     if (storage) {
         Py_INCREF(storage);
         PyObject *items = read_items(state, field->type, storage, data, storage->count, false);
@@ -49,20 +49,21 @@ static PyObject *read_list(module_state *state, cell *record, const api_field *f
     if (PyErr_Occurred())
         return NULL;
     /* Another arm of a union may have left anything here, so there we trust only what the driver fills in. */
-    int64_t count = data && cell_root(record)->is_filled && (!in_union || field->is_filled);
+    int64_t count = data && cdata_root(record)->is_written_by_c && (!in_union || field->is_filled_by_driver);
     if (count && field->count)
         count = count_beside(record->type, record->data, field);
     return read_items(state, field->type, record, data, count > 0 ? (size_t)count : 0, false);
 }
 
-PyObject *member_read(module_state *state, cell *record, const api_field *field, bool is_for_repr) {
+PyObject *member_read(module_state *state, cdata *record, const api_field *field, bool is_for_repr) {
     char *data = record->data + field->offset;
     bool in_union = record->in_union || field->in_union;
-    if (is_column(record, field))
-        return column_read(record, field);
+    if (is_numpy_member(record, field))
+        return numpy_member_read(record, field);
     if (field->role == ROLE_LIST)
-        return is_for_repr && in_union && field->is_filled ? PyList_New(0)
-                                                           : read_list(state, record, field, in_union);
+        return is_for_repr && in_union && field->is_filled_by_driver
+                   ? PyList_New(0)
+                   : read_list(state, record, field, in_union);
     if (field->role != ROLE_FIXED_ARRAY)
         return read_item(state, field->type, record, data, in_union);
     if (field->type->size == 1)
@@ -72,15 +73,15 @@ PyObject *member_read(module_state *state, cell *record, const api_field *field,
 
 /* Checking */
 
-static int check_counts(cell *owner, const api_type *type, const char *data) {
+static int check_counts(cdata *owner, const api_type *type, const char *data) {
     for (const api_field *field = type_root(type)->members;
          field < type_root(type)->members + type_root(type)->count; field++) {
         const char *at = data + field->offset;
         if (field->role == ROLE_VALUE && field->type->kind == TYPE_RECORD &&
             check_counts(owner, field->type, at))
             return -1;
-        const cell *storage =
-            field->role == ROLE_LIST && field->count ? kept_storage(owner, at, field->type) : NULL;
+        const cdata *storage =
+            field->role == ROLE_LIST && field->count ? retained_list_storage(owner, at, field->type) : NULL;
         if (!storage && field->role == ROLE_LIST && PyErr_Occurred())
             return -1;
         if (storage && (uint64_t)count_beside(type, data, field) > storage->count) {
@@ -93,8 +94,8 @@ static int check_counts(cell *owner, const api_type *type, const char *data) {
     return 0;
 }
 
-int member_check_counts(cell *record) {
-    return kept_is_empty(record) ? 0 : check_counts(record, record->type, record->data);
+int member_check_counts(cdata *record) {
+    return retained_is_empty(record) ? 0 : check_counts(record, record->type, record->data);
 }
 
 /* Writing */
@@ -105,21 +106,21 @@ typedef struct {
     place where;
     char *member, *scratch;
     bool is_exact;
-    holder held;       /* what the new value points into */
+    keepalive keep;    /* what the new value points into */
     PyObject *entries; /* what the record must keep from now on */
 } pending_write;
 
 static int keep_for_copies(PyObject **entries, const api_type *type, PyObject *items, const char *target) {
     for (Py_ssize_t i = 0; type->kind == TYPE_RECORD && i < PyTuple_GET_SIZE(items); i++)
-        if (kept_add_copy(entries, target + i * type->size, as_cell(PyTuple_GET_ITEM(items, i))))
+        if (retained_add_copy(entries, target + i * type->size, as_cdata(PyTuple_GET_ITEM(items, i))))
             return -1;
     return 0;
 }
 
-static int convert_fixed_array(holder *brief, pending_write *write, PyObject *value) {
+static int convert_fixed_array(keepalive *temporary, pending_write *write, PyObject *value) {
     const api_field *field = write->field;
     bool is_bytes = field->type->size == 1 && (PyBytes_Check(value) || PyByteArray_Check(value));
-    PyObject *items = is_bytes ? NULL : convert_to_tuple(brief, value, &write->where);
+    PyObject *items = is_bytes ? NULL : convert_to_tuple(temporary, value, &write->where);
     if (!is_bytes && !items)
         return -1;
     Py_ssize_t length = Py_SIZE(is_bytes ? value : items);
@@ -130,44 +131,45 @@ static int convert_fixed_array(holder *brief, pending_write *write, PyObject *va
                length);
         return 0;
     }
-    if (convert_items(&write->held, field->type, items, write->scratch, &write->where))
+    if (convert_items(&write->keep, field->type, items, write->scratch, &write->where))
         return -1;
     return keep_for_copies(&write->entries, field->type, items, write->member);
 }
 
-static int convert_list(holder *brief, pending_write *write, PyObject *value) {
+static int convert_list(keepalive *temporary, pending_write *write, PyObject *value) {
     const api_type *type = write->field->type;
-    PyObject *items = convert_to_tuple(brief, value, &write->where);
+    PyObject *items = convert_to_tuple(temporary, value, &write->where);
     if (!items || PyTuple_GET_SIZE(items) == 0)
         return items ? 0 : -1;
-    PyTypeObject *cls = class_for(brief->state, type);
-    cell *storage = cls ? cell_create(cls, (size_t)PyTuple_GET_SIZE(items)) : NULL;
-    if (!storage || holder_adopt(&write->held, (PyObject *)storage) ||
-        convert_items(&write->held, type, items, storage->data, &write->where))
+    PyTypeObject *cls = class_for(temporary->state, type);
+    cdata *storage = cls ? cdata_create(cls, (size_t)PyTuple_GET_SIZE(items)) : NULL;
+    if (!storage || keepalive_steal(&write->keep, (PyObject *)storage) ||
+        convert_items(&write->keep, type, items, storage->data, &write->where))
         return -1;
     memcpy(write->scratch, &storage->data, sizeof storage->data);
-    return keep_for_copies(&storage->kept, type, items, storage->data);
+    return keep_for_copies(&storage->retained, type, items, storage->data);
 }
 
-static int convert_member(holder *brief, pending_write *write, PyObject *value) {
+static int convert_member(keepalive *temporary, pending_write *write, PyObject *value) {
     const api_field *field = write->field;
     void *target = write->scratch;
     if (field->role == ROLE_FIXED_ARRAY)
-        return convert_fixed_array(brief, write, value);
+        return convert_fixed_array(temporary, write, value);
     if (field->role == ROLE_LIST)
-        return convert_list(brief, write, value);
+        return convert_list(temporary, write, value);
     if (field->role == ROLE_KERNEL_PARAMS)
-        return convert_kernel_params(&write->held, value, target, &write->where);
+        return convert_kernel_params(&write->keep, value, target, &write->where);
     if (field->type->kind == TYPE_ADDRESS)
-        return convert_address(&write->held, value, field->is_written, target, &(Py_ssize_t){0},
+        return convert_address(&write->keep, value, field->is_written, target, &(Py_ssize_t){0},
                                &write->where);
     /* Launches rely on the fraction being cut from a size such as (n + 255) / 256. cuFile's offsets must not
      * be cut. */
-    if ((write->is_exact ? convert_exactly : convert_in)(&write->held, field->type, value, target,
+    if ((write->is_exact ? convert_exactly : convert_in)(&write->keep, field->type, value, target,
                                                          &write->where))
         return -1;
-    return field->type->kind == TYPE_RECORD ? kept_add_copy(&write->entries, write->member, as_cell(value))
-                                            : 0;
+    return field->type->kind == TYPE_RECORD
+               ? retained_add_copy(&write->entries, write->member, as_cdata(value))
+               : 0;
 }
 
 static size_t size_of(const api_field *field) {
@@ -176,15 +178,15 @@ static size_t size_of(const api_field *field) {
     return field->role == ROLE_LIST ? sizeof(void *) : field->type->size;
 }
 
-static int commit(cell *record, pending_write *write, size_t size) {
-    PyObject *objects = write->held.objects;
-    if ((objects && kept_add(&write->entries, write->member, objects)) ||
-        (write->field->role == ROLE_LIST && kept_note_list(record, write->member, objects)))
+static int commit(cdata *record, pending_write *write, size_t size) {
+    PyObject *objects = write->keep.objects;
+    if ((objects && retained_add(&write->entries, write->member, objects)) ||
+        (write->field->role == ROLE_LIST && retained_record_list(record, write->member, objects)))
         return -1;
-    return kept_store(record, write->member, write->scratch, size, &write->entries);
+    return retained_store(record, write->member, write->scratch, size, &write->entries);
 }
 
-static int write_member(module_state *state, cell *record, const api_field *field, PyObject *value) {
+static int write_member(module_state *state, cdata *record, const api_field *field, PyObject *value) {
     pending_write write;
     write.field = field;
     write.where = (place){record->type->name, field->name, PLACE_MEMBER, -1};
@@ -193,49 +195,50 @@ static int write_member(module_state *state, cell *record, const api_field *fiel
     write.is_exact = record->type->module->error;
     if (!value)
         return fail_at(&write.where, PyExc_AttributeError, "cannot be deleted");
-    if (cell_check_writable(record))
+    if (cdata_check_writable(record))
         return -1;
-    if (is_column(record, field))
-        return column_write(record, field, value);
-    holder brief;
-    holder_start(&brief, state, false);
-    holder_start(&write.held, state, true);
+    if (is_numpy_member(record, field))
+        return numpy_member_write(record, field, value);
+    keepalive temporary;
+    keepalive_init(&temporary, state, false);
+    keepalive_init(&write.keep, state, true);
 
     size_t size = size_of(field);
-    bool failed = !(write.scratch = holder_allocate(&brief, size, sizeof(api_word))) ||
-                  convert_member(&brief, &write, value) || commit(record, &write, size);
+    bool failed = !(write.scratch = keepalive_allocate(&temporary, size, sizeof(api_word))) ||
+                  convert_member(&temporary, &write, value) || commit(record, &write, size);
     Py_XDECREF(write.entries);
-    holder_finish(&write.held);
-    holder_finish(&brief);
+    keepalive_release(&write.keep);
+    keepalive_release(&temporary);
     return failed ? -1 : 0;
 }
 
 /* The descriptor */
 
-static cell *record_for(const member *self, PyObject *object) {
-    cell *record = as_cell(object);
+static cdata *record_for(const member *self, PyObject *object) {
+    cdata *record = as_cdata(object);
     if (record && type_root(record->type) == self->record)
         return record;
-    return (cell *)PyErr_Format(PyExc_TypeError, "%s is a member of %s, not of %s", self->field->name,
-                                self->record->name, Py_TYPE(object)->tp_name);
+    return (cdata *)PyErr_Format(PyExc_TypeError, "%s is a member of %s, not of %s", self->field->name,
+                                 self->record->name, Py_TYPE(object)->tp_name);
 }
 
 static PyObject *member_get(PyObject *self, PyObject *object, PyObject *cls) {
     (void)cls;
     if (!object)
         return Py_NewRef(self);
-    cell *record = record_for((member *)self, object);
+    cdata *record = record_for((member *)self, object);
     return record ? member_read(state_of(self), record, ((member *)self)->field, false) : NULL;
 }
 
 static int member_set(PyObject *self, PyObject *object, PyObject *value) {
     const member *own = (member *)self;
-    cell *record = record_for(own, object);
+    cdata *record = record_for(own, object);
     uint64_t bits;
     if (!record)
         return -1;
     /* With nothing kept, there is nothing that the new value could stop keeping. */
-    if (!own->plain.root || !value || !kept_is_empty(record) || !direct_read(&own->plain, value, &bits))
+    if (!own->plain.root || !value || !retained_is_empty(record) ||
+        !fast_input_read(&own->plain, value, &bits))
         return write_member(state_of(self), record, own->field, value);
     copy_word(record->data + own->field->offset, &bits, own->field->type->size);
     return 0;
@@ -250,8 +253,8 @@ int member_populate(module_state *state, PyTypeObject *cls, const api_type *reco
         made->field = &record->members[i];
         /* In a module whose failures raise, a struct may be read-only, or several. */
         bool is_plain =
-            made->field->role == ROLE_VALUE && direct_suits(made->field->type) && !record->module->error;
-        made->plain = is_plain ? direct_input_for(made->field->type) : (direct_input){0};
+            made->field->role == ROLE_VALUE && fast_path_takes(made->field->type) && !record->module->error;
+        made->plain = is_plain ? fast_input_for(made->field->type) : (fast_input){0};
         int result = PyObject_SetAttrString((PyObject *)cls, made->field->name, (PyObject *)made);
         Py_DECREF(made);
         if (result < 0)

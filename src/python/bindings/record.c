@@ -26,7 +26,7 @@ static PyObject *record_new(PyTypeObject *cls, PyObject *args, PyObject *keyword
     size_t count;
     if (!PyArg_UnpackTuple(args, cls->tp_name, 0, positional, first) || convert_count(cls, size, &count))
         return NULL;
-    PyObject *made = (PyObject *)cell_construct(cls, address, count), *name, *value;
+    PyObject *made = (PyObject *)cdata_construct(cls, address, count), *name, *value;
     for (Py_ssize_t at = 0; made && keywords && PyDict_Next(keywords, &at, &name, &value);)
         if (!is_named(name, "_ptr") && !(is_array && is_named(name, "size")) &&
             PyObject_SetAttr(made, name, value) < 0)
@@ -49,7 +49,7 @@ static PyObject *describe_value(const api_field *member, PyObject *value) {
     return line;
 }
 
-static PyObject *describe_member(module_state *state, cell *record, const api_field *member) {
+static PyObject *describe_member(module_state *state, cdata *record, const api_field *member) {
     PyObject *value = member_read(state, record, member, true);
     if (!value && PyErr_ExceptionMatches(PyExc_ValueError)) {
         PyErr_Clear();
@@ -64,10 +64,10 @@ static PyObject *record_repr(PyObject *self) {
     const bound_class *bound = class_binding(Py_TYPE(self));
     if (!bound)
         return PyBaseObject_Type.tp_repr(self);
-    const api_type *type = type_root(((cell *)self)->type);
+    const api_type *type = type_root(((cdata *)self)->type);
     PyObject *text = PyUnicode_FromString("");
     for (uint32_t i = 0; text && i < type->count; i++) {
-        PyObject *line = describe_member(bound->state, (cell *)self, &type->members[i]);
+        PyObject *line = describe_member(bound->state, (cdata *)self, &type->members[i]);
         Py_SETREF(text, line ? PyUnicode_FromFormat(i ? "%U\n%U" : "%U%U", text, line) : NULL);
         Py_XDECREF(line);
     }
@@ -76,10 +76,10 @@ static PyObject *record_repr(PyObject *self) {
 
 int record_set_up(PyObject *module, module_state *state) {
     static PyMethodDef methods[] = {
-        {"getPtr", cell_address, METH_NOARGS, "getPtr($self)\n--\n\nThe struct's address."}, {0}};
-    static PyType_Slot slots[] = {{Py_tp_new, record_new},         {Py_tp_dealloc, cell_dealloc},
-                                  {Py_tp_traverse, cell_traverse}, {Py_tp_methods, methods},
-                                  {Py_tp_repr, record_repr},       {0}};
-    static PyType_Spec record = {"cupric._native.Struct", sizeof(cell), 0, CELL_FLAGS, slots};
+        {"getPtr", cdata_address, METH_NOARGS, "getPtr($self)\n--\n\nThe struct's address."}, {0}};
+    static PyType_Slot slots[] = {{Py_tp_new, record_new},          {Py_tp_dealloc, cdata_dealloc},
+                                  {Py_tp_traverse, cdata_traverse}, {Py_tp_methods, methods},
+                                  {Py_tp_repr, record_repr},        {0}};
+    static PyType_Spec record = {"cupric._native.Struct", sizeof(cdata), 0, CDATA_FLAGS, slots};
     return state_add_type(module, &record, NULL, &state->record_base);
 }

@@ -1,23 +1,23 @@
 /* Making a call, and shaping what comes back. */
 #include "python/bindings/call.h"
 
-#include "python/bindings/kept.h"
+#include "python/bindings/retained.h"
 #include "python/compiling.h"
 
-int call_invoke_other(api_call *call, const api_function *function, const api_word *words) {
+int call_invoke_function(api_call *call, const api_function *function, const api_word *words) {
     any_function address;
     cupric_status status;
     call->result.bits = 0;
-    if (function->guarded)
+    if (function->tracked_handle)
         compiling_begin();
     DETACHED({
         if ((status = cupric__resolve(function->symbol, &address)) == CUPRIC_OK)
             function->thunk(address, words, &call->result);
         call->error_number = errno;
-        if (function->guarded)
+        if (function->tracked_handle)
             compiling_end(status);
     });
-    return status == CUPRIC_OK ? 0 : (raise_status(call->held.state, status), -1);
+    return status == CUPRIC_OK ? 0 : (raise_status(call->keep.state, status), -1);
 }
 
 /* Outputs */
@@ -35,17 +35,17 @@ PyObject *list_from_array(module_state *state, const api_type *type, const char 
 
 static PyObject *selected_output(api_call *call, int at) {
     int selector = INDEX_OF(call->function->parameters[at].by);
-    const api_type *type = call_selected_type(call, selector, (int64_t)call_number(call, selector));
-    return type ? convert_out(call->held.state, type, call->words[at].pointer) : NULL;
+    const api_type *type = call_selected_type(call, selector, (int64_t)call_integer(call, selector));
+    return type ? convert_out(call->keep.state, type, call->words[at].pointer) : NULL;
 }
 
 static PyObject *single_output(api_call *call, int at) {
     const api_field *parameter = &call->function->parameters[at];
     if (!call->words[at].pointer)
         Py_RETURN_NONE;
-    PyObject *output = convert_out(call->held.state, parameter->type, call->words[at].pointer);
-    cell *keeper = output && parameter->keeps_inputs && call->held.objects ? as_cell(output) : NULL;
-    if (keeper && kept_add(&keeper->kept, keeper->data, call->held.objects))
+    PyObject *output = convert_out(call->keep.state, parameter->type, call->words[at].pointer);
+    cdata *storage_owner = output && parameter->keeps_inputs && call->keep.objects ? as_cdata(output) : NULL;
+    if (storage_owner && retained_add(&storage_owner->retained, storage_owner->data, call->keep.objects))
         Py_CLEAR(output);
     return output;
 }
@@ -61,11 +61,11 @@ static PyObject *output_of(api_call *call, int at) {
     case ROLE_OUT_TEXT:
         return PyBytes_FromStringAndSize(data, call->lengths[at]);
     case ROLE_OUT_LIST:
-        return list_from_array(call->held.state, parameter->type, data, (size_t)call->lengths[at]);
-    case ROLE_OUT_LENT:
+        return list_from_array(call->keep.state, parameter->type, data, (size_t)call->lengths[at]);
+    case ROLE_OUT_BORROWED:
         data = *(const char *const *)data;
-        return list_from_array(call->held.state, parameter->type, data,
-                               data ? call_number(call, INDEX_OF(parameter->count)) : 0);
+        return list_from_array(call->keep.state, parameter->type, data,
+                               data ? call_integer(call, INDEX_OF(parameter->count)) : 0);
     default:
         return single_output(call, at);
     }
@@ -78,7 +78,7 @@ static void copy_back(api_call *call, int at) {
         return;
     size_t size = parameter->type->size;
     for (Py_ssize_t i = 0; i < call->lengths[at]; i++)
-        memcpy(((cell *)PyTuple_GET_ITEM(call->objects[at], i))->data,
+        memcpy(((cdata *)PyTuple_GET_ITEM(call->objects[at], i))->data,
                (char *)call->words[at].pointer + i * size, size);
 }
 
@@ -86,7 +86,7 @@ static void copy_back(api_call *call, int at) {
 
 static PyObject *status_of(api_call *call) {
     const uint64_t success = 0;
-    return convert_out(call->held.state, call->function->module->status,
+    return convert_out(call->keep.state, call->function->module->status,
                        call->function->has_status ? &call->result.bits : &success);
 }
 
@@ -108,7 +108,7 @@ static PyObject *collect(api_call *call) {
     Py_ssize_t filled = 0;
     bool ok =
         tuple && (!shows_status || put(tuple, &filled, status_of(call))) &&
-        (!has_value || put(tuple, &filled, convert_out(call->held.state, function->result, &call->result)));
+        (!has_value || put(tuple, &filled, convert_out(call->keep.state, function->result, &call->result)));
     for (int at = 0; ok && at < function->count; at++) {
         if (function->parameters[at].role >= ROLE_INOUT && function->parameters[at].role != ROLE_HIDDEN)
             ok = put(tuple, &filled, output_of(call, at));
@@ -134,7 +134,7 @@ static PyObject *raise_failure(api_call *call, int code, int cuda_code) {
     PyObject *message = module->status_has_cuda_code
                             ? cufile_failure_message(code, cuda_code)
                             : PyUnicode_FromFormat("%s (%d)", status_name(module, code), code);
-    PyObject *cls = message ? error_for(call->held.state, module) : NULL;
+    PyObject *cls = message ? error_for(call->keep.state, module) : NULL;
     PyObject *error = cls ? PyObject_CallOneArg(cls, message) : NULL;
     PyObject *fields = !error ? NULL
                        : module->status_has_cuda_code

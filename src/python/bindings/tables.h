@@ -75,16 +75,16 @@ typedef enum {
     ROLE_LIST,        /* a pointer to copies of a list's items */
     ROLE_FIXED_ARRAY, /* a member of `length` items */
     ROLE_KERNEL_PARAMS,
-    ROLE_FILL,     /* the caller's buffer, which needs as many bytes as `sized_by` says */
-    ROLE_SELECTED, /* a pointer to a value of the type that the sibling `by` selects */
+    ROLE_CALLER_BUFFER, /* the caller's buffer, which needs as many bytes as `sized_by` says */
+    ROLE_SELECTED,      /* a pointer to a value of the type that the sibling `by` selects */
     /* Both */
     ROLE_INOUT,
     /* Outputs */
     ROLE_OUT,
     ROLE_OUT_SELECTED,
     ROLE_OUT_TEXT,
-    ROLE_OUT_LIST, /* as many items as the caller asked for */
-    ROLE_OUT_LENT, /* the library's own array, which we copy */
+    ROLE_OUT_LIST,     /* as many items as the caller asked for */
+    ROLE_OUT_BORROWED, /* the library's own array, which we copy */
     /* Left to the wrapper */
     ROLE_HIDDEN,
 } field_role;
@@ -104,7 +104,7 @@ typedef struct api_field {
     uint8_t role;    /* a field_role */
     sibling count, rows, pitch, by, options, each;
     bool is_written : 1, is_optional : 1, takes_address : 1, takes_device : 1, is_added : 1, keeps_inputs : 1;
-    bool in_union : 1, is_filled : 1, is_text : 1, shows_hex : 1;
+    bool in_union : 1, is_filled_by_driver : 1, is_text : 1, shows_hex : 1;
 } api_field;
 
 struct api_call;
@@ -120,16 +120,16 @@ typedef struct api_function {
     const char *const *input_names;
     const char *const *old_names; /* the inputs in CUDA 12, if they differ */
     const api_type *result;       /* null for a status or void */
-    const api_type *guarded_type;
+    const api_type *tracked_type;
     symbol_id symbol;
-    enum { GUARD_USES, GUARD_CREATES, GUARD_DESTROYS } guard;
-    unsigned optional; /* a bit for each input that defaults to zero */
-    sibling guarded;   /* a compiler's handle; see guard.h */
+    enum { HANDLE_USED, HANDLE_CREATED, HANDLE_DESTROYED } handle_use;
+    unsigned optional;      /* a bit for each input that defaults to zero */
+    sibling tracked_handle; /* a compiler's handle; see tracked_handles.h */
     uint8_t count, input_count, output_count, old_count;
     bool has_status;
-    bool has_errno;  /* a result of -1 is a failure, with its code in errno */
-    bool is_instant; /* it can neither block nor wait for a lock, so it keeps the GIL */
-    bool has_keeper; /* an output keeps the inputs alive */
+    bool has_errno;    /* a result of -1 is a failure, with its code in errno */
+    bool is_instant;   /* it can neither block nor wait for a lock, so it keeps the GIL */
+    bool keeps_inputs; /* an output keeps the inputs alive */
 } api_function;
 
 typedef struct {

@@ -12,7 +12,7 @@ static PyObject *get_native_handle(PyObject *module, PyObject *args, PyObject *k
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:get_cuda_native_handle", (char *[]){"obj", NULL},
                                      &object))
         return NULL;
-    const cell *handle = as_cell(object);
+    const cdata *handle = as_cdata(object);
     if (!handle || handle->type->kind != TYPE_HANDLE)
         return PyErr_Format(PyExc_TypeError, "Unknown type: %R", Py_TYPE(object));
     return load_integer(handle->type, handle->data);
@@ -96,17 +96,17 @@ static PyObject *check_nvvm_options(PyObject *module, PyObject *args, PyObject *
     PyObject *given, *result = NULL;
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "O", (char *[]){"options", NULL}, &given))
         return NULL;
-    holder held;
-    holder_start(&held, PyModule_GetState(module), false);
-    PyObject *items = convert_to_tuple(&held, given, &where);
-    void *options = items ? holder_allocate_array(&held, (size_t)PyTuple_GET_SIZE(items), &text) : NULL;
-    if (options && convert_items(&held, &text, items, options, &where) == 0) {
+    keepalive keep;
+    keepalive_init(&keep, PyModule_GetState(module), false);
+    PyObject *items = convert_to_tuple(&keep, given, &where);
+    void *options = items ? keepalive_allocate_array(&keep, (size_t)PyTuple_GET_SIZE(items), &text) : NULL;
+    if (options && convert_items(&keep, &text, items, options, &where) == 0) {
         int count = (int)PyTuple_GET_SIZE(items);
         bool accepts;
         DETACHED(accepts = nvvm_accepts(count, options));
         result = PyBool_FromLong(accepts);
     }
-    holder_finish(&held);
+    keepalive_release(&keep);
     return result;
 }
 

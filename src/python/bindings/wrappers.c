@@ -34,16 +34,16 @@ static const api_type *pointer_attribute_type(api_call *call, size_t index) {
 }
 
 static PyObject *read_pointer_attribute(api_call *call, size_t index, const void *value) {
-    return convert_out(call->held.state, pointer_attribute_type(call, index), value);
+    return convert_out(call->keep.state, pointer_attribute_type(call, index), value);
 }
 
 PyObject *get_pointer_attributes(api_call *call) {
-    size_t count = call_number(call, POINTER_COUNT);
-    void **slots = holder_allocate(&call->held, count * sizeof *slots, sizeof *slots);
+    size_t count = call_integer(call, POINTER_COUNT);
+    void **slots = keepalive_allocate(&call->keep, count * sizeof *slots, sizeof *slots);
     for (size_t i = 0; slots && i < count; i++) {
         const api_type *type = pointer_attribute_type(call, i);
-        if (!type || !(slots[i] = holder_allocate(&call->held, max_size(type->size, sizeof(api_word)),
-                                                  sizeof(api_word))))
+        if (!type || !(slots[i] = keepalive_allocate(&call->keep, max_size(type->size, sizeof(api_word)),
+                                                     sizeof(api_word))))
             return NULL;
     }
     return slots ? call_for_list(call, POINTER_DATA, slots, count, read_pointer_attribute) : NULL;
@@ -61,7 +61,7 @@ static void *allocate_range_value(api_call *call, int selector, size_t size) {
         at++;
     if (at == selectors->count)
         return (void *)call_selected_type(call, RANGE_SELECTOR, selector); /* which raises */
-    void *value = holder_allocate(&call->held, max_size(size, sizeof(int)), sizeof(int));
+    void *value = keepalive_allocate(&call->keep, max_size(size, sizeof(int)), sizeof(int));
     if (!value)
         call_fail_too_large(call, RANGE_SIZE);
     return value;
@@ -70,13 +70,13 @@ static void *allocate_range_value(api_call *call, int selector, size_t size) {
 static PyObject *read_range_value(api_call *call, int selector, size_t size, const void *value) {
     static const api_type integer = {.kind = TYPE_INTEGER, .size = sizeof(int), .is_signed = true};
     if (selector == CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY)
-        return list_from_array(call->held.state, &integer, value, size / sizeof(int));
+        return list_from_array(call->keep.state, &integer, value, size / sizeof(int));
     return load_integer(&integer, value);
 }
 
 PyObject *get_range_attribute(api_call *call) {
-    int selector = (int)call_number(call, RANGE_SELECTOR);
-    size_t size = call_number(call, RANGE_SIZE);
+    int selector = (int)call_integer(call, RANGE_SELECTOR);
+    size_t size = call_integer(call, RANGE_SIZE);
     void *value = call->words[RANGE_DATA].pointer = allocate_range_value(call, selector, size);
     if (!value || call_invoke(call))
         return NULL;
@@ -92,8 +92,8 @@ static PyObject *read_range_attribute(api_call *call, size_t index, const void *
 PyObject *get_range_attributes(api_call *call) {
     const int *selectors = call->words[RANGE_SELECTOR].pointer;
     const size_t *sizes = call->words[RANGE_SIZE].pointer;
-    size_t count = call_number(call, RANGE_COUNT);
-    void **slots = holder_allocate(&call->held, count * sizeof *slots, sizeof *slots);
+    size_t count = call_integer(call, RANGE_COUNT);
+    void **slots = keepalive_allocate(&call->keep, count * sizeof *slots, sizeof *slots);
     for (size_t i = 0; slots && i < count; i++)
         if (!(slots[i] = allocate_range_value(call, selectors[i], sizes[i])))
             return NULL;
@@ -105,8 +105,8 @@ PyObject *get_range_attributes(api_call *call) {
 enum { SETTING, SETTING_VALUE, SETTING_SIZE, LONGEST_SETTING = 1024 };
 
 PyObject *get_coredump_attribute(api_call *call) {
-    const api_type *type = call_selected_type(call, SETTING, (int64_t)call_number(call, SETTING));
-    char *value = type ? holder_allocate(&call->held, LONGEST_SETTING + 1, sizeof(api_word)) : NULL;
+    const api_type *type = call_selected_type(call, SETTING, (int64_t)call_integer(call, SETTING));
+    char *value = type ? keepalive_allocate(&call->keep, LONGEST_SETTING + 1, sizeof(api_word)) : NULL;
     if (!value)
         return NULL;
     size_t size = type->kind == TYPE_STRING ? LONGEST_SETTING : type->size;
@@ -117,11 +117,11 @@ PyObject *get_coredump_attribute(api_call *call) {
     if (!call_succeeded(call))
         return call_status_and(call, Py_NewRef(Py_None));
     return call_status_and(call, type->kind == TYPE_STRING ? PyBytes_FromString(value)
-                                                           : convert_out(call->held.state, type, value));
+                                                           : convert_out(call->keep.state, type, value));
 }
 
 PyObject *set_coredump_attribute(api_call *call) {
-    const api_type *type = call_selected_type(call, SETTING, (int64_t)call_number(call, SETTING));
+    const api_type *type = call_selected_type(call, SETTING, (int64_t)call_integer(call, SETTING));
     if (!type)
         return NULL;
     api_word *value = &call->words[SETTING_VALUE];
@@ -142,16 +142,16 @@ PyObject *get_supported_archs(api_call *call) {
     if (status == CUPRIC_NVRTC_ERROR)
         call->result.bits = (uint64_t)cupric_error_code();
     else if (status != CUPRIC_OK)
-        return raise_status(call->held.state, status);
+        return raise_status(call->keep.state, status);
     const api_type *type = call->function->parameters[0].type;
     if (status == CUPRIC_OK &&
-        (!(call->words[0].pointer = holder_allocate_array(&call->held, (size_t)count, type)) ||
+        (!(call->words[0].pointer = keepalive_allocate_array(&call->keep, (size_t)count, type)) ||
          call_invoke(call)))
         return NULL;
     if (status != CUPRIC_OK || !call_succeeded(call))
         return call_status_and(call, Py_NewRef(Py_None));
     return call_status_and(call,
-                           list_from_array(call->held.state, type, call->words[0].pointer, (size_t)count));
+                           list_from_array(call->keep.state, type, call->words[0].pointer, (size_t)count));
 }
 
 /* When the log does not fit, driver 580 writes a notice and the newest messages, and up to 7 bytes too many.
@@ -170,8 +170,8 @@ PyObject *dump_logs(api_call *call) {
 
 PyObject *make_struct(api_call *call) {
     const api_type *type = call->function->result;
-    PyTypeObject *cls = class_for(call->held.state, type);
-    PyObject *made = cls ? (PyObject *)cell_create(cls, 1) : NULL;
+    PyTypeObject *cls = class_for(call->keep.state, type);
+    PyObject *made = cls ? (PyObject *)cdata_create(cls, 1) : NULL;
     for (uint32_t i = 0; made && i < type->count; i++)
         if (PyObject_SetAttrString(made, type->members[i].name, call->objects[i]) < 0)
             Py_CLEAR(made);

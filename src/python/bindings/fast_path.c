@@ -1,32 +1,32 @@
-#include "python/bindings/direct.h"
+#include "python/bindings/fast_path.h"
 
-bool direct_suits(const api_type *type) {
+bool fast_path_takes(const api_type *type) {
     return type->kind == TYPE_INTEGER || type->kind == TYPE_ADDRESS || type->kind == TYPE_RAW_ADDRESS ||
            (type->kind >= TYPE_ENUM && type->kind <= TYPE_HANDLE && type->size <= sizeof(api_word));
 }
 
-direct_input direct_input_for(const api_type *type) {
+fast_input fast_input_for(const api_type *type) {
     unsigned bits = 8 * type->size - type->is_signed;
-    return (direct_input){.root = type_root(type),
-                          .limit = bits >= 63 ? INT64_MAX : (INT64_C(1) << bits) - 1,
-                          .takes_none = type->kind != TYPE_INTEGER && type->kind != TYPE_ENUM};
+    return (fast_input){.root = type_root(type),
+                        .limit = bits >= 63 ? INT64_MAX : (INT64_C(1) << bits) - 1,
+                        .takes_none = type->kind != TYPE_INTEGER && type->kind != TYPE_ENUM};
 }
 
 static bool is_word(const api_type *type) {
     return type && type->size <= sizeof(api_word) && type->kind != TYPE_RECORD;
 }
 
-static bool plan_parameters(direct_plan *plan) {
+static bool plan_parameters(fast_plan *plan) {
     const api_function *function = plan->function;
     int inputs = 0, outputs = 0;
     for (uint8_t at = 0; at < function->count; at++) {
         const api_field *parameter = &function->parameters[at];
-        if (parameter->role == ROLE_VALUE && direct_suits(parameter->type)) {
-            plan->inputs[inputs] = direct_input_for(parameter->type);
+        if (parameter->role == ROLE_VALUE && fast_path_takes(parameter->type)) {
+            plan->inputs[inputs] = fast_input_for(parameter->type);
             plan->inputs[inputs++].at = at;
         } else if (parameter->role == ROLE_KERNEL_PARAMS) {
             plan->kernel_params = inputs;
-            plan->inputs[inputs++] = (direct_input){.limit = INT64_MAX, .at = at, .takes_none = true};
+            plan->inputs[inputs++] = (fast_input){.limit = INT64_MAX, .at = at, .takes_none = true};
         } else if (parameter->role == ROLE_OUT ? is_word(parameter->type) && !parameter->length
                                                : parameter->role == ROLE_OUT_SELECTED) {
             plan->outputs[outputs++] = at;
@@ -37,9 +37,9 @@ static bool plan_parameters(direct_plan *plan) {
     return true;
 }
 
-int direct_prepare(direct_plan *plan, module_state *state, const api_function *function) {
-    *plan = (direct_plan){.function = function, .state = state, .kernel_params = -1};
-    if (function->wrapper || function->guarded || function->has_keeper || !function->has_status ||
+int fast_path_prepare(fast_plan *plan, module_state *state, const api_function *function) {
+    *plan = (fast_plan){.function = function, .state = state, .kernel_params = -1};
+    if (function->wrapper || function->tracked_handle || function->keeps_inputs || !function->has_status ||
         function->module->error || !plan_parameters(plan))
         return 0;
     plan->success = Py_BuildValue("(N)", enum_member(state, function->module->status, 0, true));
@@ -47,7 +47,7 @@ int direct_prepare(direct_plan *plan, module_state *state, const api_function *f
 }
 
 /* Null if the type is unknown, or larger than a word. */
-static const api_type *output_type(direct_plan *plan, const api_field *output, const api_word *words) {
+static const api_type *output_type(fast_plan *plan, const api_field *output, const api_word *words) {
     if (output->role == ROLE_OUT)
         return output->type;
     int selector = INDEX_OF(output->by);
@@ -62,7 +62,7 @@ typedef struct {
     api_word value;
 } output;
 
-static PyObject *failure(const direct_plan *plan, int status) {
+static PyObject *failure(const fast_plan *plan, int status) {
     PyObject *member = convert_out(plan->state, plan->function->module->status, &status);
     PyObject *tuple = member ? PyTuple_New(1 + plan->function->output_count) : NULL;
     for (int i = 0; tuple && i <= plan->function->output_count; i++)
@@ -73,7 +73,7 @@ static PyObject *failure(const direct_plan *plan, int status) {
 
 /* As the interpreter's iterators do, this fills in again the tuple that its caller has let go of. From 3.14
  * a tuple remembers its hash. */
-static PyObject *take_tuple(direct_plan *plan) {
+static PyObject *take_tuple(fast_plan *plan) {
     PyObject *tuple = plan->recent;
     plan->recent = NULL;
     if (tuple && Py_REFCNT(tuple) == 1 && PY_VERSION_HEX < 0x030e0000)
@@ -86,7 +86,7 @@ static PyObject *take_tuple(direct_plan *plan) {
 
 static int put_output(module_state *state, PyObject *tuple, int at, const output *given) {
     PyObject *before = PyTuple_GET_ITEM(tuple, at);
-    cell *spare = before && Py_REFCNT(before) == 1 ? as_cell(before) : NULL;
+    cdata *spare = before && Py_REFCNT(before) == 1 ? as_cdata(before) : NULL;
     if (spare && spare->type == given->type) {
         copy_word(spare->data, &given->value, given->type->size);
         return 0;
@@ -97,7 +97,7 @@ static int put_output(module_state *state, PyObject *tuple, int at, const output
     return item ? 0 : -1;
 }
 
-static PyObject *collect(direct_plan *plan, const output *outputs) {
+static PyObject *collect(fast_plan *plan, const output *outputs) {
     PyObject *tuple = take_tuple(plan);
     for (int i = 0; tuple && i < plan->function->output_count; i++)
         if (put_output(plan->state, tuple, i + 1, &outputs[i]))
@@ -106,7 +106,7 @@ static PyObject *collect(direct_plan *plan, const output *outputs) {
     return tuple;
 }
 
-static int resolve(direct_plan *plan) {
+static int resolve(fast_plan *plan) {
     any_function address;
     cupric_status status;
     DETACHED(status = cupric__resolve(plan->function->symbol, &address));
@@ -116,7 +116,7 @@ static int resolve(direct_plan *plan) {
     return 0;
 }
 
-static PyObject *invoke(direct_plan *plan, const api_word *words, const output *outputs) {
+static PyObject *invoke(fast_plan *plan, const api_word *words, const output *outputs) {
     const api_function *function = plan->function;
     api_result result = {0};
     if (!plan->address && resolve(plan))
@@ -131,25 +131,25 @@ static PyObject *invoke(direct_plan *plan, const api_word *words, const output *
     return function->output_count ? collect(plan, outputs) : Py_NewRef(plan->success);
 }
 
-static PyObject *invoke_with_kernel_params(direct_plan *plan, PyObject *value, api_word *words,
+static PyObject *invoke_with_kernel_params(fast_plan *plan, PyObject *value, api_word *words,
                                            const output *outputs) {
     int at = plan->inputs[plan->kernel_params].at;
     const place where = {plan->function->name, plan->function->parameters[at].name, PLACE_ARGUMENT, -1};
-    holder held;
-    holder_start(&held, plan->state, false);
+    keepalive keep;
+    keepalive_init(&keep, plan->state, false);
     PyObject *result =
-        convert_kernel_params(&held, value, &words[at].pointer, &where) ? NULL : invoke(plan, words, outputs);
-    holder_finish(&held);
+        convert_kernel_params(&keep, value, &words[at].pointer, &where) ? NULL : invoke(plan, words, outputs);
+    keepalive_release(&keep);
     return result;
 }
 
-bool direct_call(direct_plan *plan, PyObject *const *args, PyObject **result) {
+bool fast_path_call(fast_plan *plan, PyObject *const *args, PyObject **result) {
     const api_function *function = plan->function;
     api_word words[API_MAX_PARAMETERS];
     output outputs[API_MAX_PARAMETERS];
     PyObject *kernel_params = NULL;
     for (int i = 0; i < function->input_count; i++) {
-        if (direct_read(&plan->inputs[i], args[i], &words[plan->inputs[i].at].bits))
+        if (fast_input_read(&plan->inputs[i], args[i], &words[plan->inputs[i].at].bits))
             continue;
         if (i != plan->kernel_params)
             return false;

@@ -2,13 +2,13 @@
 #include "python/bindings/convert.h"
 
 #include "base/util.h"
-#include "python/bindings/kept.h"
+#include "python/bindings/retained.h"
 
-static cell *allocate(PyTypeObject *cls) {
+static cdata *allocate(PyTypeObject *cls) {
     const bound_class *bound = class_binding(cls);
     if (!bound)
-        return (cell *)PyErr_Format(PyExc_TypeError, "%s stands for no C type", cls->tp_name);
-    cell *made = (cell *)cls->tp_alloc(cls, 0);
+        return (cdata *)PyErr_Format(PyExc_TypeError, "%s stands for no C type", cls->tp_name);
+    cdata *made = (cdata *)cls->tp_alloc(cls, 0);
     if (made) {
         made->type = bound->type;
         made->count = 1;
@@ -16,8 +16,8 @@ static cell *allocate(PyTypeObject *cls) {
     return made;
 }
 
-cell *cell_create(PyTypeObject *cls, size_t count) {
-    cell *made = allocate(cls);
+cdata *cdata_create(PyTypeObject *cls, size_t count) {
+    cdata *made = allocate(cls);
     if (!made)
         return NULL;
     made->count = count;
@@ -26,7 +26,7 @@ cell *cell_create(PyTypeObject *cls, size_t count) {
         if (count > PY_SSIZE_T_MAX / (made->type->size + 1) ||
             !(made->allocation = PyMem_Calloc(1, count * made->type->size + made->type->alignment - 1))) {
             Py_DECREF(made);
-            return (cell *)PyErr_NoMemory();
+            return (cdata *)PyErr_NoMemory();
         }
         made->data = (char *)round_up((uintptr_t)made->allocation, made->type->alignment);
         if (made->type->initial)
@@ -35,30 +35,30 @@ cell *cell_create(PyTypeObject *cls, size_t count) {
     return made;
 }
 
-cell *cell_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender) {
-    cell *made = allocate(cls);
+cdata *cdata_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lender) {
+    cdata *made = allocate(cls);
     if (made) {
         made->data = data;
         made->count = count;
         made->lender = Py_XNewRef(lender);
-        made->is_filled = true;
-        made->is_alias = made->type->kind == TYPE_RECORD;
-        made->aliased = made->is_alias ? (cell *)Py_XNewRef(exposed_find(data)) : NULL;
+        made->is_written_by_c = true;
+        made->is_from_address = made->type->kind == TYPE_RECORD;
+        made->container = made->is_from_address ? (cdata *)Py_XNewRef(address_index_find(data)) : NULL;
     }
     return made;
 }
 
-cell *cell_construct(PyTypeObject *cls, PyObject *address, size_t count) {
+cdata *cdata_construct(PyTypeObject *cls, PyObject *address, size_t count) {
     void *data = NULL;
     if (address && convert_raw_address(address, &data, &(place){cls->tp_name, "_ptr", PLACE_ARGUMENT, -1}))
         return NULL;
-    return data ? cell_borrow(cls, data, count, NULL) : cell_create(cls, count);
+    return data ? cdata_borrow(cls, data, count, NULL) : cdata_create(cls, count);
 }
 
-PyObject *cell_call_class(PyObject *cls, PyObject *const *args, size_t flags, PyObject *keywords) {
+PyObject *cdata_call_class(PyObject *cls, PyObject *const *args, size_t flags, PyObject *keywords) {
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     if (!count && !keywords)
-        return (PyObject *)cell_create((PyTypeObject *)cls, 1);
+        return (PyObject *)cdata_create((PyTypeObject *)cls, 1);
     PyObject *positional = PyTuple_New(count), *named = keywords ? PyDict_New() : NULL;
     bool failed = !positional || (keywords && !named);
     for (Py_ssize_t i = 0; !failed && i < count; i++)
@@ -71,53 +71,53 @@ PyObject *cell_call_class(PyObject *cls, PyObject *const *args, size_t flags, Py
     return made;
 }
 
-PyObject *cell_view(module_state *state, const api_type *type, cell *parent, char *data, bool in_union) {
+PyObject *cdata_view(module_state *state, const api_type *type, cdata *parent, char *data, bool in_union) {
     PyTypeObject *cls = class_for(state, type);
-    cell *view = cls ? allocate(cls) : NULL;
+    cdata *view = cls ? allocate(cls) : NULL;
     if (view) {
         view->data = data;
         view->in_union = in_union;
-        view->owner = (cell *)Py_NewRef(cell_root(parent));
+        view->owner = (cdata *)Py_NewRef(cdata_root(parent));
     }
     return (PyObject *)view;
 }
 
-PyObject *cell_view_items(cell *parent, const api_type *type, char *data, size_t count) {
-    PyObject *view = cell_view(cell_state(parent), type, parent, data, false);
+PyObject *cdata_view_items(cdata *parent, const api_type *type, char *data, size_t count) {
+    PyObject *view = cdata_view(cdata_state(parent), type, parent, data, false);
     if (view)
-        ((cell *)view)->count = count;
+        ((cdata *)view)->count = count;
     return view;
 }
 
 /* There is no tp_clear: `owner` must outlive `data`, and every cycle runs through `kept` or `lender` to
  * something that has one. */
-int cell_traverse(PyObject *self, visitproc visit, void *arg) {
+int cdata_traverse(PyObject *self, visitproc visit, void *arg) {
     Py_VISIT(Py_TYPE(self));
-    Py_VISIT(((cell *)self)->owner);
-    Py_VISIT(((cell *)self)->kept);
-    Py_VISIT(((cell *)self)->lender);
-    Py_VISIT(((cell *)self)->aliased);
+    Py_VISIT(((cdata *)self)->owner);
+    Py_VISIT(((cdata *)self)->retained);
+    Py_VISIT(((cdata *)self)->lender);
+    Py_VISIT(((cdata *)self)->container);
     return 0;
 }
 
-void cell_dealloc(PyObject *self) {
+void cdata_dealloc(PyObject *self) {
     PyObject_GC_UnTrack(self);
-    if (((cell *)self)->is_exposed)
-        exposed_remove((cell *)self);
-    if (((cell *)self)->is_alias && ((cell *)self)->kept)
-        kept_withdraw_lists((cell *)self);
-    Py_XDECREF(((cell *)self)->aliased);
-    Py_XDECREF(((cell *)self)->owner);
-    Py_XDECREF(((cell *)self)->kept);
-    Py_XDECREF(((cell *)self)->lender);
-    if (((cell *)self)->allocation)
-        PyMem_Free(((cell *)self)->allocation);
+    if (((cdata *)self)->is_indexed)
+        address_index_remove((cdata *)self);
+    if (((cdata *)self)->is_from_address && ((cdata *)self)->retained)
+        retained_clear_lists((cdata *)self);
+    Py_XDECREF(((cdata *)self)->container);
+    Py_XDECREF(((cdata *)self)->owner);
+    Py_XDECREF(((cdata *)self)->retained);
+    Py_XDECREF(((cdata *)self)->lender);
+    if (((cdata *)self)->allocation)
+        PyMem_Free(((cdata *)self)->allocation);
     free_instance(self);
 }
 
-PyObject *cell_address(PyObject *self, PyObject *unused) {
+PyObject *cdata_address(PyObject *self, PyObject *unused) {
     (void)unused;
-    return exposed_add((cell *)self) ? NULL : PyLong_FromVoidPtr(((cell *)self)->data);
+    return address_index_add((cdata *)self) ? NULL : PyLong_FromVoidPtr(((cdata *)self)->data);
 }
 
 static PyObject *word_new(PyTypeObject *cls, PyObject *args, PyObject *keywords) {
@@ -125,7 +125,7 @@ static PyObject *word_new(PyTypeObject *cls, PyObject *args, PyObject *keywords)
     if (!PyArg_ParseTupleAndKeywords(args, keywords, "|OO", (char *[]){"init_value", "_ptr", NULL}, &value,
                                      &address))
         return NULL;
-    cell *made = cell_construct(cls, address, 1);
+    cdata *made = cdata_construct(cls, address, 1);
     if (made && value && made->data == (char *)&made->word) {
         /* Building one kind of handle from another is how a program asks for a cast. */
         const place where = {cls->tp_name, "init_value", PLACE_ARGUMENT, -1};
@@ -136,15 +136,15 @@ static PyObject *word_new(PyTypeObject *cls, PyObject *args, PyObject *keywords)
 }
 
 static uint64_t bits_of(PyObject *self) {
-    return load_bits(((cell *)self)->type, ((cell *)self)->data);
+    return load_bits(((cdata *)self)->type, ((cdata *)self)->data);
 }
 
 static PyObject *word_int(PyObject *self) {
-    return load_integer(((cell *)self)->type, ((cell *)self)->data);
+    return load_integer(((cdata *)self)->type, ((cdata *)self)->data);
 }
 
 static PyObject *word_repr(PyObject *self) {
-    const api_type *type = ((cell *)self)->type;
+    const api_type *type = ((cdata *)self)->type;
     char text[160];
     if (type->kind == TYPE_HANDLE)
         snprintf(text, sizeof text, "<%s 0x%" PRIx64 ">", type_root(type)->name, bits_of(self));
@@ -161,9 +161,9 @@ static Py_hash_t word_hash(PyObject *self) {
 }
 
 static PyObject *word_compare(PyObject *self, PyObject *other, int operation) {
-    const cell *peer = as_cell(other);
+    const cdata *peer = as_cdata(other);
     if ((operation != Py_EQ && operation != Py_NE) || !peer ||
-        type_root(peer->type) != type_root(((cell *)self)->type))
+        type_root(peer->type) != type_root(((cdata *)self)->type))
         Py_RETURN_NOTIMPLEMENTED;
     return PyBool_FromLong((bits_of(self) == bits_of(other)) == (operation == Py_EQ));
 }
@@ -173,7 +173,7 @@ static PyObject *stream_protocol(PyObject *self, PyObject *unused) {
     return Py_BuildValue("(iN)", 0, word_int(self));
 }
 
-int cell_add_stream_protocol(PyTypeObject *cls) {
+int cdata_add_stream_protocol(PyTypeObject *cls) {
     static PyMethodDef method = {
         "__cuda_stream__", stream_protocol, METH_NOARGS,
         "__cuda_stream__($self)\n--\n\nThe protocol's version, 0, and the stream's address."};
@@ -183,13 +183,13 @@ int cell_add_stream_protocol(PyTypeObject *cls) {
     return result;
 }
 
-int cell_set_up(PyObject *module, module_state *state) {
-    static PyMethodDef methods[] = {{"getPtr", cell_address, METH_NOARGS,
+int cdata_set_up(PyObject *module, module_state *state) {
+    static PyMethodDef methods[] = {{"getPtr", cdata_address, METH_NOARGS,
                                      "getPtr($self)\n--\n\nThe address at which the value is stored."},
                                     {0}};
     static PyType_Slot slots[] = {{Py_tp_new, word_new},
-                                  {Py_tp_dealloc, cell_dealloc},
-                                  {Py_tp_traverse, cell_traverse},
+                                  {Py_tp_dealloc, cdata_dealloc},
+                                  {Py_tp_traverse, cdata_traverse},
                                   {Py_tp_methods, methods},
                                   {Py_nb_int, word_int},
                                   {Py_nb_index, word_int},
@@ -197,6 +197,6 @@ int cell_set_up(PyObject *module, module_state *state) {
                                   {Py_tp_hash, word_hash},
                                   {Py_tp_richcompare, word_compare},
                                   {0}};
-    static PyType_Spec spec = {"cupric._native.Word", sizeof(cell), 0, CELL_FLAGS, slots};
+    static PyType_Spec spec = {"cupric._native.Word", sizeof(cdata), 0, CDATA_FLAGS, slots};
     return state_add_type(module, &spec, NULL, &state->word_base);
 }

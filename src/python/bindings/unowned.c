@@ -1,6 +1,6 @@
-#include "python/bindings/foreign.h"
+#include "python/bindings/unowned.h"
 
-#include "python/bindings/kept.h"
+#include "python/bindings/retained.h"
 
 #include <sys/uio.h>
 #include <unistd.h>
@@ -17,15 +17,16 @@ static PyObject *row_at(const char *member) {
     return row;
 }
 
-PyObject *foreign_objects(const char *member) {
+PyObject *unowned_objects(const char *member) {
     PyObject *row = row_at(member);
     return row ? PyTuple_GET_ITEM(row, OBJECTS) : NULL;
 }
 
-int foreign_add_copy(PyObject **entries, const char *target, const char *source, size_t size) {
+int unowned_add_copy(PyObject **entries, const char *target, const char *source, size_t size) {
     for (size_t offset = 0; table && offset < size; offset += sizeof(void *)) {
-        PyObject *objects = Py_XNewRef(foreign_objects(source + offset));
-        bool failed = objects ? kept_add(entries, target + offset, objects) != 0 : PyErr_Occurred() != NULL;
+        PyObject *objects = Py_XNewRef(unowned_objects(source + offset));
+        bool failed =
+            objects ? retained_add(entries, target + offset, objects) != 0 : PyErr_Occurred() != NULL;
         Py_XDECREF(objects);
         if (failed)
             return -1;
@@ -84,7 +85,7 @@ static int replace_rows(PyObject *old, PyObject *rows) {
     return result;
 }
 
-int foreign_store(char *member, const void *value, size_t size, PyObject *entries) {
+int unowned_store(char *member, const void *value, size_t size, PyObject *entries) {
     if (!entries && (!table || memcmp(member, value, size) == 0)) {
         memcpy(member, value, size);
         return 0;
@@ -94,7 +95,7 @@ int foreign_store(char *member, const void *value, size_t size, PyObject *entrie
     if (!table)
         table = Py_XNewRef(first);
     bool failed = !rows || !table || (entries && drop_stale_rows()) ||
-                  foreign_add_copy(&old, member, member, size) || replace_rows(old, rows);
+                  unowned_add_copy(&old, member, member, size) || replace_rows(old, rows);
     if (!failed)
         memcpy(member, value, size);
     Py_XDECREF(first);
@@ -103,7 +104,7 @@ int foreign_store(char *member, const void *value, size_t size, PyObject *entrie
     return failed ? -1 : 0;
 }
 
-int foreign_withdraw(char *member) {
+int unowned_clear(char *member) {
     PyObject *key = PyLong_FromVoidPtr(member), *row = key ? PyDict_GetItem(table, key) : NULL;
     struct iovec here = {&(void *){NULL}, sizeof(void *)}, there = {member, sizeof(void *)};
     int result = key ? 0 : -1;

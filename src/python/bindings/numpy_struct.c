@@ -2,12 +2,12 @@
  * one of its arrays. */
 #include "python/bindings/convert.h"
 
-static size_t bytes_in(const cell *self) {
+static size_t bytes_in(const cdata *self) {
     return self->count * self->type->size;
 }
 
-int cell_check_writable(cell *record) {
-    if (!cell_root(record)->is_read_only)
+int cdata_check_writable(cdata *record) {
+    if (!cdata_root(record)->is_read_only)
         return 0;
     return PyErr_Format(PyExc_ValueError, "this %s is a view of read-only memory", record->type->name), -1;
 }
@@ -26,14 +26,14 @@ static PyObject *view_buffer(PyObject *cls, const api_type *type, PyObject *expo
     const Py_buffer *buffer = PyMemoryView_GET_BUFFER(lender);
     size_t length = (size_t)buffer->len, count = length / type->size;
     const place where = {type->name, "buffer", PLACE_ARGUMENT, -1};
-    cell *made = NULL;
+    cdata *made = NULL;
     if (!PyBuffer_IsContiguous(buffer, 'C'))
         raise_at(&where, PyExc_ValueError, "must be contiguous");
     else if (length % type->size || (count != 1 && !type->is_array))
         raise_at(&where, PyExc_ValueError, "has %zu bytes, not %s%u", length,
                  type->is_array ? "a multiple of " : "", type->size);
     else if ((buffer->readonly || check_writable(exporter, buffer, &where) == 0) &&
-             (made = cell_borrow((PyTypeObject *)cls, buffer->buf, count, lender)))
+             (made = cdata_borrow((PyTypeObject *)cls, buffer->buf, count, lender)))
         made->is_read_only = buffer->readonly;
     Py_DECREF(lender);
     return (PyObject *)made;
@@ -94,7 +94,7 @@ static PyObject *view_address(PyObject *cls, PyObject *address, Py_ssize_t count
         return PyErr_Format(PyExc_ValueError, "from_ptr() argument 'ptr' must not be null");
     if ((size_t)count > PY_SSIZE_T_MAX / bound->type->size)
         return PyErr_Format(PyExc_ValueError, "from_ptr() argument 'size' cannot be %zd", count);
-    cell *made = cell_borrow((PyTypeObject *)cls, data, (size_t)count, owner);
+    cdata *made = cdata_borrow((PyTypeObject *)cls, data, (size_t)count, owner);
     if (made)
         made->is_read_only = is_read_only;
     return (PyObject *)made;
@@ -125,18 +125,18 @@ static PyObject *array_from_ptr(PyObject *cls, PyObject *args, PyObject *keyword
 
 static PyObject *get_ptr(PyObject *self, void *unused) {
     (void)unused;
-    return cell_address(self, NULL);
+    return cdata_address(self, NULL);
 }
 
 static PyObject *as_int(PyObject *self) {
-    if (((cell *)self)->count != 1)
+    if (((cdata *)self)->count != 1)
         return PyErr_Format(PyExc_TypeError, "%zu structs are not one address; use .ptr",
-                            ((cell *)self)->count);
-    return cell_address(self, NULL);
+                            ((cdata *)self)->count);
+    return cdata_address(self, NULL);
 }
 
 static PyObject *compare(PyObject *self, PyObject *other, int operation) {
-    const cell *ours = (cell *)self, *theirs = as_cell(other);
+    const cdata *ours = (cdata *)self, *theirs = as_cdata(other);
     if ((operation != Py_EQ && operation != Py_NE) || !theirs || theirs->type != ours->type)
         Py_RETURN_NOTIMPLEMENTED;
     bool is_equal = ours->count == theirs->count && memcmp(ours->data, theirs->data, bytes_in(ours)) == 0;
@@ -147,14 +147,14 @@ static PyObject *reduce(PyObject *self, PyObject *unused) {
     (void)unused;
     return Py_BuildValue(
         "N(N)", PyObject_GetAttrString((PyObject *)Py_TYPE(self), "from_buffer"),
-        PyByteArray_FromStringAndSize(((cell *)self)->data, (Py_ssize_t)bytes_in((cell *)self)));
+        PyByteArray_FromStringAndSize(((cdata *)self)->data, (Py_ssize_t)bytes_in((cdata *)self)));
 }
 
 /* One struct is bytes. An array is structs to whoever asks for a format. */
 static int get_buffer(PyObject *object, Py_buffer *buffer, int flags) {
-    cell *self = (cell *)object;
+    cdata *self = (cdata *)object;
     if (PyBuffer_FillInfo(buffer, object, self->data, (Py_ssize_t)bytes_in(self),
-                          cell_root(self)->is_read_only, flags))
+                          cdata_root(self)->is_read_only, flags))
         return -1;
     if (!self->type->is_array || !buffer->format || !buffer->shape)
         return 0;
@@ -175,18 +175,18 @@ static void release_buffer(PyObject *self, Py_buffer *buffer) {
 /* Arrays */
 
 static Py_ssize_t length_of(PyObject *self) {
-    return (Py_ssize_t)((cell *)self)->count;
+    return (Py_ssize_t)((cdata *)self)->count;
 }
 
-static PyObject *items_from(cell *self, Py_ssize_t first, Py_ssize_t count) {
-    return cell_view_items(self, self->type, self->data + first * self->type->size, (size_t)count);
+static PyObject *items_from(cdata *self, Py_ssize_t first, Py_ssize_t count) {
+    return cdata_view_items(self, self->type, self->data + first * self->type->size, (size_t)count);
 }
 
 static PyObject *item_at(PyObject *self, Py_ssize_t index) {
     if (index < 0 || index >= length_of(self))
         return PyErr_Format(PyExc_IndexError, "this %s has %zd items", Py_TYPE(self)->tp_name,
                             length_of(self));
-    return items_from((cell *)self, index, 1);
+    return items_from((cdata *)self, index, 1);
 }
 
 static PyObject *items_in(PyObject *self, PyObject *slice) {
@@ -196,7 +196,7 @@ static PyObject *items_in(PyObject *self, PyObject *slice) {
     Py_ssize_t count = PySlice_AdjustIndices(length_of(self), &start, &stop, step);
     if (step != 1 && count > 1)
         return PyErr_Format(PyExc_ValueError, "a slice with a step is no C array; slice a member instead");
-    return items_from((cell *)self, count ? start : 0, count);
+    return items_from((cdata *)self, count ? start : 0, count);
 }
 
 static PyObject *subscript(PyObject *self, PyObject *key) {
@@ -206,7 +206,7 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
         Py_ssize_t index = PyNumber_AsSsize_t(key, PyExc_IndexError);
         return PyErr_Occurred() ? NULL : item_at(self, index < 0 ? index + length_of(self) : index);
     }
-    PyObject *chosen = column_subscript((cell *)self, Py_NewRef(key));
+    PyObject *chosen = numpy_getitem((cdata *)self, Py_NewRef(key));
     if (chosen && !PyUnicode_Check(key))
         Py_SETREF(chosen, view_array((PyObject *)Py_TYPE(self), class_binding(Py_TYPE(self)), chosen));
     return chosen;
@@ -215,7 +215,7 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
 #define CONSTRUCTOR(name, function, doc) \
     { name, METHOD(function), METH_CLASS | METH_VARARGS | METH_KEYWORDS, name doc }
 
-int addressed_set_up(PyObject *module, module_state *state) {
+int numpy_struct_set_up(PyObject *module, module_state *state) {
     static PyGetSetDef getters[] = {{.name = "ptr", .get = get_ptr, .doc = "The struct's address."}, {0}};
     static PyMethodDef methods[] = {
         {"__reduce__", reduce, METH_NOARGS,
@@ -234,22 +234,26 @@ int addressed_set_up(PyObject *module, module_state *state) {
                                   {Py_tp_richcompare, compare},
                                   {Py_bf_getbuffer, get_buffer},
                                   {Py_bf_releasebuffer, release_buffer},
-                                  {Py_mp_ass_subscript, column_assign},
-                                  {Py_tp_dealloc, cell_dealloc},
-                                  {Py_tp_traverse, cell_traverse},
+                                  {Py_mp_ass_subscript, numpy_setitem},
+                                  {Py_tp_dealloc, cdata_dealloc},
+                                  {Py_tp_traverse, cdata_traverse},
                                   {0}};
-    static PyType_Spec one = {"cupric._native.AddressedStruct", sizeof(cell), 0, CELL_FLAGS, slots};
+    static PyType_Spec one = {"cupric._native.AddressedStruct", sizeof(cdata), 0, CDATA_FLAGS, slots};
 
     static PyMethodDef array_methods[] = {
         CONSTRUCTOR("from_ptr", array_from_ptr,
                     "($type, ptr, size=1, readonly=False, owner=None)\n--\n\nA view of `size` structs at an "
                     "address, which keeps `owner` alive."),
         {0}};
-    static PyType_Slot array_slots[] = {{Py_tp_methods, array_methods},  {Py_sq_length, length_of},
-                                        {Py_sq_item, item_at},           {Py_mp_subscript, subscript},
-                                        {Py_tp_iter, PySeqIter_New},     {Py_tp_dealloc, cell_dealloc},
-                                        {Py_tp_traverse, cell_traverse}, {0}};
-    static PyType_Spec array = {"cupric._native.StructArray", sizeof(cell), 0, CELL_FLAGS, array_slots};
+    static PyType_Slot array_slots[] = {{Py_tp_methods, array_methods},
+                                        {Py_sq_length, length_of},
+                                        {Py_sq_item, item_at},
+                                        {Py_mp_subscript, subscript},
+                                        {Py_tp_iter, PySeqIter_New},
+                                        {Py_tp_dealloc, cdata_dealloc},
+                                        {Py_tp_traverse, cdata_traverse},
+                                        {0}};
+    static PyType_Spec array = {"cupric._native.StructArray", sizeof(cdata), 0, CDATA_FLAGS, array_slots};
 
     if (state_add_type(module, &one, state->record_base, &state->addressed_base))
         return -1;

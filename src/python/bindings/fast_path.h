@@ -1,7 +1,7 @@
 /* The short way through a call whose arguments and outputs are single words. It takes only plain values, for
  * which the rules have nothing to check but the range, and leaves everything else to them. */
-#ifndef CUPRIC_PYTHON_BINDINGS_DIRECT_H
-#define CUPRIC_PYTHON_BINDINGS_DIRECT_H
+#ifndef CUPRIC_PYTHON_BINDINGS_FAST_PATH_H
+#define CUPRIC_PYTHON_BINDINGS_FAST_PATH_H
 
 #include "python/bindings/convert.h"
 
@@ -10,7 +10,7 @@ typedef struct {
     int64_t limit;
     uint8_t at; /* the index among the parameters */
     bool takes_none;
-} direct_input;
+} fast_input;
 
 /* What is worked out once for a function. */
 typedef struct {
@@ -22,18 +22,18 @@ typedef struct {
     int kernel_params;              /* the index among the inputs, or -1 */
     const api_enumerator *selector; /* the latest */
     uint8_t outputs[API_MAX_PARAMETERS];
-    direct_input inputs[API_MAX_PARAMETERS];
-} direct_plan;
+    fast_input inputs[API_MAX_PARAMETERS];
+} fast_plan;
 
 /* 1 if the function has a short way, 0 if not, or -1. The plan owns `success` and `recent`. */
-int direct_prepare(direct_plan *plan, module_state *state, const api_function *function);
+int fast_path_prepare(fast_plan *plan, module_state *state, const api_function *function);
 
 /* Takes all the inputs by position. False, with nothing done, if the call must go the long way. */
-bool direct_call(direct_plan *plan, PyObject *const *args, PyObject **result);
+bool fast_path_call(fast_plan *plan, PyObject *const *args, PyObject **result);
 
 /* Whether values of this type fit the functions below. */
-bool direct_suits(const api_type *type);
-direct_input direct_input_for(const api_type *type);
+bool fast_path_takes(const api_type *type);
+fast_input fast_input_for(const api_type *type);
 
 /* -1 if it is out of range. */
 static inline int64_t read_int64(PyObject *integer) {
@@ -45,13 +45,13 @@ static inline int64_t read_int64(PyObject *integer) {
 }
 
 /* False, with no exception, unless `value` is plain and in range. */
-static inline bool direct_read(const direct_input *input, PyObject *value, uint64_t *bits) {
+static inline bool fast_input_read(const fast_input *input, PyObject *value, uint64_t *bits) {
     if (PyLong_Check(value)) {
         int64_t number = read_int64(value);
         *bits = (uint64_t)number;
         return number >= 0 && number <= input->limit;
     }
-    const cell *given = as_cell(value);
+    const cdata *given = as_cdata(value);
     *bits = 0;
     if (!given || type_root(given->type) != input->root)
         return value == Py_None && input->takes_none;
