@@ -1,4 +1,4 @@
-"""cupric.pth runs this in every Python process, so it is one small module that leaves the package alone."""
+"""cupric.pth runs this in every Python process, so it is small, and imports `cupric` only when needed."""
 
 import os
 import site
@@ -9,8 +9,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 
-def _hand_over() -> "Any":
-    """Puts the real finder in the placeholder's place and gives it, unless it is at work already."""
+def _install_finder() -> "Any":
+    """Replaces the placeholder with the real finder, and gives that. None if it is installed already."""
     try:
         from cupric._finder import _finder
     except ImportError:  # uninstalled while this process runs
@@ -22,15 +22,19 @@ def _hand_over() -> "Any":
 
 
 class Placeholder:
+    """Waits in sys.meta_path until something asks for a `cuda` module or distribution."""
+
     @staticmethod
     def find_spec(name: str, path: "Any" = None, target: object = None) -> "Any":
-        if name.partition(".")[0] == "cuda" and (finder := _hand_over()):
+        if name.partition(".")[0] == "cuda" and (finder := _install_finder()):
             return finder.find_spec(name, path)
         return None
 
     @staticmethod
     def find_distributions(context: "Any" = None) -> "Any":
-        if (getattr(context, "name", None) or "").lower().startswith("cuda") and (finder := _hand_over()):
+        if (getattr(context, "name", None) or "").lower().startswith("cuda") and (
+            finder := _install_finder()
+        ):
             return finder.find_distributions(context)
         return []
 

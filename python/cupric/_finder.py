@@ -17,6 +17,7 @@ else:
 ACTIVE_VARIABLE = "_CUPRIC_ACTIVE"
 
 _PACKAGES = ("cuda.bindings", "cuda.core", "cuda.pathfinder")
+# The top-level modules that cuda-bindings 12.9 still has.
 _OLD_NAMES = {
     "cuda.cuda": "cupric.bindings.driver",
     "cuda.cudart": "cupric.bindings.runtime",
@@ -47,7 +48,7 @@ class _Finder:
         if name != "cuda" and not (name.startswith("cuda.") and _our_name(name)):
             return None
         if name == "cuda":
-            # Other distributions share this namespace, so we stand in only where there is none.
+            # Other distributions share this namespace package, so we make one only if none is installed.
             return self._ask_others(name, path) or ModuleSpec(name, None, is_package=True)
         if self.serves is None:
             self.serves = not self._sees_nvidia()
@@ -80,7 +81,8 @@ class _Finder:
         return None
 
     def exec_module(self, placeholder: "ModuleType") -> None:
-        # An import gives whatever is in sys.modules at its end, so the real module keeps its own spec.
+        # An import returns whatever sys.modules holds when it ends. Putting our module there, and not
+        # returning it from create_module, keeps its __spec__ from being overwritten.
         ours = _our_name(placeholder.__name__)
         assert ours
         sys.modules[placeholder.__name__] = _import(ours)
@@ -98,7 +100,7 @@ class _Finder:
 
     def _sees_nvidia(self) -> bool:
         path = getattr(sys.modules.get("cuda"), "__path__", [])
-        # A folder that an uninstall left behind is found too, but has no origin.
+        # A folder that an uninstall left behind is found as a namespace package, which has no origin.
         return any(
             (spec := self._ask_others(name, path)) and spec.origin for name in (*_PACKAGES, *_OLD_NAMES)
         )

@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from cupric._doctor.finding import VARIABLE_REMEDY, Finding, fault_from
-from cupric._doctor.libraries import checked, describe, dotted, path_in_use, split_version
+from cupric._doctor.libraries import LibraryId, checked, describe, dotted, path_in_use, split_version
 from cupric.bindings import driver
 from cupric.core import Device, LaunchConfig, Program, launch
 
@@ -49,7 +49,7 @@ def _driver() -> Finding:
         version = split_version(checked(driver.cuDriverGetVersion()))
     except ValueError as error:
         return fault_from("driver", error, VARIABLE_REMEDY)
-    summary, facts = describe(version, "cuda", path_in_use(0))
+    summary, facts = describe(version, "cuda", path_in_use(LibraryId.DRIVER))
     summary = f"for CUDA {summary}"
     if facts["origin"] == "Cupric":
         choice = os.environ["CUPRIC_DEVICE"]

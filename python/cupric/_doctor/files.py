@@ -1,4 +1,4 @@
-"""Whose libcufile serves, and reading a file through it."""
+"""Which libcufile the bindings use, and a test that reads a file through it."""
 
 import ctypes
 import os
@@ -10,7 +10,7 @@ from contextlib import ExitStack
 
 from cupric import _native
 from cupric._doctor.finding import VARIABLE_REMEDY, Finding, fault_from
-from cupric._doctor.libraries import checked, describe, path_in_use, split_version
+from cupric._doctor.libraries import LibraryId, checked, describe, path_in_use, split_version
 from cupric._doctor.packages import PACKAGE
 from cupric.bindings import cufile, driver
 from cupric.core import Device
@@ -30,7 +30,7 @@ def library() -> Iterator[Finding]:
     on_cpu_device = os.environ.get("CUPRIC_DEVICE") == "cpu"
     try:
         prefers_vendor = _native.prefers_vendor_cufile(on_cpu_device)
-        version, path = split_version(cufile.get_version()), path_in_use(2)
+        version, path = split_version(cufile.get_version()), path_in_use(LibraryId.CUFILE)
     except ValueError as error:
         yield fault_from("libcufile", error, VARIABLE_REMEDY)
         return
@@ -71,7 +71,7 @@ def library() -> Iterator[Finding]:
 
 
 def _sample(path: str, stack: ExitStack) -> int:
-    """A descriptor of the file, or for a folder of a new one in it that has no name."""
+    """Opens the file. For a folder, opens a temporary file of random bytes in it."""
     if os.path.isdir(path):
         scratch = stack.enter_context(tempfile.TemporaryFile(dir=path, buffering=0))  # noqa: SIM115
         scratch.write(os.urandom(_MOST_BYTES // 4))

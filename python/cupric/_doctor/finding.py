@@ -25,7 +25,7 @@ VARIABLE_REMEDY = "Correct that variable, or unset it."
 
 
 def fault_from(topic: str, error: Exception, remedy: str) -> Finding:
-    """The library ends a message with its own remedy, where it knows one."""
+    """If the error's message ends with a remedy of its own, that replaces `remedy`."""
     cause, *own = re.split(r"\. (?=(?:Correct|Install|Run|Set) )", str(error), maxsplit=1)
     return Finding(topic, "fault", cause, own[0] if own else remedy)
 
@@ -42,7 +42,7 @@ def _serve(topic: str, check: Check, remedy: str, parent: Connection) -> None:
 
 
 def isolated(topic: str, check: Check, remedy: str, timeout: float) -> list[Finding]:
-    """Runs a check in a child, because a broken driver may crash or hang. `remedy` is for such surprises."""
+    """Runs a check in a child, because a broken driver may crash or hang. `remedy` is shown if it does."""
     context = multiprocessing.get_context("fork")
     reader, writer = context.Pipe(duplex=False)
     child = context.Process(target=_serve, args=(topic, check, remedy, writer))

@@ -1,6 +1,7 @@
 """NVIDIA's libraries: which file each is, and whether their versions go together."""
 
 import ctypes
+import enum
 import os
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -21,6 +22,18 @@ _ORIGINS = {
     "system-ctk-root": "the system's toolkit",
     "was-already-loaded-from-elsewhere": "a preload",
 }
+
+
+class LibraryId(enum.IntEnum):
+    """`cupric_library`, of <cupric/loader.h>."""
+
+    DRIVER = 0
+    NVRTC = 1
+    CUFILE = 2
+    RUNTIME = 3
+    NVJITLINK = 4
+    NVFATBIN = 5
+    NVVM = 6
 
 
 def checked(result: tuple[Any, ...]) -> Any:
@@ -44,10 +57,10 @@ def version_of(finding: Finding) -> Version | None:
     return int(major), int(minor)
 
 
-def path_in_use(number: int) -> str:
-    """The file that the loader uses for a value of `cupric_library`, which must be loaded already."""
+def path_in_use(library: LibraryId) -> str:
+    """The file that the loader uses for a library, which must be loaded already."""
     path = ctypes.c_char_p()
-    ctypes.CDLL(str(PACKAGE / "lib/libcupric.so.0")).cupric_library_path(number, ctypes.byref(path))
+    ctypes.CDLL(str(PACKAGE / "lib/libcupric.so.0")).cupric_library_path(library, ctypes.byref(path))
     return os.path.normpath(os.fsdecode(path.value or b""))
 
 
@@ -65,9 +78,9 @@ def describe(version: Version, name: str, path: str) -> tuple[str, dict[str, Any
 class Library(NamedTuple):
     topic: str
     name: str
-    number: int
+    id: LibraryId
     read_version: Callable[[], Version]
-    needed_for: str | None  # None if for every program
+    needed_for: str | None  # None if every program needs it
 
     def check(self) -> Iterator[Finding]:
         try:
@@ -80,8 +93,8 @@ class Library(NamedTuple):
                 finding.remedy = f"Only {self.needed_for} needs it. {finding.remedy}"
             yield finding
             return
-        summary, facts = describe(version, self.name, path_in_use(self.number))
-        if self.name == "nvrtc":
+        summary, facts = describe(version, self.name, path_in_use(self.id))
+        if self.id is LibraryId.NVRTC:
             facts["architectures"] = checked(nvrtc.nvrtcGetSupportedArchs())
         yield Finding(self.topic, "ok", summary, facts=facts)
 
@@ -90,17 +103,17 @@ class Library(NamedTuple):
 
 
 LIBRARIES = [
-    Library("NVRTC", "nvrtc", 1, lambda: checked(nvrtc.nvrtcVersion()), None),
+    Library("NVRTC", "nvrtc", LibraryId.NVRTC, lambda: checked(nvrtc.nvrtcVersion()), None),
     Library(
         "cudart",
         "cudart",
-        3,
+        LibraryId.RUNTIME,
         lambda: split_version(checked(runtime.cudaRuntimeGetVersion())),
         "cuda.bindings.runtime",
     ),
-    Library("nvJitLink", "nvJitLink", 4, lambda: nvjitlink.version(), "linking"),
-    Library("nvFatbin", "nvfatbin", 5, lambda: nvfatbin.version(), "making fatbins"),
-    Library("NVVM", "nvvm", 6, lambda: nvvm.version(), "compiling NVVM IR"),
+    Library("nvJitLink", "nvJitLink", LibraryId.NVJITLINK, lambda: nvjitlink.version(), "linking"),
+    Library("nvFatbin", "nvfatbin", LibraryId.NVFATBIN, lambda: nvfatbin.version(), "making fatbins"),
+    Library("NVVM", "nvvm", LibraryId.NVVM, lambda: nvvm.version(), "compiling NVVM IR"),
 ]
 
 

@@ -9,12 +9,12 @@ def _populate(namespace: dict[str, object]) -> None:
     from cupric import _native
 
     module = str(namespace["__name__"])
-    written_out = [name for name in namespace if not name.startswith("_")]
+    hand_written = [name for name in namespace if not name.startswith("_")]
 
     def get_attribute(name: str) -> object:
         if name == "__all__":
-            return [*written_out, *_native.list_names(module)]
-        # What an extension asks for first if it was compiled against NVIDIA's driver.pxd, nvvm.pxd and so on.
+            return [*hand_written, *_native.list_names(module)]
+        # An extension that was compiled against NVIDIA's driver.pxd or nvvm.pxd imports one of these first.
         if name in ("_HelperKernelParams", "__pyx_capi__"):
             raise AttributeError(
                 f"module {module!r} has no attribute {name!r}: Cupric's Python objects cannot be cimported, "

@@ -1,7 +1,6 @@
 """Finds NVIDIA's libraries, headers, programs, archives and bitcode: in wheels, conda or a toolkit."""
 
 from cupric._native import DynamicLibNotAvailableError, DynamicLibNotFoundError, DynamicLibUnknownError
-from cupric._native import pathfinder_catalogue as _catalogue
 from cupric.pathfinder._errors import BitcodeLibNotFoundError, StaticLibNotFoundError, UnsupportedArchError
 from cupric.pathfinder._search import (
     find_bitcode_lib,
@@ -14,6 +13,7 @@ from cupric.pathfinder._search import (
     locate_nvidia_header_directory,
     locate_static_lib,
 )
+from cupric.pathfinder._search import known_files as _known_files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -59,17 +59,13 @@ __all__ = [
 ]
 
 # These two list only what the toolkit has; the functions also know products such as cuDNN and NCCL.
-SUPPORTED_NVIDIA_LIBNAMES: tuple[str, ...] = tuple(
-    name for name, _, in_toolkit in _catalogue("library") if in_toolkit
-)
-SUPPORTED_HEADERS_CTK: dict[str, str] = {
-    name: file for name, file, in_toolkit in _catalogue("header") if in_toolkit
-}
-SUPPORTED_BINARY_UTILITIES: tuple[str, ...] = tuple(row[0] for row in _catalogue("binary"))
-SUPPORTED_STATIC_LIBS: tuple[str, ...] = tuple(row[0] for row in _catalogue("static library"))
-SUPPORTED_BITCODE_LIBS: tuple[str, ...] = tuple(row[0] for row in _catalogue("bitcode library"))
+SUPPORTED_NVIDIA_LIBNAMES: tuple[str, ...] = tuple(_known_files("library", only_toolkit=True))
+SUPPORTED_HEADERS_CTK: dict[str, str] = _known_files("header", only_toolkit=True)
+SUPPORTED_BINARY_UTILITIES: tuple[str, ...] = tuple(_known_files("binary"))
+SUPPORTED_STATIC_LIBS: tuple[str, ...] = tuple(_known_files("static library"))
+SUPPORTED_BITCODE_LIBS: tuple[str, ...] = tuple(_known_files("bitcode library"))
 
-# Older programs use this name.
+# NVIDIA's current release also has it under this name.
 _find_nvidia_header_directory = find_nvidia_header_directory
 
 # The release of cuda-pathfinder whose behaviour this follows; programs compare against it.

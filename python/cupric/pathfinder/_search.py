@@ -24,7 +24,7 @@ if TYPE_CHECKING:
         def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R_co: ...
         def cache_clear(self) -> None: ...
 
-    # As the standard library declares it, a cached function takes any arguments.
+    # The standard library's stub of `cache` loses the function's signature, and this one keeps it.
     def cache(user_function: Callable[_P, _R_co], /) -> _Cached[_P, _R_co]: ...
 else:
     from functools import cache
@@ -35,11 +35,26 @@ def _sites() -> tuple[bytes, ...]:
     return tuple(dict.fromkeys(map(os.fsencode, folders)))
 
 
-def _search(kind: str, name: str) -> tuple[str, str, int, bool]:
+class _Found:
+    """What the loader's search gives. A NamedTuple would cost the import of `typing`."""
+
+    def __init__(self, path: str, via: str, handle: int, was_loaded_elsewhere: bool) -> None:
+        self.path = path
+        self.via = via
+        self.handle = handle  # dlopen's, for a library
+        self.was_loaded_elsewhere = was_loaded_elsewhere
+
+
+def _search(kind: str, name: str) -> _Found:
     if not isinstance(name, str):
         raise TypeError(f"the name of a {kind} must be str, not {type(name).__name__}")
-    found: tuple[str, str, int, bool] = pathfinder_search(kind, name, _sites())
-    return found
+    return _Found(*pathfinder_search(kind, name, _sites()))
+
+
+def known_files(kind: str, *, only_toolkit: bool = False) -> dict[str, str]:
+    """By the name of each item of a kind, the name of its newest file."""
+    rows = pathfinder_catalogue(kind)
+    return {name: file for name, file, in_toolkit in rows if in_toolkit or not only_toolkit}
 
 
 @cache
@@ -51,17 +66,18 @@ def load_nvidia_dynamic_lib(libname: str) -> "LoadedDL":
     from cupric.pathfinder._results import LoadedDL
 
     try:
-        path, via, handle, is_foreign = _search("library", libname)
+        found = _search("library", libname)
     except ValueError as error:
         raise DynamicLibUnknownError(*error.args) from None
-    return LoadedDL(path, is_foreign, handle, via)
+    return LoadedDL(found.path, found.was_loaded_elsewhere, found.handle, found.via)
 
 
 @cache
 def _header(name: str) -> "LocatedHeaderDir":
     from cupric.pathfinder._results import LocatedHeaderDir
 
-    return LocatedHeaderDir(*_search("header", name)[:2])
+    found = _search("header", name)
+    return LocatedHeaderDir(found.path, found.via)
 
 
 def locate_nvidia_header_directory(libname: str) -> "LocatedHeaderDir | None":
@@ -82,7 +98,7 @@ def find_nvidia_header_directory(libname: str) -> str | None:
 
 @cache
 def _binary(name: str) -> str:
-    return _search("binary", name)[0]
+    return _search("binary", name).path
 
 
 def find_nvidia_binary_utility(utility_name: str) -> str | None:
@@ -93,18 +109,18 @@ def find_nvidia_binary_utility(utility_name: str) -> str | None:
         return None
 
 
-# Programs call this on NVIDIA's, which are wrapped in functools.cache.
+# NVIDIA's versions of these two are wrapped in functools.cache, and programs call their cache_clear().
 vars(locate_nvidia_header_directory)["cache_clear"] = _header.cache_clear
 vars(find_nvidia_binary_utility)["cache_clear"] = _binary.cache_clear
 
 
-def _link_input(kind: str, name: str, missing: type[Exception]) -> tuple[str, str, str, str]:
+def _link_input(kind: str, name: str, missing: type[Exception]) -> dict[str, str]:
+    """The fields of a LocatedStaticLib or a LocatedBitcodeLib."""
     try:
-        path, via = _search(kind, name)[:2]
+        found = _search(kind, name)
     except FileNotFoundError as error:
         raise missing(*error.args) from None
-    filename = next(file for known, file, _ in pathfinder_catalogue(kind) if known == name)
-    return name, path, filename, via
+    return {"name": name, "abs_path": found.path, "filename": known_files(kind)[name], "found_via": found.via}
 
 
 def locate_static_lib(name: str) -> "LocatedStaticLib":
@@ -114,7 +130,7 @@ def locate_static_lib(name: str) -> "LocatedStaticLib":
     """
     from cupric.pathfinder._results import LocatedStaticLib
 
-    return LocatedStaticLib(*_link_input("static library", name, StaticLibNotFoundError))
+    return LocatedStaticLib(**_link_input("static library", name, StaticLibNotFoundError))
 
 
 @cache
@@ -130,7 +146,7 @@ def locate_bitcode_lib(name: str) -> "LocatedBitcodeLib":
     """
     from cupric.pathfinder._results import LocatedBitcodeLib
 
-    return LocatedBitcodeLib(*_link_input("bitcode library", name, BitcodeLibNotFoundError))
+    return LocatedBitcodeLib(**_link_input("bitcode library", name, BitcodeLibNotFoundError))
 
 
 @cache
