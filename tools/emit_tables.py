@@ -1,5 +1,7 @@
 """Writes the tables that drive the Python bindings. src/python/bindings/tables.h declares their rows."""
 
+from collections.abc import Iterator
+
 from declaration import Declaration, DescriptionError, join, parameter_list
 from description import Enum, Function, Library, Record, Typedef
 from emit_c import NOTICE
@@ -26,6 +28,9 @@ _FLAGS = {
     "hex": "shows_hex",
 }
 
+# Notes that become a number in a parameter's row.
+_LENGTHS = {"padded": "padded_length", "needs": "needed_bytes"}
+
 _NAME_SIZE = 80
 
 Row = dict[str, object]
@@ -36,7 +41,7 @@ def _row(**fields: object) -> str:
 
 
 def _inline(name: str) -> str:
-    """For an api_name, where C would let a name that just fits go without its NUL."""
+    """The initialiser of an api_name. C would silently drop the NUL of a name that just fits."""
     if len(name) >= _NAME_SIZE:
         raise DescriptionError(f"the name {name} is too long for an api_name")
     return f'"{name}"'
@@ -58,6 +63,7 @@ class Tables:
     def text(self) -> str:
         functions = [self._function(binding) for binding in self._bindings]
         modules = [self._module(library) for library in self._rules.libraries]
+        buffer_options = ", ".join([*self._buffer_options(), "{0}"])
         wrappers = sorted(
             {b.function.notes["wrapper"] for b in self._bindings if "wrapper" in b.function.notes}
         )
@@ -70,6 +76,7 @@ class Tables:
         for kind, rows in (("type", self._type_rows), ("function", functions), ("module", modules)):
             lines.append(f"const api_{kind} api_{kind}s[] = {{\n    " + ",\n    ".join(rows) + "\n};")
             lines.append(f"const size_t api_{kind}_count = {len(rows)};")
+        lines.append(f"const api_buffer_option api_buffer_options[] = {{{buffer_options}}};")
         return "\n".join([*lines, ""])
 
     def _define(self, text: str) -> str:
@@ -85,9 +92,6 @@ class Tables:
 
     def _module_row(self, library: Library) -> str:
         return f"&api_modules[{self._rules.libraries.index(library)}]"
-
-    def _function_row(self, name: str) -> str:
-        return f"&api_functions[{self._function_index[name]}]"
 
     # Types
 
@@ -122,6 +126,12 @@ class Tables:
             rows.append(f"{{{_inline(short)}, {name}, {self._type(selects) if selects else 'NULL'}}}")
         row: Row = {"kind": "TYPE_ENUM", "is_signed": int(max(enum.values.values()) < 2**31)}
         return row | {"enumerators": self._array("api_enumerator", rows), "count": len(rows)}
+
+    def _buffer_options(self) -> Iterator[str]:
+        for item, _ in self._rules.items.values():
+            for name, notes in item.value_notes.items() if isinstance(item, Enum) else ():
+                if "sized_by" in notes:
+                    yield _row(keys=self._type(item.name), buffer=name, size=notes["sized_by"])
 
     def _typedef(self, typedef: Typedef) -> Row:
         row: Row = {"kind": f"TYPE_{_TYPEDEF_KINDS[typedef.kind]}"}
@@ -167,17 +177,16 @@ class Tables:
     def _member(self, member: Field, record: str) -> str:
         row, declaration = self._field(member), member.declaration
         if declaration.dimensions:
-            (row["length"],) = declaration.dimensions
+            (row["array_length"],) = declaration.dimensions
         elif member.type == "ADDRESS" and declaration.stars == 1:
             row["shows_hex"] = 1
         return _row(**row, in_union=int(member.in_union), offset=f"offsetof({record}, {declaration.name})")
 
     def _parameter(self, parameter: Field) -> str:
         row, declaration = self._field(parameter), parameter.declaration
-        if length := declaration.notes.get("padded") or declaration.notes.get("needs"):
-            row["length"] = length
+        row |= {key: declaration.notes[note] for note, key in _LENGTHS.items() if note in declaration.notes}
         if "sized_by" in declaration.notes:
-            row["sized_by"] = self._function_row(declaration.notes["sized_by"])
+            row["sized_by"] = self._function_index[declaration.notes["sized_by"]]
         if parameter.role in ("POINTER", "LIST") and not declaration.points_to_const:
             row["is_written"] = 1
         return _row(**row)
@@ -242,30 +251,28 @@ class Tables:
         return _row(**row, **self._handle_tracking(binding))
 
     def _module(self, library: Library) -> str:
-        exports = {
-            name: ("FUNCTION", self._function_index[binding.function.name])
+        exports: dict[str, Row] = {
+            name: {"kind": "EXPORT_FUNCTION", "index": self._function_index[binding.function.name]}
             for binding in self._bindings
             if binding.library is library
             for name in binding.names
         }
         for name, c_name in self._rules.exported_types(library).items():
-            exports[name] = "TYPE", self._index_of_type(c_name)
+            exports[name] = {"kind": "EXPORT_TYPE", "index": self._index_of_type(c_name)}
         for name, c_name in self._rules.exported_dtypes(library).items():
-            exports[name] = "DTYPE", self._index_of_type(c_name)
+            exports[name] = {"kind": "EXPORT_DTYPE", "index": self._index_of_type(c_name)}
         row: Row = {"name": f'"cupric.bindings.{library.name}"'}
         if raises(library):
-            exports[library.notes["error"]] = "ERROR", 0
-            row["error"] = f'"{library.notes["error"]}"'
+            exports[library.notes["error"]] = {"kind": "EXPORT_ERROR"}
+            row |= {"raises": 1, "error": f'"{library.notes["error"]}"'}
         else:
-            exports |= {constant.name: ("CONSTANT", constant.value) for constant in library.constants}
+            for constant in library.constants:
+                exports[constant.name] = {"kind": "EXPORT_CONSTANT", "constant": constant.value}
         status = self._rules.root(library.notes["status"])
         if isinstance(status, Record):
             row["status_has_cuda_code"] = 1
         row["status"] = self._type(
             status.members[0].type if isinstance(status, Record) else library.notes["status"]
         )
-        rows = [
-            _row(name=_inline(name), kind=f"EXPORT_{kind}", value=value)
-            for name, (kind, value) in sorted(exports.items())
-        ]
+        rows = [_row(name=_inline(name), **exports[name]) for name in sorted(exports)]
         return _row(**row, exports=self._array("api_export", rows), count=len(rows))

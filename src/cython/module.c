@@ -5,14 +5,17 @@
 
 #include "cython/tables.h"
 
-/* Both modules must raise the same classes, and cupric._native has them. */
-static void tell_native(const char *function, unsigned long long argument) {
+/* Calls a function of cupric._native, which has the exception classes and the tracked handles. Takes the GIL
+ * if this thread lacks it. */
+static void call_native(const char *function, unsigned long long argument) {
     PyGILState_STATE gil = PyGILState_Ensure();
     PyObject *type, *value, *traceback;
     PyErr_Fetch(&type, &value, &traceback);
     PyObject *native = PyImport_ImportModule("cupric._native");
-    Py_XDECREF(native ? PyObject_CallMethod(native, function, "K", argument) : NULL);
-    Py_XDECREF(native);
+    if (native) {
+        Py_XDECREF(PyObject_CallMethod(native, function, "K", argument));
+        Py_DECREF(native);
+    }
     if (type) /* the caller is cleaning up after an earlier error, which is the one to report */
         PyErr_Restore(type, value, traceback);
     PyGILState_Release(gil);
@@ -23,16 +26,17 @@ any_function resolve_or_raise(symbol_id symbol) {
     cupric_status status = cupric__resolve(symbol, &function);
     if (status == CUPRIC_OK)
         return function;
-    tell_native("raise_last_error", status);
+    call_native("raise_last_error", status);
     return NULL;
 }
 
 void note_new_handle(void *handle) {
-    tell_native("forget_handle", (uintptr_t)handle);
+    call_native("forget_handle", (uintptr_t)handle);
 }
 
 typedef PyObject *describer(const cython_function *function);
 
+/* A dict from the name of each of a library's functions to what `describe` gives for it. */
 static PyObject *describe_each(PyObject *library_name, describer *describe) {
     if (!PyUnicode_Check(library_name))
         return PyErr_Format(PyExc_TypeError, "a library's name must be a str, not %R", library_name);
@@ -60,9 +64,11 @@ static PyObject *address_of(const cython_function *function) {
     PyThreadState *thread = PyEval_SaveThread();
     cupric_status status = cupric__resolve(function->symbol, &target);
     PyEval_RestoreThread(thread);
-    if (status == CUPRIC_OK || status == CUPRIC_SYMBOL_NOT_FOUND)
-        return PyLong_FromVoidPtr(status == CUPRIC_OK ? (void *)target : NULL);
-    tell_native("raise_last_error", status);
+    if (status == CUPRIC_OK)
+        return PyLong_FromVoidPtr((void *)target);
+    if (status == CUPRIC_SYMBOL_NOT_FOUND)
+        return PyLong_FromLong(0);
+    call_native("raise_last_error", status);
     return NULL;
 }
 

@@ -153,7 +153,7 @@ class Trials:
     def _selected(self, value):
         return Trial(value, (_in_slot if self.type == "STRING" else _behind)(self._meaning(value)))
 
-    def _fill(self, value):
+    def _caller_buffer(self, value):
         if raises(self.case.binding.library) and isinstance(value, int):
             return Trial(value, _in_slot(self.oracle.of("RAW_ADDRESS", value)))
         memory = memory_of(value)

@@ -239,7 +239,7 @@ class OutList(Out):
         return pointer_at(slot) is not None
 
 
-class OutLent(OutList):
+class OutBorrowed(OutList):
     def prepare(self):
         super().prepare()
         self.array = ctypes.create_string_buffer(self.raw)
@@ -258,7 +258,7 @@ _BY_ROLE = {
     "OUT_SELECTED": Out,
     "OUT_TEXT": OutText,
     "OUT_LIST": OutList,
-    "OUT_BORROWED": OutLent,
+    "OUT_BORROWED": OutBorrowed,
 }
 
 

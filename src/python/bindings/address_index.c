@@ -1,11 +1,11 @@
-/* The structs whose addresses the program has been given, so that an alias can find the one that it lies in.
- */
+/* An index of the structs whose addresses the program has been given. A struct that is made from such an
+ * address finds its container here, so that both retain the same objects. */
 #include "python/bindings/bindings.h"
 
 #include <search.h>
 
-/* A tree of cdata, which it does not keep alive. The interpreter's lock guards it. */
-static void *exposed;
+/* A search tree, which holds no references. The GIL guards it. */
+static void *tree;
 
 static uintptr_t last_byte(const cdata *self) {
     return (uintptr_t)self->data + (self->count ? self->count * self->type->size - 1 : 0);
@@ -21,7 +21,7 @@ int address_index_add(cdata *view) {
     cdata *root = cdata_root(view);
     if (root->is_indexed || root->is_from_address || root->type->kind != TYPE_RECORD)
         return 0;
-    if (!tsearch(root, &exposed, compare_storage)) {
+    if (!tsearch(root, &tree, compare_storage)) {
         PyErr_NoMemory();
         return -1;
     }
@@ -30,11 +30,11 @@ int address_index_add(cdata *view) {
 }
 
 void address_index_remove(cdata *root) {
-    tdelete(root, &exposed, compare_storage);
+    tdelete(root, &tree, compare_storage);
 }
 
 cdata *address_index_find(void *address) {
-    cdata **found = tfind(&(cdata){.data = address}, &exposed, compare_storage);
-    /* A subclass's finaliser may run other code while the instance is on its way out. */
+    cdata **found = tfind(&(cdata){.data = address}, &tree, compare_storage);
+    /* An instance that is being destroyed is still here while a subclass's finaliser runs other code. */
     return found && Py_REFCNT(*found) > 0 ? *found : NULL;
 }

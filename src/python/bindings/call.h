@@ -12,7 +12,7 @@ typedef struct api_call {
     api_word words[API_MAX_PARAMETERS];     /* what C gets; for an output, zeroed storage */
     Py_ssize_t lengths[API_MAX_PARAMETERS]; /* of a list or a buffer; otherwise -1 */
     api_result result;
-    int error_number;
+    int error_number; /* errno, straight after the call */
     keepalive keep;
 } api_call;
 
@@ -20,8 +20,8 @@ typedef struct api_call {
 
 int call_convert_inputs(api_call *call);
 
-/* Checks counts against lists and buffers, and makes room for the outputs. If a size cannot be had, the
- * status that says why becomes the call's own. */
+/* Checks counts against lists and buffers, and allocates the outputs. If the library fails to give a buffer's
+ * size, that status is left in `call->result`, and call_finish reports it without making the call. */
 int call_check_and_allocate(api_call *call);
 
 /* The value of an integer parameter, also one that is passed by address. */
@@ -30,12 +30,16 @@ uint64_t call_integer(const api_call *call, int parameter);
 /* The type that a value of the enum parameter `selector` stands for. Null with an exception if none. */
 const api_type *call_selected_type(const api_call *call, int selector, int64_t value);
 
-/* Replaces the error of an allocation whose size that parameter gave. Gives -1. */
+/* Raises the TypeError for a value of that parameter that api/ does not know. Gives -1. */
+int call_fail_unknown_selector(const api_call *call, int selector, int64_t value);
+
+/* After an allocation has failed, raises a MemoryError that names the parameter which gave its size. Gives
+ * -1. */
 int call_fail_too_large(const api_call *call, int parameter);
 
 /* results.c */
 
-/* Resolves a function and calls it, detached from the interpreter, leaving its result in `call`. */
+/* Resolves a function and calls it without the GIL, leaving its result in `call`. */
 int call_invoke_function(api_call *call, const api_function *function, const api_word *words);
 
 static inline int call_invoke(api_call *call) {
@@ -45,7 +49,7 @@ static inline int call_invoke(api_call *call) {
 /* Makes the call and shapes its result, as for a function with no wrapper. */
 PyObject *call_finish(api_call *call);
 
-/* The second half of that. */
+/* Shapes the result of a call that has been made, or raises its failure. */
 PyObject *call_result(api_call *call);
 
 static inline bool call_succeeded(const api_call *call) {
@@ -55,7 +59,7 @@ static inline bool call_succeeded(const api_call *call) {
 /* (status, output). Steals `output`, which may be null after an exception. */
 PyObject *call_status_and(api_call *call, PyObject *output);
 
-/* A list of copies. */
+/* A list of copies of a C array's items. */
 PyObject *list_from_array(module_state *state, const api_type *type, const char *array, size_t count);
 
 /* The call's parameter, for error messages. */

@@ -19,7 +19,8 @@ typedef struct {
     bool runs_once;
 } closure;
 
-/* Once the interpreter is shutting down, asking for the GIL would stop the driver's thread for good. */
+/* Once the interpreter is shutting down, a thread that asks for the GIL never returns, so the callback then
+ * runs without it. */
 #define TRAMPOLINE(name, type, parameters, ...)                                                \
     static void name parameters {                                                              \
         closure called = *(closure *)own;                                                      \
@@ -51,7 +52,7 @@ static int compare_closures(const void *first, const void *second) {
 }
 
 /* A closure that may run again is never freed, as nothing says when the library has finished with it. So
- * equal ones are shared. The interpreter's lock guards the tree. */
+ * equal ones are shared. The GIL guards the tree. */
 static closure *closure_for(closure wanted) {
     static void *lasting;
     closure *made = malloc(sizeof *made);
@@ -87,7 +88,8 @@ PyObject *add_stream_callback(api_call *call) {
         call, 1, is_driver ? (any_function)run_driver_callback : (any_function)run_runtime_callback, true);
 }
 
-/* Asks the same library, whose idea of the default stream may differ from the other's. */
+/* True also if the question fails. It goes to the library that is being called, since the driver and the
+ * runtime may mean different streams by the default one. */
 static bool may_be_captured(const api_call *call) {
     CUstream stream = call->words[0].pointer;
     any_function function;
@@ -102,7 +104,7 @@ static bool may_be_captured(const api_call *call) {
            status != cudaStreamCaptureStatusNone;
 }
 
-/* In a graph, a host function runs at every launch. */
+/* A host function that is captured into a graph runs at every launch of that graph. */
 PyObject *launch_host_function(api_call *call) {
     bool runs_once;
     DETACHED(runs_once = !may_be_captured(call));

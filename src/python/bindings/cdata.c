@@ -1,4 +1,4 @@
-/* Storage for instances, and the one-word kinds: handles and scalar typedefs. */
+/* The storage of instances, and the base class of those that are one word: handles and scalar typedefs. */
 #include "python/bindings/convert.h"
 
 #include "base/util.h"
@@ -43,7 +43,8 @@ cdata *cdata_borrow(PyTypeObject *cls, void *data, size_t count, PyObject *lende
         made->lender = Py_XNewRef(lender);
         made->is_written_by_c = true;
         made->is_from_address = made->type->kind == TYPE_RECORD;
-        made->container = made->is_from_address ? (cdata *)Py_XNewRef(address_index_find(data)) : NULL;
+        if (made->is_from_address)
+            made->container = (cdata *)Py_XNewRef(address_index_find(data));
     }
     return made;
 }
@@ -55,25 +56,40 @@ cdata *cdata_construct(PyTypeObject *cls, PyObject *address, size_t count) {
     return data ? cdata_borrow(cls, data, count, NULL) : cdata_create(cls, count);
 }
 
+static PyObject *tuple_of(PyObject *const *items, Py_ssize_t count) {
+    PyObject *tuple = PyTuple_New(count);
+    for (Py_ssize_t i = 0; tuple && i < count; i++)
+        PyTuple_SET_ITEM(tuple, i, Py_NewRef(items[i]));
+    return tuple;
+}
+
+static PyObject *dict_of(PyObject *names, PyObject *const *values) {
+    PyObject *dict = PyDict_New();
+    for (Py_ssize_t i = 0; dict && i < PyTuple_GET_SIZE(names); i++)
+        if (PyDict_SetItem(dict, PyTuple_GET_ITEM(names, i), values[i]))
+            Py_CLEAR(dict);
+    return dict;
+}
+
 PyObject *cdata_call_class(PyObject *cls, PyObject *const *args, size_t flags, PyObject *keywords) {
     Py_ssize_t count = PyVectorcall_NARGS(flags);
     if (!count && !keywords)
         return (PyObject *)cdata_create((PyTypeObject *)cls, 1);
-    PyObject *positional = PyTuple_New(count), *named = keywords ? PyDict_New() : NULL;
-    bool failed = !positional || (keywords && !named);
-    for (Py_ssize_t i = 0; !failed && i < count; i++)
-        PyTuple_SET_ITEM(positional, i, Py_NewRef(args[i]));
-    for (Py_ssize_t i = 0; !failed && keywords && i < PyTuple_GET_SIZE(keywords); i++)
-        failed = PyDict_SetItem(named, PyTuple_GET_ITEM(keywords, i), args[count + i]);
-    PyObject *made = failed ? NULL : PyType_Type.tp_call(cls, positional, named);
+    PyObject *positional = tuple_of(args, count), *named = NULL, *made = NULL;
+    if (!positional)
+        return NULL;
+    if (!keywords || (named = dict_of(keywords, args + count)))
+        made = PyType_Type.tp_call(cls, positional, named);
     Py_XDECREF(named);
-    Py_XDECREF(positional);
+    Py_DECREF(positional);
     return made;
 }
 
 PyObject *cdata_view(module_state *state, const api_type *type, cdata *parent, char *data, bool in_union) {
     PyTypeObject *cls = class_for(state, type);
-    cdata *view = cls ? allocate(cls) : NULL;
+    if (!cls)
+        return NULL;
+    cdata *view = allocate(cls);
     if (view) {
         view->data = data;
         view->in_union = in_union;
@@ -89,36 +105,51 @@ PyObject *cdata_view_items(cdata *parent, const api_type *type, char *data, size
     return view;
 }
 
-/* There is no tp_clear: `owner` must outlive `data`, and every cycle runs through `kept` or `lender` to
- * something that has one. */
-int cdata_traverse(PyObject *self, visitproc visit, void *arg) {
-    Py_VISIT(Py_TYPE(self));
-    Py_VISIT(((cdata *)self)->owner);
-    Py_VISIT(((cdata *)self)->retained);
-    Py_VISIT(((cdata *)self)->lender);
-    Py_VISIT(((cdata *)self)->container);
+int cdata_check_writable(cdata *self) {
+    if (!cdata_root(self)->is_read_only)
+        return 0;
+    PyErr_Format(PyExc_ValueError, "this %s is a view of read-only memory", self->type->name);
+    return -1;
+}
+
+/* There is no tp_clear, since `owner` must stay for as long as `data` can be used. Every cycle passes through
+ * a dict or a `lender`, and so reaches an object that has one. */
+int cdata_traverse(PyObject *object, visitproc visit, void *arg) {
+    const cdata *self = (cdata *)object;
+    Py_VISIT(Py_TYPE(object));
+    Py_VISIT(self->owner);
+    Py_VISIT(self->retained);
+    Py_VISIT(self->assigned_lists);
+    Py_VISIT(self->lender);
+    Py_VISIT(self->container);
     return 0;
 }
 
-void cdata_dealloc(PyObject *self) {
-    PyObject_GC_UnTrack(self);
-    if (((cdata *)self)->is_indexed)
-        address_index_remove((cdata *)self);
-    if (((cdata *)self)->is_from_address && ((cdata *)self)->retained)
-        retained_clear_lists((cdata *)self);
-    Py_XDECREF(((cdata *)self)->container);
-    Py_XDECREF(((cdata *)self)->owner);
-    Py_XDECREF(((cdata *)self)->retained);
-    Py_XDECREF(((cdata *)self)->lender);
-    if (((cdata *)self)->allocation)
-        PyMem_Free(((cdata *)self)->allocation);
-    free_instance(self);
+void cdata_dealloc(PyObject *object) {
+    cdata *self = (cdata *)object;
+    PyObject_GC_UnTrack(object);
+    if (self->is_indexed)
+        address_index_remove(self);
+    if (self->assigned_lists)
+        retained_clear_lists(self);
+    Py_XDECREF(self->container);
+    Py_XDECREF(self->owner);
+    Py_XDECREF(self->retained);
+    Py_XDECREF(self->assigned_lists);
+    Py_XDECREF(self->lender);
+    if (self->allocation)
+        PyMem_Free(self->allocation);
+    free_instance(object);
 }
 
 PyObject *cdata_address(PyObject *self, PyObject *unused) {
     (void)unused;
-    return address_index_add((cdata *)self) ? NULL : PyLong_FromVoidPtr(((cdata *)self)->data);
+    if (address_index_add((cdata *)self))
+        return NULL;
+    return PyLong_FromVoidPtr(((cdata *)self)->data);
 }
+
+/* Handles and scalar typedefs */
 
 static PyObject *word_new(PyTypeObject *cls, PyObject *args, PyObject *keywords) {
     PyObject *value = NULL, *address = NULL;
@@ -127,7 +158,7 @@ static PyObject *word_new(PyTypeObject *cls, PyObject *args, PyObject *keywords)
         return NULL;
     cdata *made = cdata_construct(cls, address, 1);
     if (made && value && made->data == (char *)&made->word) {
-        /* Building one kind of handle from another is how a program asks for a cast. */
+        /* Any handle is accepted here, as an integer: this is how a program casts one kind to another. */
         const place where = {cls->tp_name, "init_value", PLACE_ARGUMENT, -1};
         if (value != Py_None && convert_integer(made->type, value, made->data, &where))
             Py_CLEAR(made);
@@ -177,10 +208,7 @@ int cdata_add_stream_protocol(PyTypeObject *cls) {
     static PyMethodDef method = {
         "__cuda_stream__", stream_protocol, METH_NOARGS,
         "__cuda_stream__($self)\n--\n\nThe protocol's version, 0, and the stream's address."};
-    PyObject *descriptor = PyDescr_NewMethod(cls, &method);
-    int result = descriptor ? PyObject_SetAttrString((PyObject *)cls, method.ml_name, descriptor) : -1;
-    Py_XDECREF(descriptor);
-    return result;
+    return set_attribute_steal((PyObject *)cls, method.ml_name, PyDescr_NewMethod(cls, &method));
 }
 
 int cdata_set_up(PyObject *module, module_state *state) {

@@ -14,6 +14,13 @@ PyObject *class_new(PyTypeObject *meta, PyObject *args, PyObject *keywords) {
     return made;
 }
 
+const bound_class *class_require_binding(PyTypeObject *cls) {
+    const bound_class *bound = class_binding(cls);
+    if (!bound)
+        PyErr_Format(PyExc_TypeError, "%R stands for no C type", cls);
+    return bound;
+}
+
 int class_set_up(PyObject *module, module_state *state) {
     static PyType_Slot slots[] = {{Py_tp_new, class_new}, {0}};
     static PyType_Spec spec = {"cupric._native.CType", sizeof(bound_class), 0,
@@ -29,18 +36,23 @@ static PyTypeObject *base_for(module_state *state, const api_type *type) {
     if (type->is_array)
         return state->array_base;
     if (type->kind == TYPE_RECORD)
-        return type->module->error ? state->addressed_base : state->record_base;
+        return type->module->raises ? state->addressed_base : state->record_base;
     return state->word_base;
+}
+
+static const char *leading_parameters(const api_type *record) {
+    if (record->is_array)
+        return "size=1, *, _ptr=0";
+    if (record->module->raises)
+        return "*, _ptr=0";
+    return type_root(record)->count ? "_ptr=0, *" : "_ptr=0";
 }
 
 static PyObject *parameters_of(const api_type *type) {
     if (type->kind != TYPE_RECORD)
         return PyUnicode_FromString(type->kind == TYPE_ENUM ? "value" : "init_value=0, _ptr=0");
     const api_type *root = type_root(type);
-    PyObject *text = PyUnicode_FromString(type->is_array        ? "size=1, *, _ptr=0"
-                                          : type->module->error ? "*, _ptr=0"
-                                          : root->count         ? "_ptr=0, *"
-                                                                : "_ptr=0");
+    PyObject *text = PyUnicode_FromString(leading_parameters(type));
     for (uint32_t i = 0; text && i < root->count; i++)
         Py_SETREF(text, PyUnicode_FromFormat("%U, %s=...", text, root->members[i].name));
     return text;
@@ -60,33 +72,36 @@ static const char *summary_of(const api_type *type) {
 
 static PyObject *namespace_for(const api_type *type) {
     PyObject *parameters = parameters_of(type);
-    PyObject *doc = parameters ? PyUnicode_FromFormat("%s(%U)\n--\n\n", type->name, parameters) : NULL;
-    Py_XDECREF(parameters);
+    if (!parameters)
+        return NULL;
+    PyObject *doc = PyUnicode_FromFormat("%s(%U)\n--\n\n", type->name, parameters);
+    Py_DECREF(parameters);
     if (!doc)
         return NULL;
-    /* Without slots a misspelt member would become a new attribute. Enum members keep their names in a dict.
-     */
+    /* Without __slots__, assigning a misspelt member would silently add an attribute. Enum members need a
+     * dict, for their names. */
     return Py_BuildValue(type->kind == TYPE_ENUM ? "{sssN}" : "{sssNs()}", "__module__", type->module->name,
                          "__doc__", doc, "__slots__");
 }
 
 static PyTypeObject *create_class(module_state *state, const api_type *type) {
     PyTypeObject *base = base_for(state, type);
-    PyObject *namespace = base ? namespace_for(type) : NULL;
+    if (!base)
+        return NULL;
+    PyObject *namespace = namespace_for(type);
     if (!namespace)
         return NULL;
     PyTypeObject *meta = type->kind == TYPE_ENUM ? state->enum_meta : state->class_meta;
     PyObject *made = PyObject_CallFunction((PyObject *)meta, "s(O)N", type->name, base, namespace);
-    /* A class takes its signature from the __doc__ that it is made with, and shows the one that it has now.
-     */
-    PyObject *summary = made ? PyUnicode_FromString(summary_of(type)) : NULL;
-    if (summary && PyObject_SetAttrString(made, "__doc__", summary) == 0) {
-        ((bound_class *)made)->type = type;
-        ((bound_class *)made)->state = state;
-    } else {
-        Py_CLEAR(made);
+    if (!made)
+        return NULL;
+    /* A class takes its signature from the __doc__ that it is created with. Now that can be replaced. */
+    if (set_attribute_steal(made, "__doc__", PyUnicode_FromString(summary_of(type)))) {
+        Py_DECREF(made);
+        return NULL;
     }
-    Py_XDECREF(summary);
+    ((bound_class *)made)->type = type;
+    ((bound_class *)made)->state = state;
     return (PyTypeObject *)made;
 }
 
@@ -109,7 +124,7 @@ PyTypeObject *class_for(module_state *state, const api_type *type) {
     }
     cls->tp_flags |= Py_TPFLAGS_IMMUTABLETYPE;
     if (type->kind != TYPE_ENUM) {
-        /* It adds nothing to its base, so the interpreter's general steps would find nothing to do. */
+        /* The class adds no fields to its base, so the interpreter's slower generic slots are not needed. */
         cls->tp_dealloc = cdata_dealloc;
         cls->tp_vectorcall = cdata_call_class;
     }

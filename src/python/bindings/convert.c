@@ -36,15 +36,20 @@ static int precision_of(PyObject *number) {
     if (PyObject_GetBuffer(number, &view, PyBUF_FULL_RO) < 0)
         return -1;
     enum { HALF_MANT_DIG = 11 };
-    int bits = view.itemsize == 2 ? HALF_MANT_DIG : view.itemsize == 4 ? FLT_MANT_DIG : DBL_MANT_DIG;
+    Py_ssize_t size = view.itemsize;
     PyBuffer_Release(&view);
-    return bits;
+    if (size == 2)
+        return HALF_MANT_DIG;
+    return size == sizeof(float) ? FLT_MANT_DIG : DBL_MANT_DIG;
 }
 
-/* Programs work out addresses such as base + n / 2. Past its precision, a float may have been rounded. */
+/* Programs compute addresses such as base + n / 2, which is a float. It is accepted if it is whole, and small
+ * enough that it cannot have been rounded. */
 static int check_whole(PyObject *number, const place *where) {
     double real = PyFloat_AsDouble(number);
-    int bits = real == -1 && PyErr_Occurred() ? -1 : precision_of(number);
+    if (real == -1 && PyErr_Occurred())
+        return blame(where);
+    int bits = precision_of(number);
     if (bits < 0)
         return blame(where);
     if (fabs(real) >= (double)(INT64_C(1) << bits))
@@ -61,7 +66,7 @@ static int convert_number(const api_type *type, PyObject *value, bool truncates,
         return store_integer(type, value, target, where);
     const PyNumberMethods *methods = Py_TYPE(value)->tp_as_number;
     if (!methods || !(methods->nb_index || methods->nb_int)) {
-        if (type->kind >= TYPE_ENUM)
+        if (type_has_class(type))
             return fail_at(where, PyExc_TypeError, "must be %s or an integer, not %s", type->name,
                            Py_TYPE(value)->tp_name);
         return fail_type_at(where, "an integer", value);
@@ -69,8 +74,10 @@ static int convert_number(const api_type *type, PyObject *value, bool truncates,
     if (!truncates && !methods->nb_index && methods->nb_float && check_whole(value, where))
         return -1;
     PyObject *integer = methods->nb_index && !truncates ? PyNumber_Index(value) : PyNumber_Long(value);
-    int result = integer ? store_integer(type, integer, target, where) : blame(where);
-    Py_XDECREF(integer);
+    if (!integer)
+        return blame(where);
+    int result = store_integer(type, integer, target, where);
+    Py_DECREF(integer);
     return result;
 }
 
@@ -103,6 +110,7 @@ static int convert_bool(PyObject *value, bool *target, const place *where) {
 
 /* Handles and scalar typedefs */
 
+/* Handles of one family are interchangeable, as the driver's and the runtime's streams are. */
 static const api_type *family_of(const api_type *type) {
     return type_root(type)->like ? type_root(type)->like : type_root(type);
 }
@@ -137,14 +145,17 @@ int convert_raw_address(PyObject *value, void **target, const place *where) {
 bool holds_objects(const Py_buffer *view) {
     /* A field's name is between colons, and is no type. */
     bool is_name = false;
-    for (const char *at = view->format; at && *at; is_name ^= *at++ == ':')
-        if (*at == 'O' && !is_name)
+    for (const char *at = view->format; at && *at; at++) {
+        if (*at == ':')
+            is_name = !is_name;
+        else if (*at == 'O' && !is_name)
             return true;
+    }
     return false;
 }
 
 int check_writable(PyObject *value, const Py_buffer *view, const place *where) {
-    /* Programs written for NVIDIA's bindings have outputs written into b" " * size. */
+    /* bytes is let through, since programs written for NVIDIA's bindings receive outputs in b" " * size. */
     if (view->readonly && !PyBytes_Check(value))
         return fail_at(where, PyExc_TypeError, "must be writable");
     if (holds_objects(view))
@@ -159,7 +170,9 @@ int convert_address(keepalive *keep, PyObject *value, bool is_written, void **ta
     if (record && record->type->kind == TYPE_RECORD) {
         *target = record->data;
         *length = record->type->size;
-        return address_index_add(record) ? -1 : keepalive_add(keep, value);
+        if (address_index_add(record))
+            return -1;
+        return keepalive_add(keep, value);
     }
     if (!PyObject_CheckBuffer(value)) {
         if (value != Py_None && !PyNumber_Check(value))
@@ -214,7 +227,8 @@ static int convert_any_text(keepalive *keep, PyObject *value, void **target, con
 }
 
 static int convert_option(keepalive *keep, PyObject *value, void **target, const place *where) {
-    /* No option reads a float: the only one of that type, the wall time, is an output. */
+    /* A float is truncated. The only option whose value is a float, the wall time, is an output, so nothing
+     * reads it. */
     static const api_type word = {.name = "an option", .kind = TYPE_INTEGER, .size = sizeof(void *)};
     if (PyFloat_Check(value))
         return convert_number(&word, value, true, target, where);
@@ -313,8 +327,7 @@ PyObject *load_integer(const api_type *type, const void *source) {
 }
 
 static PyObject *copy_to_cdata(module_state *state, const api_type *type, const void *source) {
-    PyTypeObject *cls = class_for(state, type);
-    cdata *made = cls ? cdata_create(cls, 1) : NULL;
+    cdata *made = cdata_create_for(state, type, 1);
     if (made) {
         copy_word(made->data, source, type->size);
         made->is_written_by_c = true;

@@ -1,5 +1,5 @@
 /* The rules that turn Python values into C values and back. Arguments and struct members share them.
- * Functions that return int give 0, or -1 with an exception that names the place. */
+ * An exception's message names the argument or member that `where` describes. */
 #ifndef CUPRIC_PYTHON_BINDINGS_CONVERT_H
 #define CUPRIC_PYTHON_BINDINGS_CONVERT_H
 
@@ -10,27 +10,33 @@
 /* Writes `type->size` bytes. */
 int convert_in(keepalive *keep, const api_type *type, PyObject *value, void *target, const place *where);
 
-/* The same, except that a plain integer refuses a fraction too. */
+/* The same, except that a float with a fraction is refused for an integer, where convert_in truncates it. */
 int convert_exactly(keepalive *keep, const api_type *type, PyObject *value, void *target, const place *where);
 
 /* Any whole number into any integer-like type, checking the range. */
 int convert_integer(const api_type *type, PyObject *value, void *target, const place *where);
 
+/* An integer or None. */
 int convert_raw_address(PyObject *value, void **target, const place *where);
 
+/* Whether a buffer's items are, or contain, references to Python objects. */
 bool holds_objects(const Py_buffer *view);
 
+/* Raises TypeError unless C may write to this buffer of `value`. */
 int check_writable(PyObject *value, const Py_buffer *view, const place *where);
 
-/* `*length` is the buffer's size, or -1 for an address that came as a number. */
+/* An integer, None, a buffer or a struct. `*length` is its size in bytes, or -1 for an integer or None. */
 int convert_address(keepalive *keep, PyObject *value, bool is_written, void **target, Py_ssize_t *length,
                     const place *where);
 
-/* An instance of `type`'s class. Lent. */
+/* An instance of `type`'s class. Borrowed. */
 cdata *convert_to_cdata(const api_type *type, PyObject *value, const place *where);
 
-/* A list, a tuple or None, as a tuple that cannot change under us. Lent. */
+/* A list, a tuple or None, as a tuple, which no other thread can change. Borrowed from `keep` or the caller.
+ */
 PyObject *convert_to_tuple(keepalive *keep, PyObject *value, const place *where);
+
+/* Converts each item of a tuple, into an array at `target`. */
 int convert_items(keepalive *keep, const api_type *type, PyObject *items, char *target, const place *where);
 
 /* kernel_params.c */

@@ -1,37 +1,42 @@
 /* Enums: subclasses of int with named members. */
 #include "python/bindings/bindings.h"
 
-/* Steals both references, which may be null after a failure. */
-static PyObject *create_member(PyTypeObject *cls, PyObject *value, PyObject *name) {
-    PyObject *args = value && name ? PyTuple_Pack(1, value) : NULL;
-    PyObject *member = args ? PyLong_Type.tp_new(cls, args, NULL) : NULL;
+/* Steals `name`, which may be null after a failure. */
+static PyObject *create_member(PyTypeObject *cls, int64_t value, PyObject *name) {
+    if (!name)
+        return NULL;
+    PyObject *args = Py_BuildValue("(L)", (long long)value), *member = NULL;
+    if (args)
+        member = PyLong_Type.tp_new(cls, args, NULL);
     if (member && PyObject_SetAttrString(member, "_name", name) < 0)
         Py_CLEAR(member);
     Py_XDECREF(args);
-    Py_XDECREF(name);
-    Py_XDECREF(value);
+    Py_DECREF(name);
     return member;
 }
 
 static int add_member(PyTypeObject *cls, const api_enumerator *row, PyObject *by_name, PyObject *by_value) {
-    PyObject *member = create_member(cls, PyLong_FromLongLong(row->value), PyUnicode_FromString(row->name));
-    bool failed = !member || PyObject_SetAttrString((PyObject *)cls, row->name, member) ||
+    PyObject *member = create_member(cls, row->value, PyUnicode_FromString(row->name));
+    if (!member)
+        return -1;
+    bool failed = PyObject_SetAttrString((PyObject *)cls, row->name, member) ||
                   PyDict_SetItemString(by_name, row->name, member) ||
                   PyDict_SetItem(by_value, member, member);
-    Py_XDECREF(member);
+    Py_DECREF(member);
     return failed ? -1 : 0;
 }
 
 PyObject *enum_populate(PyTypeObject *cls, const api_type *type) {
-    PyObject *by_name = PyDict_New(), *by_value = PyDict_New();
-    PyObject *proxy = by_name && by_value ? PyDictProxy_New(by_name) : NULL;
-    bool failed = !proxy || PyObject_SetAttrString((PyObject *)cls, "__members__", proxy);
-    for (uint32_t i = 0; !failed && i < type->count; i++)
-        failed = add_member(cls, &type->enumerators[i], by_name, by_value);
-    Py_XDECREF(proxy);
-    Py_XDECREF(by_name);
-    if (failed)
+    PyObject *by_name = PyDict_New();
+    if (!by_name)
+        return NULL;
+    PyObject *by_value = PyDict_New();
+    if (by_value && set_attribute_steal((PyObject *)cls, "__members__", PyDictProxy_New(by_name)))
         Py_CLEAR(by_value);
+    for (uint32_t i = 0; by_value && i < type->count; i++)
+        if (add_member(cls, &type->enumerators[i], by_name, by_value))
+            Py_CLEAR(by_value);
+    Py_DECREF(by_name);
     return by_value;
 }
 
@@ -41,24 +46,28 @@ static PyObject *raise_unknown(const api_type *type, PyObject *value) {
 
 PyObject *enum_member(module_state *state, const api_type *type, int64_t value, bool must_be_known) {
     PyTypeObject *cls = class_for(state, type);
-    PyObject *key = cls ? PyLong_FromLongLong(value) : NULL;
+    if (!cls)
+        return NULL;
+    PyObject *key = PyLong_FromLongLong(value);
     if (!key)
         return NULL;
     PyObject *member = Py_XNewRef(PyDict_GetItem(state->built[type - api_types].members, key));
-    if (!member)
-        member = must_be_known ? raise_unknown(type, key)
-                               : create_member(cls, Py_NewRef(key), PyUnicode_FromFormat("UNKNOWN_%S", key));
+    if (!member && must_be_known)
+        raise_unknown(type, key);
+    else if (!member)
+        member = create_member(cls, value, PyUnicode_FromFormat("UNKNOWN_%S", key));
     Py_DECREF(key);
     return member;
 }
 
 /* The classes */
 
-/* Lent. */
+/* Borrowed. */
 static PyObject *members_by_value(PyObject *cls) {
     const bound_class *bound = class_binding((PyTypeObject *)cls);
-    PyObject *members = bound ? bound->state->built[bound->type - api_types].members : NULL;
-    return members ? members : PyErr_Format(PyExc_TypeError, "%R has no members", cls);
+    if (!bound || !bound->state->built[bound->type - api_types].members)
+        return PyErr_Format(PyExc_TypeError, "%R has no members", cls);
+    return bound->state->built[bound->type - api_types].members;
 }
 
 static PyObject *class_call(PyObject *cls, PyObject *args, PyObject *keywords) {
@@ -73,19 +82,27 @@ static PyObject *class_call(PyObject *cls, PyObject *args, PyObject *keywords) {
 
 static int class_contains(PyObject *cls, PyObject *value) {
     PyObject *members = members_by_value(cls);
-    return members ? PyDict_Contains(members, value) : -1;
+    if (!members)
+        return -1;
+    return PyDict_Contains(members, value);
 }
 
 static Py_ssize_t class_length(PyObject *cls) {
-    return members_by_value(cls) ? (Py_ssize_t)((bound_class *)cls)->type->count : -1;
+    if (!members_by_value(cls))
+        return -1;
+    return (Py_ssize_t)((bound_class *)cls)->type->count;
 }
 
 static PyObject *class_iterate(PyObject *cls) {
     PyObject *by_name = PyObject_GetAttrString(cls, "__members__");
-    PyObject *members = by_name ? PyMapping_Values(by_name) : NULL;
-    PyObject *iterator = members ? PyObject_GetIter(members) : NULL;
-    Py_XDECREF(members);
-    Py_XDECREF(by_name);
+    if (!by_name)
+        return NULL;
+    PyObject *members = PyMapping_Values(by_name);
+    Py_DECREF(by_name);
+    if (!members)
+        return NULL;
+    PyObject *iterator = PyObject_GetIter(members);
+    Py_DECREF(members);
     return iterator;
 }
 
@@ -106,11 +123,14 @@ static PyObject *get_value(PyObject *self, void *unused) {
 }
 
 static PyObject *member_repr(PyObject *self) {
-    PyObject *name = get_name(self, NULL), *digits = name ? PyLong_Type.tp_repr(self) : NULL;
-    PyObject *text =
-        digits ? PyUnicode_FromFormat("<%s.%S: %U>", Py_TYPE(self)->tp_name, name, digits) : NULL;
+    PyObject *name = get_name(self, NULL);
+    if (!name)
+        return NULL;
+    PyObject *digits = PyLong_Type.tp_repr(self), *text = NULL;
+    if (digits)
+        text = PyUnicode_FromFormat("<%s.%S: %U>", Py_TYPE(self)->tp_name, name, digits);
     Py_XDECREF(digits);
-    Py_XDECREF(name);
+    Py_DECREF(name);
     return text;
 }
 

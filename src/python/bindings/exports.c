@@ -1,5 +1,5 @@
 /* Looking names up in the bindings modules. */
-#include "python/bindings/bindings.h"
+#include "python/bindings/tracked_handles.h"
 
 static int compare_export(const void *name, const void *export) {
     return strcmp(name, ((const api_export *)export)->name);
@@ -13,23 +13,38 @@ const api_type *type_named(const char *name) {
     const api_export *export = NULL;
     for (size_t i = 0; i < api_module_count && !export; i++)
         export = find_export(&api_modules[i], name);
-    return export && export->kind == EXPORT_TYPE ? &api_types[export->value] : NULL;
+    return export && export->kind == EXPORT_TYPE ? &api_types[export->index] : NULL;
+}
+
+const api_function *function_for_symbol(symbol_id symbol) {
+    for (size_t i = 0; i < api_function_count; i++)
+        if (api_functions[i].symbol == symbol)
+            return &api_functions[i];
+    return NULL;
+}
+
+static PyObject *create_error(const api_module *module) {
+    char name[128];
+    snprintf(name, sizeof name, "%s.%s", module->name, module->error);
+    PyObject *made = PyErr_NewExceptionWithDoc(name, "A call failed; `status` is its code.", NULL, NULL);
+    if (made && module->status_has_cuda_code && cufile_complete_error(made))
+        Py_CLEAR(made);
+    return made;
 }
 
 PyObject *error_for(module_state *state, const api_module *module) {
     PyObject *error = PyDict_GetItemString(state->module_errors, module->name);
     if (error)
         return error;
-    char name[128];
-    snprintf(name, sizeof name, "%s.%s", module->name, module->error);
     PyObject *key = PyUnicode_FromString(module->name);
-    PyObject *made =
-        key ? PyErr_NewExceptionWithDoc(name, "A call failed; `status` is its code.", NULL, NULL) : NULL;
-    if (made && module->status_has_cuda_code && cufile_complete_error(made))
-        Py_CLEAR(made);
-    error = made ? PyDict_SetDefault(state->module_errors, key, made) : NULL;
+    if (!key)
+        return NULL;
+    /* Another thread may have made one meanwhile, and then that one is used. */
+    PyObject *made = create_error(module);
+    if (made)
+        error = PyDict_SetDefault(state->module_errors, key, made);
     Py_XDECREF(made);
-    Py_XDECREF(key);
+    Py_DECREF(key);
     return error;
 }
 
@@ -70,15 +85,15 @@ static PyObject *build(PyObject *self, PyObject *args) {
     module_state *state = PyModule_GetState(self);
     switch (export->kind) {
     case EXPORT_FUNCTION:
-        return function_create(state, &api_functions[export->value]);
+        return function_create(state, &api_functions[export->index]);
     case EXPORT_TYPE:
-        return Py_XNewRef((PyObject *)class_for(state, &api_types[export->value]));
+        return Py_XNewRef((PyObject *)class_for(state, &api_types[export->index]));
     case EXPORT_DTYPE:
-        return Py_XNewRef(layout_dtype(state, &api_types[export->value]));
+        return Py_XNewRef(layout_dtype(state, &api_types[export->index]));
     case EXPORT_ERROR:
         return Py_XNewRef(error_for(state, module));
     default:
-        return PyLong_FromLongLong(export->value);
+        return PyLong_FromLongLong(export->constant);
     }
 }
 
@@ -92,13 +107,15 @@ static PyObject *size_of(PyObject *self, PyObject *cls) {
 
 static PyObject *raise_last_error(PyObject *self, PyObject *args) {
     int status;
-    return PyArg_ParseTuple(args, "i", &status) ? raise_status(PyModule_GetState(self), status) : NULL;
+    if (!PyArg_ParseTuple(args, "i", &status))
+        return NULL;
+    return raise_status(PyModule_GetState(self), status);
 }
 
 static PyObject *forget_handle(PyObject *self, PyObject *handle) {
-    PyObject *kinds = ((module_state *)PyModule_GetState(self))->handle_kinds;
-    int known = PyDict_Contains(kinds, handle);
-    return known < 0 || (known && PyDict_DelItem(kinds, handle)) ? NULL : Py_NewRef(Py_None);
+    if (tracked_handles_forget(PyModule_GetState(self), handle))
+        return NULL;
+    Py_RETURN_NONE;
 }
 
 static PyMethodDef functions[] = {
@@ -115,15 +132,19 @@ static PyMethodDef functions[] = {
 };
 
 int bindings_set_up(PyObject *module, module_state *state) {
-    if (!(state->built = PyMem_Calloc(api_type_count, sizeof *state->built)))
-        return PyErr_NoMemory(), -1;
+    if (!(state->built = PyMem_Calloc(api_type_count, sizeof *state->built))) {
+        PyErr_NoMemory();
+        return -1;
+    }
     if (!(state->module_errors = PyDict_New()) || !(state->handle_kinds = PyDict_New()) ||
-        !(state->handle_users = PyDict_New()))
+        !(state->handle_users = PyDict_New()) ||
+        !(state->type_code_name = PyUnicode_InternFromString("_type_")))
         return -1;
-    if (!(state->type_code_name = PyUnicode_InternFromString("_type_")) || class_set_up(module, state) ||
-        enum_set_up(module, state) || cdata_set_up(module, state) || record_set_up(module, state) ||
-        numpy_struct_set_up(module, state) || member_set_up(module, state) ||
-        function_set_up(module, state) || PyModule_AddFunctions(module, cufile_functions))
+    if (class_set_up(module, state) || enum_set_up(module, state) || cdata_set_up(module, state) ||
+        record_set_up(module, state) || numpy_struct_set_up(module, state) || member_set_up(module, state) ||
+        function_set_up(module, state))
         return -1;
-    return PyModule_AddFunctions(module, functions) ? -1 : PyModule_AddFunctions(module, utils_functions);
+    if (PyModule_AddFunctions(module, functions) || PyModule_AddFunctions(module, cufile_functions))
+        return -1;
+    return PyModule_AddFunctions(module, utils_functions);
 }

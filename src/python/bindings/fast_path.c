@@ -2,7 +2,7 @@
 
 bool fast_path_takes(const api_type *type) {
     return type->kind == TYPE_INTEGER || type->kind == TYPE_ADDRESS || type->kind == TYPE_RAW_ADDRESS ||
-           (type->kind >= TYPE_ENUM && type->kind <= TYPE_HANDLE && type->size <= sizeof(api_word));
+           (type_has_class(type) && type->kind != TYPE_RECORD && type->size <= sizeof(api_word));
 }
 
 fast_input fast_input_for(const api_type *type) {
@@ -16,6 +16,13 @@ static bool is_word(const api_type *type) {
     return type && type->size <= sizeof(api_word) && type->kind != TYPE_RECORD;
 }
 
+/* The type of a selected output is known only in a call. */
+static bool may_be_word_output(const api_field *parameter) {
+    if (parameter->role == ROLE_OUT)
+        return is_word(parameter->type) && !parameter->padded_length;
+    return parameter->role == ROLE_OUT_SELECTED;
+}
+
 static bool plan_parameters(fast_plan *plan) {
     const api_function *function = plan->function;
     int inputs = 0, outputs = 0;
@@ -27,8 +34,7 @@ static bool plan_parameters(fast_plan *plan) {
         } else if (parameter->role == ROLE_KERNEL_PARAMS) {
             plan->kernel_params = inputs;
             plan->inputs[inputs++] = (fast_input){.limit = INT64_MAX, .at = at, .takes_none = true};
-        } else if (parameter->role == ROLE_OUT ? is_word(parameter->type) && !parameter->length
-                                               : parameter->role == ROLE_OUT_SELECTED) {
+        } else if (may_be_word_output(parameter)) {
             plan->outputs[outputs++] = at;
         } else {
             return false;
@@ -40,7 +46,7 @@ static bool plan_parameters(fast_plan *plan) {
 int fast_path_prepare(fast_plan *plan, module_state *state, const api_function *function) {
     *plan = (fast_plan){.function = function, .state = state, .kernel_params = -1};
     if (function->wrapper || function->tracked_handle || function->keeps_inputs || !function->has_status ||
-        function->module->error || !plan_parameters(plan))
+        function->module->raises || !plan_parameters(plan))
         return 0;
     plan->success = Py_BuildValue("(N)", enum_member(state, function->module->status, 0, true));
     return plan->success ? 1 : -1;
@@ -64,15 +70,17 @@ typedef struct {
 
 static PyObject *failure(const fast_plan *plan, int status) {
     PyObject *member = convert_out(plan->state, plan->function->module->status, &status);
-    PyObject *tuple = member ? PyTuple_New(1 + plan->function->output_count) : NULL;
+    if (!member)
+        return NULL;
+    PyObject *tuple = PyTuple_New(1 + plan->function->output_count);
     for (int i = 0; tuple && i <= plan->function->output_count; i++)
         PyTuple_SET_ITEM(tuple, i, Py_NewRef(i ? Py_None : member));
-    Py_XDECREF(member);
+    Py_DECREF(member);
     return tuple;
 }
 
-/* As the interpreter's iterators do, this fills in again the tuple that its caller has let go of. From 3.14
- * a tuple remembers its hash. */
+/* Reuses the latest result tuple if the program has dropped it, as the interpreter's own iterators do. Not
+ * from Python 3.14, where a tuple caches its hash. */
 static PyObject *take_tuple(fast_plan *plan) {
     PyObject *tuple = plan->recent;
     plan->recent = NULL;
@@ -84,6 +92,7 @@ static PyObject *take_tuple(fast_plan *plan) {
     return tuple;
 }
 
+/* Also reuses the instance that is in the tuple, if nothing else refers to it. */
 static int put_output(module_state *state, PyObject *tuple, int at, const output *given) {
     PyObject *before = PyTuple_GET_ITEM(tuple, at);
     cdata *spare = before && Py_REFCNT(before) == 1 ? as_cdata(before) : NULL;
@@ -110,8 +119,10 @@ static int resolve(fast_plan *plan) {
     any_function address;
     cupric_status status;
     DETACHED(status = cupric__resolve(plan->function->symbol, &address));
-    if (status != CUPRIC_OK)
-        return raise_status(plan->state, status), -1;
+    if (status != CUPRIC_OK) {
+        raise_status(plan->state, status);
+        return -1;
+    }
     plan->address = address;
     return 0;
 }
@@ -127,7 +138,7 @@ static PyObject *invoke(fast_plan *plan, const api_word *words, const output *ou
     else
         DETACHED(function->thunk(address, words, &result));
     if (result.bits)
-        return failure(plan, (int)result.bits);
+        return failure(plan, result.status);
     return function->output_count ? collect(plan, outputs) : Py_NewRef(plan->success);
 }
 
@@ -137,8 +148,9 @@ static PyObject *invoke_with_kernel_params(fast_plan *plan, PyObject *value, api
     const place where = {plan->function->name, plan->function->parameters[at].name, PLACE_ARGUMENT, -1};
     keepalive keep;
     keepalive_init(&keep, plan->state, false);
-    PyObject *result =
-        convert_kernel_params(&keep, value, &words[at].pointer, &where) ? NULL : invoke(plan, words, outputs);
+    PyObject *result = NULL;
+    if (convert_kernel_params(&keep, value, &words[at].pointer, &where) == 0)
+        result = invoke(plan, words, outputs);
     keepalive_release(&keep);
     return result;
 }

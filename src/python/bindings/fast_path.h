@@ -1,14 +1,15 @@
-/* The short way through a call whose arguments and outputs are single words. It takes only plain values, for
- * which the rules have nothing to check but the range, and leaves everything else to them. */
+/* The fast path, for a call whose arguments and outputs are single words. It takes only plain values, for
+ * which nothing but the range needs checking. Anything else, and every error in an argument, goes through
+ * inputs.c. */
 #ifndef CUPRIC_PYTHON_BINDINGS_FAST_PATH_H
 #define CUPRIC_PYTHON_BINDINGS_FAST_PATH_H
 
 #include "python/bindings/convert.h"
 
 typedef struct {
-    const api_type *root;
-    int64_t limit;
-    uint8_t at; /* the index among the parameters */
+    const api_type *root; /* an instance must be of this type, or of a typedef of it */
+    int64_t limit;        /* the greatest integer */
+    uint8_t at;           /* the index among the parameters */
     bool takes_none;
 } fast_input;
 
@@ -16,22 +17,23 @@ typedef struct {
 typedef struct {
     const api_function *function;
     module_state *state;
-    any_function address;           /* null until the first call has been made */
-    PyObject *success;              /* the result of a successful call with no outputs */
-    PyObject *recent;               /* the latest result with outputs, or null */
-    int kernel_params;              /* the index among the inputs, or -1 */
-    const api_enumerator *selector; /* the latest */
-    uint8_t outputs[API_MAX_PARAMETERS];
+    any_function address;                /* null until the first call has been made */
+    PyObject *success;                   /* the result of a successful call with no outputs */
+    PyObject *recent;                    /* the latest result with outputs, for reuse; or null */
+    int kernel_params;                   /* the index among the inputs, or -1 */
+    const api_enumerator *selector;      /* the one that the latest call looked up */
+    uint8_t outputs[API_MAX_PARAMETERS]; /* the index of each among the parameters */
     fast_input inputs[API_MAX_PARAMETERS];
 } fast_plan;
 
-/* 1 if the function has a short way, 0 if not, or -1. The plan owns `success` and `recent`. */
+/* Gives 1 if the function can take the fast path, 0 if not, or -1. The caller must release the plan's
+ * `success` and `recent`. */
 int fast_path_prepare(fast_plan *plan, module_state *state, const api_function *function);
 
-/* Takes all the inputs by position. False, with nothing done, if the call must go the long way. */
+/* Takes all the inputs by position. False, with nothing done, if this call cannot take the fast path. */
 bool fast_path_call(fast_plan *plan, PyObject *const *args, PyObject **result);
 
-/* Whether values of this type fit the functions below. */
+/* Whether fast_input_read can read values of this type. */
 bool fast_path_takes(const api_type *type);
 fast_input fast_input_for(const api_type *type);
 

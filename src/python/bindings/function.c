@@ -10,6 +10,7 @@ typedef struct {
     fast_plan plan;
 } binding;
 
+/* CUDA 12's form is recognised by the number of arguments, or else by a keyword that has been renamed. */
 static bool is_old_form(const api_function *function, Py_ssize_t nargs, PyObject *keywords) {
     Py_ssize_t named = keywords ? PyTuple_GET_SIZE(keywords) : 0;
     if (!function->old_names || nargs + named != function->old_count)
@@ -39,8 +40,7 @@ static int bind(api_call *call, PyObject *const *args, Py_ssize_t nargs, PyObjec
     }
     for (int at = 0; at < function->count; at++) {
         const api_field *parameter = &function->parameters[at];
-        call->objects[at] =
-            parameter->role <= ROLE_INOUT && !(is_old && parameter->is_added) ? *args++ : NULL;
+        call->objects[at] = field_is_input(parameter) && !(is_old && parameter->is_added) ? *args++ : NULL;
     }
     return 0;
 }
@@ -75,7 +75,8 @@ static PyObject *call_by_fast_path(PyObject *self, PyObject *const *args, Py_ssi
     return call_function(self, args, nargs, keywords);
 }
 
-/* A built-in function, which the interpreter calls by its fastest path, bound to its row. */
+/* The function is a built-in, since the interpreter calls those fastest. Its __self__ holds its row and its
+ * plan. */
 PyObject *function_create(module_state *state, const api_function *function) {
     binding *bound = PyObject_New(binding, state->binding);
     if (!bound)
@@ -83,8 +84,9 @@ PyObject *function_create(module_state *state, const api_function *function) {
     int has_fast_path = fast_path_prepare(&bound->plan, state, function);
     bound->method = (PyMethodDef){function->name, METHOD(has_fast_path ? call_by_fast_path : call_function),
                                   METH_FASTCALL | METH_KEYWORDS, function->doc};
-    PyObject *module = has_fast_path < 0 ? NULL : PyUnicode_FromString(function->module->name);
-    PyObject *made = module ? PyCFunction_NewEx(&bound->method, (PyObject *)bound, module) : NULL;
+    PyObject *module = NULL, *made = NULL;
+    if (has_fast_path >= 0 && (module = PyUnicode_FromString(function->module->name)))
+        made = PyCFunction_NewEx(&bound->method, (PyObject *)bound, module);
     Py_XDECREF(module);
     Py_DECREF(bound);
     return made;

@@ -9,7 +9,8 @@ static const api_field *parameter_of(const api_call *call, int at) {
 
 /* Converting */
 
-/* The storage of an instance made with `_ptr`, which may be the first item of the caller's own array. */
+/* The address of an instance that was made with `_ptr`, which may be the first item of the caller's own
+ * array. Null for any other value. */
 static void *callers_array(PyObject *value, const api_type *type) {
     const cdata *given = as_cdata(value);
     if (!given || type_root(given->type) != type_root(type))
@@ -33,11 +34,11 @@ static int convert_list(api_call *call, int at, const place *where) {
     }
     call->objects[at] = items;
     Py_ssize_t length = PyTuple_GET_SIZE(items);
-    if (parameter->length && length > parameter->length)
+    if (parameter->padded_length && length > parameter->padded_length)
         return fail_at(where, PyExc_ValueError, "has %zd items, but takes at most %d", length,
-                       parameter->length);
+                       parameter->padded_length);
     call->lengths[at] = length == 0 && parameter->is_optional ? -1 : length;
-    size_t capacity = max_size((size_t)length, parameter->length);
+    size_t capacity = max_size((size_t)length, parameter->padded_length);
     if (capacity &&
         !(call->words[at].pointer = keepalive_allocate_array(&call->keep, capacity, parameter->type)))
         return -1;
@@ -46,7 +47,7 @@ static int convert_list(api_call *call, int at, const place *where) {
 
 static int convert_caller_buffer(api_call *call, int at, const place *where) {
     PyObject *value = call->objects[at];
-    if (call->function->module->error && PyLong_Check(value))
+    if (call->function->module->raises && PyLong_Check(value))
         return convert_raw_address(value, &call->words[at].pointer, where);
     if (!PyObject_CheckBuffer(value))
         return fail_type_at(where, "a writable buffer", value);
@@ -58,8 +59,11 @@ static int convert_caller_buffer(api_call *call, int at, const place *where) {
     if (!PyBuffer_IsContiguous(view, 'C'))
         return fail_at(where, PyExc_ValueError, "must be contiguous");
     call->lengths[at] = view->len;
-    call->words[at].pointer = is_shared_bytes(value) ? keepalive_allocate(&call->keep, 1, 1) : view->buf;
-    return call->words[at].pointer || !PyErr_Occurred() ? 0 : -1;
+    call->words[at].pointer = view->buf;
+    /* All that fits in a shared bytes object is the NUL of an empty string, which goes to scratch memory. */
+    if (is_shared_bytes(value) && !(call->words[at].pointer = keepalive_allocate(&call->keep, 1, 1)))
+        return -1;
+    return 0;
 }
 
 static int point_to_cdata(api_call *call, int at, const place *where) {
@@ -69,7 +73,8 @@ static int point_to_cdata(api_call *call, int at, const place *where) {
         return -1;
     call->words[at].pointer = given->data;
     cdata_root(given)->is_written_by_c |= parameter->is_written;
-    /* Another thread may assign a member meanwhile, and what that points to would not be kept. */
+    /* The library gets a copy. Otherwise another thread could assign a pointer member during the call, and
+     * nothing here would keep its target alive. */
     if (given->allocation && given->count == 1 && !parameter->is_written && parameter->role != ROLE_INOUT) {
         if (!(call->words[at].pointer = keepalive_allocate_array(&call->keep, 1, given->type)))
             return -1;
@@ -84,7 +89,9 @@ static int point_to_copy(api_call *call, int at, const api_type *type, const pla
         keepalive_allocate(&call->keep, max_size(type->size, sizeof(api_word)), sizeof(api_word));
     if (!copy)
         return -1;
-    return call->objects[at] ? convert_in(&call->keep, type, call->objects[at], copy, where) : 0;
+    if (!call->objects[at])
+        return 0; /* it was left out, and is zero */
+    return convert_in(&call->keep, type, call->objects[at], copy, where);
 }
 
 static int convert_pointer(api_call *call, int at, const place *where) {
@@ -173,12 +180,16 @@ uint64_t call_integer(const api_call *call, int at) {
                      parameter->role == ROLE_VALUE ? &call->words[at] : call->words[at].pointer);
 }
 
+int call_fail_unknown_selector(const api_call *call, int selector, int64_t value) {
+    const place where = call_place(call, selector);
+    return fail_at(&where, PyExc_TypeError, "has the unknown selector %lld", (long long)value);
+}
+
 const api_type *call_selected_type(const api_call *call, int selector, int64_t value) {
     const api_enumerator *found = find_selector(parameter_of(call, selector)->type, value);
     if (found)
         return found->selects;
-    const place where = call_place(call, selector);
-    raise_at(&where, PyExc_TypeError, "has the unknown selector %lld", (long long)value);
+    call_fail_unknown_selector(call, selector, value);
     return NULL;
 }
 
@@ -218,30 +229,51 @@ static int check_count(const api_call *call, int at) {
         return 0;
     const place where = call_place(call, at);
     bool is_list = parameter->role == ROLE_LIST;
-    return fail_at(&where, is_list && !call->function->module->error ? PyExc_RuntimeError : PyExc_ValueError,
+    return fail_at(&where, is_list && !call->function->module->raises ? PyExc_RuntimeError : PyExc_ValueError,
                    "has %zd %s, but %s is %llu", call->lengths[at], is_list ? "items" : "bytes",
                    parameter_of(call, INDEX_OF(parameter->count))->name, (unsigned long long)count);
 }
 
-/* Among the JIT options, a log's size follows its buffer in the enum. The runtime numbers them as the driver
- * does. */
-static int check_log_buffers(api_call *call, int at) {
-    const CUjit_option *keys = call->words[INDEX_OF(parameter_of(call, at)->options)].pointer;
+/* Converts item `index` of a list again, this time as a buffer. `*length` is -1 if it is only an address. */
+static int convert_item_as_buffer(api_call *call, int at, size_t index, bool is_written, Py_ssize_t *length) {
+    place where = call_place(call, at);
+    where.index = (Py_ssize_t)index;
+    void **addresses = call->words[at].pointer;
+    return convert_address(&call->keep, PyTuple_GET_ITEM(call->objects[at], index), is_written,
+                           &addresses[index], length, &where);
+}
+
+static int check_item_size(const api_call *call, int at, size_t index, Py_ssize_t length, size_t given) {
+    if (length < 0 || given <= (size_t)length)
+        return 0;
+    place where = call_place(call, at);
+    where.index = (Py_ssize_t)index;
+    return fail_at(&where, PyExc_ValueError, "has %zd bytes, but its size is given as %zu", length, given);
+}
+
+static const api_buffer_option *find_buffer_option(const api_type *keys, int key) {
+    for (const api_buffer_option *option = api_buffer_options; option->keys; option++)
+        if (option->keys == keys && option->buffer == key)
+            return option;
+    return NULL;
+}
+
+/* Among the values of JIT options, each log buffer must be writable, and as long as its size option says. */
+static int check_option_buffers(api_call *call, int at) {
+    int keys_at = INDEX_OF(parameter_of(call, at)->options);
+    const int *keys = call->words[keys_at].pointer;
     void **values = call->words[at].pointer;
     size_t count = call_integer(call, INDEX_OF(parameter_of(call, at)->count));
-    place where = call_place(call, at);
     for (size_t i = 0; i < count; i++) {
-        if (keys[i] != CU_JIT_INFO_LOG_BUFFER && keys[i] != CU_JIT_ERROR_LOG_BUFFER)
+        const api_buffer_option *option = find_buffer_option(parameter_of(call, keys_at)->type, keys[i]);
+        if (!option)
             continue;
         Py_ssize_t length;
-        where.index = (Py_ssize_t)i;
-        if (convert_address(&call->keep, PyTuple_GET_ITEM(call->objects[at], i), true, &values[i], &length,
-                            &where))
+        if (convert_item_as_buffer(call, at, i, true, &length))
             return -1;
-        for (size_t j = 0; length >= 0 && j < count; j++)
-            if (keys[j] == keys[i] + 1 && (uintptr_t)values[j] > (size_t)length)
-                return fail_at(&where, PyExc_ValueError, "has %zd bytes, but its size is given as %zu",
-                               length, (size_t)values[j]);
+        for (size_t j = 0; j < count; j++)
+            if (keys[j] == option->size && check_item_size(call, at, i, length, (size_t)values[j]))
+                return -1;
     }
     return 0;
 }
@@ -250,20 +282,14 @@ static int check_log_buffers(api_call *call, int at) {
 static int check_each_buffer(api_call *call, int at) {
     const api_field *parameter = parameter_of(call, at);
     const size_t *sizes = call->words[INDEX_OF(parameter->each)].pointer;
-    void **addresses = call->words[at].pointer;
     size_t count = call_integer(call, INDEX_OF(parameter->count));
     if (check_count(call, INDEX_OF(parameter->each)))
         return -1;
-    place where = call_place(call, at);
     for (size_t i = 0; i < count; i++) {
         Py_ssize_t length;
-        where.index = (Py_ssize_t)i;
-        if (convert_address(&call->keep, PyTuple_GET_ITEM(call->objects[at], i), parameter->is_written,
-                            &addresses[i], &length, &where))
+        if (convert_item_as_buffer(call, at, i, parameter->is_written, &length) ||
+            check_item_size(call, at, i, length, sizes[i]))
             return -1;
-        if (length >= 0 && sizes[i] > (size_t)length)
-            return fail_at(&where, PyExc_ValueError, "has %zd bytes, but its size is given as %zu", length,
-                           sizes[i]);
     }
     return 0;
 }
@@ -280,7 +306,7 @@ static int check_caller_buffer(api_call *call, int at) {
     const api_word words[] = {call->words[0], {.pointer = &needed}};
     if (call->lengths[at] < 0)
         return 0;
-    if (call_invoke_function(call, parameter_of(call, at)->sized_by, words))
+    if (call_invoke_function(call, &api_functions[parameter_of(call, at)->sized_by], words))
         return -1;
     return check_length(call, at, needed);
 }
@@ -290,13 +316,13 @@ static int check_input(api_call *call, int at) {
     if (parameter->count && check_count(call, at))
         return -1;
     if (parameter->options)
-        return check_log_buffers(call, at);
+        return check_option_buffers(call, at);
     if (parameter->each)
         return check_each_buffer(call, at);
-    return parameter->length && parameter->role == ROLE_VALUE ? check_length(call, at, parameter->length) : 0;
+    return check_length(call, at, parameter->needed_bytes);
 }
 
-/* Making room */
+/* Allocating outputs */
 
 static int allocate_output(api_call *call, int at, const api_type *type, size_t count) {
     /* At least a word, since some attributes are written as wider than their type. */
@@ -314,7 +340,7 @@ int call_fail_too_large(const api_call *call, int parameter) {
 
 static int allocate_counted(api_call *call, int at) {
     const api_field *parameter = parameter_of(call, at);
-    uint64_t count = parameter->length;
+    uint64_t count = parameter->padded_length;
     if (parameter->count && read_count(call, at, &count))
         return -1;
     call->lengths[at] = (Py_ssize_t)count;
@@ -323,6 +349,7 @@ static int allocate_counted(api_call *call, int at) {
         return 0;
     if (allocate_output(call, at, parameter->type, count))
         return parameter->count ? call_fail_too_large(call, INDEX_OF(parameter->count)) : -1;
+    /* NVIDIA's bindings pad a text of the caller's length with spaces. */
     if (parameter->role == ROLE_OUT_TEXT && parameter->count)
         memset(call->words[at].pointer, ' ', count);
     return 0;
@@ -347,14 +374,13 @@ static int prepare(api_call *call, int at) {
     case ROLE_OUT_SELECTED:
         return prepare_selected(call, at);
     case ROLE_OUT:
-        return allocate_output(call, at, parameter->type, max_size(parameter->length, 1));
+        return allocate_output(call, at, parameter->type, max_size(parameter->padded_length, 1));
     case ROLE_OUT_TEXT:
     case ROLE_OUT_LIST:
         return allocate_counted(call, at);
     case ROLE_OUT_BORROWED:
-        return (call->words[at].pointer = keepalive_allocate(&call->keep, sizeof(void *), sizeof(void *)))
-                   ? 0
-                   : -1;
+        call->words[at].pointer = keepalive_allocate(&call->keep, sizeof(void *), sizeof(void *));
+        return call->words[at].pointer ? 0 : -1;
     default:
         return check_input(call, at);
     }

@@ -29,10 +29,11 @@ int keepalive_add_retained(keepalive *keep, cdata *record) {
     if (!cdata_root(record)->is_from_address)
         return keepalive_add(keep, cdata_root(record)->retained);
     PyObject *entries = NULL;
-    bool failed =
-        retained_add_copy(&entries, record->data, record) || (entries && keepalive_add(keep, entries));
+    int result = retained_add_copy(&entries, record->data, record);
+    if (result == 0 && entries)
+        result = keepalive_add(keep, entries);
     Py_XDECREF(entries);
-    return failed ? -1 : 0;
+    return result;
 }
 
 void *keepalive_allocate(keepalive *keep, size_t size, size_t alignment) {
@@ -74,6 +75,7 @@ const Py_buffer *keepalive_get_buffer(keepalive *keep, PyObject *object) {
 
 void *keepalive_allocate_array(keepalive *keep, size_t count, const api_type *type) {
     size_t size;
-    return __builtin_mul_overflow(count, type->size, &size) ? PyErr_NoMemory()
-                                                            : keepalive_allocate(keep, size, type->alignment);
+    if (__builtin_mul_overflow(count, type->size, &size))
+        return PyErr_NoMemory();
+    return keepalive_allocate(keep, size, type->alignment);
 }

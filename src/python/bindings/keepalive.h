@@ -1,4 +1,4 @@
-/* Keeps alive whatever converted values point into: buffers, strings and scratch memory. */
+/* Keeps alive what converted values point into, until it is released: buffers, strings and scratch memory. */
 #ifndef CUPRIC_PYTHON_BINDINGS_KEEPALIVE_H
 #define CUPRIC_PYTHON_BINDINGS_KEEPALIVE_H
 
@@ -6,7 +6,7 @@
 
 typedef struct {
     module_state *state;
-    bool outlives_call; /* everything goes into `objects`, for a struct or a handle to take over */
+    bool outlives_call; /* then `views` and `arena` go unused, so that an instance can retain `objects` */
     PyObject *objects;  /* a list, or null */
     size_t view_count, arena_used;
     Py_buffer views[4];
@@ -24,11 +24,10 @@ void keepalive_release(keepalive *keep);
 
 int keepalive_add(keepalive *keep, PyObject *object);
 
-/* Steals the reference, which may be null after a failure. */
+/* As keepalive_add, but steals the reference, which may be null after a failure. */
 int keepalive_steal(keepalive *keep, PyObject *object);
 
-/* For the length of a call, keeps what the struct's pointer members point into, even if they are assigned
- * again. */
+/* Keeps what the struct's pointer members point into now, in case they are assigned again during the call. */
 int keepalive_add_retained(keepalive *keep, cdata *record);
 
 /* Zeroed. `alignment` is a power of two. */
@@ -36,7 +35,7 @@ void *keepalive_allocate(keepalive *keep, size_t size, size_t alignment);
 
 void *keepalive_allocate_array(keepalive *keep, size_t count, const api_type *type);
 
-/* The object's buffer, of any layout. Lent. */
+/* The object's buffer, of any layout. Borrowed. */
 const Py_buffer *keepalive_get_buffer(keepalive *keep, PyObject *object);
 
 #endif

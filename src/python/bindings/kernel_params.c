@@ -4,7 +4,8 @@
 #define SCALAR(c_type, type_kind) \
     { .name = #c_type, .kind = (type_kind), .size = sizeof(c_type), .is_signed = IS_SIGNED(c_type) }
 
-/* By the letter that ctypes keeps in each scalar class. Others have rules of their own. */
+/* The C type for each letter that a ctypes scalar class has as its _type_. point_to_typed also takes P (a
+ * pointer), ? (a bool) and u (a wchar_t). */
 static const char letters[] = "cbBhHiIlLqQfd";
 static const api_type scalars[] = {
     SCALAR(char, TYPE_CHAR),
@@ -24,12 +25,16 @@ static const api_type scalars[] = {
 
 /* 0 if `type` is not a ctypes scalar class. */
 static char letter_of(keepalive *keep, PyObject *type) {
-    PyObject *code = PyType_Check(type) ? PyObject_GetAttr(type, keep->state->type_code_name) : NULL;
-    Py_UCS4 letter =
-        code && PyUnicode_Check(code) && PyUnicode_GET_LENGTH(code) == 1 ? PyUnicode_READ_CHAR(code, 0) : 0;
-    if (!code)
+    if (!PyType_Check(type))
+        return 0;
+    PyObject *code = PyObject_GetAttr(type, keep->state->type_code_name);
+    if (!code) {
         PyErr_Clear();
-    Py_XDECREF(code);
+        return 0;
+    }
+    Py_UCS4 letter =
+        PyUnicode_Check(code) && PyUnicode_GET_LENGTH(code) == 1 ? PyUnicode_READ_CHAR(code, 0) : 0;
+    Py_DECREF(code);
     return letter < 128 ? (char)letter : 0;
 }
 
@@ -42,22 +47,28 @@ static int ask_for_pointer(keepalive *keep, PyObject *value, void **pointer, con
         return 0;
     } else {
         PyObject *answer = PyObject_CallMethod(value, "getPtr", NULL);
-        int result = answer ? convert_raw_address(answer, pointer, where) : -1;
-        Py_XDECREF(answer);
+        if (!answer)
+            return -1;
+        int result = convert_raw_address(answer, pointer, where);
+        Py_DECREF(answer);
         if (result)
             return -1;
     }
-    return keep->outlives_call && keepalive_add(keep, value) ? -1 : 1;
+    if (keep->outlives_call && keepalive_add(keep, value))
+        return -1;
+    return 1;
 }
 
 static int point_into_buffer(keepalive *keep, PyObject *value, void **slot) {
     const Py_buffer *view = keepalive_get_buffer(keep, value);
-    if (view)
-        *slot = view->buf;
-    return view ? 0 : -1;
+    if (!view)
+        return -1;
+    *slot = view->buf;
+    return 0;
 }
 
-/* With no type, the value says where its bytes are. */
+/* For a value whose type is None: an instance of the bindings, an enum member, a ctypes.Structure, or
+ * anything with getPtr(). */
 static int point_to_untyped(keepalive *keep, PyObject *value, void **slot, const place *where) {
     int found = ask_for_pointer(keep, value, slot, where);
     if (found)
@@ -65,7 +76,9 @@ static int point_to_untyped(keepalive *keep, PyObject *value, void **slot, const
     const bound_class *bound = class_binding(Py_TYPE(value));
     if (bound) {
         *slot = keepalive_allocate(keep, sizeof(api_word), sizeof(api_word));
-        return *slot ? convert_in(keep, bound->type, value, *slot, where) : -1;
+        if (!*slot)
+            return -1;
+        return convert_in(keep, bound->type, value, *slot, where);
     }
     if (PyObject_CheckBuffer(value) && PyObject_HasAttrString(value, "_fields_"))
         return point_into_buffer(keep, value, slot);
@@ -111,8 +124,10 @@ static int point_to_typed(keepalive *keep, PyObject *value, PyObject *type, void
         return convert_exactly(keep, &scalars[known - letters], value, word, where);
     if (letter == '?') {
         int truth = PyObject_IsTrue(value);
-        word->bits = truth > 0;
-        return truth < 0 ? blame(where) : 0;
+        if (truth < 0)
+            return blame(where);
+        word->bits = (uint64_t)truth;
+        return 0;
     }
     int found = ask_for_pointer(keep, value, &word->pointer, where);
     if (found)

@@ -1,14 +1,11 @@
-/* A struct's layout in other people's terms: as a NumPy dtype, and as a format of the buffer protocol. */
+/* A struct's layout as a NumPy dtype, and as a format string of the buffer protocol. */
 #include "python/bindings/bindings.h"
 
 PyObject *numpy_get(const char *name) {
-    PyObject *numpy = PyImport_ImportModule("numpy");
-    PyObject *found = numpy ? PyObject_GetAttrString(numpy, name) : NULL;
-    Py_XDECREF(numpy);
-    return found;
+    return import_from("numpy", name);
 }
 
-/* Both notations have the struct module's letters. Addresses are signed, as in NVIDIA's dtypes. */
+/* Both use the letters of Python's struct module. Addresses are signed, as in NVIDIA's dtypes. */
 static char letter_for(const api_type *type) {
     bool is_unsigned = type->kind == TYPE_INTEGER && !type->is_signed;
     return (is_unsigned ? "BHIL" : "bhil")[__builtin_ctz(type->size)];
@@ -17,14 +14,12 @@ static char letter_for(const api_type *type) {
 static PyObject *member_dtype(module_state *state, const api_field *member) {
     PyObject *item = member->type->kind == TYPE_RECORD ? Py_XNewRef(layout_dtype(state, member->type))
                                                        : PyUnicode_FromFormat("%c", letter_for(member->type));
-    return member->role == ROLE_FIXED_ARRAY ? Py_BuildValue("N(i)", item, member->length) : item;
+    return member->role == ROLE_FIXED_ARRAY ? Py_BuildValue("N(i)", item, member->array_length) : item;
 }
 
 /* Steals `item`, which may be null after an exception. */
-static bool append(PyObject *specification, const char *key, PyObject *item) {
-    bool is_added = item && PyList_Append(PyDict_GetItemString(specification, key), item) == 0;
-    Py_XDECREF(item);
-    return is_added;
+static int append(PyObject *specification, const char *key, PyObject *item) {
+    return list_append_steal(PyDict_GetItemString(specification, key), item);
 }
 
 static PyObject *create_dtype(module_state *state, const api_type *record) {
@@ -32,26 +27,33 @@ static PyObject *create_dtype(module_state *state, const api_type *record) {
         Py_BuildValue("{s[]s[]s[]sI}", "names", "formats", "offsets", "itemsize", record->size);
     for (const api_field *member = record->members; specification && member < record->members + record->count;
          member++)
-        if (!append(specification, "names", PyUnicode_FromString(member->name)) ||
-            !append(specification, "formats", member_dtype(state, member)) ||
-            !append(specification, "offsets", PyLong_FromUnsignedLong(member->offset)))
+        if (append(specification, "names", PyUnicode_FromString(member->name)) ||
+            append(specification, "formats", member_dtype(state, member)) ||
+            append(specification, "offsets", PyLong_FromUnsignedLong(member->offset)))
             Py_CLEAR(specification);
-    PyObject *construct = specification ? numpy_get("dtype") : NULL;
-    PyObject *dtype = construct ? PyObject_CallOneArg(construct, specification) : NULL;
+    if (!specification)
+        return NULL;
+    PyObject *construct = numpy_get("dtype"), *dtype = NULL;
+    if (construct)
+        dtype = PyObject_CallOneArg(construct, specification);
     Py_XDECREF(construct);
-    Py_XDECREF(specification);
+    Py_DECREF(specification);
     return dtype;
 }
 
 PyObject *layout_dtype(module_state *state, const api_type *record) {
-    PyObject **kept = &state->built[record - api_types].members;
-    PyObject *made = *kept ? NULL : create_dtype(state, record);
+    PyObject **cached = &state->built[record - api_types].members;
+    if (*cached)
+        return *cached;
+    PyObject *made = create_dtype(state, record);
+    if (!made)
+        return NULL;
     /* Another thread may have finished first. */
-    if (*kept)
-        Py_XDECREF(made);
+    if (*cached)
+        Py_DECREF(made);
     else
-        *kept = made;
-    return PyErr_Occurred() ? NULL : *kept;
+        *cached = made;
+    return *cached;
 }
 
 static void write_format(FILE *out, const api_type *type) {
@@ -67,11 +69,11 @@ static void write_format(FILE *out, const api_type *type) {
             continue;
         for (; end < member->offset; end++)
             fputc('x', out);
-        if (member->length)
-            fprintf(out, "(%u)", member->length);
+        if (member->array_length)
+            fprintf(out, "(%u)", member->array_length);
         write_format(out, member->type);
         fprintf(out, ":%s:", member->name);
-        end += (size_t)member->type->size * (member->length ? member->length : 1);
+        end += (size_t)member->type->size * (member->array_length ? member->array_length : 1);
     }
     fputc('}', out);
 }

@@ -6,7 +6,8 @@ typedef struct {
     PyObject_HEAD
     const api_type *record;
     const api_field *field;
-    fast_input plain; /* with a null root unless the member is one word */
+    bool has_fast_path; /* a plain value can be stored straight into it */
+    fast_input fast;
 } member;
 
 /* Reading */
@@ -15,19 +16,16 @@ static PyObject *read_item(module_state *state, const api_type *type, cdata *par
                            bool in_union) {
     if (type->kind == TYPE_ENUM)
         return enum_member(state, type, (int64_t)load_bits(type, data), true);
-    return type->kind > TYPE_ENUM ? cdata_view(state, type, parent, data, in_union)
-                                  : convert_out(state, type, data);
+    return type_has_cdata(type) ? cdata_view(state, type, parent, data, in_union)
+                                : convert_out(state, type, data);
 }
 
 static PyObject *read_items(module_state *state, const api_type *type, cdata *parent, char *data,
                             size_t count, bool in_union) {
     PyObject *items = PyList_New(0);
-    for (size_t i = 0; items && i < count; i++) {
-        PyObject *item = read_item(state, type, parent, data + i * type->size, in_union);
-        if (!item || PyList_Append(items, item) < 0)
+    for (size_t i = 0; items && i < count; i++)
+        if (list_append_steal(items, read_item(state, type, parent, data + i * type->size, in_union)))
             Py_CLEAR(items);
-        Py_XDECREF(item);
-    }
     return items;
 }
 
@@ -48,10 +46,12 @@ static PyObject *read_list(module_state *state, cdata *record, const api_field *
     }
     if (PyErr_Occurred())
         return NULL;
-    /* Another arm of a union may have left anything here, so there we trust only what the driver fills in. */
-    int64_t count = data && cdata_root(record)->is_written_by_c && (!in_union || field->is_filled_by_driver);
-    if (count && field->count)
-        count = count_beside(record->type, record->data, field);
+    /* The list was not assigned from Python, so the pointer is followed only if C may have written it. In a
+     * union another arm may have left any bytes here, so there only for a member that the driver fills in. */
+    bool is_valid = data && cdata_root(record)->is_written_by_c && (!in_union || field->is_filled_by_driver);
+    int64_t count = 0;
+    if (is_valid)
+        count = field->count ? count_beside(record->type, record->data, field) : 1;
     return read_items(state, field->type, record, data, count > 0 ? (size_t)count : 0, false);
 }
 
@@ -67,8 +67,9 @@ PyObject *member_read(module_state *state, cdata *record, const api_field *field
     if (field->role != ROLE_FIXED_ARRAY)
         return read_item(state, field->type, record, data, in_union);
     if (field->type->size == 1)
-        return PyBytes_FromStringAndSize(data, field->is_text ? strnlen(data, field->length) : field->length);
-    return read_items(state, field->type, record, data, field->length, in_union);
+        return PyBytes_FromStringAndSize(data, field->is_text ? strnlen(data, field->array_length)
+                                                              : field->array_length);
+    return read_items(state, field->type, record, data, field->array_length, in_union);
 }
 
 /* Checking */
@@ -80,9 +81,10 @@ static int check_counts(cdata *owner, const api_type *type, const char *data) {
         if (field->role == ROLE_VALUE && field->type->kind == TYPE_RECORD &&
             check_counts(owner, field->type, at))
             return -1;
-        const cdata *storage =
-            field->role == ROLE_LIST && field->count ? retained_list_storage(owner, at, field->type) : NULL;
-        if (!storage && field->role == ROLE_LIST && PyErr_Occurred())
+        if (field->role != ROLE_LIST || !field->count)
+            continue;
+        const cdata *storage = retained_list_storage(owner, at, field->type);
+        if (!storage && PyErr_Occurred())
             return -1;
         if (storage && (uint64_t)count_beside(type, data, field) > storage->count) {
             const place where = {type->name, field->name, PLACE_MEMBER, -1};
@@ -105,49 +107,62 @@ typedef struct {
     const api_field *field;
     place where;
     char *member, *scratch;
-    bool is_exact;
+    bool is_exact;     /* a float with a fraction is refused for an integer */
     keepalive keep;    /* what the new value points into */
-    PyObject *entries; /* what the record must keep from now on */
+    PyObject *entries; /* what the record must retain from now on */
 } pending_write;
 
-static int keep_for_copies(PyObject **entries, const api_type *type, PyObject *items, const char *target) {
+/* For a tuple of structs that has been copied to an array at `target`. */
+static int retain_for_copies(PyObject **entries, const api_type *type, PyObject *items, const char *target) {
     for (Py_ssize_t i = 0; type->kind == TYPE_RECORD && i < PyTuple_GET_SIZE(items); i++)
         if (retained_add_copy(entries, target + i * type->size, as_cdata(PyTuple_GET_ITEM(items, i))))
             return -1;
     return 0;
 }
 
+static int fail_array_length(const pending_write *write, Py_ssize_t given) {
+    return fail_at(&write->where, PyExc_ValueError, "needs %u items, not %zd", write->field->array_length,
+                   given);
+}
+
+/* Takes bytes or a bytearray. Text may be shorter than its array. */
+static int convert_byte_array(pending_write *write, PyObject *value) {
+    const api_field *field = write->field;
+    Py_ssize_t length = Py_SIZE(value);
+    if (length > field->array_length || (length < field->array_length && !field->is_text))
+        return fail_array_length(write, length);
+    memcpy(write->scratch, PyBytes_Check(value) ? PyBytes_AS_STRING(value) : PyByteArray_AS_STRING(value),
+           length);
+    return 0;
+}
+
 static int convert_fixed_array(keepalive *temporary, pending_write *write, PyObject *value) {
     const api_field *field = write->field;
-    bool is_bytes = field->type->size == 1 && (PyBytes_Check(value) || PyByteArray_Check(value));
-    PyObject *items = is_bytes ? NULL : convert_to_tuple(temporary, value, &write->where);
-    if (!is_bytes && !items)
+    if (field->type->size == 1 && (PyBytes_Check(value) || PyByteArray_Check(value)))
+        return convert_byte_array(write, value);
+    PyObject *items = convert_to_tuple(temporary, value, &write->where);
+    if (!items)
         return -1;
-    Py_ssize_t length = Py_SIZE(is_bytes ? value : items);
-    if (field->is_text && is_bytes ? length > field->length : length != field->length)
-        return fail_at(&write->where, PyExc_ValueError, "needs %u items, not %zd", field->length, length);
-    if (is_bytes) {
-        memcpy(write->scratch, PyBytes_Check(value) ? PyBytes_AS_STRING(value) : PyByteArray_AS_STRING(value),
-               length);
-        return 0;
-    }
+    if (PyTuple_GET_SIZE(items) != field->array_length)
+        return fail_array_length(write, PyTuple_GET_SIZE(items));
     if (convert_items(&write->keep, field->type, items, write->scratch, &write->where))
         return -1;
-    return keep_for_copies(&write->entries, field->type, items, write->member);
+    return retain_for_copies(&write->entries, field->type, items, write->member);
 }
 
 static int convert_list(keepalive *temporary, pending_write *write, PyObject *value) {
     const api_type *type = write->field->type;
     PyObject *items = convert_to_tuple(temporary, value, &write->where);
-    if (!items || PyTuple_GET_SIZE(items) == 0)
-        return items ? 0 : -1;
-    PyTypeObject *cls = class_for(temporary->state, type);
-    cdata *storage = cls ? cdata_create(cls, (size_t)PyTuple_GET_SIZE(items)) : NULL;
+    if (!items)
+        return -1;
+    if (PyTuple_GET_SIZE(items) == 0)
+        return 0;
+    cdata *storage = cdata_create_for(temporary->state, type, (size_t)PyTuple_GET_SIZE(items));
     if (!storage || keepalive_steal(&write->keep, (PyObject *)storage) ||
         convert_items(&write->keep, type, items, storage->data, &write->where))
         return -1;
     memcpy(write->scratch, &storage->data, sizeof storage->data);
-    return keep_for_copies(&storage->retained, type, items, storage->data);
+    return retain_for_copies(&storage->retained, type, items, storage->data);
 }
 
 static int convert_member(keepalive *temporary, pending_write *write, PyObject *value) {
@@ -162,19 +177,19 @@ static int convert_member(keepalive *temporary, pending_write *write, PyObject *
     if (field->type->kind == TYPE_ADDRESS)
         return convert_address(&write->keep, value, field->is_written, target, &(Py_ssize_t){0},
                                &write->where);
-    /* Launches rely on the fraction being cut from a size such as (n + 255) / 256. cuFile's offsets must not
-     * be cut. */
+    /* Programs rely on a grid size such as (n + 255) / 256 being truncated. An offset in cuFile's structs
+     * must not be. */
     if ((write->is_exact ? convert_exactly : convert_in)(&write->keep, field->type, value, target,
                                                          &write->where))
         return -1;
-    return field->type->kind == TYPE_RECORD
-               ? retained_add_copy(&write->entries, write->member, as_cdata(value))
-               : 0;
+    if (field->type->kind != TYPE_RECORD)
+        return 0;
+    return retained_add_copy(&write->entries, write->member, as_cdata(value));
 }
 
 static size_t size_of(const api_field *field) {
     if (field->role == ROLE_FIXED_ARRAY)
-        return (size_t)field->length * field->type->size;
+        return (size_t)field->array_length * field->type->size;
     return field->role == ROLE_LIST ? sizeof(void *) : field->type->size;
 }
 
@@ -192,7 +207,7 @@ static int write_member(module_state *state, cdata *record, const api_field *fie
     write.where = (place){record->type->name, field->name, PLACE_MEMBER, -1};
     write.member = record->data + field->offset;
     write.entries = NULL;
-    write.is_exact = record->type->module->error;
+    write.is_exact = record->type->module->raises;
     if (!value)
         return fail_at(&write.where, PyExc_AttributeError, "cannot be deleted");
     if (cdata_check_writable(record))
@@ -227,7 +242,9 @@ static PyObject *member_get(PyObject *self, PyObject *object, PyObject *cls) {
     if (!object)
         return Py_NewRef(self);
     cdata *record = record_for((member *)self, object);
-    return record ? member_read(state_of(self), record, ((member *)self)->field, false) : NULL;
+    if (!record)
+        return NULL;
+    return member_read(state_of(self), record, ((member *)self)->field, false);
 }
 
 static int member_set(PyObject *self, PyObject *object, PyObject *value) {
@@ -236,9 +253,9 @@ static int member_set(PyObject *self, PyObject *object, PyObject *value) {
     uint64_t bits;
     if (!record)
         return -1;
-    /* With nothing kept, there is nothing that the new value could stop keeping. */
-    if (!own->plain.root || !value || !retained_is_empty(record) ||
-        !fast_input_read(&own->plain, value, &bits))
+    /* If the struct retains nothing, this assignment has nothing to release. */
+    if (!own->has_fast_path || !value || !retained_is_empty(record) ||
+        !fast_input_read(&own->fast, value, &bits))
         return write_member(state_of(self), record, own->field, value);
     copy_word(record->data + own->field->offset, &bits, own->field->type->size);
     return 0;
@@ -251,13 +268,12 @@ int member_populate(module_state *state, PyTypeObject *cls, const api_type *reco
             return -1;
         made->record = record;
         made->field = &record->members[i];
-        /* In a module whose failures raise, a struct may be read-only, or several. */
-        bool is_plain =
-            made->field->role == ROLE_VALUE && fast_path_takes(made->field->type) && !record->module->error;
-        made->plain = is_plain ? fast_input_for(made->field->type) : (fast_input){0};
-        int result = PyObject_SetAttrString((PyObject *)cls, made->field->name, (PyObject *)made);
-        Py_DECREF(made);
-        if (result < 0)
+        /* Under style=raise an instance may be read-only, or an array of structs. */
+        made->has_fast_path =
+            made->field->role == ROLE_VALUE && fast_path_takes(made->field->type) && !record->module->raises;
+        if (made->has_fast_path)
+            made->fast = fast_input_for(made->field->type);
+        if (set_attribute_steal((PyObject *)cls, made->field->name, (PyObject *)made))
             return -1;
     }
     return 0;

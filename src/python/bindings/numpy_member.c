@@ -1,29 +1,42 @@
-/* Members that hold several values, in the structs of numpy_struct.c. They read as NumPy arrays. */
+/* The members of numpy_struct.c's structs that hold several values, and so read as NumPy arrays: a fixed
+ * array, or any member of an array of structs. */
 #include "python/bindings/convert.h"
 
-/* An array over the same storage, which checks what is assigned to it. */
-static PyObject *as_numpy(cdata *self) {
+static PyObject *as_plain_array(cdata *self) {
     PyObject *dtype = layout_dtype(cdata_state(self), self->type);
-    PyObject *construct = dtype ? numpy_get("frombuffer") : NULL;
-    PyObject *plain = construct ? PyObject_CallFunctionObjArgs(construct, self, dtype, NULL) : NULL;
-    PyObject *module = plain ? PyImport_ImportModule("cupric.bindings._internal._checked_array") : NULL;
-    PyObject *cls = module ? PyObject_GetAttrString(module, "CheckedArray") : NULL;
-    PyObject *records = cls ? PyObject_CallMethod(plain, "view", "O", cls) : NULL;
+    if (!dtype)
+        return NULL;
+    PyObject *construct = numpy_get("frombuffer");
+    if (!construct)
+        return NULL;
+    PyObject *array = PyObject_CallFunctionObjArgs(construct, self, dtype, NULL);
+    Py_DECREF(construct);
+    return array;
+}
+
+/* An array over the same storage, which checks the range of what is assigned to it. */
+static PyObject *as_numpy(cdata *self) {
+    PyObject *plain = as_plain_array(self);
+    if (!plain)
+        return NULL;
+    PyObject *cls = import_from("cupric.bindings._internal._checked_array", "CheckedArray"), *records = NULL;
+    if (cls)
+        records = PyObject_CallMethod(plain, "view", "O", cls);
     Py_XDECREF(cls);
-    Py_XDECREF(module);
-    Py_XDECREF(plain);
-    Py_XDECREF(construct);
+    Py_DECREF(plain);
     return records;
 }
 
 PyObject *numpy_getitem(cdata *self, PyObject *key) {
-    PyObject *records = key ? as_numpy(self) : NULL;
-    PyObject *item = records ? PyObject_GetItem(records, key) : NULL;
-    Py_XDECREF(records);
-    Py_XDECREF(key);
+    PyObject *records = as_numpy(self);
+    if (!records)
+        return NULL;
+    PyObject *item = PyObject_GetItem(records, key);
+    Py_DECREF(records);
     return item;
 }
 
+/* The member that `key` names, unless it is a struct. Otherwise null, with no exception. */
 static const api_field *number_member(const api_type *type, PyObject *key) {
     for (uint32_t i = 0; PyUnicode_Check(key) && i < type->count; i++)
         if (type->members[i].type->kind != TYPE_RECORD &&
@@ -32,34 +45,54 @@ static const api_field *number_member(const api_type *type, PyObject *key) {
     return NULL;
 }
 
-int numpy_setitem(PyObject *self, PyObject *key, PyObject *value) {
-    if (!value)
-        return PyErr_Format(PyExc_TypeError, "%s has a fixed length", Py_TYPE(self)->tp_name), -1;
-    const api_field *member = number_member(((cdata *)self)->type, key);
-    if (member)
-        return cdata_check_writable((cdata *)self) ? -1 : numpy_member_write((cdata *)self, member, value);
+static int assign_through_numpy(cdata *self, PyObject *key, PyObject *value) {
     cdata *given = as_cdata(value);
-    bool is_struct = given && given->type->kind == TYPE_RECORD && given->type->module->error;
+    bool is_struct = given && given->type->kind == TYPE_RECORD && given->type->module->raises;
     PyObject *source = is_struct ? as_numpy(given) : Py_NewRef(value);
-    PyObject *records = source ? as_numpy((cdata *)self) : NULL;
-    int result = records ? PyObject_SetItem(records, key, source) : -1;
+    if (!source)
+        return -1;
+    PyObject *records = as_numpy(self);
+    int result = -1;
+    if (records)
+        result = PyObject_SetItem(records, key, source);
     Py_XDECREF(records);
-    Py_XDECREF(source);
+    Py_DECREF(source);
     return result;
+}
+
+int numpy_setitem(PyObject *object, PyObject *key, PyObject *value) {
+    cdata *self = (cdata *)object;
+    if (!value) {
+        PyErr_Format(PyExc_TypeError, "%s has a fixed length", Py_TYPE(object)->tp_name);
+        return -1;
+    }
+    const api_field *member = number_member(self->type, key);
+    if (!member)
+        return assign_through_numpy(self, key, value);
+    if (cdata_check_writable(self))
+        return -1;
+    return numpy_member_write(self, member, value);
 }
 
 PyObject *numpy_member_read(cdata *record, const api_field *member) {
     if (record->count == 1 && member->type->is_array)
-        return cdata_view_items(record, member->type, record->data + member->offset, member->length);
-    PyObject *column = numpy_getitem(record, PyUnicode_FromString(member->name));
-    if (column && !record->type->is_array)
-        Py_SETREF(column, PySequence_GetItem(column, 0));
-    return column;
+        return cdata_view_items(record, member->type, record->data + member->offset, member->array_length);
+    PyObject *key = PyUnicode_FromString(member->name);
+    if (!key)
+        return NULL;
+    PyObject *values = numpy_getitem(record, key);
+    Py_DECREF(key);
+    /* NumPy sees a single struct as an array of one. */
+    if (values && !record->type->is_array)
+        Py_SETREF(values, PySequence_GetItem(values, 0));
+    return values;
 }
 
+/* Whether it is a NumPy array or scalar of structs. Never raises. */
 static bool has_fields(PyObject *value) {
-    PyObject *dtype = PyObject_GetAttrString(value, "dtype");
-    PyObject *names = dtype ? PyObject_GetAttrString(dtype, "names") : NULL;
+    PyObject *dtype = PyObject_GetAttrString(value, "dtype"), *names = NULL;
+    if (dtype)
+        names = PyObject_GetAttrString(dtype, "names");
     bool has_some = names && names != Py_None;
     Py_XDECREF(names);
     Py_XDECREF(dtype);
@@ -69,32 +102,43 @@ static bool has_fields(PyObject *value) {
 
 static int copy_structs(cdata *record, const api_field *member, PyObject *value, const place *where) {
     PyObject *key = PyUnicode_FromString(member->name);
-    int result = key ? numpy_setitem((PyObject *)record, key, value) : -1;
-    Py_XDECREF(key);
+    if (!key)
+        return -1;
+    int result = assign_through_numpy(record, key, value);
+    Py_DECREF(key);
     return result ? blame(where) : 0;
 }
 
-/* Lent. */
+/* The items of a NumPy array or of a sequence. Anything else is one item. */
+static PyObject *items_of(PyObject *value) {
+    if (!PyObject_HasAttrString(value, "flat"))
+        return PySequence_Check(value) ? PySequence_Tuple(value) : PyTuple_Pack(1, value);
+    PyObject *flat = PyObject_GetAttrString(value, "flat");
+    if (!flat)
+        return NULL;
+    PyObject *items = PySequence_Tuple(flat);
+    Py_DECREF(flat);
+    return items;
+}
+
+/* Borrowed. */
 static PyObject *flatten(keepalive *keep, PyObject *value, const place *where) {
     if (PyList_Check(value) || PyTuple_Check(value))
         return convert_to_tuple(keep, value, where);
-    PyObject *flat = PyObject_HasAttrString(value, "flat") ? PyObject_GetAttrString(value, "flat")
-                     : PySequence_Check(value)             ? Py_NewRef(value)
-                                                           : PyTuple_Pack(1, value);
-    PyObject *items = flat ? PySequence_Tuple(flat) : NULL;
-    Py_XDECREF(flat);
+    PyObject *items = items_of(value);
     if (!items)
         raise_again_at(where);
     return keepalive_steal(keep, items) ? NULL : items;
 }
 
-/* There may be one item for all, or one struct's for each. */
+/* The value may have every item, or one struct's items, or a single item. The last two are repeated to fill
+ * the member. */
 static int write_items(keepalive *keep, cdata *record, const api_field *member, PyObject *value,
                        const place *where) {
     PyObject *items = flatten(keep, value, where);
     if (!items)
         return -1;
-    size_t given = (size_t)PyTuple_GET_SIZE(items), width = member->length ? member->length : 1;
+    size_t given = (size_t)PyTuple_GET_SIZE(items), width = member->array_length ? member->array_length : 1;
     size_t size = member->type->size, needed = record->count * width;
     if (given != needed && given != width && given != 1)
         return fail_at(where, PyExc_ValueError, "has the wrong shape: it needs %zu items, not %zu", needed,

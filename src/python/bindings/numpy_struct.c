@@ -1,22 +1,23 @@
-/* Structs that programs pass by `.ptr`, and arrays of them. NumPy is imported only for what gives or takes
- * one of its arrays. */
+/* The base classes of structs under style=raise, which only cuFile has: AddressedStruct, which a program
+ * passes to a function by its `.ptr`, and StructArray, which holds any number of structs. Both work with
+ * NumPy, which is imported only by the operations that give or take one of its arrays. */
 #include "python/bindings/convert.h"
 
 static size_t bytes_in(const cdata *self) {
     return self->count * self->type->size;
 }
 
-int cdata_check_writable(cdata *record) {
-    if (!cdata_root(record)->is_read_only)
-        return 0;
-    return PyErr_Format(PyExc_ValueError, "this %s is a view of read-only memory", record->type->name), -1;
-}
+/* Views of buffers, NumPy arrays and addresses */
 
-/* Views of other people's memory */
-
-static const bound_class *binding_of(PyObject *cls) {
-    const bound_class *bound = class_binding((PyTypeObject *)cls);
-    return bound ? bound : (bound_class *)PyErr_Format(PyExc_TypeError, "%R stands for no C type", cls);
+static int check_buffer(const api_type *type, PyObject *exporter, const Py_buffer *buffer) {
+    const place where = {type->name, "buffer", PLACE_ARGUMENT, -1};
+    size_t length = (size_t)buffer->len;
+    if (!PyBuffer_IsContiguous(buffer, 'C'))
+        return fail_at(&where, PyExc_ValueError, "must be contiguous");
+    if (length % type->size || (length != type->size && !type->is_array))
+        return fail_at(&where, PyExc_ValueError, "has %zu bytes, not %s%u", length,
+                       type->is_array ? "a multiple of " : "", type->size);
+    return buffer->readonly ? 0 : check_writable(exporter, buffer, &where);
 }
 
 static PyObject *view_buffer(PyObject *cls, const api_type *type, PyObject *exporter) {
@@ -24,16 +25,10 @@ static PyObject *view_buffer(PyObject *cls, const api_type *type, PyObject *expo
     if (!lender)
         return NULL;
     const Py_buffer *buffer = PyMemoryView_GET_BUFFER(lender);
-    size_t length = (size_t)buffer->len, count = length / type->size;
-    const place where = {type->name, "buffer", PLACE_ARGUMENT, -1};
     cdata *made = NULL;
-    if (!PyBuffer_IsContiguous(buffer, 'C'))
-        raise_at(&where, PyExc_ValueError, "must be contiguous");
-    else if (length % type->size || (count != 1 && !type->is_array))
-        raise_at(&where, PyExc_ValueError, "has %zu bytes, not %s%u", length,
-                 type->is_array ? "a multiple of " : "", type->size);
-    else if ((buffer->readonly || check_writable(exporter, buffer, &where) == 0) &&
-             (made = cdata_borrow((PyTypeObject *)cls, buffer->buf, count, lender)))
+    if (check_buffer(type, exporter, buffer) == 0)
+        made = cdata_borrow((PyTypeObject *)cls, buffer->buf, (size_t)buffer->len / type->size, lender);
+    if (made)
         made->is_read_only = buffer->readonly;
     Py_DECREF(lender);
     return (PyObject *)made;
@@ -41,43 +36,54 @@ static PyObject *view_buffer(PyObject *cls, const api_type *type, PyObject *expo
 
 static PyObject *from_buffer(PyObject *cls, PyObject *args, PyObject *keywords) {
     PyObject *buffer;
-    const bound_class *bound = binding_of(cls);
+    const bound_class *bound = class_require_binding((PyTypeObject *)cls);
     if (!bound ||
         !PyArg_ParseTupleAndKeywords(args, keywords, "O:from_buffer", (char *[]){"buffer", NULL}, &buffer))
         return NULL;
     return view_buffer(cls, bound->type, buffer);
 }
 
-/* 1 if `data` is a NumPy array of the class's structs, and 0 if it is one of something else. */
-static int holds_structs(const bound_class *bound, PyObject *data) {
-    PyObject *expected = layout_dtype(bound->state, bound->type);
-    PyObject *array_class = expected ? numpy_get("ndarray") : NULL;
-    int is_array = array_class ? PyObject_IsInstance(data, array_class) : -1;
-    Py_XDECREF(array_class);
+static int check_is_array(const api_type *type, PyObject *data) {
+    PyObject *array_class = numpy_get("ndarray");
+    if (!array_class)
+        return -1;
+    int is_array = PyObject_IsInstance(data, array_class);
+    Py_DECREF(array_class);
     if (is_array == 0)
-        PyErr_Format(PyExc_TypeError, "data must be a NumPy array or a %s, not %s", bound->type->name,
+        PyErr_Format(PyExc_TypeError, "data must be a NumPy array or a %s, not %s", type->name,
                      Py_TYPE(data)->tp_name);
-    PyObject *dtype = is_array > 0 ? PyObject_GetAttrString(data, "dtype") : NULL;
-    int is_equal = dtype ? PyObject_RichCompareBool(dtype, expected, Py_EQ) : -1;
-    Py_XDECREF(dtype);
-    return is_equal;
+    return is_array > 0 ? 0 : -1;
 }
 
-/* NumPy exports no buffer of a dtype with a union in it, so this asks for the bytes. */
+static int check_dtype(const bound_class *bound, PyObject *array) {
+    PyObject *expected = layout_dtype(bound->state, bound->type);
+    if (!expected)
+        return -1;
+    PyObject *dtype = PyObject_GetAttrString(array, "dtype");
+    if (!dtype)
+        return -1;
+    int is_equal = PyObject_RichCompareBool(dtype, expected, Py_EQ);
+    Py_DECREF(dtype);
+    if (is_equal == 0)
+        PyErr_Format(PyExc_ValueError, "data must have the dtype of %s", bound->type->name);
+    return is_equal > 0 ? 0 : -1;
+}
+
 static PyObject *view_array(PyObject *cls, const bound_class *bound, PyObject *data) {
-    int holds = holds_structs(bound, data);
-    if (holds <= 0)
-        return holds ? NULL
-                     : PyErr_Format(PyExc_ValueError, "data must have the dtype of %s", bound->type->name);
+    if (check_is_array(bound->type, data) || check_dtype(bound, data))
+        return NULL;
+    /* NumPy exports no buffer of a dtype with a union in it, so this asks for the bytes. */
     PyObject *bytes = PyObject_CallMethod(data, "view", "s", "B");
-    PyObject *made = bytes ? view_buffer(cls, bound->type, bytes) : NULL;
-    Py_XDECREF(bytes);
+    if (!bytes)
+        return NULL;
+    PyObject *made = view_buffer(cls, bound->type, bytes);
+    Py_DECREF(bytes);
     return made;
 }
 
 static PyObject *from_data(PyObject *cls, PyObject *args, PyObject *keywords) {
     PyObject *data;
-    const bound_class *bound = binding_of(cls);
+    const bound_class *bound = class_require_binding((PyTypeObject *)cls);
     if (!bound ||
         !PyArg_ParseTupleAndKeywords(args, keywords, "O:from_data", (char *[]){"data", NULL}, &data))
         return NULL;
@@ -87,7 +93,7 @@ static PyObject *from_data(PyObject *cls, PyObject *args, PyObject *keywords) {
 static PyObject *view_address(PyObject *cls, PyObject *address, Py_ssize_t count, int is_read_only,
                               PyObject *owner) {
     void *data;
-    const bound_class *bound = binding_of(cls);
+    const bound_class *bound = class_require_binding((PyTypeObject *)cls);
     if (!bound || convert_raw_address(address, &data, &(place){"from_ptr", "ptr", PLACE_ARGUMENT, -1}))
         return NULL;
     if (!data)
@@ -150,7 +156,7 @@ static PyObject *reduce(PyObject *self, PyObject *unused) {
         PyByteArray_FromStringAndSize(((cdata *)self)->data, (Py_ssize_t)bytes_in((cdata *)self)));
 }
 
-/* One struct is bytes. An array is structs to whoever asks for a format. */
+/* A single struct exports bytes. An array exports structs, if the consumer asks for a format and a shape. */
 static int get_buffer(PyObject *object, Py_buffer *buffer, int flags) {
     cdata *self = (cdata *)object;
     if (PyBuffer_FillInfo(buffer, object, self->data, (Py_ssize_t)bytes_in(self),
@@ -204,9 +210,11 @@ static PyObject *subscript(PyObject *self, PyObject *key) {
         return items_in(self, key);
     if (PyIndex_Check(key) && !PySequence_Check(key)) {
         Py_ssize_t index = PyNumber_AsSsize_t(key, PyExc_IndexError);
-        return PyErr_Occurred() ? NULL : item_at(self, index < 0 ? index + length_of(self) : index);
+        if (PyErr_Occurred())
+            return NULL;
+        return item_at(self, index < 0 ? index + length_of(self) : index);
     }
-    PyObject *chosen = numpy_getitem((cdata *)self, Py_NewRef(key));
+    PyObject *chosen = numpy_getitem((cdata *)self, key);
     if (chosen && !PyUnicode_Check(key))
         Py_SETREF(chosen, view_array((PyObject *)Py_TYPE(self), class_binding(Py_TYPE(self)), chosen));
     return chosen;

@@ -1,4 +1,4 @@
-/* Structs and unions. */
+/* The base class of structs and unions: its constructor and its repr. */
 #include "python/bindings/bindings.h"
 
 static int convert_count(PyTypeObject *cls, PyObject *size, size_t *count) {
@@ -18,11 +18,15 @@ static PyObject *record_new(PyTypeObject *cls, PyObject *args, PyObject *keyword
         return NULL;
     const bound_class *bound = class_binding(cls);
     bool is_array = bound && bound->type->is_array;
-    PyObject *address = keywords ? PyDict_GetItemString(keywords, "_ptr") : NULL;
-    PyObject *size = keywords && is_array ? PyDict_GetItemString(keywords, "size") : NULL;
-    /* Some of cuFile's structs take a length here, so none of them takes an address. */
+    PyObject *address = NULL, *size = NULL;
+    if (keywords)
+        address = PyDict_GetItemString(keywords, "_ptr");
+    if (keywords && is_array)
+        size = PyDict_GetItemString(keywords, "size");
+    /* The one positional argument is the size for an array, and the address under style=tuple. cuFile's
+     * single structs take none, so that a size is never mistaken for an address. */
     PyObject **first = is_array ? &size : &address;
-    Py_ssize_t positional = !*first && bound && (is_array || !bound->type->module->error);
+    Py_ssize_t positional = !*first && bound && (is_array || !bound->type->module->raises);
     size_t count;
     if (!PyArg_UnpackTuple(args, cls->tp_name, 0, positional, first) || convert_count(cls, size, &count))
         return NULL;
@@ -34,18 +38,27 @@ static PyObject *record_new(PyTypeObject *cls, PyObject *args, PyObject *keyword
     return made;
 }
 
+static PyObject *describe_struct(const api_field *member, PyObject *value) {
+    PyObject *lines = PyUnicode_FromFormat("%s :\n%R", member->name, value);
+    if (!lines)
+        return NULL;
+    PyObject *indented = PyObject_CallMethod(lines, "replace", "ss", "\n", "\n    ");
+    Py_DECREF(lines);
+    return indented;
+}
+
+static PyObject *as_hex(PyObject *value) {
+    return PyBytes_Check(value) ? PyObject_CallMethod(value, "hex", NULL) : PyNumber_ToBase(value, 16);
+}
+
 static PyObject *describe_value(const api_field *member, PyObject *value) {
-    if (member->role == ROLE_VALUE && member->type->kind == TYPE_RECORD) {
-        PyObject *lines = PyUnicode_FromFormat("%s :\n%R", member->name, value);
-        PyObject *indented = lines ? PyObject_CallMethod(lines, "replace", "ss", "\n", "\n    ") : NULL;
-        Py_XDECREF(lines);
-        return indented;
-    }
-    PyObject *text = !member->shows_hex     ? PyObject_Repr(value)
-                     : PyBytes_Check(value) ? PyObject_CallMethod(value, "hex", NULL)
-                                            : PyNumber_ToBase(value, 16);
-    PyObject *line = text ? PyUnicode_FromFormat("%s : %U", member->name, text) : NULL;
-    Py_XDECREF(text);
+    if (member->role == ROLE_VALUE && member->type->kind == TYPE_RECORD)
+        return describe_struct(member, value);
+    PyObject *text = member->shows_hex ? as_hex(value) : PyObject_Repr(value);
+    if (!text)
+        return NULL;
+    PyObject *line = PyUnicode_FromFormat("%s : %U", member->name, text);
+    Py_DECREF(text);
     return line;
 }
 
@@ -55,8 +68,10 @@ static PyObject *describe_member(module_state *state, cdata *record, const api_f
         PyErr_Clear();
         return PyUnicode_FromFormat("%s : <ValueError>", member->name);
     }
-    PyObject *line = value ? describe_value(member, value) : NULL;
-    Py_XDECREF(value);
+    if (!value)
+        return NULL;
+    PyObject *line = describe_value(member, value);
+    Py_DECREF(value);
     return line;
 }
 
@@ -68,7 +83,10 @@ static PyObject *record_repr(PyObject *self) {
     PyObject *text = PyUnicode_FromString("");
     for (uint32_t i = 0; text && i < type->count; i++) {
         PyObject *line = describe_member(bound->state, (cdata *)self, &type->members[i]);
-        Py_SETREF(text, line ? PyUnicode_FromFormat(i ? "%U\n%U" : "%U%U", text, line) : NULL);
+        if (line)
+            Py_SETREF(text, PyUnicode_FromFormat(i ? "%U\n%U" : "%U%U", text, line));
+        else
+            Py_CLEAR(text);
         Py_XDECREF(line);
     }
     return text;

@@ -8,6 +8,7 @@ int call_invoke_function(api_call *call, const api_function *function, const api
     any_function address;
     cupric_status status;
     call->result.bits = 0;
+    /* Only the compilers have tracked handles. */
     if (function->tracked_handle)
         compiling_begin();
     DETACHED({
@@ -17,26 +18,28 @@ int call_invoke_function(api_call *call, const api_function *function, const api
         if (function->tracked_handle)
             compiling_end(status);
     });
-    return status == CUPRIC_OK ? 0 : (raise_status(call->keep.state, status), -1);
+    if (status == CUPRIC_OK)
+        return 0;
+    raise_status(call->keep.state, status);
+    return -1;
 }
 
 /* Outputs */
 
 PyObject *list_from_array(module_state *state, const api_type *type, const char *array, size_t count) {
     PyObject *list = PyList_New(0);
-    for (size_t i = 0; list && i < count; i++) {
-        PyObject *item = convert_out(state, type, array + i * type->size);
-        if (!item || PyList_Append(list, item) < 0)
+    for (size_t i = 0; list && i < count; i++)
+        if (list_append_steal(list, convert_out(state, type, array + i * type->size)))
             Py_CLEAR(list);
-        Py_XDECREF(item);
-    }
     return list;
 }
 
 static PyObject *selected_output(api_call *call, int at) {
     int selector = INDEX_OF(call->function->parameters[at].by);
     const api_type *type = call_selected_type(call, selector, (int64_t)call_integer(call, selector));
-    return type ? convert_out(call->keep.state, type, call->words[at].pointer) : NULL;
+    if (!type)
+        return NULL;
+    return convert_out(call->keep.state, type, call->words[at].pointer);
 }
 
 static PyObject *single_output(api_call *call, int at) {
@@ -44,8 +47,10 @@ static PyObject *single_output(api_call *call, int at) {
     if (!call->words[at].pointer)
         Py_RETURN_NONE;
     PyObject *output = convert_out(call->keep.state, parameter->type, call->words[at].pointer);
-    cdata *storage_owner = output && parameter->keeps_inputs && call->keep.objects ? as_cdata(output) : NULL;
-    if (storage_owner && retained_add(&storage_owner->retained, storage_owner->data, call->keep.objects))
+    if (!output || !parameter->keeps_inputs || !call->keep.objects)
+        return output;
+    cdata *handle = as_cdata(output);
+    if (handle && retained_add(&handle->retained, handle->data, call->keep.objects))
         Py_CLEAR(output);
     return output;
 }
@@ -82,7 +87,7 @@ static void copy_back(api_call *call, int at) {
                (char *)call->words[at].pointer + i * size, size);
 }
 
-/* The two styles */
+/* The result */
 
 static PyObject *status_of(api_call *call) {
     const uint64_t success = 0;
@@ -95,70 +100,96 @@ PyObject *call_status_and(api_call *call, PyObject *output) {
 }
 
 /* Steals `item`, which may be null after an exception. */
-static bool put(PyObject *tuple, Py_ssize_t *filled, PyObject *item) {
+static int put(PyObject *tuple, Py_ssize_t *filled, PyObject *item) {
     PyTuple_SET_ITEM(tuple, (*filled)++, item);
-    return item != NULL;
+    return item ? 0 : -1;
 }
 
 /* The status unless failures raise, the function's own value if it has one, then the outputs. */
-static PyObject *collect(api_call *call) {
+static int fill_result(api_call *call, PyObject *tuple) {
     const api_function *function = call->function;
-    bool shows_status = !function->module->error, has_value = function->result;
-    PyObject *tuple = PyTuple_New(shows_status + has_value + function->output_count);
     Py_ssize_t filled = 0;
-    bool ok =
-        tuple && (!shows_status || put(tuple, &filled, status_of(call))) &&
-        (!has_value || put(tuple, &filled, convert_out(call->keep.state, function->result, &call->result)));
-    for (int at = 0; ok && at < function->count; at++) {
-        if (function->parameters[at].role >= ROLE_INOUT && function->parameters[at].role != ROLE_HIDDEN)
-            ok = put(tuple, &filled, output_of(call, at));
-        else
+    if (!function->module->raises && put(tuple, &filled, status_of(call)))
+        return -1;
+    if (function->result &&
+        put(tuple, &filled, convert_out(call->keep.state, function->result, &call->result)))
+        return -1;
+    for (int at = 0; at < function->count; at++) {
+        if (!field_is_output(&function->parameters[at]))
             copy_back(call, at);
+        else if (put(tuple, &filled, output_of(call, at)))
+            return -1;
     }
-    if (!ok)
-        Py_CLEAR(tuple);
-    else if (!shows_status && filled < 2)
-        Py_SETREF(tuple, Py_NewRef(filled ? PyTuple_GET_ITEM(tuple, 0) : Py_None));
-    return tuple;
+    return 0;
 }
 
-static const char *status_name(const api_module *module, int code) {
-    for (uint32_t i = 0; i < module->status->count; i++)
-        if (module->status->enumerators[i].value == code)
-            return module->status->enumerators[i].name;
-    return "UNKNOWN";
+/* Under style=raise, no value gives None and one value is not put in a tuple. */
+static PyObject *collect(api_call *call) {
+    const api_function *function = call->function;
+    Py_ssize_t size = !function->module->raises + (function->result != NULL) + function->output_count;
+    PyObject *result = PyTuple_New(size);
+    if (!result)
+        return NULL;
+    if (fill_result(call, result))
+        Py_CLEAR(result);
+    else if (function->module->raises && size < 2)
+        Py_SETREF(result, Py_NewRef(size ? PyTuple_GET_ITEM(result, 0) : Py_None));
+    return result;
+}
+
+/* Failures under style=raise */
+
+static PyObject *failure_message(const api_module *module, int code, int cuda_code) {
+    if (module->status_has_cuda_code)
+        return cufile_failure_message(code, cuda_code);
+    const char *name = enumerator_name(module->status, code);
+    return PyUnicode_FromFormat("%s (%d)", name ? name : "UNKNOWN", code);
+}
+
+static int set_failure_attributes(PyObject *error, const api_module *module, int code, int cuda_code) {
+    PyObject *attributes = module->status_has_cuda_code
+                               ? Py_BuildValue("{sisi}", "status", code, "cuda_error", cuda_code)
+                               : Py_BuildValue("{si}", "status", code);
+    if (!attributes)
+        return -1;
+    int result = PyObject_GenericSetDict(error, attributes, NULL);
+    Py_DECREF(attributes);
+    return result;
 }
 
 static PyObject *raise_failure(api_call *call, int code, int cuda_code) {
     const api_module *module = call->function->module;
-    PyObject *message = module->status_has_cuda_code
-                            ? cufile_failure_message(code, cuda_code)
-                            : PyUnicode_FromFormat("%s (%d)", status_name(module, code), code);
-    PyObject *cls = message ? error_for(call->keep.state, module) : NULL;
-    PyObject *error = cls ? PyObject_CallOneArg(cls, message) : NULL;
-    PyObject *fields = !error ? NULL
-                       : module->status_has_cuda_code
-                           ? Py_BuildValue("{sisi}", "status", code, "cuda_error", cuda_code)
-                           : Py_BuildValue("{si}", "status", code);
-    if (fields && PyObject_GenericSetDict(error, fields, NULL) == 0)
+    PyObject *message = failure_message(module, code, cuda_code);
+    if (!message)
+        return NULL;
+    PyObject *cls = error_for(call->keep.state, module), *error = NULL;
+    if (cls)
+        error = PyObject_CallOneArg(cls, message);
+    if (error && set_failure_attributes(error, module, code, cuda_code) == 0)
         PyErr_SetObject(cls, error);
-    Py_XDECREF(fields);
     Py_XDECREF(error);
-    Py_XDECREF(message);
+    Py_DECREF(message);
     return NULL;
 }
 
 PyObject *call_finish(api_call *call) {
-    return call_succeeded(call) && call_invoke(call) ? NULL : call_result(call);
+    /* Asking for a buffer's size may have failed already. */
+    if (call_succeeded(call) && call_invoke(call))
+        return NULL;
+    return call_result(call);
 }
 
 PyObject *call_result(api_call *call) {
-    if (call->function->module->error && !call_succeeded(call)) {
-        raise_failure(call, (int)call->result.bits, (int)(call->result.bits >> 32));
+    const api_module *module = call->function->module;
+    if (module->raises && !call_succeeded(call)) {
+        if (module->status_has_cuda_code)
+            raise_failure(call, call->result.cufile_status.err, call->result.cufile_status.cu_err);
+        else
+            raise_failure(call, call->result.status, 0);
         prefer_signal_exception();
         return NULL;
     }
-    if (call->function->has_errno && (int64_t)call->result.bits == -1)
+    if (call->function->has_errno && call->result.byte_count == -1)
         return raise_failure(call, call->error_number, 0);
     return collect(call);
 }

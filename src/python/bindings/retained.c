@@ -6,30 +6,33 @@ int retained_add(PyObject **entries, const char *member, PyObject *objects) {
     if (!*entries && !(*entries = PyDict_New()))
         return -1;
     PyObject *key = PyLong_FromVoidPtr((void *)member);
-    int result = key ? PyDict_SetItem(*entries, key, objects) : -1;
-    Py_XDECREF(key);
+    if (!key)
+        return -1;
+    int result = PyDict_SetItem(*entries, key, objects);
+    Py_DECREF(key);
     return result;
 }
 
-/* Adds the entries that lie inside a range, or else those outside it, moved by as much as `to` is from
- * `from`. */
-static int add_some(PyObject **entries, const cdata *storage_owner, const char *from, size_t size,
-                    bool inside, const char *to) {
-    PyObject *kept = Py_XNewRef(storage_owner->retained), *key, *objects;
+/* Copies the owner's entries for members inside the `size` bytes at `from`, or else for those outside. Their
+ * addresses move by the distance from `from` to `to`. */
+static int copy_entries(PyObject **entries, const cdata *storage_owner, const char *from, size_t size,
+                        bool inside, const char *to) {
+    PyObject *retained = Py_XNewRef(storage_owner->retained), *key, *objects;
     int result = 0;
-    for (Py_ssize_t at = 0; result == 0 && kept && PyDict_Next(kept, &at, &key, &objects);) {
+    for (Py_ssize_t at = 0; result == 0 && retained && PyDict_Next(retained, &at, &key, &objects);) {
         uintptr_t offset = (uintptr_t)PyLong_AsVoidPtr(key) - (uintptr_t)from;
         if ((offset < size) == inside)
             result = retained_add(entries, (const char *)((uintptr_t)to + offset), objects);
     }
-    Py_XDECREF(kept);
+    Py_XDECREF(retained);
     return result;
 }
 
 int retained_add_copy(PyObject **entries, const char *target, cdata *source) {
     const cdata *storage_owner = retained_storage_owner(source);
-    return storage_owner ? add_some(entries, storage_owner, source->data, source->type->size, true, target)
-                         : unowned_add_copy(entries, target, source->data, source->type->size);
+    if (!storage_owner)
+        return unowned_add_copy(entries, target, source->data, source->type->size);
+    return copy_entries(entries, storage_owner, source->data, source->type->size, true, target);
 }
 
 int retained_store(cdata *record, char *member, const void *value, size_t size, PyObject **entries) {
@@ -41,17 +44,17 @@ int retained_store(cdata *record, char *member, const void *value, size_t size, 
         memcpy(member, value, size);
         return 0;
     }
-    /* Making a dict can run the collector, and so another write, which must not come between the next two
-     * steps. */
+    /* The dict is made first: that can run the collector, and so another assignment, which must not come
+     * between copying the old entries and replacing them. */
     if ((!*entries && !(*entries = PyDict_New())) ||
-        add_some(entries, storage_owner, member, size, false, member))
+        copy_entries(entries, storage_owner, member, size, false, member))
         return -1;
     memcpy(member, value, size);
     Py_XSETREF(storage_owner->retained, Py_NewRef(*entries));
     return 0;
 }
 
-/* Lent; null if there are none. */
+/* Borrowed; null if there are none. */
 static PyObject *objects_at(cdata *record, const char *member) {
     const cdata *storage_owner = retained_storage_owner(record);
     if (!storage_owner)
@@ -80,28 +83,31 @@ cdata *retained_list_storage(cdata *record, const char *member, const api_type *
 
 int retained_record_list(cdata *record, const char *member, PyObject *objects) {
     cdata *root = cdata_root(record);
-    return root->is_from_address ? retained_add(&root->retained, member, objects ? objects : Py_None) : 0;
+    if (!root->is_from_address)
+        return 0;
+    return retained_add(&root->assigned_lists, member, objects ? objects : Py_None);
 }
 
-static int withdraw(cdata *alias, char *member, PyObject *objects) {
-    if (objects_at(alias, member) != objects)
+/* Does nothing if the member has been assigned something else since. */
+static int clear_list(cdata *root, char *member, PyObject *objects) {
+    if (objects_at(root, member) != objects)
         return PyErr_Occurred() ? -1 : 0;
-    if (!alias->container)
+    if (!root->container)
         return unowned_clear(member);
-    PyObject *none = NULL;
-    int result = storage_among(objects, member)
-                     ? retained_store(alias, member, &(void *){NULL}, sizeof(void *), &none)
-                     : 0;
-    Py_XDECREF(none);
+    if (!storage_among(objects, member))
+        return 0;
+    PyObject *entries = NULL;
+    int result = retained_store(root, member, &(void *){NULL}, sizeof(void *), &entries);
+    Py_XDECREF(entries);
     return result;
 }
 
-void retained_clear_lists(cdata *alias) {
+void retained_clear_lists(cdata *root) {
     PyObject *type, *value, *traceback, *key, *objects;
     PyErr_Fetch(&type, &value, &traceback);
-    /* A list that cannot be withdrawn is still kept, so its member stays valid. */
-    for (Py_ssize_t at = 0; PyDict_Next(alias->retained, &at, &key, &objects);)
-        if (withdraw(alias, PyLong_AsVoidPtr(key), objects))
+    /* A list that cannot be cleared is still retained, so its member stays valid. */
+    for (Py_ssize_t at = 0; PyDict_Next(root->assigned_lists, &at, &key, &objects);)
+        if (clear_list(root, PyLong_AsVoidPtr(key), objects))
             PyErr_Clear();
     PyErr_Restore(type, value, traceback);
 }

@@ -5,6 +5,7 @@
 #include "python/state.h"
 
 #include "loader/symbols.h"
+#include "python/bindings/objects.h"
 
 #define API_MAX_PARAMETERS 20
 #define IS_SIGNED(type) ((type)-1 < (type)1)
@@ -18,9 +19,12 @@ typedef union {
     void *pointer;
 } api_word;
 
-/* Room for any function's own result. */
+/* Room for what any function returns. A narrow result leaves the rest of `bits` zero. */
 typedef union {
     uint64_t bits;
+    int status;
+    CUfileError_t cufile_status;
+    ssize_t byte_count;
     char bytes[32];
 } api_result;
 
@@ -43,7 +47,8 @@ typedef enum {
     TYPE_RECORD,
 } type_kind;
 
-/* A table with no pointers in it needs no relocation, and so costs an import nothing. */
+/* Names are stored inline in the long tables: one with no pointers needs no relocation, which keeps imports
+ * fast. */
 typedef char api_name[80];
 
 typedef struct {
@@ -59,11 +64,12 @@ typedef struct api_type {
     const struct api_type *like;    /* the driver's handle that this one is interchangeable with */
     const struct api_type *accepts; /* another kind of handle that may stand in for this one */
     union {
-        const api_enumerator *enumerators;
-        const struct api_field *members;
+        const api_enumerator *enumerators; /* of a TYPE_ENUM, sorted by value */
+        const struct api_field *members;   /* of a TYPE_RECORD */
     };
     const void *initial; /* what a new struct holds, if that is not zeros */
-    uint32_t count, size, alignment;
+    uint32_t count;      /* of enumerators or of members */
+    uint32_t size, alignment;
     type_kind kind;
     bool is_signed, is_stream, is_array;
 } api_type;
@@ -73,9 +79,9 @@ typedef enum {
     ROLE_VALUE,
     ROLE_POINTER,     /* to one instance, or None */
     ROLE_LIST,        /* a pointer to copies of a list's items */
-    ROLE_FIXED_ARRAY, /* a member of `length` items */
+    ROLE_FIXED_ARRAY, /* a member of `array_length` items */
     ROLE_KERNEL_PARAMS,
-    ROLE_CALLER_BUFFER, /* the caller's buffer, which needs as many bytes as `sized_by` says */
+    ROLE_CALLER_BUFFER, /* a buffer to write to, of as many bytes as `sized_by` says */
     ROLE_SELECTED,      /* a pointer to a value of the type that the sibling `by` selects */
     /* Both */
     ROLE_INOUT,
@@ -98,14 +104,22 @@ typedef uint8_t sibling;
 typedef struct api_field {
     const char *name;
     const api_type *type; /* of the value, or of what the role's pointer points to */
-    const struct api_function *sized_by;
     uint32_t offset;
-    uint16_t length; /* of a fixed array; what a list or an output is padded to; what a buffer needs */
-    uint8_t role;    /* a field_role */
+    uint16_t sized_by;      /* for ROLE_CALLER_BUFFER, the index in api_functions of what gives its size */
+    uint16_t array_length;  /* of a member that is a fixed array */
+    uint16_t padded_length; /* a list or an output always has room for this many items */
+    uint16_t needed_bytes;  /* the library may read this much of a buffer */
+    uint8_t role;           /* a field_role */
     sibling count, rows, pitch, by, options, each;
     bool is_written : 1, is_optional : 1, takes_address : 1, takes_device : 1, is_added : 1, keeps_inputs : 1;
     bool in_union : 1, is_filled_by_driver : 1, is_text : 1, shows_hex : 1;
 } api_field;
+
+/* An option whose value is a buffer for the library to write to, and the option that gives its size. */
+typedef struct {
+    const api_type *keys; /* the enum of both */
+    int buffer, size;
+} api_buffer_option;
 
 struct api_call;
 /* Finishes an irregular call, whose inputs are already converted. */
@@ -120,11 +134,11 @@ typedef struct api_function {
     const char *const *input_names;
     const char *const *old_names; /* the inputs in CUDA 12, if they differ */
     const api_type *result;       /* null for a status or void */
-    const api_type *tracked_type;
+    const api_type *tracked_type; /* see tracked_handles.h */
     symbol_id symbol;
     enum { HANDLE_USED, HANDLE_CREATED, HANDLE_DESTROYED } handle_use;
     unsigned optional;      /* a bit for each input that defaults to zero */
-    sibling tracked_handle; /* a compiler's handle; see tracked_handles.h */
+    sibling tracked_handle; /* the parameter that is a tracked handle, or points to one */
     uint8_t count, input_count, output_count, old_count;
     bool has_status;
     bool has_errno;    /* a result of -1 is a failure, with its code in errno */
@@ -135,14 +149,18 @@ typedef struct api_function {
 typedef struct {
     api_name name;
     enum { EXPORT_CONSTANT, EXPORT_FUNCTION, EXPORT_TYPE, EXPORT_DTYPE, EXPORT_ERROR } kind;
-    int64_t value; /* the constant, or the index of a row */
+    uint32_t index; /* of its row: in api_functions, or for a type or a dtype in api_types */
+    int64_t constant;
 } api_export;
 
 typedef struct api_module {
     const char *name;
-    const char *error; /* the exception that failures raise; null where the status leads a result tuple */
+    /* Whether it has style=raise: failures raise, pointers and handles are integers, and structs work with
+     * NumPy. Otherwise a function returns a tuple that starts with its status. */
+    bool raises;
+    const char *error; /* the name of that exception */
     const api_type *status;
-    bool status_has_cuda_code; /* cuFile's status is a pair */
+    bool status_has_cuda_code; /* cuFile's status is a struct of its own code and a CUresult */
     const api_export *exports; /* sorted by name */
     size_t count;
 } api_module;
@@ -150,19 +168,46 @@ typedef struct api_module {
 extern const api_type api_types[];
 extern const api_function api_functions[];
 extern const api_module api_modules[];
+extern const api_buffer_option api_buffer_options[]; /* ends with a row that has no keys */
 extern const size_t api_type_count, api_function_count, api_module_count;
 
+static inline bool type_has_class(const api_type *type) {
+    return type->kind >= TYPE_ENUM;
+}
+
+/* Whether the instances of its class are cdata. */
+static inline bool type_has_cdata(const api_type *type) {
+    return type->kind == TYPE_SCALAR || type->kind == TYPE_HANDLE || type->kind == TYPE_RECORD;
+}
+
+static inline bool field_is_input(const api_field *field) {
+    return field->role <= ROLE_INOUT;
+}
+
+static inline bool field_is_output(const api_field *field) {
+    return field->role >= ROLE_INOUT && field->role != ROLE_HIDDEN;
+}
+
+/* What a chain of typedefs ends in. */
 static inline const api_type *type_root(const api_type *type) {
     while (type->base)
         type = type->base;
     return type;
 }
 
-/* The value of an enum that says what type an attribute has. Null if none does. */
+/* The enumerator with this value that has a `selects`, or null. */
 static inline const api_enumerator *find_selector(const api_type *type, int64_t value) {
     for (uint32_t i = 0; i < type->count; i++)
         if (type->enumerators[i].value == value && type->enumerators[i].selects)
             return &type->enumerators[i];
+    return NULL;
+}
+
+/* The name of the first enumerator with this value, or null. */
+static inline const char *enumerator_name(const api_type *type, int64_t value) {
+    for (uint32_t i = 0; i < type->count; i++)
+        if (type->enumerators[i].value == value)
+            return type->enumerators[i].name;
     return NULL;
 }
 

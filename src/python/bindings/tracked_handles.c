@@ -1,56 +1,49 @@
-/* state->handle_kinds maps a handle to its row in api_types plus one, negated once it is destroyed.
- * state->handle_users maps a handle that is in a call to the calling thread. */
+/* state->handle_kinds maps a handle to the index of its type in api_types, or to None once it is destroyed.
+ * state->handle_users maps a handle that is in a call to the id of the calling thread. */
 #include "python/bindings/tracked_handles.h"
 
 #include <unistd.h>
 
-static long kind_of(const api_type *type) {
-    return (long)(type - api_types) + 1;
+static int handle_index(const api_call *call) {
+    return INDEX_OF(call->function->tracked_handle);
 }
 
+/* The calls that create or destroy a handle take its address. */
 static void *handle_in(const api_call *call) {
-    int at = INDEX_OF(call->function->tracked_handle);
-    void *word = call->words[at].pointer;
+    void *word = call->words[handle_index(call)].pointer;
     return call->function->handle_use == HANDLE_USED || !word ? word : *(void **)word;
 }
 
-static int set_number(PyObject *dict, PyObject *key, long value) {
-    PyObject *number = PyLong_FromLong(value);
-    int result = number ? PyDict_SetItem(dict, key, number) : -1;
-    Py_XDECREF(number);
-    return result;
-}
-
-static long get_number(PyObject *dict, PyObject *key) {
-    PyObject *number = PyDict_GetItem(dict, key);
-    return number ? PyLong_AsLong(number) : 0;
-}
-
 static int check_alive(const api_call *call, PyObject *key) {
-    long kind = get_number(call->keep.state->handle_kinds, key);
     const api_type *wanted = call->function->tracked_type;
-    const place where = call_place(call, INDEX_OF(call->function->tracked_handle));
-    const cdata *given = as_cdata(call->objects[INDEX_OF(call->function->tracked_handle)]);
+    const place where = call_place(call, handle_index(call));
+    const cdata *given = as_cdata(call->objects[handle_index(call)]);
     if (given && given->type != wanted)
         return fail_at(&where, PyExc_TypeError, "must be %s, not %s", wanted->name, given->type->name);
-    if (kind < 0)
+    PyObject *kind = PyDict_GetItem(call->keep.state->handle_kinds, key);
+    if (!kind)
+        return 0;
+    if (kind == Py_None)
         return fail_at(&where, PyExc_ValueError, "is a handle that has been destroyed");
-    if (kind && kind != kind_of(wanted))
-        return fail_at(&where, PyExc_TypeError, "must be %s, not %s", wanted->name, api_types[kind - 1].name);
+    const api_type *actual = &api_types[PyLong_AsSsize_t(kind)];
+    if (actual != wanted)
+        return fail_at(&where, PyExc_TypeError, "must be %s, not %s", wanted->name, actual->name);
     return 0;
 }
 
-/* Two threads on one handle are a mistake that we only need to survive, so this just polls. */
-static int wait_for_turn(const api_call *call, PyObject *key, long thread, bool *is_nested) {
-    long user;
-    while ((user = get_number(call->keep.state->handle_users, key)) && user != thread) {
+/* Two threads on one handle are a mistake that only has to be survived, so this just polls. `*is_nested` says
+ * that this thread is using the handle already, as it is in a compiler's callback. */
+static int wait_for_turn(const api_call *call, PyObject *key, unsigned long thread, bool *is_nested) {
+    PyObject *user;
+    while ((user = PyDict_GetItem(call->keep.state->handle_users, key)) &&
+           PyLong_AsUnsignedLong(user) != thread) {
         DETACHED(usleep(500));
         if (PyErr_CheckSignals())
             return -1;
     }
-    *is_nested = user == thread;
+    *is_nested = user != NULL;
     if (*is_nested && call->function->handle_use == HANDLE_DESTROYED) {
-        const place where = call_place(call, INDEX_OF(call->function->tracked_handle));
+        const place where = call_place(call, handle_index(call));
         return fail_at(&where, PyExc_RuntimeError, "cannot be destroyed from its own callback");
     }
     return check_alive(call, key);
@@ -58,14 +51,17 @@ static int wait_for_turn(const api_call *call, PyObject *key, long thread, bool 
 
 static PyObject *take_turn(api_call *call, api_wrapper *rest, PyObject *key) {
     module_state *state = call->keep.state;
-    long thread = (long)PyThread_get_thread_ident(), kind = kind_of(call->function->tracked_type);
-    bool is_nested, destroys = call->function->handle_use == HANDLE_DESTROYED;
+    unsigned long thread = PyThread_get_thread_ident();
+    bool is_nested;
     if (wait_for_turn(call, key, thread, &is_nested))
         return NULL;
-    /* Marked before it is freed: another thread may be given the same address before we are back. */
-    if (destroys)
-        return set_number(state->handle_kinds, key, -kind) ? NULL : rest(call);
-    if (set_number(state->handle_users, key, thread))
+    if (call->function->handle_use == HANDLE_DESTROYED) {
+        /* It is marked before it is freed, since another thread may get the same address straight after. */
+        if (PyDict_SetItem(state->handle_kinds, key, Py_None))
+            return NULL;
+        return rest(call);
+    }
+    if (dict_set_steal(state->handle_users, key, PyLong_FromUnsignedLong(thread)))
         return NULL;
     PyObject *result = rest(call);
     if (!is_nested) {
@@ -77,7 +73,8 @@ static PyObject *take_turn(api_call *call, api_wrapper *rest, PyObject *key) {
     return result;
 }
 
-/* nvJitLink and nvFatbin give a handle even when they fail, which the program will never see. */
+/* Destroys a new handle that the program will never see. nvJitLink and nvFatbin give one even when they fail.
+ */
 static void discard(const api_call *call) {
     const api_function *destroyer = api_functions;
     while (destroyer->handle_use != HANDLE_DESTROYED ||
@@ -86,19 +83,26 @@ static void discard(const api_call *call) {
     any_function address;
     DETACHED({
         if (cupric__resolve(destroyer->symbol, &address) == CUPRIC_OK)
-            destroyer->thunk(address, &call->words[INDEX_OF(call->function->tracked_handle)],
-                             &(api_result){0});
+            destroyer->thunk(address, &call->words[handle_index(call)], &(api_result){0});
     });
+}
+
+static int track_new_handle(const api_call *call) {
+    PyObject *key = PyLong_FromVoidPtr(handle_in(call));
+    if (!key)
+        return -1;
+    Py_ssize_t kind = call->function->tracked_type - api_types;
+    int result = dict_set_steal(call->keep.state->handle_kinds, key, PyLong_FromSsize_t(kind));
+    Py_DECREF(key);
+    return result;
 }
 
 static PyObject *create(api_call *call, api_wrapper *rest) {
     PyObject *result = rest(call);
     if (!handle_in(call))
         return result;
-    PyObject *key = result ? PyLong_FromVoidPtr(handle_in(call)) : NULL;
-    if (!key || set_number(call->keep.state->handle_kinds, key, kind_of(call->function->tracked_type)))
+    if (result && track_new_handle(call))
         Py_CLEAR(result);
-    Py_XDECREF(key);
     if (!result)
         discard(call);
     return result;
@@ -110,7 +114,16 @@ PyObject *tracked_handles_call(api_call *call, api_wrapper *rest) {
     if (!handle_in(call))
         return rest(call);
     PyObject *key = PyLong_FromVoidPtr(handle_in(call));
-    PyObject *result = key ? take_turn(call, rest, key) : NULL;
-    Py_XDECREF(key);
+    if (!key)
+        return NULL;
+    PyObject *result = take_turn(call, rest, key);
+    Py_DECREF(key);
     return result;
+}
+
+int tracked_handles_forget(module_state *state, PyObject *handle) {
+    int is_known = PyDict_Contains(state->handle_kinds, handle);
+    if (is_known <= 0)
+        return is_known;
+    return PyDict_DelItem(state->handle_kinds, handle);
 }

@@ -1,12 +1,12 @@
-/* What the pointer members of structs in other people's memory point into. Nothing says when such memory
- * goes, so an entry stays until its member is assigned again, or is found to hold something else. The
- * functions correspond to those of retained.h. */
+/* As retained.h, for structs in memory that no instance owns, such as a ctypes array. Nothing tells us when
+ * that memory is freed, so an entry stays until its member is assigned again, or is found to hold another
+ * value. */
 #ifndef CUPRIC_PYTHON_BINDINGS_UNOWNED_H
 #define CUPRIC_PYTHON_BINDINGS_UNOWNED_H
 
 #include "python/bindings/bindings.h"
 
-/* Lent; null if there are none. */
+/* The list that a member retains. Borrowed. Null with no exception if there is none. */
 PyObject *unowned_objects(const char *member);
 
 int unowned_add_copy(PyObject **entries, const char *target, const char *source, size_t size);
@@ -14,7 +14,7 @@ int unowned_add_copy(PyObject **entries, const char *target, const char *source,
 /* `entries` may be null. */
 int unowned_store(char *member, const void *value, size_t size, PyObject *entries);
 
-/* Makes a member null if it is still what was stored. Its memory may be gone. */
+/* Makes a member null if it still holds what was stored. Safe if its memory has been unmapped. */
 int unowned_clear(char *member);
 
 #endif

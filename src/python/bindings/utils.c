@@ -37,20 +37,12 @@ static PyObject *get_ptx_version(PyObject *module, PyObject *args, PyObject *key
     return PyErr_Format(PyExc_ValueError, "No .version directive found in the PTX");
 }
 
-/* The CUDA release that brought each version of the PTX instruction set. */
+#define RELEASE(ptx, cuda) {ptx, cuda},
 static const struct {
-    char ptx[4];
+    char ptx[8];
     int cuda;
-} releases[] = {
-    {"1.0", 1000},  {"1.1", 1010},  {"1.2", 2000},  {"1.3", 2010},  {"1.4", 2020},  {"2.0", 3000},
-    {"2.1", 3010},  {"2.2", 3020},  {"2.3", 4000},  {"3.0", 4010},  {"3.1", 5000},  {"3.2", 5050},
-    {"4.0", 6000},  {"4.1", 6050},  {"4.2", 7000},  {"4.3", 7050},  {"5.0", 8000},  {"6.0", 9000},
-    {"6.1", 9010},  {"6.2", 9020},  {"6.3", 10000}, {"6.4", 10010}, {"6.5", 10020}, {"7.0", 11000},
-    {"7.1", 11010}, {"7.2", 11020}, {"7.3", 11030}, {"7.4", 11040}, {"7.5", 11050}, {"7.6", 11060},
-    {"7.7", 11070}, {"7.8", 11080}, {"8.0", 12000}, {"8.1", 12010}, {"8.2", 12020}, {"8.3", 12030},
-    {"8.4", 12040}, {"8.5", 12050}, {"8.6", 12070}, {"8.7", 12080}, {"8.8", 12090}, {"9.0", 13000},
-    {"9.1", 13010}, {"9.2", 13020}, {"9.3", 13030}, {"9.4", 13040}, {"9.5", 13050},
-};
+} releases[] = {DRIVER_PTX_VERSIONS(RELEASE)};
+#undef RELEASE
 
 static PyObject *get_required_cuda(PyObject *module, PyObject *args, PyObject *keywords) {
     (void)module;
@@ -99,7 +91,9 @@ static PyObject *check_nvvm_options(PyObject *module, PyObject *args, PyObject *
     keepalive keep;
     keepalive_init(&keep, PyModule_GetState(module), false);
     PyObject *items = convert_to_tuple(&keep, given, &where);
-    void *options = items ? keepalive_allocate_array(&keep, (size_t)PyTuple_GET_SIZE(items), &text) : NULL;
+    void *options = NULL;
+    if (items)
+        options = keepalive_allocate_array(&keep, (size_t)PyTuple_GET_SIZE(items), &text);
     if (options && convert_items(&keep, &text, items, options, &where) == 0) {
         int count = (int)PyTuple_GET_SIZE(items);
         bool accepts;

@@ -7,6 +7,11 @@
 api_wrapper get_pointer_attributes, get_range_attribute, get_range_attributes, get_coredump_attribute,
     set_coredump_attribute, get_supported_archs, dump_logs, make_struct;
 
+/* The result of a call that has failed. */
+static PyObject *status_and_none(api_call *call) {
+    return call_status_and(call, Py_NewRef(Py_None));
+}
+
 /* Several attributes at once */
 
 typedef PyObject *item_reader(api_call *call, size_t index, const void *value);
@@ -16,16 +21,16 @@ static PyObject *call_for_list(api_call *call, int data, void **slots, size_t co
     call->words[data].pointer = slots;
     if (call_invoke(call))
         return NULL;
-    PyObject *list = call_succeeded(call) ? PyList_New(0) : Py_NewRef(Py_None);
-    for (size_t i = 0; call_succeeded(call) && list && i < count; i++) {
-        PyObject *item = read(call, i, slots[i]);
-        if (!item || PyList_Append(list, item) < 0)
+    if (!call_succeeded(call))
+        return status_and_none(call);
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < count; i++)
+        if (list_append_steal(list, read(call, i, slots[i])))
             Py_CLEAR(list);
-        Py_XDECREF(item);
-    }
     return call_status_and(call, list);
 }
 
+/* The positions of the parameters, as in each enum below. */
 enum { POINTER_COUNT, POINTER_SELECTORS, POINTER_DATA };
 
 static const api_type *pointer_attribute_type(api_call *call, size_t index) {
@@ -40,13 +45,15 @@ static PyObject *read_pointer_attribute(api_call *call, size_t index, const void
 PyObject *get_pointer_attributes(api_call *call) {
     size_t count = call_integer(call, POINTER_COUNT);
     void **slots = keepalive_allocate(&call->keep, count * sizeof *slots, sizeof *slots);
-    for (size_t i = 0; slots && i < count; i++) {
+    if (!slots)
+        return NULL;
+    for (size_t i = 0; i < count; i++) {
         const api_type *type = pointer_attribute_type(call, i);
         if (!type || !(slots[i] = keepalive_allocate(&call->keep, max_size(type->size, sizeof(api_word)),
                                                      sizeof(api_word))))
             return NULL;
     }
-    return slots ? call_for_list(call, POINTER_DATA, slots, count, read_pointer_attribute) : NULL;
+    return call_for_list(call, POINTER_DATA, slots, count, read_pointer_attribute);
 }
 
 /* Attributes of a managed range: one int, except for the list of devices that access it. The runtime numbers
@@ -56,11 +63,10 @@ enum { RANGE_DATA, RANGE_SIZE, RANGE_SELECTOR, RANGE_COUNT };
 
 static void *allocate_range_value(api_call *call, int selector, size_t size) {
     const api_type *selectors = call->function->parameters[RANGE_SELECTOR].type;
-    uint32_t at = 0;
-    while (at < selectors->count && selectors->enumerators[at].value != selector)
-        at++;
-    if (at == selectors->count)
-        return (void *)call_selected_type(call, RANGE_SELECTOR, selector); /* which raises */
+    if (!enumerator_name(selectors, selector)) {
+        call_fail_unknown_selector(call, RANGE_SELECTOR, selector);
+        return NULL;
+    }
     void *value = keepalive_allocate(&call->keep, max_size(size, sizeof(int)), sizeof(int));
     if (!value)
         call_fail_too_large(call, RANGE_SIZE);
@@ -80,8 +86,9 @@ PyObject *get_range_attribute(api_call *call) {
     void *value = call->words[RANGE_DATA].pointer = allocate_range_value(call, selector, size);
     if (!value || call_invoke(call))
         return NULL;
-    return call_status_and(call, call_succeeded(call) ? read_range_value(call, selector, size, value)
-                                                      : Py_NewRef(Py_None));
+    if (!call_succeeded(call))
+        return status_and_none(call);
+    return call_status_and(call, read_range_value(call, selector, size, value));
 }
 
 static PyObject *read_range_attribute(api_call *call, size_t index, const void *value) {
@@ -94,19 +101,24 @@ PyObject *get_range_attributes(api_call *call) {
     const size_t *sizes = call->words[RANGE_SIZE].pointer;
     size_t count = call_integer(call, RANGE_COUNT);
     void **slots = keepalive_allocate(&call->keep, count * sizeof *slots, sizeof *slots);
-    for (size_t i = 0; slots && i < count; i++)
+    if (!slots)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
         if (!(slots[i] = allocate_range_value(call, selectors[i], sizes[i])))
             return NULL;
-    return slots ? call_for_list(call, RANGE_DATA, slots, count, read_range_attribute) : NULL;
+    return call_for_list(call, RANGE_DATA, slots, count, read_range_attribute);
 }
 
-/* Core dump settings, which come with their size, and whose strings are passed in place */
+/* Core dump settings. The value's size is passed beside it, and a string is passed as its characters, not as
+ * a pointer to them. */
 
 enum { SETTING, SETTING_VALUE, SETTING_SIZE, LONGEST_SETTING = 1024 };
 
 PyObject *get_coredump_attribute(api_call *call) {
     const api_type *type = call_selected_type(call, SETTING, (int64_t)call_integer(call, SETTING));
-    char *value = type ? keepalive_allocate(&call->keep, LONGEST_SETTING + 1, sizeof(api_word)) : NULL;
+    if (!type)
+        return NULL;
+    char *value = keepalive_allocate(&call->keep, LONGEST_SETTING + 1, sizeof(api_word));
     if (!value)
         return NULL;
     size_t size = type->kind == TYPE_STRING ? LONGEST_SETTING : type->size;
@@ -115,7 +127,7 @@ PyObject *get_coredump_attribute(api_call *call) {
     if (call_invoke(call))
         return NULL;
     if (!call_succeeded(call))
-        return call_status_and(call, Py_NewRef(Py_None));
+        return status_and_none(call);
     return call_status_and(call, type->kind == TYPE_STRING ? PyBytes_FromString(value)
                                                            : convert_out(call->keep.state, type, value));
 }
@@ -139,23 +151,24 @@ PyObject *get_supported_archs(api_call *call) {
     int count;
     cupric_status status;
     DETACHED(status = call_nvrtcGetNumSupportedArchs(&count));
-    if (status == CUPRIC_NVRTC_ERROR)
-        call->result.bits = (uint64_t)cupric_error_code();
-    else if (status != CUPRIC_OK)
+    if (status == CUPRIC_NVRTC_ERROR) {
+        call->result.status = cupric_error_code();
+        return status_and_none(call);
+    }
+    if (status != CUPRIC_OK)
         return raise_status(call->keep.state, status);
     const api_type *type = call->function->parameters[0].type;
-    if (status == CUPRIC_OK &&
-        (!(call->words[0].pointer = keepalive_allocate_array(&call->keep, (size_t)count, type)) ||
-         call_invoke(call)))
+    char *archs = call->words[0].pointer = keepalive_allocate_array(&call->keep, (size_t)count, type);
+    if (!archs || call_invoke(call))
         return NULL;
-    if (status != CUPRIC_OK || !call_succeeded(call))
-        return call_status_and(call, Py_NewRef(Py_None));
-    return call_status_and(call,
-                           list_from_array(call->keep.state, type, call->words[0].pointer, (size_t)count));
+    if (!call_succeeded(call))
+        return status_and_none(call);
+    return call_status_and(call, list_from_array(call->keep.state, type, archs, (size_t)count));
 }
 
-/* When the log does not fit, driver 580 writes a notice and the newest messages, and up to 7 bytes too many.
- * It is told of a smaller buffer, unless that holds any log, or not even one message after the notice. */
+/* When the log does not fit, driver 580 writes a notice and the newest messages, and overruns the buffer by
+ * up to 7 bytes. So it is given a smaller size. That is not needed if the buffer holds the longest log, or is
+ * too small for even one message after the notice. */
 
 enum { LOG_SIZE = 2, NOTICE_AND_MESSAGE = 128, LONGEST_LOG = 25600, LOG_MARGIN = 16 };
 
@@ -170,8 +183,7 @@ PyObject *dump_logs(api_call *call) {
 
 PyObject *make_struct(api_call *call) {
     const api_type *type = call->function->result;
-    PyTypeObject *cls = class_for(call->keep.state, type);
-    PyObject *made = cls ? (PyObject *)cdata_create(cls, 1) : NULL;
+    PyObject *made = (PyObject *)cdata_create_for(call->keep.state, type, 1);
     for (uint32_t i = 0; made && i < type->count; i++)
         if (PyObject_SetAttrString(made, type->members[i].name, call->objects[i]) < 0)
             Py_CLEAR(made);

@@ -53,7 +53,9 @@ static PyObject *pathfinder_search(PyObject *module, PyObject *args) {
 static PyObject *pathfinder_catalogue(PyObject *module, PyObject *argument) {
     (void)module;
     item_kind kind;
-    PyObject *rows = to_kind(argument, &kind) ? PyList_New(0) : NULL;
+    if (!to_kind(argument, &kind))
+        return NULL;
+    PyObject *rows = PyList_New(0);
     const catalogue_item *item;
     for (size_t i = 0; rows && (item = cupric__catalogue_row(i)); i++) {
         if (item->kind != kind)
@@ -78,7 +80,7 @@ static PyMethodDef functions[] = {
     {0},
 };
 
-/* Gives a reference that the module lends. */
+/* Gives a borrowed reference. */
 static PyObject *add_error(PyObject *module, const char *name, const char *doc, PyObject *base) {
     PyObject *error = PyErr_NewExceptionWithDoc(name, doc, base, NULL);
     int failed = PyModule_AddObjectRef(module, strrchr(name, '.') + 1, error);
