@@ -106,7 +106,7 @@ static worker *acquire_worker(void) {
         *chosen = (worker){.changed = PTHREAD_COND_INITIALIZER, .references = 1, .has_thread = true};
         /* The runner may register fork handlers, which can wait for a fork that is waiting for the lock. */
         release_lock();
-        cupric_status status = runner_start(serve, chosen);
+        cupric_status status = runner_start_without_spinning(serve, chosen);
         take_lock();
         if (status != CUPRIC_OK) {
             *chosen = (worker){0};
