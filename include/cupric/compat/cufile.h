@@ -1,5 +1,5 @@
 /* The cuFile API of release 1.17, for C and C++. Put this folder on the include path, or link to
- * cupric::cufile in CMake. docs/cufile.md says what each call does. */
+ * cupric::cufile in CMake. docs/reference/cufile.md describes each call. */
 #ifndef CUPRIC_COMPAT_CUFILE_H
 #define CUPRIC_COMPAT_CUFILE_H
 

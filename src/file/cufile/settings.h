@@ -1,5 +1,5 @@
-/* cuFile's parameters: what there are, and a set of values for them. docs/cufile-settings.md says what each
- * does. A failure's message names the key. */
+/* cuFile's parameters: what there are, and a set of values for them. docs/reference/cufile-settings.md says
+ * what each does. A failure's message names the key. */
 #ifndef CUPRIC_FILE_CUFILE_SETTINGS_H
 #define CUPRIC_FILE_CUFILE_SETTINGS_H
 
