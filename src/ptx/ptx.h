@@ -1,5 +1,5 @@
-/* The PTX engine: parse once, then run any number of grids, from any threads. It knows nothing of contexts,
- * streams or handles. */
+/* The PTX engine: parse once, then run any number of grids, from any threads. It knows nothing of the driver
+ * API. This is its whole interface; docs/internals/ptx.md describes what lies behind it. */
 #ifndef CUPRIC_PTX_PTX_H
 #define CUPRIC_PTX_PTX_H
 
@@ -20,7 +20,7 @@ enum {
     PTX_MAX_PARAMETER_BYTES = 32764,
 };
 
-/* New memory of every kind holds this, so that code which counts on zeros fails here too. */
+/* Uninitialised memory and registers hold this, so that code which relies on zeros fails here too. */
 enum { UNSET_BYTE = 0xcd };
 
 /* Where a parameter or a variable lies in its state space. */
@@ -28,7 +28,7 @@ typedef struct {
     uint32_t offset, size;
 } ptx_extent;
 
-/* Of two definitions of one name, the stronger holds. */
+/* When a name is defined twice, the stronger definition wins. */
 typedef enum { PTX_UNDEFINED, PTX_WEAK, PTX_STRONG } ptx_strength;
 
 typedef struct ptx_program ptx_program;
@@ -37,36 +37,25 @@ typedef struct ptx_program ptx_program;
 typedef struct {
     char *name;
     ptx_strength strength;
-    bool is_kernel, address_taken, calls_indirectly;
-    uint32_t index, unit, first_line;
-    char *refusal;                     /* why it cannot run, or null */
-    const struct ptx_service *service; /* what stands in for a function such as vprintf */
+    bool is_kernel;
+    uint32_t index, unit; /* in the program's lists */
+    char *refusal;        /* the message that says why it cannot run, or null */
 
     /* A kernel's parameters lie in the launch's buffer, and a device function's in its frame. */
     LIST_OF(ptx_extent) parameters;
-    ptx_extent result;
-    uint32_t frame_bytes, frame_alignment;
-    uint32_t local_bytes; /* the part of the frame that is declared .local */
+    uint32_t local_bytes; /* declared .local */
+    /* The PTX line on which it prepares to synchronise the grid, or 0. In a linked kernel, this covers the
+     * functions that it calls. */
+    uint32_t grid_sync_line;
 
-    uint32_t row_count;
+    /* Its IR, whose types are in ir.h. */
     LIST_OF(struct ptx_instruction) code;
-    LIST_OF(struct ptx_preset) fixed_presets, warp_presets, frame_presets;
-    LIST_OF(struct ptx_register) registers;
-    LIST_OF(struct ptx_register) unset_registers; /* those that it may read before it writes them */
-    LIST_OF(uint32_t) jump_targets;
-    LIST_OF(ptx_extent) arguments; /* for each call, where its result goes and where its arguments lie */
-
-    /* In a linked kernel, these cover all that it calls. */
-    bool uses_reserved_shared;
-    uint32_t grid_sync_line; /* where it looks for the means to wait for other blocks, or 0 */
+    struct ptx_body *body;
 
     /* The rest is for kernels. */
     uint32_t parameter_bytes;
-    uint32_t shared_bytes;            /* static, as a GPU packs it */
-    LIST_OF(ptx_extent) shared_parts; /* where its variables lie here, in order, with gaps between */
-    word_map shared_offsets;          /* from a variable's index to its offset, both counted from 1 */
-    uint32_t dynamic_shared_offset;
-    uint32_t max_threads; /* in a block */
+    uint32_t shared_bytes; /* static, as a GPU packs it */
+    uint32_t max_threads;  /* in a block */
     /* From here on, 0 means that the kernel does not say. */
     uint32_t required_block[3], required_cluster[3];
     uint32_t max_cluster_blocks, max_registers;
@@ -76,15 +65,7 @@ typedef struct {
 
 typedef ptx_function ptx_kernel;
 
-/* Some bytes of an address, in a variable's initial value. */
-typedef struct {
-    uint64_t addend;
-    uint32_t offset, target;
-    uint8_t first_byte, bytes;
-    bool of_function;
-} ptx_relocation;
-
-/* Whoever loads the program gives memory to those that are defined and not shared. */
+/* The caller allocates memory for each variable that is defined and not shared. */
 typedef struct {
     char *name;
     ptx_strength strength;
@@ -92,17 +73,18 @@ typedef struct {
     uint32_t alignment;
     bool constant, managed, shared;
     LIST_OF(unsigned char) initial; /* the rest is zero */
-    LIST_OF(ptx_relocation) relocations;
+    LIST_OF(struct ptx_relocation) relocations;
 } ptx_variable;
 
 typedef struct {
     uint32_t file, line;
 } ptx_place;
 
-/* Where the code from one line of PTX on comes from. */
+/* The source line of the instructions from `ptx_line` up to the next origin. */
 typedef struct {
     uint32_t ptx_line;
-    ptx_place written, inlined; /* the same, unless it was written in a function that was inlined */
+    ptx_place written;
+    ptx_place inlined; /* the outermost call that it was inlined at, or else the same as `written` */
 } ptx_origin;
 
 typedef struct {
@@ -123,12 +105,16 @@ struct ptx_program {
     LIST_OF(ptx_function) functions;
     LIST_OF(ptx_variable) variables;
     LIST_OF(ptx_unit) units;
-    LIST_OF(ptx_kernel *) kernels; /* sorted by name; filled by ptx_link, as are the next two */
-    size_t constant_bytes;
+    LIST_OF(ptx_kernel *) kernels; /* sorted by name; filled in by ptx_link */
+    size_t constant_bytes;         /* filled in by ptx_link */
+    bool lacks_kernels;            /* for whoever loads it: the image has some that came with no PTX */
+
+    /* The rest is private to the engine. */
     uint64_t first_function_address;
     word_map public_names;
-    size_t text_bytes, instructions; /* of all its units */
-    bool lacks_kernels;              /* for whoever loads it: the image has some that came with no PTX */
+    size_t text_bytes, instruction_count; /* of all its units */
+    /* For each function, null or the one allocation into which a back end has translated its IR. */
+    _Atomic(void *) *translations;
 };
 
 /* Adds one unit of text to a program that started as zeros. After a failure it can only be cleared.
@@ -139,9 +125,7 @@ cupric_status ptx_parse(const char *text, ptx_program *program);
 /* Whether `offered` defines something that `program` declares and lacks. */
 bool ptx_supplies(const ptx_program *offered, const ptx_program *program);
 
-/* Readies the kernels, once every unit is there. CUPRIC_SYMBOL_NOT_FOUND if one uses a name that is
- * undefined.
- */
+/* Prepares the kernels, once every unit is parsed. CUPRIC_SYMBOL_NOT_FOUND if one uses an undefined name. */
 cupric_status ptx_link(ptx_program *program);
 
 void ptx_program_clear(ptx_program *program);
@@ -163,7 +147,7 @@ typedef struct {
     /* Finds the allocation that holds `address`, and keeps its bytes alive until `release`. */
     bool (*acquire)(uint64_t address, ptx_span *span);
     void (*release)(const ptx_span *span);
-    /* Words an address that `acquire` did not find, to follow "which is". */
+    /* Describes an address that `acquire` did not find. In the message, the text follows "which is". */
     void (*describe)(uint64_t address, char *text, size_t capacity);
 } ptx_memory;
 
@@ -190,6 +174,7 @@ typedef struct {
     /* Asked every few milliseconds, from any thread. Gives null, or the reason to stop. */
     const char *(*poll)(void *watcher);
     void *watcher;
+    const struct ptx_observer *observer; /* see observer.h; may be null */
 } ptx_launch;
 
 /* Why a grid stopped early. */

@@ -1,30 +1,24 @@
-/* What the parser works out from the whole of a function's code. */
+/* What the front end works out from the whole of a function's IR. */
 #ifndef CUPRIC_PTX_FRONT_ANALYSIS_H
 #define CUPRIC_PTX_FRONT_ANALYSIS_H
 
 #include "ptx/ir.h"
-#include "ptx/opcodes.h"
 
-#define X(name, ...) OP_##name,
-enum { PTX_OPCODES(X) };
-#undef X
+/* Runs the analyses below on a function that has just been parsed. */
+cupric_status analyse_function(ptx_function *function);
 
-static inline bool is_guarded(const ptx_instruction *in) {
-    return in->guard != ROW_ZERO;
-}
-
+/* The analyses share an array of these, indexed by ptx_value. */
 typedef struct {
-    uint64_t value;
-    bool is_constant;
+    uint64_t bits; /* of a literal */
+    bool is_literal;
     bool is_read;
-    uint8_t bytes_read; /* no instruction looks at any above these */
-} row_facts;
+    uint8_t bytes_read; /* no instruction looks at any bytes above these */
+} value_facts;
 
-/* liveness.c. Lists the function's `unset_registers`, and lowers each load's `used_bytes`. `rows` comes with
- * the constants filled in. */
-cupric_status liveness_analyse(ptx_function *function, row_facts *rows);
+/* liveness.c. Lists the function's `live_in` registers, and lowers each load's `used_bytes`. */
+cupric_status liveness_analyse(ptx_function *function, value_facts *facts);
 
-/* wait_loops.c. Sets `loops_until_open` on the function's tests of mbarriers. */
-void wait_loops_mark(ptx_function *function, const row_facts *rows);
+/* wait_loops.c. Sets `waits_only` on the function's tests of mbarriers. */
+void wait_loops_mark(ptx_function *function, const value_facts *facts);
 
 #endif

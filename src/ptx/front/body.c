@@ -1,16 +1,18 @@
 /* Kernels and device functions: their signatures, directives, blocks and labels. */
 #include "ptx/front/analysis.h"
 #include "ptx/front/parser.h"
+#include "ptx/program.h"
 
 #include <stdlib.h>
 
 static cupric_status read_jump_table(parser *p, token name) {
-    symbol table = {.name = name, .kind = SYMBOL_JUMP_TABLE, .value = p->function.jump_targets.count};
+    symbol table = {
+        .name = name, .kind = SYMBOL_JUMP_TABLE, .first_target = p->function.body->jump_targets.count};
     do {
-        open_branch branch = {.index = table.value + table.size++, .in_table = true};
+        unresolved_branch branch = {.index = table.first_target + table.size++, .in_table = true};
         TRY(lexer_name(&p->in, &branch.label));
         TRY(APPEND(p->branches, branch));
-        TRY(APPEND(p->function.jump_targets, 0));
+        TRY(APPEND(p->function.body->jump_targets, 0));
     } while (lexer_accept(&p->in, ","));
     TRY(symbol_add(p, table));
     return lexer_expect(&p->in, ";");
@@ -19,10 +21,10 @@ static cupric_status read_jump_table(parser *p, token name) {
 static cupric_status read_labelled(parser *p, token name) {
     if (lexer_accept(&p->in, ".branchtargets"))
         return read_jump_table(p, name);
-    /* Every call is checked against the function that it reaches, so these promises add nothing. */
+    /* Every call is checked against the function that it reaches, so these lists are not needed. */
     if (lexer_accept(&p->in, ".callprototype") || lexer_accept(&p->in, ".calltargets"))
         return skip_definition(p);
-    return symbol_add(p, (symbol){.name = name, .kind = SYMBOL_LABEL, .value = p->function.code.count});
+    return symbol_add(p, (symbol){.name = name, .kind = SYMBOL_LABEL, .pc = p->function.code.count});
 }
 
 static cupric_status read_instruction_or_label(parser *p) {
@@ -33,7 +35,7 @@ static cupric_status read_instruction_or_label(parser *p) {
     TRY(lexer_name(&p->in, &name));
     if (!guarded && lexer_accept(&p->in, ":"))
         return read_labelled(p, name);
-    return decode_instruction(p, name, guarded ? &guard : NULL, negated);
+    return read_instruction(p, name, guarded ? &guard : NULL, negated);
 }
 
 static cupric_status read_statement(parser *p) {
@@ -57,18 +59,18 @@ static cupric_status read_statement(parser *p) {
     return found ? CUPRIC_OK : refuse_directive(p, "an instruction or }");
 }
 
-/* A label may follow the branch to it, so branches stay open until the block with their label closes. */
-static void close_branches(parser *p, size_t first) {
+/* A label may follow the branch to it, so a branch is resolved when the block with its label ends. */
+static void resolve_branches(parser *p, size_t first) {
     size_t kept = first;
     for (size_t i = first; i < p->branches.count; i++) {
-        open_branch branch = p->branches.items[i];
+        unresolved_branch branch = p->branches.items[i];
         const symbol *label = symbol_find(p, branch.label);
         if (!label || label->kind != SYMBOL_LABEL || label < p->symbols.items + p->scope_start)
             p->branches.items[kept++] = branch;
         else if (branch.in_table)
-            p->function.jump_targets.items[branch.index] = label->value;
+            p->function.body->jump_targets.items[branch.index] = label->pc;
         else
-            p->function.code.items[branch.index].immediate = label->value;
+            p->function.code.items[branch.index].target = label->pc;
     }
     p->branches.count = kept;
 }
@@ -81,9 +83,9 @@ static cupric_status read_block(parser *p, unsigned depth) {
     uint32_t frame_used = p->frame_used, local_bytes = p->function.local_bytes;
     while (!lexer_accept(&p->in, "}"))
         TRY(lexer_accept(&p->in, "{") ? read_block(p, depth + 1) : read_statement(p));
-    close_branches(p, first_branch);
+    resolve_branches(p, first_branch);
     symbols_leave_scope(p, start, outer);
-    /* One call's arguments leave their room to the next. */
+    /* If the block declared only the arguments of a call, the next call can reuse their part of the frame. */
     if (p->function.local_bytes == local_bytes)
         p->frame_used = frame_used;
     return CUPRIC_OK;
@@ -147,27 +149,11 @@ static cupric_status read_directive(parser *p) {
     return found ? CUPRIC_OK : refuse_directive(p, "{");
 }
 
-static cupric_status analyse(ptx_function *function) {
-    row_facts *rows = calloc(function->row_count, sizeof *rows);
-    if (!rows)
-        return FAIL_NO_MEMORY();
-    rows[ROW_ZERO].is_constant = true;
-    for (size_t i = 0; i < function->fixed_presets.count; i++) {
-        const ptx_preset *preset = &function->fixed_presets.items[i];
-        if (preset->kind == PRESET_CONSTANT)
-            rows[preset->row] = (row_facts){.value = preset->value, .is_constant = true};
-    }
-    wait_loops_mark(function, rows);
-    cupric_status result = liveness_analyse(function, rows);
-    free(rows);
-    return result;
-}
-
 static cupric_status read_signature_and_body(parser *p, bool *defined) {
     token name;
     if (!p->function.is_kernel && lexer_accept(&p->in, "(")) {
         if (!token_is(p->in.next, ")"))
-            TRY(read_parameter(p, &p->function.result));
+            TRY(read_parameter(p, &p->function.body->result));
         TRY(lexer_expect(&p->in, ")"));
     }
     TRY(lexer_name(&p->in, &name));
@@ -183,10 +169,10 @@ static cupric_status read_signature_and_body(parser *p, bool *defined) {
         return PTX_INVALID(label.line, "there is no label `%.*s`", QUOTE(label));
     }
     TRY(append_return(p));
-    return analyse(&p->function);
+    return analyse_function(&p->function);
 }
 
-/* Keeps the calling thread's message for whoever tries to run the function, and skips all of its text. */
+/* Keeps the current error message as the function's refusal, and skips all of its text. */
 static cupric_status refuse_function(parser *p, lexer start, bool *defined) {
     p->function.refusal = strdup(cupric_error_message());
     if (!p->function.refusal)
@@ -199,7 +185,7 @@ static cupric_status refuse_function(parser *p, lexer start, bool *defined) {
     return skip_definition(p);
 }
 
-/* The name follows the result, yet belongs to the scope around it. */
+/* Looks past the result for the name, which must be declared before the function's own scope is entered. */
 static cupric_status peek_name(lexer ahead, token *name) {
     lexer_accept(&ahead, ".attribute");
     for (size_t depth = 0; ahead.next.kind != TOKEN_END && (depth || token_is(ahead.next, "("));) {
@@ -216,7 +202,9 @@ static cupric_status read_declared_function(parser *p, const symbol *declared, l
     cupric_status result = token_is(p->in.next, ".attribute") ? refuse_directive(p, "a name")
                                                               : read_signature_and_body(p, &defined);
     symbols_leave_scope(p, first_symbol, outer);
-    TRY(result == CUPRIC_UNSUPPORTED ? refuse_function(p, start, &defined) : result);
+    if (result == CUPRIC_UNSUPPORTED)
+        result = refuse_function(p, start, &defined);
+    TRY(result);
     return defined ? link_define_function(p, declared, scope, &p->function) : CUPRIC_OK;
 }
 
@@ -224,16 +212,19 @@ cupric_status read_function(parser *p, bool is_kernel, linkage scope) {
     symbol declared = {.kind = SYMBOL_FUNCTION};
     TRY(peek_name(p->in, &declared.name));
     TRY(link_declare(p, &declared, scope));
+    ptx_body *body = malloc(sizeof *body);
+    if (!body)
+        return FAIL_NO_MEMORY();
+    *body = (ptx_body){
+        .first_line = declared.name.line, .frame_alignment = WIDEST_ACCESS, .value_count = BUILT_IN_VALUES};
     p->function = (ptx_function){.is_kernel = is_kernel,
                                  .unit = p->program->units.count - 1,
-                                 .first_line = declared.name.line,
-                                 .frame_alignment = WIDEST_ACCESS,
-                                 .row_count = ROW_FIRST_FREE,
+                                 .body = body,
                                  .max_threads = PTX_MAX_BLOCK_THREADS};
     p->frame_used = p->used_bytes = 0;
-    map_clear(&p->register_rows);
-    map_clear(&p->constant_rows);
-    map_clear(&p->preset_rows);
+    map_clear(&p->register_values);
+    map_clear(&p->literal_values);
+    map_clear(&p->constant_values);
     cupric_status result = read_declared_function(p, &declared, scope);
     function_clear(&p->function);
     return result;

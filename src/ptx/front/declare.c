@@ -1,6 +1,7 @@
 /* Declarations of registers, parameters and variables. */
+#include "ptx/bits.h"
 #include "ptx/front/parser.h"
-#include "ptx/interp/scalar.h"
+#include "ptx/program.h"
 
 ptx_type type_named(token word) {
 #define X(name, ...) "." #name,
@@ -101,23 +102,23 @@ static cupric_status place(symbol *variable, const char *space, uint32_t limit, 
     if (offset + variable->size > limit)
         return PTX_INVALID(variable->name.line, "`%.*s` takes the function past %u bytes of %s",
                            QUOTE(variable->name), limit, space);
-    variable->value = offset;
+    variable->offset = offset;
     *used = offset + variable->size;
     return CUPRIC_OK;
 }
 
-/* Arguments of calls lie in the frame too. A GPU has them in registers, so compilers move them in vectors
- * whatever alignment they declare. */
+/* Arguments of calls lie in the frame too. A GPU keeps them in registers, so compilers access them as vectors
+ * whatever alignment they declare. They therefore get the widest alignment that they might need. */
 static cupric_status place_in_frame(parser *p, symbol *variable) {
-    ptx_function *function = &p->function;
+    ptx_body *body = p->function.body;
     variable->is_argument = variable->space == SPACE_PARAM;
     variable->space = SPACE_LOCAL;
     if (variable->is_argument)
         variable->alignment = max_size(variable->alignment, variable->size > 8 ? WIDEST_ACCESS : 8);
     TRY(place(variable, "local memory", PTX_MAX_LOCAL_BYTES, &p->frame_used));
-    function->frame_bytes = max_size(function->frame_bytes, p->frame_used);
-    function->frame_alignment = max_size(function->frame_alignment, variable->alignment);
-    function->local_bytes += variable->is_argument ? 0 : variable->size;
+    body->frame_bytes = max_size(body->frame_bytes, p->frame_used);
+    body->frame_alignment = max_size(body->frame_alignment, variable->alignment);
+    p->function.local_bytes += variable->is_argument ? 0 : variable->size;
     return CUPRIC_OK;
 }
 
@@ -135,7 +136,7 @@ cupric_status declare_parameter(parser *p, ptx_extent *declared) {
     TRY(p->function.is_kernel
             ? place(&added, "parameters", PTX_MAX_PARAMETER_BYTES, &p->function.parameter_bytes)
             : place_in_frame(p, &added));
-    *declared = (ptx_extent){added.value, added.size};
+    *declared = (ptx_extent){added.offset, added.size};
     return symbol_add(p, added);
 }
 
@@ -167,7 +168,8 @@ static cupric_status declare_variable(parser *p, symbol added, linkage scope, bo
                              .managed = managed};
     cupric_status result = define_variable(p, &added, scope, &variable);
     variable_clear(&variable);
-    return result != CUPRIC_OK || dynamic ? result : require_size(&added);
+    TRY(result);
+    return dynamic ? CUPRIC_OK : require_size(&added);
 }
 
 static cupric_status read_managed(parser *p, bool *managed) {

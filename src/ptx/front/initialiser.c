@@ -15,9 +15,9 @@ static cupric_status read_address(parser *p, ptx_relocation *address) {
         !(found && found->kind == SYMBOL_VARIABLE && !space_has_window(found->space)))
         return PTX_INVALID(name.line, "`%.*s` is no function, and no global or constant variable",
                            QUOTE(name));
-    address->target = found->value;
+    address->target = found->index;
     if (address->of_function)
-        p->program->functions.items[found->value].address_taken = true;
+        p->program->functions.items[found->index].body->address_taken = true;
     if (!lexer_accept(&p->in, "+") && !token_is(p->in.next, "-"))
         return CUPRIC_OK;
     literal offset;
@@ -74,18 +74,4 @@ cupric_status read_initialiser(parser *p, ptx_type type, ptx_variable *variable)
         TRY(read_value(p, type, variable));
     while (braced && lexer_accept(&p->in, ","));
     return braced ? lexer_expect(&p->in, "}") : CUPRIC_OK;
-}
-
-void ptx_initialise(const ptx_program *program, const ptx_variable *variable, const uint64_t *addresses,
-                    unsigned char *bytes) {
-    memset(bytes, 0, variable->size);
-    if (variable->initial.count)
-        memcpy(bytes, variable->initial.items, variable->initial.count);
-    for (size_t i = 0; i < variable->relocations.count; i++) {
-        const ptx_relocation *part = &variable->relocations.items[i];
-        uint64_t address =
-            part->of_function ? function_address(program, part->target) : addresses[part->target];
-        address = (address + part->addend) >> 8 * part->first_byte;
-        memcpy(bytes + part->offset, &address, part->bytes);
-    }
 }

@@ -1,12 +1,12 @@
 #include "ptx/front/lexer.h"
 
-#include "ptx/interp/scalar.h"
+#include "ptx/bits.h"
 
 #include <errno.h>
 #include <locale.h>
 #include <stdlib.h>
 
-/* Not <ctype.h>, which follows the locale of the program around us. */
+/* Not <ctype.h>, whose answers depend on the host program's locale. */
 static bool is_digit(char c) {
     return c >= '0' && c <= '9';
 }

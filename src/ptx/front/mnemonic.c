@@ -8,8 +8,7 @@ typedef struct {
     unsigned class, value;
 } modifier;
 
-/* Scopes, cache hints and promises of uniformity carry no value: the host has one coherent memory, and
- * divergence is always allowed for. An order's value says whether it needs a fence. */
+/* Cache hints and promises of uniformity are accepted and dropped, since neither can change a result. */
 /* clang-format off */
 static const modifier modifiers[] = {
     {".rn", MOD_ROUND, ROUND_NEAREST}, {".rni", MOD_ROUND_INTEGER, ROUND_NEAREST},
@@ -22,18 +21,19 @@ static const modifier modifiers[] = {
     {".param", MOD_SPACE, SPACE_PARAM},   {".local", MOD_SPACE, SPACE_LOCAL},
     {".param::entry", MOD_SPACE, SPACE_PARAM}, {".param::func", MOD_SPACE, SPACE_PARAM},
     {".v2", MOD_VECTOR, 2}, {".v4", MOD_VECTOR, 4},
-    {".weak", MOD_ORDER, false},   {".volatile", MOD_ORDER, false}, {".relaxed", MOD_ORDER, false},
-    {".acquire", MOD_ORDER, true}, {".release", MOD_ORDER, true},   {".acq_rel", MOD_ORDER, true},
-    {".sc", MOD_ORDER, true},
-    {".cta", MOD_SCOPE, 0}, {".gl", MOD_SCOPE, 0}, {".gpu", MOD_SCOPE, 0}, {".sys", MOD_SCOPE, 0},
-    {".cluster", MOD_SCOPE, 0}, {".cta", MOD_BLOCK, 0},
+    {".weak", MOD_ORDER, ORDER_WEAK},       {".volatile", MOD_ORDER, ORDER_VOLATILE},
+    {".relaxed", MOD_ORDER, ORDER_RELAXED}, {".acquire", MOD_ORDER, ORDER_ACQUIRE},
+    {".release", MOD_ORDER, ORDER_RELEASE}, {".acq_rel", MOD_ORDER, ORDER_ACQ_REL}, {".sc", MOD_ORDER, ORDER_SC},
+    {".cta", MOD_SCOPE, SCOPE_CTA}, {".cluster", MOD_SCOPE, SCOPE_CLUSTER}, {".gpu", MOD_SCOPE, SCOPE_GPU},
+    {".gl", MOD_SCOPE, SCOPE_GPU},  {".sys", MOD_SCOPE, SCOPE_SYS},         {".cta", MOD_CTA, SCOPE_CTA},
+    {".mmio", MOD_CACHE, ORDER_MMIO}, /* not of MOD_ORDER, since it is written together with .relaxed */
     {".nc", MOD_CACHE, 0}, {".ca", MOD_CACHE, 0}, {".cg", MOD_CACHE, 0}, {".cs", MOD_CACHE, 0},
     {".lu", MOD_CACHE, 0}, {".cv", MOD_CACHE, 0}, {".wb", MOD_CACHE, 0}, {".wt", MOD_CACHE, 0},
     {".L1", MOD_CACHE, 0}, {".L1::evict_normal", MOD_CACHE, 0}, {".L1::evict_unchanged", MOD_CACHE, 0},
     {".L1::evict_first", MOD_CACHE, 0}, {".L1::evict_last", MOD_CACHE, 0}, {".L1::no_allocate", MOD_CACHE, 0},
     {".L2", MOD_CACHE, 0}, {".L2::evict_normal", MOD_CACHE, 0}, {".L2::evict_last", MOD_CACHE, 0},
     {".L2::evict_first", MOD_CACHE, 0}, {".L2::evict_unchanged", MOD_CACHE, 0},
-    {".L2::64B", MOD_CACHE, 0}, {".L2::128B", MOD_CACHE, 0}, {".L2::256B", MOD_CACHE, 0}, {".mmio", MOD_CACHE, 0},
+    {".L2::64B", MOD_CACHE, 0}, {".L2::128B", MOD_CACHE, 0}, {".L2::256B", MOD_CACHE, 0},
     {".eq", MOD_RELATION, IS_EQUAL},             {".equ", MOD_RELATION, IS_UNORDERED | IS_EQUAL},
     {".ne", MOD_RELATION, IS_LESS | IS_GREATER}, {".neu", MOD_RELATION, IS_UNORDERED | IS_LESS | IS_GREATER},
     {".lt", MOD_RELATION, IS_LESS},              {".ltu", MOD_RELATION, IS_UNORDERED | IS_LESS},
@@ -85,7 +85,7 @@ static bool remove_spelling(word_list *words, const char *spelling) {
     return true;
 }
 
-/* Modifiers may follow it. */
+/* The last type need not be the last word: modifiers may follow it. */
 static ptx_type remove_last_type(word_list *words) {
     for (size_t i = words->count; i-- > 0;) {
         ptx_type type = type_named(words->items[i]);
@@ -97,47 +97,72 @@ static ptx_type remove_last_type(word_list *words) {
     return TYPE_none;
 }
 
-static bool result_fits(char letter, ptx_type type) {
-    switch (letter) {
-    case 'I':
+static bool first_type_fits(ptx_type_rule rule, ptx_type type) {
+    switch (rule) {
+    case OF_FIRST_INT:
         return type_kind(type) == KIND_SIGNED || type_kind(type) == KIND_UNSIGNED;
-    case 'F':
+    case OF_FIRST_F32:
         return type == TYPE_f32;
-    case 'D':
+    case OF_FIRST_F64:
         return type == TYPE_f64;
-    case 'S':
+    case OF_FIRST_SMALL:
         return type_kind(type) == KIND_SMALL;
     default:
         return type_bytes(type) > 0;
     }
 }
 
-static bool read_types(const ptx_opcode *opcode, word_list *words, ptx_instruction *in) {
+static ptx_type_rule result_rule(const ptx_instruction *in) {
+    const ptx_role *first = opcode_of(in)->roles;
+    return first->direction == ROLE_OUTPUT ? first->type_rule : OF_TYPE;
+}
+
+static bool read_types(word_list *words, ptx_instruction *in) {
     in->type = remove_last_type(words);
-    char letter = opcode->operands[0];
-    bool named = letter && strchr("IFDST", letter);
-    in->result_type = named ? remove_last_type(words) : letter == 'p' || letter == 'P' ? TYPE_pred : in->type;
-    return opcode->handlers[in->type] && (!named || result_fits(letter, in->result_type));
+    if (!(opcode_of(in)->types >> in->type & 1))
+        return false;
+    ptx_type_rule rule = result_rule(in);
+    if (rule < OF_FIRST) {
+        in->result_type = rule == OF_PRED ? TYPE_pred : in->type;
+        return true;
+    }
+    in->result_type = remove_last_type(words);
+    return first_type_fits(rule, in->result_type);
 }
 
 static void apply(const modifier *applied, ptx_instruction *in) {
-    if (applied->class & (MOD_ROUND | MOD_ROUND_INTEGER))
+    switch (applied->class) {
+    case MOD_ROUND:
+    case MOD_ROUND_INTEGER:
         in->rounding = applied->value;
-    else if (applied->class == MOD_SPACE)
+        in->rounds_to_integer |= applied->class == MOD_ROUND_INTEGER;
+        break;
+    case MOD_SPACE:
         in->space = applied->value;
-    else if (applied->class == MOD_VECTOR)
+        break;
+    case MOD_VECTOR:
         in->elements = applied->value;
-    else if (applied->class == MOD_ORDER)
-        in->fenced = applied->value;
-    else if (applied->class == MOD_RELATION)
+        break;
+    case MOD_ORDER:
+        in->ordering = applied->value;
+        in->may_poll = true;
+        break;
+    case MOD_SCOPE:
+    case MOD_CTA:
+        in->scope = applied->value;
+        break;
+    case MOD_RELATION:
         in->relation = applied->value;
-    else if (applied->class == MOD_COMBINATION)
+        break;
+    case MOD_COMBINATION:
         in->combination = applied->value;
-    in->to_whole |= applied->class == MOD_ROUND_INTEGER;
-    in->relu |= applied->class == MOD_RELU;
-    in->finite |= applied->class == MOD_FINITE;
-    in->flush |= applied->class == MOD_FTZ;
-    in->saturate |= applied->class == MOD_SAT;
+        break;
+    default:
+        in->ftz |= applied->class == MOD_FTZ;
+        in->saturate |= applied->class == MOD_SAT;
+        in->relu |= applied->class == MOD_RELU;
+        in->satfinite |= applied->class == MOD_FINITE;
+    }
 }
 
 static const modifier *find_modifier(token word, unsigned classes) {
@@ -147,26 +172,33 @@ static const modifier *find_modifier(token word, unsigned classes) {
     return NULL;
 }
 
-static bool read_modifiers(const ptx_opcode *opcode, const word_list *words, ptx_instruction *in) {
-    unsigned seen = 0;
+static bool read_modifiers(const word_list *words, ptx_instruction *in) {
+    unsigned allowed = opcode_of(in)->modifiers, seen = 0;
+    bool is_mmio = false;
     for (size_t i = 0; i < words->count; i++) {
-        const modifier *found = find_modifier(words->items[i], opcode->modifiers & ~(seen & ~MOD_CACHE));
+        /* Only cache hints may come more than once. */
+        const modifier *found = find_modifier(words->items[i], allowed & ~(seen & ~MOD_CACHE));
         if (!found)
             return false;
         seen |= found->class;
+        is_mmio |= found->class == MOD_CACHE && found->value == ORDER_MMIO;
         apply(found, in);
     }
-    in->polls = seen & MOD_ORDER || opcode->modifiers & MOD_POLLS;
-    if (opcode->modifiers & ~seen & (MOD_RELATION | MOD_COMBINATION))
+    if (is_mmio && in->ordering == ORDER_RELAXED)
+        in->ordering = ORDER_MMIO;
+    /* PTX treats a volatile access as a relaxed one of system scope. */
+    if (in->ordering == ORDER_VOLATILE && in->scope == SCOPE_NONE)
+        in->scope = SCOPE_SYS;
+    if (allowed & ~seen & (MOD_RELATION | MOD_COMBINATION))
         return false;
-    return !(opcode->modifiers & MOD_MUST_ROUND) || seen & (MOD_ROUND | MOD_ROUND_INTEGER);
+    return !(allowed & MOD_MUST_ROUND) || seen & (MOD_ROUND | MOD_ROUND_INTEGER);
 }
 
 static bool modifiers_suit_types(const ptx_instruction *in) {
-    if (ptx_opcodes[in->opcode].modifiers & MOD_OWN_MODES)
+    if (opcode_of(in)->modifiers & MOD_IN_MEANING)
         return true;
-    return (!in->flush || in->type == TYPE_f32 || in->result_type == TYPE_f32) &&
-           (!in->saturate || in->result_type == TYPE_f32 || ptx_opcodes[in->opcode].operands[0] == 'D') &&
+    return (!in->ftz || in->type == TYPE_f32 || in->result_type == TYPE_f32) &&
+           (!in->saturate || in->result_type == TYPE_f32 || result_rule(in) == OF_FIRST_F64) &&
            in->elements * type_bytes(in->type) <= WIDEST_ACCESS;
 }
 
@@ -177,7 +209,7 @@ static bool has_root(const char *spelling, token root) {
 
 bool mnemonic_exists(token mnemonic) {
     /* clang-format off */
-    static const char *const absent[] = {
+    static const char *const unsupported[] = {
         "applypriority", "clusterlaunchcontrol", "discard", "getctarank", "istypep",
         "ldmatrix", "mapa", "mma", "movmatrix", "multimem", "pmevent", "setmaxnreg",
         "stmatrix", "suld", "suq", "sured", "sust", "tcgen05", "tensormap", "tex", "tld4", "txq",
@@ -187,33 +219,44 @@ bool mnemonic_exists(token mnemonic) {
     /* clang-format on */
     const char *dot = memchr(mnemonic.text, '.', mnemonic.length);
     mnemonic.length = dot ? (size_t)(dot - mnemonic.text) : mnemonic.length;
-    for (size_t i = 0; i < ptx_opcode_count + COUNT_OF(absent); i++)
-        if (has_root(i < ptx_opcode_count ? ptx_opcodes[i].spelling : absent[i - ptx_opcode_count], mnemonic))
+    for (size_t i = 0; i < OP_COUNT; i++)
+        if (has_root(ptx_opcodes[i].spelling, mnemonic))
+            return true;
+    for (size_t i = 0; i < COUNT_OF(unsupported); i++)
+        if (has_root(unsupported[i], mnemonic))
             return true;
     return false;
 }
 
-bool mnemonic_match(token mnemonic, ptx_instruction *in) {
+ptx_instruction instruction_create(ptx_opcode opcode, ptx_type type, uint32_t line) {
+    const ptx_opcode_info *info = &ptx_opcodes[opcode];
+    ptx_instruction in = {.opcode = opcode,
+                          .line = line,
+                          .type = type,
+                          .result_type = type,
+                          .elements = 1,
+                          .scope = info->default_scope,
+                          .ordering = info->default_ordering,
+                          .may_poll = (info->effects & POLLS) != 0};
+    for (unsigned i = 0; i < MAX_OUTPUTS; i++)
+        in.outputs[i] = VALUE_SINK;
+    return in;
+}
+
+bool mnemonic_match(token mnemonic, size_t first, ptx_instruction *in) {
     word_list all;
     if (!split(mnemonic.text, mnemonic.length, &all))
         return false;
-    for (size_t index = in->opcode; index < ptx_opcode_count; index++) {
-        const ptx_opcode *opcode = &ptx_opcodes[index];
-        if (!has_root(opcode->spelling, all.items[0]))
+    for (size_t opcode = first; opcode < OP_COUNT; opcode++) {
+        const char *spelling = ptx_opcodes[opcode].spelling;
+        if (!has_root(spelling, all.items[0]))
             continue;
         word_list words = all;
-        *in = (ptx_instruction){.opcode = index,
-                                .elements = 1,
-                                .second = ROW_SINK,
-                                .line = mnemonic.line,
-                                .guard_flip = UINT32_MAX};
-        if (!remove_spelling(&words, opcode->spelling) || !read_types(opcode, &words, in) ||
-            !read_modifiers(opcode, &words, in) || !modifiers_suit_types(in))
+        if (!remove_spelling(&words, spelling))
             continue;
-        bool directed = in->rounding != ROUND_NEAREST && opcode->modifiers & MOD_ROUND;
-        bool wrapped = (directed || in->flush || in->saturate) && !(opcode->modifiers & MOD_OWN_MODES);
-        in->run = wrapped ? run_in_float_mode : opcode->handlers[in->type];
-        return true;
+        *in = instruction_create(opcode, TYPE_none, mnemonic.line);
+        if (read_types(&words, in) && read_modifiers(&words, in) && modifiers_suit_types(in))
+            return true;
     }
     return false;
 }

@@ -1,7 +1,7 @@
-/* The top level of a PTX unit: its header, its definitions, and what it says of its source. */
+/* The top level of a PTX unit: its header, its definitions, and its line information. */
 #include "ptx/front/parser.h"
 
-#include "ptx/interp/scalar.h"
+#include "ptx/bits.h"
 
 #include <stdlib.h>
 
@@ -28,7 +28,7 @@ static void skip_line(parser *p, uint32_t line) {
         lexer_take(&p->in);
 }
 
-/* `key` tells places apart by their column too, and is never 0. */
+/* `key` identifies the file, the line and the column, and is never 0. */
 static cupric_status read_place(parser *p, ptx_place *place, uintptr_t *key) {
     uint64_t file, line, column;
     TRY(lexer_count(&p->in, "a file's number", INT32_MAX, &file));
@@ -134,7 +134,7 @@ static cupric_status read_target(parser *p) {
     return CUPRIC_OK;
 }
 
-/* Any version will do, since whatever is unknown is refused where it stands. */
+/* Any .version is accepted, since each unknown instruction or directive is refused by name. */
 static cupric_status read_unit(parser *p) {
     literal version;
     TRY(APPEND(p->program->units, (ptx_unit){0}));
@@ -158,9 +158,9 @@ cupric_status ptx_parse(const char *text, ptx_program *program) {
     free(p.symbols.items);
     free(p.branches.items);
     map_clear(&p.symbols_by_hash);
-    map_clear(&p.register_rows);
-    map_clear(&p.constant_rows);
-    map_clear(&p.preset_rows);
+    map_clear(&p.register_values);
+    map_clear(&p.literal_values);
+    map_clear(&p.constant_values);
     map_clear(&p.outermost_places);
     return result;
 }

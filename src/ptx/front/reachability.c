@@ -1,24 +1,26 @@
-/* What each kernel can reach. That decides its shared memory, and whether it can run at all. */
+/* Linking: finding the functions and variables that each kernel can reach. That decides the layout of its
+ * shared memory, and whether it can run at all. */
 #include "ptx/ir.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* Kernels times what each reaches. It bounds the time and memory that a hostile program can cost. */
+/* A limit on the names and constants that the kernels reach, summed over the kernels. It bounds the time and
+ * memory that a hostile program can cost. */
 enum { MAX_STEPS = 1 << 25 };
 
 typedef struct {
     ptx_program *program;
     size_t steps;
-    const ptx_kernel **reached_by; /* for each function, the last kernel */
+    const ptx_kernel **reached_by; /* for each function, the latest kernel that has reached it */
     uint32_t *queue;
 
-    /* For the kernel in hand. */
+    /* For the kernel being linked. */
     ptx_kernel *kernel;
     size_t queued, done;
     uint32_t dynamic_alignment;
     bool calls_indirectly;
-    bool certain; /* false for the functions that only a pointer from elsewhere could lead to */
+    bool certain; /* false while visiting the functions that only an indirect call might reach */
 } walk;
 
 static cupric_status undefined(const walk *w, const char *name) {
@@ -48,39 +50,38 @@ static cupric_status reach_variable(walk *w, uint32_t index) {
         return undefined(w, variable->name);
     if (variable->shared && !variable->size)
         w->dynamic_alignment = max_size(w->dynamic_alignment, variable->alignment);
-    if (!variable->shared || !variable->size || map_get(&kernel->shared_offsets, index + 1))
+    if (!variable->shared || !variable->size || map_get(&kernel->body->shared_offsets, index + 1))
         return CUPRIC_OK;
     size_t packed_bytes = round_up(kernel->shared_bytes, variable->alignment) + variable->size;
     if (packed_bytes > PTX_MAX_SHARED_BYTES)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "`%.200s` takes kernel %.200s past %d bytes of shared memory",
                     variable->name, kernel->name, PTX_MAX_SHARED_BYTES);
     kernel->shared_bytes = packed_bytes;
-    uint32_t offset = round_up(kernel->dynamic_shared_offset, variable->alignment);
-    kernel->dynamic_shared_offset = offset + variable->size + SHARED_GAP_BYTES;
-    TRY(APPEND(kernel->shared_parts, ((ptx_extent){offset, variable->size})));
-    return map_put(&kernel->shared_offsets, index + 1, offset + 1) == CUPRIC_OK ? CUPRIC_OK
-                                                                                : FAIL_NO_MEMORY();
+    uint32_t offset = round_up(kernel->body->dynamic_shared_offset, variable->alignment);
+    kernel->body->dynamic_shared_offset = offset + variable->size + SHARED_GAP_BYTES;
+    TRY(APPEND(kernel->body->shared_variables, ((ptx_extent){offset, variable->size})));
+    return map_put(&kernel->body->shared_offsets, index + 1, offset + 1);
 }
 
 static cupric_status visit(walk *w, const ptx_function *function) {
-    if (function->service || (function->is_kernel && function != w->kernel))
+    if (function->body->builtin || (function->is_kernel && function != w->kernel))
         return CUPRIC_OK;
     if (!function->strength)
         return undefined(w, function->name);
     if (w->certain && function->refusal && !w->kernel->refusal &&
         !(w->kernel->refusal = strdup(function->refusal)))
         return FAIL_NO_MEMORY();
-    w->calls_indirectly |= function->calls_indirectly;
-    w->kernel->uses_reserved_shared |= function->uses_reserved_shared;
+    w->calls_indirectly |= function->body->calls_indirectly;
+    w->kernel->body->uses_reserved_shared |= function->body->uses_reserved_shared;
     if (!w->kernel->grid_sync_line)
         w->kernel->grid_sync_line = function->grid_sync_line;
-    for (size_t i = 0; i < function->fixed_presets.count; i++) {
-        const ptx_preset *preset = &function->fixed_presets.items[i];
+    for (size_t i = 0; i < function->body->launch_constants.count; i++) {
+        const ptx_constant *constant = &function->body->launch_constants.items[i];
         TRY(take_step(w));
-        if (preset->kind == PRESET_FUNCTION)
-            reach_function(w, preset->value);
-        else if (preset->kind == PRESET_VARIABLE)
-            TRY(reach_variable(w, preset->value));
+        if (constant->kind == CONSTANT_FUNCTION)
+            reach_function(w, constant->index);
+        else if (constant->kind == CONSTANT_VARIABLE)
+            TRY(reach_variable(w, constant->index));
     }
     return CUPRIC_OK;
 }
@@ -100,12 +101,12 @@ static cupric_status link_kernel(walk *w, ptx_kernel *kernel) {
     TRY(visit_queued(w, true));
     for (size_t i = 0; w->calls_indirectly && i < w->program->functions.count; i++) {
         TRY(take_step(w));
-        if (w->program->functions.items[i].address_taken)
+        if (w->program->functions.items[i].body->address_taken)
             reach_function(w, i);
     }
     TRY(visit_queued(w, false));
     kernel->shared_bytes = round_up(kernel->shared_bytes, w->dynamic_alignment);
-    kernel->dynamic_shared_offset = round_up(kernel->dynamic_shared_offset, w->dynamic_alignment);
+    kernel->body->dynamic_shared_offset = round_up(kernel->body->dynamic_shared_offset, w->dynamic_alignment);
     return APPEND(w->program->kernels, kernel);
 }
 
@@ -113,10 +114,18 @@ static int by_name(const void *a, const void *b) {
     return strcmp((*(ptx_kernel *const *)a)->name, (*(ptx_kernel *const *)b)->name);
 }
 
+static ptx_builtin builtin_named(const char *name) {
+    for (ptx_builtin builtin = BUILTIN_NONE + 1; builtin < BUILTIN_COUNT; builtin++)
+        if (strcmp(ptx_builtins[builtin].name, name) == 0)
+            return builtin;
+    return BUILTIN_NONE;
+}
+
 static cupric_status link_kernels(walk *w) {
     ptx_function *functions = w->program->functions.items;
     for (size_t i = 0; i < w->program->functions.count; i++)
-        functions[i].service = functions[i].strength ? NULL : service_named(functions[i].name);
+        if (functions[i].strength == PTX_UNDEFINED)
+            functions[i].body->builtin = builtin_named(functions[i].name);
     for (size_t i = 0; i < w->program->functions.count; i++)
         if (functions[i].is_kernel)
             TRY(link_kernel(w, &functions[i]));
@@ -138,11 +147,15 @@ static cupric_status measure_constants(ptx_program *program) {
 }
 
 cupric_status ptx_link(ptx_program *program) {
-    /* No memory can have these addresses, and one program's are not another's. */
+    /* Function addresses lie where no memory can, and each program gets a range of its own. */
     static atomic_uint programs;
     program->first_function_address = UINT64_C(0x7d) << 56 | (uint64_t)atomic_fetch_add(&programs, 1) << 24;
     TRY(measure_constants(program));
+
     size_t count = program->functions.count + 1;
+    program->translations = calloc(count, sizeof *program->translations);
+    if (!program->translations)
+        return FAIL_NO_MEMORY();
     walk w = {program, .reached_by = calloc(count, sizeof *w.reached_by),
               .queue = calloc(count, sizeof *w.queue)};
     cupric_status result = w.reached_by && w.queue ? link_kernels(&w) : FAIL_NO_MEMORY();

@@ -1,4 +1,4 @@
-/* Names in scope, and the rows and offsets that stand for them. */
+/* Names in scope, and the numbering of a function's registers and constants. */
 #include "ptx/front/parser.h"
 
 /* FNV-1a, and never 0. */
@@ -9,7 +9,7 @@ uintptr_t name_hash(token name) {
     return hash << 2 | 1;
 }
 
-/* A range such as %r<8> does not clash with a register named %r, so it hashes apart. */
+/* A range such as %r<8> does not clash with a register named %r, so the two get different hashes. */
 static uintptr_t hash_of(token name, bool range) {
     return name_hash(name) | range << 1;
 }
@@ -20,7 +20,7 @@ static symbol *find(parser *p, token name, bool range) {
         if (candidate->name.length == name.length &&
             memcmp(candidate->name.text, name.text, name.length) == 0)
             return candidate;
-        index = candidate->hidden;
+        index = candidate->shadowed;
     }
     return NULL;
 }
@@ -54,7 +54,7 @@ cupric_status symbol_add(parser *p, symbol added) {
         return PTX_INVALID(added.name.line, "more than %d names are in scope", MAX_SYMBOLS);
     TRY(LIST_RESERVE(p->symbols, 1));
     uintptr_t hash = hash_of(added.name, range);
-    added.hidden = map_get(&p->symbols_by_hash, hash);
+    added.shadowed = map_get(&p->symbols_by_hash, hash);
     added.serial = ++p->serials;
     if (map_put(&p->symbols_by_hash, hash, p->symbols.count + 1) != CUPRIC_OK)
         return FAIL_NO_MEMORY();
@@ -73,60 +73,71 @@ void symbols_leave_scope(parser *p, size_t start, size_t outer) {
         uintptr_t hash = hash_of(dropped->name, dropped->kind == SYMBOL_REGISTER_RANGE);
         /* With the key removed first, putting it back cannot need memory. */
         map_remove(&p->symbols_by_hash, hash);
-        if (dropped->hidden)
-            map_put(&p->symbols_by_hash, hash, dropped->hidden);
+        if (dropped->shadowed)
+            map_put(&p->symbols_by_hash, hash, dropped->shadowed);
     }
 }
 
-static cupric_status new_row(parser *p, word_map *remembered, uintptr_t key, uint16_t *row) {
-    if (p->function.row_count == ROW_LIMIT)
+/* Remembers the new number in `known`, unless `key` is 0. */
+static cupric_status new_value(parser *p, word_map *known, uintptr_t key, ptx_value *value) {
+    ptx_body *body = p->function.body;
+    if (body->value_count == BUILT_IN_VALUES + MAX_VALUES)
         return PTX_INVALID(p->in.next.line, "the function uses more than %d registers and constants",
-                           ROW_LIMIT - ROW_FIRST_FREE);
-    *row = p->function.row_count++;
-    return !remembered || map_put(remembered, key, *row) == CUPRIC_OK ? CUPRIC_OK : FAIL_NO_MEMORY();
+                           MAX_VALUES);
+    *value = body->value_count++;
+    return key ? map_put(known, key, *value) : CUPRIC_OK;
 }
 
-/* Compilers declare many registers that they never use, so a register gets its row when first named. */
-cupric_status row_for_register(parser *p, const symbol *declared, uint32_t member, uint16_t *row) {
+/* Compilers declare many registers that they never use, so a register is numbered when it is first used. */
+cupric_status value_for_register(parser *p, const symbol *declared, uint32_t member, ptx_value *value) {
     uintptr_t key = (uintptr_t)declared->serial << 32 | member;
-    *row = map_get(&p->register_rows, key);
-    if (*row)
+    *value = map_get(&p->register_values, key);
+    if (*value)
         return CUPRIC_OK;
-    TRY(new_row(p, &p->register_rows, key, row));
-    return APPEND(p->function.registers, ((ptx_register){*row, declared->type == TYPE_pred}));
+    TRY(new_value(p, &p->register_values, key, value));
+    return APPEND(p->function.body->registers, ((ptx_register){*value, declared->type == TYPE_pred}));
 }
 
-/* 0 for a preset that is too rare to be worth sharing. */
-static uintptr_t key_of(ptx_preset preset) {
-    if (preset.kind == PRESET_CONSTANT)
-        return preset.value;
-    return preset.addend > UINT16_MAX
-               ? 0
-               : preset.value << 32 | preset.addend << 16 | preset.type << 8 | preset.kind;
+/* Equal constants have equal keys. The address of a variable with a large offset is rare, and gets 0. */
+static uintptr_t key_of(ptx_constant constant) {
+    switch (constant.kind) {
+    case CONSTANT_LITERAL:
+        return constant.bits;
+    case CONSTANT_PARAMETER:
+    case CONSTANT_FRAME:
+        return constant.offset << 32 | constant.type << 8 | constant.kind;
+    default:
+        if (constant.offset > UINT16_MAX)
+            return 0;
+        return (uintptr_t)constant.index << 32 | constant.offset << 16 | constant.axis << 8 | constant.kind;
+    }
 }
 
-cupric_status row_for_preset(parser *p, ptx_preset preset, uint16_t *row) {
-    bool constant = preset.kind == PRESET_CONSTANT;
-    word_map *rows = constant ? &p->constant_rows : &p->preset_rows;
-    uintptr_t key = key_of(preset);
-    *row = key ? map_get(rows, key) : ROW_ZERO;
-    if (*row || (constant && !key))
+cupric_status value_for_constant(parser *p, ptx_constant constant, ptx_value *value) {
+    bool is_literal = constant.kind == CONSTANT_LITERAL;
+    word_map *known = is_literal ? &p->literal_values : &p->constant_values;
+    uintptr_t key = key_of(constant);
+    *value = key ? map_get(known, key) : VALUE_ZERO;
+    if (*value || (is_literal && constant.bits == 0))
         return CUPRIC_OK;
-    TRY(new_row(p, key ? rows : NULL, key, row));
-    preset.row = *row;
-    if (preset.kind == PRESET_FRAME)
-        return APPEND(p->function.frame_presets, preset);
-    if (preset.kind == PRESET_SPECIAL && preset.value >= SPECIAL_warpid)
-        return APPEND(p->function.warp_presets, preset);
-    return APPEND(p->function.fixed_presets, preset);
+    TRY(new_value(p, known, key, value));
+    constant.value = *value;
+    ptx_body *body = p->function.body;
+    if (constant.kind == CONSTANT_FRAME)
+        return APPEND(body->frame_constants, constant);
+    if (constant.kind == CONSTANT_SPECIAL && constant.index >= SPECIAL_warpid)
+        return APPEND(body->warp_constants, constant);
+    return APPEND(body->launch_constants, constant);
 }
 
-cupric_status row_for_address(parser *p, const symbol *variable, uint64_t offset, uint16_t *row) {
-    ptx_preset preset = {.kind = PRESET_VARIABLE, .value = variable->value, .addend = offset};
-    /* A kernel's frame is the first in local memory. */
+cupric_status value_for_address(parser *p, const symbol *variable, uint64_t offset, ptx_value *value) {
+    ptx_constant address;
+    /* A kernel's frame starts at local address 0. */
     if (variable->space == SPACE_PARAM || (variable->space == SPACE_LOCAL && p->function.is_kernel))
-        preset = (ptx_preset){.kind = PRESET_CONSTANT, .value = variable->value + offset};
+        address = (ptx_constant){.kind = CONSTANT_LITERAL, .bits = variable->offset + offset};
     else if (variable->space == SPACE_LOCAL)
-        preset = (ptx_preset){.kind = PRESET_FRAME, .value = (uint32_t)(variable->value + offset)};
-    return row_for_preset(p, preset, row);
+        address = (ptx_constant){.kind = CONSTANT_FRAME, .offset = (uint32_t)(variable->offset + offset)};
+    else
+        address = (ptx_constant){.kind = CONSTANT_VARIABLE, .index = variable->index, .offset = offset};
+    return value_for_constant(p, address, value);
 }

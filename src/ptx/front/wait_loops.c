@@ -1,9 +1,7 @@
-/* Waiting for an mbarrier is a loop of the kernel's own, which may have a time limit or watch something else
- * too. This finds the loops that have no such way out, by following every path from a test that has failed.
- */
+/* A kernel waits for an mbarrier in a loop of its own, which may also have a time limit or watch something
+ * else. This finds the loops that have no such way out, by following every path from a test that has failed.
+ * Only those can be reported as deadlocked. */
 #include "ptx/front/analysis.h"
-
-#include <string.h>
 
 /* A loop that is larger than these allow counts as having a way out. */
 enum { MAX_STEPS = 256, MAX_TESTS = 4, MAX_KNOWN = 8 };
@@ -14,14 +12,14 @@ typedef enum { IS_0, IS_1, UNKNOWN } flag;
 typedef struct {
     size_t count;
     struct {
-        uint16_t row;
-        flag value;
+        ptx_value value;
+        flag state;
     } items[MAX_KNOWN];
 } known_flags;
 
 typedef struct {
     const ptx_instruction *code;
-    const row_facts *rows;
+    const value_facts *facts;
     unsigned steps;
     size_t test_count;
     const ptx_instruction *tests[MAX_TESTS];
@@ -34,36 +32,36 @@ static bool is_test(const ptx_instruction *in) {
 }
 
 static bool changes_only_registers(const ptx_instruction *in) {
-    if (in->opcode == OP_nanosleep || in->opcode == OP_clock || in->opcode == OP_fence)
+    if (in->opcode == OP_nanosleep || in->opcode == OP_read_clock || in->opcode == OP_fence)
         return true;
-    /* The operands of those that modify memory, or wait for a warp or at a barrier. */
-    return in->results && !strpbrk(ptx_opcodes[in->opcode].operands, "mkb");
+    const ptx_opcode_info *opcode = opcode_of(in);
+    return opcode->roles[0].direction == ROLE_OUTPUT && !(opcode->effects & (STORES | SYNCHRONISES));
 }
 
-static flag flag_in(const search *self, const known_flags *known, unsigned row) {
-    if (self->rows[row].is_constant)
-        return self->rows[row].value <= 1 ? (flag)self->rows[row].value : UNKNOWN;
+static flag flag_in(const search *self, const known_flags *known, ptx_value value) {
+    if (self->facts[value].is_literal)
+        return self->facts[value].bits <= 1 ? (flag)self->facts[value].bits : UNKNOWN;
     for (size_t i = 0; i < known->count; i++)
-        if (known->items[i].row == row)
-            return known->items[i].value;
+        if (known->items[i].value == value)
+            return known->items[i].state;
     return UNKNOWN;
 }
 
-static void set_flag(known_flags *known, unsigned row, flag value) {
+static void set_flag(known_flags *known, ptx_value value, flag state) {
     size_t i = 0;
-    while (i < known->count && known->items[i].row != row)
+    while (i < known->count && known->items[i].value != value)
         i++;
-    if (i == known->count && (value == UNKNOWN || i == MAX_KNOWN))
+    if (i == known->count && (state == UNKNOWN || i == MAX_KNOWN))
         return;
-    known->items[i].row = row;
     known->items[i].value = value;
+    known->items[i].state = state;
     known->count = max_size(known->count, i + 1);
 }
 
 static flag result_of(const search *self, const known_flags *known, const ptx_instruction *in) {
-    flag a = flag_in(self, known, in->operand[1]), b = flag_in(self, known, in->operand[2]),
-         c = flag_in(self, known, in->operand[3]);
-    if (a == UNKNOWN || b == UNKNOWN || c == UNKNOWN || in->flush)
+    flag a = flag_in(self, known, in->a), b = flag_in(self, known, in->b),
+         predicate = flag_in(self, known, in->predicate);
+    if (a == UNKNOWN || b == UNKNOWN || predicate == UNKNOWN || in->ftz)
         return UNKNOWN;
     switch (in->opcode) {
     case OP_mov:
@@ -71,9 +69,10 @@ static flag result_of(const search *self, const known_flags *known, const ptx_in
     case OP_int_to_int:
         return a;
     case OP_selp:
-        return c ? a : b;
-    case OP_eq:
+        return predicate ? a : b;
     case OP_pnot:
+        return !a;
+    case OP_eq:
         return a == b;
     case OP_ne:
         return a != b;
@@ -85,8 +84,10 @@ static flag result_of(const search *self, const known_flags *known, const ptx_in
 }
 
 static flag is_run(const search *self, const known_flags *known, const ptx_instruction *in) {
+    if (!is_guarded(in))
+        return IS_1;
     flag guard = flag_in(self, known, in->guard);
-    return guard == UNKNOWN ? UNKNOWN : guard != (in->guard_flip != 0);
+    return guard == UNKNOWN ? UNKNOWN : guard != in->guard_negated;
 }
 
 static bool was_reached(const search *self, const ptx_instruction *test) {
@@ -103,7 +104,7 @@ static bool stays_in_loop(search *self, const ptx_instruction *in, known_flags k
         if (runs == IS_0)
             continue;
         if (in->opcode == OP_bra) {
-            bool stays = stays_in_loop(self, self->code + in->immediate, known);
+            bool stays = stays_in_loop(self, self->code + in->target, known);
             if (!stays || runs == IS_1)
                 return stays;
         } else if (is_test(in) && runs == IS_1) {
@@ -111,12 +112,11 @@ static bool stays_in_loop(search *self, const ptx_instruction *in, known_flags k
                 return was_reached(self, in);
             self->tests[self->test_count++] = in;
             known.count = 0;
-            set_flag(&known, in->operand[0], IS_0);
+            set_flag(&known, in->result, IS_0);
         } else if (changes_only_registers(in)) {
             flag result = runs == IS_1 ? result_of(self, &known, in) : UNKNOWN;
-            for (unsigned i = 0; i < in->results; i++)
-                set_flag(&known, in->operand[i], result);
-            set_flag(&known, in->second, UNKNOWN);
+            for (const ptx_value *output = in->outputs; output < in->outputs + MAX_OUTPUTS; output++)
+                set_flag(&known, *output, output == &in->result ? result : UNKNOWN);
         } else {
             return false;
         }
@@ -124,9 +124,9 @@ static bool stays_in_loop(search *self, const ptx_instruction *in, known_flags k
     return false;
 }
 
-void wait_loops_mark(ptx_function *function, const row_facts *rows) {
+void wait_loops_mark(ptx_function *function, const value_facts *facts) {
     ptx_instruction *code = function->code.items;
     for (ptx_instruction *in = code; in < code + function->code.count; in++)
         if (is_test(in))
-            in->loops_until_open = stays_in_loop(&(search){.code = code, .rows = rows}, in, (known_flags){0});
+            in->waits_only = stays_in_loop(&(search){.code = code, .facts = facts}, in, (known_flags){0});
 }

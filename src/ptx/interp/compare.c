@@ -1,11 +1,13 @@
 /* Comparisons in all their forms: of any type, combined with a predicate, with two results, or giving
  * numbers. */
+#include "ptx/interp/compare.h"
+
 #include "ptx/interp/small_float.h"
 
 static double float_value(uint64_t bits, unsigned part, const ptx_instruction *in) {
     if (in->type == TYPE_f32)
-        return in->flush ? flushed(f32_from_bits(bits)) : f32_from_bits(bits);
-    return in->type == TYPE_f64 ? f64_from_bits(bits) : small_value(bits, part, in->type, in->flush);
+        return in->ftz ? flushed(f32_from_bits(bits)) : f32_from_bits(bits);
+    return in->type == TYPE_f64 ? f64_from_bits(bits) : small_value(bits, part, in->type, in->ftz);
 }
 
 static unsigned outcome(uint64_t x, uint64_t y, unsigned part, const ptx_instruction *in) {
@@ -36,21 +38,21 @@ static uint64_t truth(unsigned part, const ptx_instruction *in) {
     return small_parts(in->type) == 2 ? (uint64_t)UINT16_MAX << 16 * part : UINT64_MAX;
 }
 
-ptx_step compare_generally(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+ptx_step compare(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
     ptx_row *rows = warp->rows;
     bool pair = small_parts(in->type) == 2;
     FOR_EACH_LANE (lane, active) {
-        uint64_t x = rows[in->operand[1]][lane], y = rows[in->operand[2]][lane];
-        bool other = lane_predicate(rows, in->operand[3], lane) != in->negated;
+        uint64_t x = rows[in->a][lane], y = rows[in->b][lane];
+        bool other = input_predicate(rows, in, lane);
         bool holds = outcome(x, y, 0, in) & in->relation;
         bool first = combined(holds, other, in->combination);
         bool second =
             combined(pair ? (outcome(x, y, 1, in) & in->relation) != 0 : !holds, other, in->combination);
         if (in->result_type == TYPE_pred) {
-            set_lane_predicate(rows, in->operand[0], lane, first);
-            set_lane_predicate(rows, in->second, lane, second);
+            set_lane_predicate(rows, in->result, lane, first);
+            set_lane_predicate(rows, in->predicate_result, lane, second);
         } else {
-            rows[in->operand[0]][lane] = (first ? truth(0, in) : 0) | (pair && second ? truth(1, in) : 0);
+            rows[in->result][lane] = (first ? truth(0, in) : 0) | (pair && second ? truth(1, in) : 0);
         }
     }
     return STEP_NEXT;

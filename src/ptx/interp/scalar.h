@@ -1,48 +1,16 @@
 /* What instructions do to one lane, where C has no operator for it. Each function is defined for all inputs,
- * because idle lanes are computed too. Integers arrive extended to 64 bits as their type says. */
+ * because inactive lanes are computed too. Integers arrive extended to 64 bits as their type says. */
 #ifndef CUPRIC_PTX_INTERP_SCALAR_H
 #define CUPRIC_PTX_INTERP_SCALAR_H
 
-#include "ptx/ir.h"
+#include "ptx/bits.h"
 
 #include <float.h>
 #include <math.h>
-#include <string.h>
 
 #define F64_QUIET (UINT64_C(1) << 51)
 
-static inline float f32_from_bits(uint64_t bits) {
-    uint32_t low = (uint32_t)bits;
-    float value;
-    memcpy(&value, &low, sizeof value);
-    return value;
-}
-
-static inline double f64_from_bits(uint64_t bits) {
-    double value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
-}
-
-static inline uint64_t f32_exact_bits(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-/* Single-precision arithmetic on a GPU yields only one NaN. */
-static inline uint64_t f32_bits(float value) {
-    uint32_t bits = f32_exact_bits(value);
-    return (bits & INT32_MAX) > 0x7f800000 ? INT32_MAX : bits;
-}
-
-static inline uint64_t f64_bits(double value) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-/* Double precision passes on one of its sources' NaNs, made quiet. They are given by priority. */
+/* The bits of `result`. If that is a NaN, a GPU gives the first of these inputs that is one, made quiet. */
 static inline uint64_t or_nan(double result, uint64_t first, uint64_t second, uint64_t third) {
     uint64_t nan = isnan(f64_from_bits(third)) ? third : UINT64_C(0xfff) << 52;
     nan = isnan(f64_from_bits(second)) ? second : nan;
@@ -50,26 +18,8 @@ static inline uint64_t or_nan(double result, uint64_t first, uint64_t second, ui
     return isnan(result) ? nan | F64_QUIET : f64_bits(result);
 }
 
-static inline uint64_t low_bits(unsigned count) {
-    return count < 64 ? (UINT64_C(1) << count) - 1 : UINT64_MAX;
-}
-
 static inline bool is_negative(uint64_t value, ptx_type type) {
     return type_kind(type) == KIND_SIGNED && (int64_t)value < 0;
-}
-
-/* Worked out ahead of a loop, so that extending by a type known only at run time has no branch. */
-typedef struct {
-    uint64_t mask, sign;
-} extension;
-
-static inline extension extension_of(ptx_type type) {
-    uint64_t mask = low_bits(8 * type_bytes(type));
-    return (extension){mask, type_kind(type) == KIND_SIGNED ? mask / 2 + 1 : 0};
-}
-
-static inline uint64_t extend_bits(uint64_t value, extension by) {
-    return ((value & by.mask) ^ by.sign) - by.sign;
 }
 
 static inline uint64_t join(uint64_t low, uint64_t high, unsigned half_width) {
@@ -82,9 +32,9 @@ static inline uint64_t low_product(uint64_t x, uint64_t y, unsigned width) {
 }
 
 static inline uint64_t wide_product(uint64_t a, uint64_t b, ptx_type type) {
-    return type == TYPE_s32   ? low_product(a, b, 32) - (((a >> 32 & b) + (b >> 32 & a)) << 32)
-           : type == TYPE_u32 ? low_product(a, b, 32)
-                              : a * b;
+    if (type == TYPE_s32)
+        return low_product(a, b, 32) - (((a >> 32 & b) + (b >> 32 & a)) << 32);
+    return type == TYPE_u32 ? low_product(a, b, 32) : a * b;
 }
 
 static inline uint64_t high_product(uint64_t a, uint64_t b, ptx_type type) {
@@ -107,10 +57,6 @@ static inline uint64_t shift_right(uint64_t value, uint32_t count, ptx_type type
     if (type_kind(type) == KIND_SIGNED)
         return (uint64_t)((int64_t)value >> (count < 63 ? count : 63));
     return count < 64 ? value >> count : 0;
-}
-
-static inline unsigned bit_length(uint64_t value) {
-    return value ? 64 - __builtin_clzll(value) : 0;
 }
 
 /* The highest bit that is not a sign bit, or -1. */
@@ -169,17 +115,11 @@ static inline uint64_t clamp_integer(uint64_t value, ptx_type from, ptx_type to)
     return min_size(value, range.mask - range.sign);
 }
 
-/* The low `width` bits of `value`, extended as `type` says. */
-static inline uint64_t low_field(uint64_t value, unsigned width, ptx_type type) {
-    uint64_t mask = low_bits(width);
-    return extend_bits(value, (extension){mask, type_kind(type) == KIND_SIGNED ? mask / 2 + 1 : 0});
-}
-
 static inline uint64_t product_24(uint64_t x, uint64_t y, ptx_type type) {
     return low_field(x, 24, type) * low_field(y, 24, type);
 }
 
-/* Of the fields of `x` and the bytes of `y`. */
+/* The dot product of the fields of `x`, each `width` bits wide, with the low bytes of `y`. */
 static inline uint64_t dot_product(uint64_t x, uint64_t y, unsigned width, const ptx_instruction *in) {
     uint64_t sum = 0;
     for (unsigned i = 0; i < 32 / width; i++)
@@ -187,7 +127,7 @@ static inline uint64_t dot_product(uint64_t x, uint64_t y, unsigned width, const
     return sum;
 }
 
-/* Between the unsigned fields of `x` and `y`: each in its place, or their sum. */
+/* The absolute differences between the unsigned fields of `x` and `y`: packed in the same way, or summed. */
 static inline uint64_t differences(uint64_t x, uint64_t y, unsigned width, bool summed) {
     uint64_t result = 0;
     for (unsigned at = 0; at < 32; at += width) {
@@ -215,11 +155,11 @@ static inline uint64_t extreme_halves(uint64_t x, uint64_t y, bool greater, ptx_
 typedef struct {
     uint64_t value;
     bool carry;
-} ptx_sum;
+} carry_sum;
 
-static inline ptx_sum sum_of(uint64_t x, uint64_t y, bool carry, unsigned width) {
+static inline carry_sum sum_of(uint64_t x, uint64_t y, bool carry, unsigned width) {
     uint64_t mask = low_bits(width), value = (x + y + carry) & mask;
-    return (ptx_sum){value, carry ? value <= (x & mask) : value < (x & mask)};
+    return (carry_sum){value, carry ? value <= (x & mask) : value < (x & mask)};
 }
 
 static inline uint64_t by_truth_table(uint64_t x, uint64_t y, uint64_t z, uint8_t table) {
@@ -240,13 +180,6 @@ static inline uint32_t nth_set_bit(uint32_t mask, uint32_t base, int32_t n) {
     return UINT32_MAX;
 }
 
-static inline bool lies_in(uint64_t address, ptx_space space) {
-    if (space_has_window(space))
-        return address - space_window(space) <= UINT32_MAX;
-    /* A kernel's parameters count as global too. */
-    return address - space_window(SPACE_SHARED) >= space_window(SPACE_PARAM) - space_window(SPACE_SHARED);
-}
-
 /* As `<`, with negative zero below positive zero. */
 static inline bool below(double a, double b) {
     return a < b || (a == b && signbit(a));
@@ -254,7 +187,7 @@ static inline bool below(double a, double b) {
 
 enum { GREATER = 1, KEEP_NAN = 2, BY_MAGNITUDE = 4 };
 
-/* The lesser number, unless `rules` say otherwise. By magnitude, it takes the sign of the product. */
+/* The minimum, or with GREATER the maximum. BY_MAGNITUDE compares magnitudes, and gives the sign of a * b. */
 static inline double extreme(double a, double b, unsigned rules) {
     if (rules & KEEP_NAN && isunordered(a, b))
         return NAN;
@@ -281,8 +214,9 @@ static inline float flushed(float value) {
     return fabsf(value) < FLT_MIN ? copysignf(0, value) : value;
 }
 
-/* .ftz rounds to full precision before it flushes, so what only the coarser steps of subnormals round up to
- * the least normal number is flushed too. `doubled` is twice the exact result, rounded. */
+/* With .ftz, a GPU rounds to 24 significant bits and then flushes what is below the least normal number. The
+ * host rounds a subnormal to fewer bits, and may so reach FLT_MIN where a GPU gives zero. `doubled`, which is
+ * twice the exact result, rounded, tells those cases apart. */
 static inline float unless_tiny(float result, float doubled) {
     bool tiny = (fabsf(result) <= FLT_MIN) & (fabsf(doubled) < 2 * FLT_MIN);
     return tiny ? copysignf(0, result) : result;
@@ -305,7 +239,7 @@ static inline double saturated(double value) {
     return value > 1 ? 1 : value > 0 ? value : 0;
 }
 
-static inline double to_whole(double value, ptx_rounding rounding) {
+static inline double round_to_integer(double value, ptx_rounding rounding) {
     if (isnan(value))
         return f64_from_bits(f64_bits(value) | F64_QUIET);
     switch (rounding) {
@@ -327,7 +261,7 @@ static inline uint64_t to_integer(double value, const ptx_instruction *in) {
         return in->type == TYPE_f64 || result.mask == UINT64_MAX ? extend_bits(result.mask / 2 + 1, result)
                                                                  : 0;
     uint64_t largest = result.mask - result.sign;
-    value = to_whole(value, in->rounding);
+    value = round_to_integer(value, in->rounding);
     if (value >= (double)largest)
         return largest;
     if (value <= -(double)result.sign)

@@ -50,11 +50,11 @@ uint64_t small_one(unsigned part, ptx_type type) {
 static uint64_t rounded_magnitude(double value, const format *f, ptx_rounding rounding) {
     int exponent = (int)(f64_bits(value) >> 52 & 0x7ff) - 1023, least = 1 - f->bias;
     exponent = exponent < least ? least : exponent;
-    double steps = fabs(to_whole(value * power_of_two((int)f->fraction_bits - exponent), rounding));
+    double steps = fabs(round_to_integer(value * power_of_two((int)f->fraction_bits - exponent), rounding));
     return ((uint64_t)(exponent - least) << f->fraction_bits) + (uint64_t)steps;
 }
 
-/* `modes` is the instruction, for its rounding and its clamps. */
+/* `modes` is the instruction whose rounding and clamps apply. */
 static uint64_t small_bits(double value, ptx_type type, const ptx_instruction *modes) {
     const format *f = format_of(type);
     if (modes->saturate)
@@ -70,8 +70,8 @@ static uint64_t small_bits(double value, ptx_type type, const ptx_instruction *m
     bool inwards = modes->rounding == ROUND_ZERO || modes->rounding == (negative ? ROUND_UP : ROUND_DOWN);
     if (magnitude > f->largest)
         magnitude =
-            modes->finite || !f->has_infinity || (inwards && !isinf(value)) ? f->largest : f->largest + 1;
-    if (modes->flush && fabs(value) < 1 &&
+            modes->satfinite || !f->has_infinity || (inwards && !isinf(value)) ? f->largest : f->largest + 1;
+    if (modes->ftz && fabs(value) < 1 &&
         rounded_magnitude(2 * value, f, modes->rounding) >> f->fraction_bits < 2)
         magnitude = 0;
     return negative ? UINT64_C(1) << (f->width - 1) | magnitude : magnitude;
@@ -99,12 +99,12 @@ ptx_step small_arithmetic(ptx_warp *warp, const ptx_instruction *in, uint32_t ac
     FOR_EACH_LANE (lane, active) {
         uint64_t result = 0;
         for (unsigned part = 0; part < small_parts(in->type); part++) {
-            double sources[3];
-            for (unsigned i = 0; i < 3; i++)
-                sources[i] = small_value(warp->rows[in->operand[1 + i]][lane], part, in->type, in->flush);
-            result |= small_bits(meaning(sources[0], sources[1], sources[2]), in->type, in) << 16 * part;
+            double a = small_value(warp->rows[in->a][lane], part, in->type, in->ftz);
+            double b = small_value(warp->rows[in->b][lane], part, in->type, in->ftz);
+            double c = small_value(warp->rows[in->c][lane], part, in->type, in->ftz);
+            result |= small_bits(meaning(a, b, c), in->type, in) << 16 * part;
         }
-        warp->rows[in->operand[0]][lane] = result;
+        warp->rows[in->result][lane] = result;
     }
     return STEP_NEXT;
 }
@@ -131,9 +131,9 @@ static uint64_t widened(uint64_t bits, const ptx_instruction *in) {
     value = !in->saturate ? value : saturated((float)value);
     if (in->result_type == TYPE_f64)
         return f64_bits(value);
-    if (in->type == TYPE_bf16 && !in->flush && !in->saturate)
+    if (in->type == TYPE_bf16 && !in->ftz && !in->saturate)
         return (bits & UINT16_MAX) << 16;
-    return f32_bits(in->flush ? flushed((float)value) : (float)value);
+    return f32_bits(in->ftz ? flushed((float)value) : (float)value);
 }
 
 /* Only a double's NaN keeps its sign and the top of its payload. */
@@ -147,12 +147,12 @@ static uint64_t narrowed(uint64_t x, uint64_t y, const ptx_instruction *in) {
     if (in->type == TYPE_f64 && isnan(f64_from_bits(x)) && !in->saturate)
         return narrowed_nan(x, format_of(in->result_type));
     ptx_instruction modes = *in;
-    modes.flush = false;
+    modes.ftz = false;
     unsigned parts = small_parts(in->result_type);
     uint64_t result = 0;
     for (unsigned part = 0; part < parts; part++) {
         double value = source_value(parts > small_parts(in->type) && part == 0 ? y : x, part, in);
-        value = in->to_whole ? to_whole(value, in->rounding) : value;
+        value = in->rounds_to_integer ? round_to_integer(value, in->rounding) : value;
         result |= small_bits(value, in->result_type, &modes) << part * format_of(in->result_type)->width;
     }
     return result;
@@ -160,8 +160,8 @@ static uint64_t narrowed(uint64_t x, uint64_t y, const ptx_instruction *in) {
 
 ptx_step small_convert(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
     FOR_EACH_LANE (lane, active) {
-        uint64_t x = warp->rows[in->operand[1]][lane], y = warp->rows[in->operand[2]][lane];
-        warp->rows[in->operand[0]][lane] =
+        uint64_t x = warp->rows[in->a][lane], y = warp->rows[in->b][lane];
+        warp->rows[in->result][lane] =
             type_kind(in->result_type) == KIND_SMALL ? narrowed(x, y, in) : widened(x, in);
     }
     return STEP_NEXT;

@@ -8,7 +8,7 @@
 /* 2 for a pair, and 1 for any other type. */
 unsigned small_parts(ptx_type type);
 
-/* One of a register's numbers. */
+/* The value of one half of a pair, or with `part` 0 of a single number. */
 double small_value(uint64_t bits, unsigned part, ptx_type type, bool flush);
 
 /* The bits of 1.0, in the place of that part. */
@@ -24,6 +24,6 @@ typedef double small_meaning(double a, double b, double c);
 ptx_step small_arithmetic(ptx_warp *warp, const ptx_instruction *in, uint32_t active, small_meaning *meaning);
 
 /* `cvt`, when either type is small. */
-ptx_handler small_convert;
+ptx_operation small_convert;
 
 #endif

@@ -1,7 +1,9 @@
-/* Loads and stores, once access.c has said where. */
-#include "ptx/machine/machine.h"
+#include "ptx/interp/transfer.h"
 
-/* Other host threads run other blocks, so each element moves in one piece. */
+#include "ptx/machine/memory.h"
+#include "ptx/machine/sleep.h"
+
+/* Blocks on other host threads may access the same memory, so each element is moved atomically. */
 #define LOAD_AS(word) row[lane] = (uint64_t)__atomic_load_n((word *)(where[lane] + offset), __ATOMIC_RELAXED)
 #define STORE_AS(word) __atomic_store_n((word *)(where[lane] + offset), (word)row[lane], __ATOMIC_RELAXED)
 
@@ -63,10 +65,14 @@ INLINE void move_whole(void *to, const void *from, unsigned bytes, int load_orde
         *(volatile widest_value *)to = *(const volatile widest_value *)from;
 }
 
-/* A GPU moves a whole vector at once, and CUB counts on that to pass a flag and a value between blocks. What
- * is volatile or has an order is such a flag too, so it acquires or releases. */
+/* A GPU moves a whole vector at once, and CUB counts on that to pass a flag and a value between blocks. A
+ * volatile or ordered access may be such a flag too, so on the host it acquires or releases. */
 static bool moves_whole(const ptx_instruction *in) {
-    return (in->elements > 1 || in->polls) && !space_has_window(in->space);
+    return (in->elements > 1 || in->may_poll) && !space_has_window(in->space);
+}
+
+static bool needs_fence(const ptx_instruction *in) {
+    return in->ordering >= ORDER_ACQUIRE;
 }
 
 static void store_whole(ptx_warp *warp, const ptx_instruction *in, uint32_t active, unsigned char **where) {
@@ -76,19 +82,19 @@ static void store_whole(ptx_warp *warp, const ptx_instruction *in, uint32_t acti
     FOR_ALL_LANES (lane)
         staged[lane] = whole[lane];
     for (unsigned i = 0; i < in->elements; i++)
-        store_element(warp->rows[in->operand[i]], staged, i * bytes, bytes, active);
+        store_element(warp->rows[in->values[i]], staged, i * bytes, bytes, active);
     FOR_EACH_LANE (lane, active)
-        if (in->polls)
+        if (in->may_poll)
             move_whole(where[lane], whole[lane], in->elements * bytes, __ATOMIC_RELAXED, __ATOMIC_RELEASE);
         else
             move_whole(where[lane], whole[lane], in->elements * bytes, __ATOMIC_RELAXED, __ATOMIC_RELAXED);
 }
 
-static ptx_step load_scattered(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+ptx_step load(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
     unsigned char *where[PTX_WARP_SIZE];
-    if (!access_locate(warp, in, active, ACCESS_READ, where))
+    if (!memory_locate(warp, in, active, ACCESS_READ, where))
         return STEP_FAULT;
-    if (in->polls)
+    if (in->may_poll)
         sleep_watch(warp, in, active, where[__builtin_ctz(active)]);
     _Alignas(WIDEST_ACCESS) unsigned char whole[PTX_WARP_SIZE][WIDEST_ACCESS];
     FOR_EACH_LANE (lane, moves_whole(in) ? active : 0) {
@@ -97,18 +103,18 @@ static ptx_step load_scattered(ptx_warp *warp, const ptx_instruction *in, uint32
         where[lane] = whole[lane];
     }
     for (unsigned i = 0; i < in->elements; i++)
-        load_element(warp->rows[in->operand[i]], where, i * type_bytes(in->type), in->type, active);
-    if (in->fenced)
+        load_element(warp->rows[in->results[i]], where, i * type_bytes(in->type), in->type, active);
+    if (needs_fence(in))
         atomic_thread_fence(memory_order_seq_cst);
     return STEP_NEXT;
 }
 
-static ptx_step store_scattered(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
+ptx_step store(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
     unsigned char *where[PTX_WARP_SIZE];
-    if (!access_locate(warp, in, active, ACCESS_WRITE, where))
+    if (!memory_locate(warp, in, active, ACCESS_WRITE, where))
         return STEP_FAULT;
     sleep_unwatch(warp, active);
-    if (in->fenced)
+    if (needs_fence(in))
         atomic_thread_fence(memory_order_seq_cst);
     if (moves_whole(in)) {
         store_whole(warp, in, active, where);
@@ -116,47 +122,52 @@ static ptx_step store_scattered(ptx_warp *warp, const ptx_instruction *in, uint3
     }
     unsigned bytes = type_bytes(in->type);
     for (unsigned i = 0; i < in->elements; i++)
-        store_element(warp->rows[in->operand[i]], where, i * bytes, bytes, active);
+        store_element(warp->rows[in->values[i]], where, i * bytes, bytes, active);
     return STEP_NEXT;
 }
 
-/* The commonest access: a whole warp, with one word each, side by side. A vector unit never splits a word. */
-INLINE unsigned char *locate_words(ptx_warp *warp, const ptx_instruction *in, uint32_t active,
-                                   ptx_access access) {
-    bool plain = active == ALL_LANES && in->elements == 1 && !in->fenced && !moves_whole(in) &&
-                 type_bytes(in->type) >= 4;
-    return plain ? access_locate_run(warp, in, access) : NULL;
-}
+/* The fast path is for the commonest access: a whole warp moves consecutive words, one for each lane. These
+ * loops need no atomics, since the host's vector instructions never split an aligned word. */
 
-INLINE ptx_step access_load_body(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
-    const void *run = locate_words(warp, in, active, ACCESS_READ);
-    uint64_t *row = warp->rows[in->operand[0]];
-    if (!run)
-        return load_scattered(warp, in, active);
+INLINE ptx_step load_words_body(ptx_warp *warp, const interp_op *op, uint32_t active) {
+    const ptx_instruction *in = op->in;
+    const void *words = active == ALL_LANES ? memory_locate_consecutive(warp, in, ACCESS_READ) : NULL;
+    if (!words)
+        return load(warp, in, active);
+    uint64_t *row = warp->rows[in->result];
     if (in->type == TYPE_s32)
         FOR_ALL_LANES (lane)
-            row[lane] = (uint64_t)((const int32_t *)run)[lane];
+            row[lane] = (uint64_t)((const int32_t *)words)[lane];
     else if (type_bytes(in->type) == 4)
         FOR_ALL_LANES (lane)
-            row[lane] = ((const uint32_t *)run)[lane];
+            row[lane] = ((const uint32_t *)words)[lane];
     else
         FOR_ALL_LANES (lane)
-            row[lane] = ((const uint64_t *)run)[lane];
+            row[lane] = ((const uint64_t *)words)[lane];
     return STEP_NEXT;
 }
-WIDE_HANDLER(access_load)
+SIMD_HANDLER(load_words)
 
-INLINE ptx_step access_store_body(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
-    void *run = locate_words(warp, in, active, ACCESS_WRITE);
-    const uint64_t *row = warp->rows[in->operand[0]];
-    if (!run)
-        return store_scattered(warp, in, active);
+INLINE ptx_step store_words_body(ptx_warp *warp, const interp_op *op, uint32_t active) {
+    const ptx_instruction *in = op->in;
+    void *words = active == ALL_LANES ? memory_locate_consecutive(warp, in, ACCESS_WRITE) : NULL;
+    if (!words)
+        return store(warp, in, active);
+    const uint64_t *row = warp->rows[in->values[0]];
     if (type_bytes(in->type) == 4)
         FOR_ALL_LANES (lane)
-            ((uint32_t *)run)[lane] = row[lane];
+            ((uint32_t *)words)[lane] = row[lane];
     else
         FOR_ALL_LANES (lane)
-            ((uint64_t *)run)[lane] = row[lane];
+            ((uint64_t *)words)[lane] = row[lane];
     return STEP_NEXT;
 }
-WIDE_HANDLER(access_store)
+SIMD_HANDLER(store_words)
+
+interp_handler *transfer_fast_handler(const ptx_instruction *in) {
+    if (in->elements > 1 || type_bytes(in->type) < 4 || needs_fence(in) || moves_whole(in))
+        return NULL;
+    if (is_plain_load(in))
+        return SIMD_BEST(load_words);
+    return is_plain_store(in) ? SIMD_BEST(store_words) : NULL;
+}

@@ -1,45 +1,85 @@
-/* The state of a running grid. A worker is one host thread, which runs one block at a time. */
+/* The state of a running grid. A block holds all that belongs to its threads. A worker holds what belongs to
+ * a host thread, and is attached to a block only during block_run. */
 #ifndef CUPRIC_PTX_MACHINE_MACHINE_H
 #define CUPRIC_PTX_MACHINE_MACHINE_H
 
 #include "ptx/ir.h"
-#include "ptx/machine/simd.h"
+
+#include <fenv.h>
 
 #define ALL_LANES UINT32_MAX
 
-#define FOR_EACH_LANE(lane, mask) \
-    for (uint32_t rest_ = (mask), lane; rest_ && ((lane) = __builtin_ctz(rest_), true); rest_ &= rest_ - 1)
+#define FOR_EACH_BIT(bit, mask) \
+    for (uint32_t rest_ = (mask), bit; rest_ && ((bit) = __builtin_ctz(rest_), true); rest_ &= rest_ - 1)
+#define FOR_EACH_LANE FOR_EACH_BIT
 
-/* A result's row is a source's row or is apart from it, so lanes never depend on each other. */
+/* For loops that may be vectorised. Two rows are the same or do not overlap, so no lane depends on another.
+ */
 #ifdef __clang__
 #define FOR_ALL_LANES(lane) for (unsigned(lane) = 0; (lane) < PTX_WARP_SIZE; (lane)++)
 #else
 #define FOR_ALL_LANES(lane) _Pragma("GCC ivdep") for (unsigned lane = 0; lane < PTX_WARP_SIZE; lane++)
 #endif
 
-#define WIDE_HANDLER(name)                                                                          \
-    FOR_EITHER_WIDTH(ptx_step, name, (ptx_warp * warp, const ptx_instruction *in, uint32_t active), \
-                     (warp, in, active))
+/* One value in all the lanes of a warp. A function's rows are indexed by ptx_value. Bits above the width of a
+ * value's type mean nothing, so readers truncate. A predicate is a mask of lanes in the row's first element.
+ */
+typedef uint64_t ptx_row[PTX_WARP_SIZE];
 
-enum { MAX_WARPS = PTX_MAX_BLOCK_THREADS / PTX_WARP_SIZE };
+/* What the lanes that ran an instruction do next. */
+typedef enum {
+    STEP_NEXT,
+    STEP_BRANCH, /* to the instruction's target */
+    STEP_JUMPED, /* each lane's pc has been set */
+    STEP_PAUSE,  /* on to the next instruction, but the set of ready lanes has changed */
+    STEP_EXIT,
+    STEP_FAULT,
+} ptx_step;
 
-/* Shared memory that the driver sets aside for cooperative groups. It follows the kernel's own. */
-enum { RESERVED_SCRATCH_BYTES = 512 };
+typedef struct ptx_warp ptx_warp;
+typedef struct ptx_block ptx_block;
+
+/* Runs an instruction for the `active` lanes, of which there is at least one. */
+typedef ptx_step ptx_operation(ptx_warp *warp, const ptx_instruction *in, uint32_t active);
+
+/* A back end: runs the warp's instructions until none of its lanes is ready. False after a fault. */
+typedef bool ptx_executor(ptx_warp *warp);
+
+/* Shared memory that the driver reserves for cooperative groups. It follows the kernel's own. */
+enum { RESERVED_SHARED_BYTES = 512 };
 
 typedef struct {
     const ptx_launch *launch;
+    ptx_executor *execute;
     uint64_t serial;
-    uint64_t block_count, blocks_per_turn;
+    uint64_t block_count;
     uint32_t cluster_blocks; /* 1 if there is no cluster */
-    bool is_oversubscribed;  /* it has more workers than there are cores */
-    _Atomic uint64_t next_block;
-    atomic_uint workers;
+    uint32_t block_threads, block_warps;
+    size_t shared_bytes;                 /* of each block, with the gaps between segments */
+    LIST_OF(ptx_extent) shared_segments; /* variables, dynamic memory, reserved memory; the first is at 0 */
+    uint32_t
+        *thread_index[3]; /* %tid, by axis and thread, padded to whole warps. They share one allocation */
+
+    atomic_uint worker_count;
     atomic_bool printed;
     atomic_bool stopped; /* whoever sets this writes `fault` */
     saved_error fault;
 } ptx_grid;
 
-typedef struct ptx_worker ptx_worker;
+/* A host thread that runs blocks of one grid. */
+typedef struct {
+    ptx_grid *grid;
+    uint32_t number;
+    uint32_t work_since_poll;
+    fenv_t host_environment;
+    /* A cache of the allocations that it has acquired. The generation changes when the cache is emptied, and
+     * is never the same in two of a grid's workers. */
+    uint64_t span_generation;
+    size_t span_count;
+    ptx_span spans[2 * PTX_WARP_SIZE];
+    /* Copies of what exists, for loads whose unused bytes are out of bounds. */
+    _Alignas(WIDEST_ACCESS) unsigned char padded[PTX_WARP_SIZE][WIDEST_ACCESS];
+} ptx_worker;
 
 /* The instruction at which a lane waits for others. */
 typedef struct {
@@ -48,36 +88,36 @@ typedef struct {
     ptx_row *rows;
 } ptx_wait;
 
-/* The word that some lanes have polled, having written nothing since, and what it then held. */
+/* The word that some lanes have polled, having written nothing since, and the value that they saw. */
 typedef struct {
     const unsigned char *where;
     uint32_t bytes, lanes;
-    uint32_t outdated; /* the lanes that polled an earlier value */
+    uint32_t outdated; /* the lanes whose word has changed since they polled it */
     uint64_t value;
-    uint64_t span_releases; /* `where` is good while the worker's count is this */
+    uint64_t span_generation; /* `where` may be read only under a worker that has this generation */
 } ptx_watch;
 
 typedef enum { BARRIER_SYNC, BARRIER_ARRIVE, BARRIER_POPC, BARRIER_AND, BARRIER_OR } ptx_barrier_use;
 
 struct ptx_warp {
-    /* Of the lanes that are running. */
+    /* The function that the running lanes are in, and its rows. */
     ptx_row *rows;
     const ptx_function *function;
 
     ptx_row *kernel_rows;
-    unsigned char *local; /* one lane's after another */
+    unsigned char *local; /* each lane's local memory, `local_stride` bytes after the previous lane's */
     uint32_t local_stride;
-    ptx_worker *worker;
+    ptx_block *block;
     uint32_t first_thread;
     uint32_t live; /* the lanes that have not exited, each of which is in exactly one of the next four */
-    uint32_t ready, yielded, at_barrier, gathering;
+    uint32_t ready, yielded, at_barrier, in_collective;
     uint32_t in_calls;                 /* the lanes that are inside a device function */
     uint32_t pc[PTX_WARP_SIZE];        /* stale for the lanes that are running */
-    uint32_t allocated[PTX_WARP_SIZE]; /* by alloca, after the innermost frame */
-    struct ptx_calls *calls;           /* null until the first */
-    uint32_t loops_left;               /* before the running lanes stand aside */
-    uint32_t tested;                   /* the lanes that have lately looped at a closed mbarrier */
-    uint32_t sleeping;                 /* some of those that have yielded */
+    uint32_t allocated[PTX_WARP_SIZE]; /* bytes from alloca, after the innermost frame */
+    struct ptx_calls *calls;           /* null until the first call */
+    uint32_t loops_left;               /* backward branches until the running lanes must yield */
+    uint32_t stalled;                  /* the lanes that have failed an mbarrier test in this idle round */
+    uint32_t sleeping;                 /* the yielded lanes that are in nanosleep */
     ptx_barrier_use barrier_use;
     ptx_wait waits[PTX_WARP_SIZE];
     int64_t wake_times[PTX_WARP_SIZE];
@@ -85,144 +125,46 @@ struct ptx_warp {
 };
 
 typedef struct {
-    uint32_t waiting;           /* a mask of the worker's warps */
+    uint32_t waiting;           /* a bit for each of the block's `warps` */
     uint32_t arrived, expected; /* in warps; with none expected, it waits for all that are live */
     uint32_t voters, votes;
 } ptx_barrier;
 
-struct ptx_worker {
+struct ptx_block {
     ptx_grid *grid;
     const ptx_launch *launch;
-    uint32_t number;
-    uint32_t block_index[3];
-    uint32_t block_threads;
-    uint32_t thread_index[3][PTX_MAX_BLOCK_THREADS];
+    const struct ptx_observer *observer;
+    ptx_worker *worker; /* null while the block is suspended */
+    uint32_t index[3];
+    uint32_t multiprocessor; /* %smid */
     unsigned char *shared;
-    size_t shared_bytes;              /* with the gaps */
-    LIST_OF(ptx_extent) shared_parts; /* in order; the first is at 0 */
-    uint32_t live_warps;              /* with those that have not started */
-    uint32_t effort;                  /* since the last poll */
-    bool used_barriers;
+    bool has_started;
+    uint32_t live_warps;      /* with those that have not started */
+    int64_t idle_until;       /* of a block that waits: the time before which it has nothing to do, or 0 */
+    uint32_t barriers_in_use; /* a bit for each at which a warp has arrived. The others are all zeros */
     ptx_barrier barriers[BARRIER_COUNT];
-    uint64_t idle_rounds; /* in which the block has done nothing but test mbarriers */
-    uint64_t span_releases;
-    size_t span_count;
-    ptx_span spans[2 * PTX_WARP_SIZE]; /* the allocations that this worker has acquired */
-    _Alignas(WIDEST_ACCESS) unsigned char padded[PTX_WARP_SIZE][WIDEST_ACCESS]; /* for widened loads */
-    ptx_warp warps[MAX_WARPS];
+    uint64_t idle_rounds; /* in which the block has done nothing but fail mbarrier tests */
+    /* The warps that did not finish in their first turn. There is room for all of the block's. */
+    uint32_t resident_warps;
+    ptx_warp warps[];
 };
 
-static inline bool lane_predicate(ptx_row *rows, unsigned row, unsigned lane) {
-    return rows[row][0] >> lane & 1;
+static inline bool lane_predicate(ptx_row *rows, ptx_value predicate, unsigned lane) {
+    return rows[predicate][0] >> lane & 1;
 }
 
-static inline void set_lane_predicate(ptx_row *rows, unsigned row, unsigned lane, bool value) {
-    rows[row][0] = (rows[row][0] & ~(UINT64_C(1) << lane)) | (uint64_t)value << lane;
+static inline void set_lane_predicate(ptx_row *rows, ptx_value predicate, unsigned lane, bool truth) {
+    rows[predicate][0] = (rows[predicate][0] & ~(UINT64_C(1) << lane)) | (uint64_t)truth << lane;
 }
 
-/* Takes the active lanes out of the ready ones. */
-static inline void warp_wait(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
-    FOR_EACH_LANE (lane, active)
-        warp->waits[lane] = (ptx_wait){in, warp->function, warp->rows};
-    warp->ready &= ~active;
+/* The instruction's `predicate` in one lane, with any `!` applied. */
+static inline bool input_predicate(ptx_row *rows, const ptx_instruction *in, unsigned lane) {
+    return lane_predicate(rows, in->predicate, lane) != in->predicate_negated;
 }
 
-/* Lanes that have looped this often stand aside, in case they are waiting for other lanes or warps. */
-enum { LOOPS_PER_TURN = 4096, LOOPS_WHILE_POLLING = 32 };
-
-/* warp.c. Runs until every lane has exited, yielded or come to wait. False when the grid has stopped. */
-bool warp_run(ptx_warp *warp);
-ptx_handler warp_jump, warp_yield;
-
-/* sleep.c */
-ptx_handler sleep_begin;
-/* After an access that polls. Should those lanes then sleep, they wake as soon as the word changes, so a loop
- * that backs off costs no time. PTX allows any sleep to be cut short. */
-void sleep_watch(ptx_warp *warp, const ptx_instruction *in, uint32_t active, const unsigned char *where);
-static inline void sleep_unwatch(ptx_warp *warp, uint32_t lanes) {
-    warp->watch.lanes &= ~lanes;
-    warp->watch.outdated &= ~lanes;
+/* %tid along one axis, by lane. */
+static inline const uint32_t *warp_thread_index(const ptx_warp *warp, unsigned axis) {
+    return warp->block->grid->thread_index[axis] + warp->first_thread;
 }
-void sleep_wake_lanes(ptx_warp *warp);
-/* Returns within a fraction of a millisecond. */
-void sleep_if_idle(const ptx_warp *warps, size_t count);
-
-/* fault.c. Each stops the grid, which keeps only its first fault. */
-ptx_step warp_fault(ptx_warp *warp, const ptx_instruction *in, unsigned lane, ptx_fault code,
-                    const char *format, ...) PRINTF_LIKE(5);
-/* With the calling thread's error record. Gives false. */
-bool grid_stop(ptx_grid *grid);
-bool grid_stop_for_memory(ptx_grid *grid);
-/* For a block in which every thread waits. */
-void worker_report_deadlock(ptx_worker *worker);
-
-/* rows.c. A function's rows for one warp, or null after stopping the grid. */
-ptx_row *rows_create(const ptx_warp *warp, const ptx_function *function);
-/* Fills in those that differ from one warp to the next. */
-void rows_refresh(const ptx_warp *warp, const ptx_function *function, ptx_row *rows);
-/* Gives filler to the registers that the function may read before it writes them. */
-void rows_unset(const ptx_function *function, ptx_row *rows, uint32_t lanes);
-ptx_handler rows_read_clock;
-
-/* call.c */
-ptx_handler call_enter, call_return, call_allocate, call_restore_stack;
-/* Gives those of the ready lanes that are deepest in calls and share a function, and makes that current. */
-uint32_t call_choose_lanes(ptx_warp *warp);
-/* How much local memory is the lane's to use. */
-uint32_t call_local_bytes(const ptx_warp *warp, unsigned lane);
-void calls_restart(struct ptx_calls *calls);
-void calls_destroy(struct ptx_calls *calls);
-
-/* barrier.c. The operands are a result, the barrier's number, a count of threads and a predicate. */
-ptx_step barrier_wait(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_barrier_use use);
-/* Acts on a warp that has exited, or whose lanes have all come to a barrier. False after a fault. */
-bool barrier_after_turn(ptx_warp *warp);
-
-/* mbarrier.c. The operands are a result, and a count, a token or a parity. */
-typedef enum {
-    MBARRIER_INIT,
-    MBARRIER_ARRIVE,
-    MBARRIER_DROP,
-    MBARRIER_TEST,
-    MBARRIER_TEST_PARITY
-} ptx_mbarrier_use;
-ptx_step mbarrier_run(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_mbarrier_use use);
-
-/* gather.c. Lanes that have met at a warp-wide instruction, and the first source of each. */
-typedef struct ptx_meeting {
-    uint32_t members;
-    uint32_t votes; /* the members whose source, if it is a predicate, is true */
-    uint64_t values[PTX_WARP_SIZE];
-} ptx_meeting;
-
-ptx_handler gather_wait;
-/* Lets every group that is complete go on. */
-void gather_release(ptx_warp *warp);
-
-/* access.c */
-typedef enum { ACCESS_READ, ACCESS_WRITE, ACCESS_ATOMIC } ptx_access;
-
-/* Checks each active lane's address and turns it into a host pointer. False after a fault. */
-bool access_locate(ptx_warp *warp, const ptx_instruction *in, uint32_t active, ptx_access access,
-                   unsigned char *where[PTX_WARP_SIZE]);
-/* Reads for one lane from a generic address, which must be aligned to `bytes`. False after a fault. */
-bool access_read(ptx_warp *warp, const ptx_instruction *in, unsigned lane, uint64_t address, unsigned bytes,
-                 void *out);
-/* Where the first lane's value lies, if all the lanes' follow it and are good. Otherwise null, and no fault.
- */
-unsigned char *access_locate_run(ptx_warp *warp, const ptx_instruction *in, ptx_access access);
-/* Operand number `filled` says how many bytes are copied. The rest become zero. */
-ptx_step access_copy(ptx_warp *warp, const ptx_instruction *in, uint32_t active, unsigned filled);
-void access_release_spans(ptx_worker *worker);
-
-/* transfer.c */
-ptx_handler access_load, access_store;
-
-/* compare.c. The forms of setp and set that have no handler of their own. */
-ptx_handler compare_generally;
-
-/* print.c */
-bool service_print(ptx_warp *warp, const ptx_instruction *in, unsigned lane, const uint64_t *arguments,
-                   uint64_t *result);
 
 #endif

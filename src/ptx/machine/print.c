@@ -1,7 +1,10 @@
-/* A kernel's printf. The format is the kernel's, so the host's printf only ever sees one conversion that was
- * checked here. */
-#include "ptx/interp/scalar.h"
-#include "ptx/machine/machine.h"
+/* The format comes from the kernel and cannot be trusted. So the host's printf is only ever given one
+ * conversion at a time, which has been checked here. */
+#include "ptx/machine/print.h"
+
+#include "ptx/bits.h"
+#include "ptx/machine/fault.h"
+#include "ptx/machine/memory.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -24,19 +27,22 @@ typedef struct {
     char letter;
 } conversion;
 
-/* The caller frees the text. Null after a fault. */
+/* Reads up to a null byte, or `most` bytes. The caller frees the text. Null after a fault. */
 static char *read_text(const printer *p, uint64_t address, size_t most) {
     LIST_OF(char) text = {0};
-    for (char next = 1; next;) {
-        next = 0;
-        bool good =
-            text.count == most || access_read(p->warp, p->in, p->lane, address + text.count, 1, &next);
-        if (!good || (APPEND(text, next) != CUPRIC_OK && !grid_stop_for_memory(p->warp->worker->grid))) {
-            free(text.items);
-            return NULL;
+    for (;;) {
+        char next = 0;
+        if (text.count < most && !memory_read(p->warp, p->in, p->lane, address + text.count, 1, &next))
+            break;
+        if (APPEND(text, next) != CUPRIC_OK) {
+            grid_stop_for_memory(p->warp->block->grid);
+            break;
         }
+        if (!next)
+            return text.items;
     }
-    return text.items;
+    free(text.items);
+    return NULL;
 }
 
 static bool take_argument(printer *p, unsigned bytes, uint64_t *value) {
@@ -44,13 +50,17 @@ static bool take_argument(printer *p, unsigned bytes, uint64_t *value) {
     p->next_argument = address + bytes;
     p->arguments++;
     *value = 0;
-    return access_read(p->warp, p->in, p->lane, address, bytes, value);
+    return memory_read(p->warp, p->in, p->lane, address, bytes, value);
 }
 
+/* A width or a precision. */
 static bool read_amount(printer *p, const char **format, int *amount) {
     uint64_t bits = 0;
-    if (**format == '*' && (++*format, !take_argument(p, 4, &bits)))
-        return false;
+    if (**format == '*') {
+        ++*format;
+        if (!take_argument(p, 4, &bits))
+            return false;
+    }
     for (; **format >= '0' && **format <= '9'; ++*format)
         bits = min_size(10 * bits + (**format - '0'), MAX_FIELD);
     *amount = (int32_t)bits > MAX_FIELD ? MAX_FIELD : (int32_t)bits < -MAX_FIELD ? -MAX_FIELD : (int32_t)bits;
@@ -63,9 +73,13 @@ static bool read_conversion(printer *p, const char **format, conversion *read) {
     for (; **format && strchr("#0- +", **format); ++*format)
         if (!strchr(read->flags, **format))
             read->flags[strlen(read->flags)] = **format;
-    if (!read_amount(p, format, &read->width) ||
-        (**format == '.' && (++*format, !read_amount(p, format, &read->precision))))
+    if (!read_amount(p, format, &read->width))
         return false;
+    if (**format == '.') {
+        ++*format;
+        if (!read_amount(p, format, &read->precision))
+            return false;
+    }
     for (; **format && strchr("hlzjt", **format); ++*format)
         read->bytes = **format == 'h' ? max_size(read->bytes / 2, 1) : 8;
     read->letter = **format;
@@ -102,7 +116,7 @@ static bool print_argument(printer *p, const conversion *c) {
     return true;
 }
 
-/* What is no conversion, or has no argument left, comes out as it was written. */
+/* An unknown conversion, or one past the limit on arguments, is printed as it was written. */
 static bool print_format(printer *p, const char *format) {
     for (const char *start; (start = strchr(format, '%')) != NULL;) {
         fwrite(format, 1, start - format, p->out);
@@ -128,25 +142,23 @@ static bool print_whole(printer *p, const char *format) {
     size_t size = 0;
     p->out = open_memstream(&text, &size);
     if (!p->out)
-        return grid_stop_for_memory(p->warp->worker->grid);
+        return grid_stop_for_memory(p->warp->block->grid);
     bool printed = print_format(p, format), is_short = ferror(p->out);
     if ((fclose(p->out) != 0 || is_short || !text) && printed)
-        printed = grid_stop_for_memory(p->warp->worker->grid);
+        printed = grid_stop_for_memory(p->warp->block->grid);
     if (printed)
         fwrite(text, 1, size, stdout);
     free(text);
-    p->warp->worker->grid->printed = true;
+    p->warp->block->grid->printed = true;
     return printed;
 }
 
-/* Gives the number of arguments that it used, or -1 for a null format. */
-bool service_print(ptx_warp *warp, const ptx_instruction *in, unsigned lane, const uint64_t *arguments,
-                   uint64_t *result) {
+bool print_run(const builtin_call *call, uint64_t *result) {
     *result = UINT64_MAX;
-    if (!arguments[0])
+    if (!call->arguments[0])
         return true;
-    printer p = {warp, in, lane, .next_argument = arguments[1]};
-    char *format = read_text(&p, arguments[0], SIZE_MAX);
+    printer p = {call->warp, call->in, call->lane, .next_argument = call->arguments[1]};
+    char *format = read_text(&p, call->arguments[0], SIZE_MAX);
     bool printed = format && print_whole(&p, format);
     free(format);
     *result = p.arguments;

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <stdbool.h>
 
-atomic_bool vectors_are_wide;
+atomic_bool simd_has_avx2;
 
 #ifdef __x86_64__
 #include <cpuid.h>
@@ -15,13 +15,13 @@ static void detect(void) {
         !__get_cpuid_count(7, 0, &a, &b, &c, &d))
         return;
     __asm__ volatile("xgetbv" : "=a"(a), "=d"(d) : "c"(0));
-    vectors_are_wide = b & bit_AVX2 && (a & SYSTEM_SAVES_WIDE_REGISTERS) == SYSTEM_SAVES_WIDE_REGISTERS;
+    simd_has_avx2 = b & bit_AVX2 && (a & SYSTEM_SAVES_WIDE_REGISTERS) == SYSTEM_SAVES_WIDE_REGISTERS;
 }
 #else
 static void detect(void) {}
 #endif
 
-void vectors_detect(void) {
+void simd_detect(void) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, detect);
 }

@@ -1,5 +1,5 @@
-/* Loops over a row are compiled twice on x86-64: for any processor, and for those with AVX2 and FMA. Both
- * give the same bits. The compiler's own dispatch would bring a constructor with it. */
+/* On x86-64, loops over a row are compiled twice: for any processor, and for those with AVX2 and FMA. Both
+ * give the same bits. The compiler's own dispatch is not used, because it needs a constructor. */
 #ifndef CUPRIC_PTX_MACHINE_SIMD_H
 #define CUPRIC_PTX_MACHINE_SIMD_H
 
@@ -8,26 +8,27 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* False until this has run. */
-extern __attribute__((visibility("hidden"))) atomic_bool vectors_are_wide;
-void vectors_detect(void);
+/* False until simd_detect has run. */
+extern __attribute__((visibility("hidden"))) atomic_bool simd_has_avx2;
+void simd_detect(void);
 
-/* Defines NAME from the inline function NAME_body. An earlier declaration can make it static. */
+/* SIMD_VARIANTS compiles the inline function NAME_body for each kind of processor, and SIMD_BEST gives the
+ * function for this one. */
 /* NOLINTBEGIN(bugprone-macro-parentheses): `parameters` and `arguments` bring their own. */
+#define SIMD_VARIANT(result, name, suffix, parameters, arguments) \
+    static result name##suffix parameters {                       \
+        return name##_body arguments;                             \
+    }
 #if defined(__x86_64__) && !defined(__AVX2__)
-#define FOR_EITHER_WIDTH(result, name, parameters, arguments)                                \
-    __attribute__((target("avx2,fma"))) static result name##_wide parameters {               \
-        return name##_body arguments;                                                        \
-    }                                                                                        \
-    result name parameters {                                                                 \
-        bool wide = atomic_load_explicit(&vectors_are_wide, memory_order_relaxed);           \
-        return __builtin_expect(wide, true) ? name##_wide arguments : name##_body arguments; \
-    }
+#define SIMD_VARIANTS(result, name, parameters, arguments)       \
+    SIMD_VARIANT(result, name, _portable, parameters, arguments) \
+    __attribute__((target("avx2,fma"))) SIMD_VARIANT(result, name, _avx2, parameters, arguments)
+#define SIMD_BEST(name) \
+    (atomic_load_explicit(&simd_has_avx2, memory_order_relaxed) ? name##_avx2 : name##_portable)
 #else
-#define FOR_EITHER_WIDTH(result, name, parameters, arguments) \
-    result name parameters {                                  \
-        return name##_body arguments;                         \
-    }
+#define SIMD_VARIANTS(result, name, parameters, arguments) \
+    SIMD_VARIANT(result, name, _portable, parameters, arguments)
+#define SIMD_BEST(name) name##_portable
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */
 
