@@ -137,7 +137,7 @@ static PyObject *invoke(fast_plan *plan, const api_word *words, const output *ou
         function->thunk(address, words, &result);
     else
         DETACHED(function->thunk(address, words, &result));
-    if (result.bits)
+    if (result.status)
         return failure(plan, result.status);
     return function->output_count ? collect(plan, outputs) : Py_NewRef(plan->success);
 }

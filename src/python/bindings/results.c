@@ -157,7 +157,7 @@ static int set_failure_attributes(PyObject *error, const api_module *module, int
     return result;
 }
 
-static PyObject *raise_failure(api_call *call, int code, int cuda_code) {
+__attribute__((cold)) static PyObject *raise_failure(api_call *call, int code, int cuda_code) {
     const api_module *module = call->function->module;
     PyObject *message = failure_message(module, code, cuda_code);
     if (!message)
