@@ -39,11 +39,16 @@ INLINE uint64_t integer_bits(uint64_t value) {
 static const uint32_t lane_bits[PTX_WARP_SIZE] = {FOUR_BITS(0),  FOUR_BITS(4),  FOUR_BITS(8),  FOUR_BITS(12),
                                                   FOUR_BITS(16), FOUR_BITS(20), FOUR_BITS(24), FOUR_BITS(28)};
 
-/* Not inlined, so that hundreds of handlers share one copy. */
-static __attribute__((noinline)) ptx_step keep_active_lanes(uint64_t *result, const uint64_t *computed,
-                                                            uint32_t active) {
-    FOR_EACH_LANE (lane, active)
-        result[lane] = computed[lane];
+/* One lane is copied, and more are blended with vector instructions. */
+INLINE ptx_step keep_active_lanes(uint64_t *result, const uint64_t *computed, uint32_t active) {
+    if (!(active & (active - 1))) {
+        result[__builtin_ctz(active)] = computed[__builtin_ctz(active)];
+        return STEP_NEXT;
+    }
+    FOR_ALL_LANES (lane) {
+        uint64_t kept = (uint64_t) - (int64_t)((active & lane_bits[lane]) == 0);
+        result[lane] = (result[lane] & kept) | (computed[lane] & ~kept);
+    }
     return STEP_NEXT;
 }
 

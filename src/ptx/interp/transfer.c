@@ -97,13 +97,13 @@ ptx_step load(ptx_warp *warp, const ptx_instruction *in, uint32_t active) {
     if (in->may_poll)
         sleep_watch(warp, in, active, where[__builtin_ctz(active)]);
     _Alignas(WIDEST_ACCESS) unsigned char whole[PTX_WARP_SIZE][WIDEST_ACCESS];
+    unsigned bytes = type_bytes(in->type), vector_bytes = in->elements * bytes;
     FOR_EACH_LANE (lane, moves_whole(in) ? active : 0) {
-        move_whole(whole[lane], where[lane], in->elements * type_bytes(in->type), __ATOMIC_ACQUIRE,
-                   __ATOMIC_RELAXED);
+        move_whole(whole[lane], where[lane], vector_bytes, __ATOMIC_ACQUIRE, __ATOMIC_RELAXED);
         where[lane] = whole[lane];
     }
     for (unsigned i = 0; i < in->elements; i++)
-        load_element(warp->rows[in->results[i]], where, i * type_bytes(in->type), in->type, active);
+        load_element(warp->rows[in->results[i]], where, i * bytes, in->type, active);
     if (needs_fence(in))
         atomic_thread_fence(memory_order_seq_cst);
     return STEP_NEXT;

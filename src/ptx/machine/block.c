@@ -97,8 +97,10 @@ static void reset_warp(const ptx_block *block, ptx_warp *warp, uint32_t first_th
     warp->live = warp->ready = (uint32_t)low_bits(block->grid->block_threads - first_thread);
     warp->in_calls = 0;
     sleep_unwatch(warp, ALL_LANES);
-    FOR_ALL_LANES (lane)
-        warp->pc[lane] = warp->allocated[lane] = 0;
+    /* Copied, since compilers clear this much with a string instruction that is slow to start. */
+    static const uint32_t zeros[PTX_WARP_SIZE];
+    memcpy(warp->pc, zeros, sizeof zeros);
+    memcpy(warp->allocated, zeros, sizeof zeros);
     if (warp->calls)
         calls_restart(warp->calls);
     registers_set_warp_constants(warp, kernel, warp->kernel_rows);
