@@ -116,7 +116,20 @@ install(PROGRAMS $<TARGET_FILE:cuda> DESTINATION ${stand_in_folder} RENAME libcu
 
 if(CUPRIC_PYTHON)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/python/*.c)
-  Python_add_library(_native MODULE WITH_SOABI ${sources} ${generated}/python_tables.c)
+  # Each source file gets a header, from its `///` declarations.
+  list(TRANSFORM sources REPLACE ".*/src/(python/.*)\\.c$" "${generated}/\\1.h" OUTPUT_VARIABLE wrappers)
+  set(c_api ${generated}/python/c_api.c ${generated}/python/c_api.h ${generated}/python/c_api_classes.h)
+  file(GLOB own_api CONFIGURE_DEPENDS api/cupric/*.api include/cupric/*.h tools/extension/*.py)
+  add_custom_command(
+    OUTPUT ${c_api} ${wrappers}
+    COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py --extension ${generated}
+    DEPENDS ${own_api} ${sources} ${generator}
+    COMMENT "Generating the extension's wrappers"
+    VERBATIM)
+  add_custom_target(cupric_generated_extension DEPENDS ${c_api})
+  add_dependencies(cupric_generated cupric_generated_extension)
+
+  Python_add_library(_native MODULE WITH_SOABI ${sources} ${generated}/python_tables.c ${generated}/python/c_api.c)
   target_link_libraries(_native PRIVATE cupric cupric_settings)
   # Thunks read each argument out of a word of another type.
   target_compile_options(_native PRIVATE -fno-strict-aliasing -fno-plt)
@@ -134,8 +147,8 @@ if(CUPRIC_PYTHON)
   set(stubs ${PROJECT_BINARY_DIR}/stubs)
   add_custom_target(cupric_stubs ALL
     COMMAND ${CMAKE_COMMAND} -E rm -rf ${stubs}
-    COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py --stubs ${stubs}
-    COMMENT "Generating type stubs"
+    COMMAND Python::Interpreter -B ${PROJECT_SOURCE_DIR}/tools/generate.py --package ${stubs}
+    COMMENT "Generating the package's stubs and Python source"
     VERBATIM)
   install(DIRECTORY ${stubs}/ DESTINATION cupric)
 endif()

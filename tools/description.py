@@ -22,7 +22,7 @@ TYPEDEF_KINDS = ("handle", "scalar", "alias", "callback")
 _NOTES = {
     "library": "header define borrows prefix versions uses status style error strip pointers cython_headers",
     "enum": "python strip tag cython_own cython_error cython_error_value",
-    "enumerator": "selects sized_by",
+    "enumerator": "selects sized_by property",
     "record": "python array tag ones anonymous cython_own cython_untagged",
     "typedef": "base like accepts tracked stream function_type cython_own",
     "member": "python align count hex text kernel_params written filled as",

@@ -18,9 +18,9 @@ from typing import Any, ClassVar, Final, final, overload, type_check_only
 from _typeshed import MaybeNone
 from typing_extensions import Self
 
-from cupric._native import AddressedStruct, Enum, Handle, Member, Scalar, Struct, StructArray
-from cupric._native import _Address, _AnyScalar, _Bytes, _Integer, _Items, _KernelParams, _Memory
-from cupric._native import _Array, _Number, _RawAddress, _Real"""
+from cupric._types import AddressedStruct, Enum, Handle, Member, Scalar, Struct, StructArray
+from cupric._types import _Address, _AnyScalar, _Bytes, _Integer, _Items, _KernelParams, _Memory
+from cupric._types import _Array, _Number, _RawAddress, _Real"""
 
 # Further members of the exception, where a library's status is a struct that also holds a CUDA error.
 _PAIR_MEMBERS = ["cuda_error: int", "def __init__(self, status: int, cu_err: int | None = None) -> None: ..."]

@@ -1,6 +1,6 @@
 """The Python type of each field, as a stub spells it. It follows the conversions in src/python/bindings/.
 
-The names that start with an underscore are defined in python/cupric/_native.pyi.
+The names that start with an underscore are defined in python/cupric/_types.pyi.
 """
 
 from description import Enum, Library, Record, Typedef

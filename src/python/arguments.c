@@ -27,8 +27,8 @@ static int bind_keyword(const signature *expected, PyObject *keyword, PyObject *
     return -1;
 }
 
-int arguments_bind(const signature *expected, PyObject *const *args, Py_ssize_t nargs, PyObject *keywords,
-                   PyObject **bound) {
+int arguments_match_slowly(const signature *expected, PyObject *const *args, Py_ssize_t nargs,
+                           PyObject *const *values, PyObject *keywords, PyObject **bound) {
     if (nargs > expected->positional) {
         PyErr_Format(PyExc_TypeError, "%s() takes at most %d positional argument%s (%zd given)",
                      expected->function, expected->positional, expected->positional == 1 ? "" : "s", nargs);
@@ -37,7 +37,7 @@ int arguments_bind(const signature *expected, PyObject *const *args, Py_ssize_t 
     for (int i = 0; i < expected->count; i++)
         bound[i] = i < nargs ? args[i] : NULL;
     for (Py_ssize_t i = 0; keywords && i < PyTuple_GET_SIZE(keywords); i++)
-        if (bind_keyword(expected, PyTuple_GET_ITEM(keywords, i), args[nargs + i], bound))
+        if (bind_keyword(expected, PyTuple_GET_ITEM(keywords, i), values[i], bound))
             return -1;
     unsigned not_by_position = (1U << expected->count) - (1U << nargs);
     for (unsigned left = not_by_position & ~expected->optional; left; left &= left - 1) {

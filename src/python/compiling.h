@@ -12,7 +12,4 @@ void compiling_begin(void);
 /* Before taking the GIL again, which a daemon thread may never get. Passes on the status. */
 cupric_status compiling_end(cupric_status status);
 
-/* FAILS, for a call into a compiler. */
-#define COMPILER_FAILS(call) (compiling_begin(), FAILS(compiling_end(call)))
-
 #endif

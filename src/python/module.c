@@ -3,6 +3,7 @@
 
 #include "python/bindings/bindings.h"
 #include "python/core/core.h"
+#include "python/io/io.h"
 #include "python/pathfinder/pathfinder.h"
 
 #include <cupric/loader.h>
@@ -31,8 +32,10 @@ static int add_sites(module_state *state) {
         const char *text = PyBytes_AS_STRING(folder);
         cupric_status status = may_hold_wheels(text) ? cupric_library_add_site(text) : CUPRIC_OK;
         Py_DECREF(folder);
-        if (status != CUPRIC_OK)
-            return raise_status(state, status), -1;
+        if (status != CUPRIC_OK) {
+            raise_status(state, status);
+            return -1;
+        }
     }
     return 0;
 }
@@ -47,7 +50,7 @@ static PyObject *get_attribute(PyObject *module, PyObject *name) {
     if (!state || state->has_core || strncmp(text, "__", 2) == 0)
         return PyErr_Format(PyExc_AttributeError, "module 'cupric._native' has no attribute %R", name);
     int was_collecting = PyGC_Disable();
-    state->has_core = core_set_up(module, state) == 0;
+    state->has_core = core_set_up(module, state) == 0 && PyModule_AddFunctions(module, io_functions) == 0;
     if (was_collecting)
         PyGC_Enable();
     return state->has_core ? PyObject_GetAttr(module, name) : NULL;
@@ -66,6 +69,8 @@ static int traverse(PyObject *module, visitproc visit, void *arg) {
     STATE_TYPES(VISIT)
     STATE_OBJECTS(VISIT)
 #undef VISIT
+    for (size_t i = 0; i < PYTHON_NAME_COUNT; i++)
+        Py_VISIT(state->from_python[i]);
     for (size_t i = 0; state->built && i < api_type_count; i++) {
         Py_VISIT(state->built[i].cls);
         Py_VISIT(state->built[i].members);
@@ -79,6 +84,8 @@ static int clear(PyObject *module) {
     STATE_TYPES(CLEAR)
     STATE_OBJECTS(CLEAR)
 #undef CLEAR
+    for (size_t i = 0; i < PYTHON_NAME_COUNT; i++)
+        Py_CLEAR(state->from_python[i]);
     for (size_t i = 0; state->built && i < api_type_count; i++) {
         Py_CLEAR(state->built[i].cls);
         Py_CLEAR(state->built[i].members);
@@ -87,8 +94,12 @@ static int clear(PyObject *module) {
 }
 
 static void release(void *module) {
+    module_state *state = PyModule_GetState(module);
     clear(module);
-    PyMem_Free(((module_state *)PyModule_GetState(module))->built);
+#define DROP(name) Py_XDECREF(state->name##_name);
+    INTERNED_NAMES(DROP)
+#undef DROP
+    PyMem_Free(state->built);
 }
 
 static PyMethodDef functions[] = {{"__getattr__", get_attribute, METH_O, NULL}, {0}};

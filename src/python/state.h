@@ -5,6 +5,9 @@
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
+#include "generated/python/c_api_classes.h"
+#include "python/python_names.h"
+
 #include <cupric/status.h>
 #include <stdbool.h>
 
@@ -13,32 +16,37 @@
     X(class_meta) X(enum_meta) X(enum_base) X(word_base) X(record_base) X(addressed_base) X(member) X(binding) \
     X(array_base) CORE_TYPES(X)
 
-/* Each follows its base. */
+/* Each follows its base. C_API_CLASSES are generated from api/cupric. */
 #define CORE_TYPES(X) \
-    X(device) X(device_properties) X(context) X(stream) X(event) X(buffer) X(managed_buffer) X(resource) \
-    X(pool) X(device_pool) X(pinned_pool) X(managed_pool) X(legacy_pinned) X(graph_memory) X(pool_attributes) \
-    X(graph_memory_attributes) X(program) X(linker) X(object_code) X(kernel) X(kernel_attributes) \
-    X(kernel_occupancy) X(launch_config) X(graph_builder) X(graph) X(view)
+    X(object) X(owner) X(hold) X(device) X(stream) X(event) X(buffer) X(memory) X(kernel) X(launch_config) \
+    X(graph) X(view) C_API_CLASSES(X)
+
+/* Attributes that hot calls look up. Each is in the state as NAME_name. */
+#define INTERNED_NAMES(X) \
+    X(allocate) X(deallocate) X(device_id) X(is_device_accessible) X(is_host_accessible) X(is_managed) X(stream)
 
 #define STATE_OBJECTS(X) \
     X(cuda_error) X(nvrtc_error) X(function_not_found) X(library_not_found) \
     X(legacy_stream) X(per_thread_stream) \
     X(not_supported) \
     X(module_errors)  /* a bindings module's name to its exception */ \
-    X(handle_kinds)   /* see bindings/guard.c */ \
+    X(handle_kinds)   /* see bindings/tracked_handles.c */ \
     X(handle_users)   \
     X(devices)        /* a tuple, once the driver has started */ \
-    X(graph_memories) /* Device to GraphMemoryResource */ \
+    X(stream_keyword) /* ("stream",), for a vectorcall */ \
     X(type_code_name) /* "_type_", where ctypes keeps a scalar's kind */
 /* clang-format on */
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define TYPE_FIELD(name) PyTypeObject *name;
 #define OBJECT_FIELD(name) PyObject *name;
+#define NAME_FIELD(name) PyObject *name##_name;
 /* NOLINTEND(bugprone-macro-parentheses) */
 typedef struct {
     STATE_TYPES(TYPE_FIELD)
     STATE_OBJECTS(OBJECT_FIELD)
+    INTERNED_NAMES(NAME_FIELD)
+    PyObject *from_python[PYTHON_NAME_COUNT]; /* each is imported on first use */
     bool has_core;
     struct built_type {
         PyTypeObject *cls;
@@ -47,6 +55,7 @@ typedef struct {
 } module_state;
 #undef TYPE_FIELD
 #undef OBJECT_FIELD
+#undef NAME_FIELD
 
 /* For an instance of a type that was made from a spec and cannot be subclassed. */
 static inline module_state *state_of(PyObject *self) {
@@ -67,13 +76,22 @@ static inline void free_instance(PyObject *self) {
     Py_DECREF(type);
 }
 
-/* Runs a statement while detached from the interpreter. */
-#define DETACHED(...)                                   \
+/* Runs a statement with the GIL released. */
+#define WITHOUT_GIL(...)                                \
     do {                                                \
         PyThreadState *attached_ = PyEval_SaveThread(); \
         __VA_ARGS__;                                    \
         PyEval_RestoreThread(attached_);                \
     } while (0)
+
+static inline void decref_variable(PyObject **variable) {
+    Py_XDECREF(*variable);
+}
+
+/* Marks a variable that owns its reference, or is null. The reference is dropped when the block ends. */
+#define OWNED __attribute__((cleanup(decref_variable), unused))
+
+#define UNUSED __attribute__((unused))
 
 /* For method tables, whose one function type stands for several. */
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))

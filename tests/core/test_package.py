@@ -5,7 +5,6 @@ from cuda.core import (
     DeviceMemoryResource,
     Program,
 )
-from cuda.core.utils import StridedMemoryView
 
 from tests.support import CUPRIC, ROOT, output_of, python
 
@@ -22,21 +21,14 @@ def test_import_is_lean():
         from cupric.core import Device, Program, launch
         print(*sorted(set(sys.modules) - before))
     """
-    assert set(output_of(python(code)).split()) <= {
-        "cupric",
-        "cupric._finder",
-        "cupric._native",
-        "cupric.core",
-    }
+    loaded = output_of(python(code)).split()
+    assert {name for name in loaded if not name.startswith("cupric")} <= {"__future__"}
+    assert not {"cupric.bindings", "cupric.core._classes.memory", "cupric.core._values"} & set(loaded)
 
 
-def test_experimental_is_the_same_classes():
-    import cuda.core
-    from cuda.core import experimental
-    from cuda.core.experimental.utils import StridedMemoryView as Same
-
-    assert all(getattr(experimental, name) is getattr(cuda.core, name) for name in cuda.core.__all__)
-    assert (experimental.GraphBuilder, Same) == (cuda.core.graph.GraphBuilder, StridedMemoryView)
+def test_experimental_is_gone():
+    with pytest.raises(ModuleNotFoundError, match=r"cuda\.core\.experimental"):
+        import cuda.core.experimental  # noqa: F401
 
 
 def test_what_is_missing_says_so(device):

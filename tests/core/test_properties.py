@@ -2,10 +2,11 @@
 
 import inspect
 import json
-import sys
 
 import pytest
 from cupric import core, io
+from cupric.core._classes import NotConstructible
+from cupric.core._module import KernelOccupancy
 
 from tests.support import output_of_module
 
@@ -19,16 +20,15 @@ def arguments_of_everything():
     for module in (core, core.graph, core.utils, io):
         for name in set(module.__all__) - NOT_TRIED:
             yield from arguments_of(name, getattr(module, name))
-    for name in ("KernelOccupancy", "MemoryPool"):
-        yield from arguments_of(name, getattr(sys.modules["cupric._native"], name))
+    yield from arguments_of("KernelOccupancy", KernelOccupancy)
 
 
 def arguments_of(name, function):
     if inspect.isclass(function):
-        for method in vars(function):
+        for method in dir(function):
             if not method.startswith("_") or method == "__dlpack__":
                 yield from arguments_of(method, getattr(function, method))
-    if callable(function):
+    if callable(function) and not (inspect.isclass(function) and issubclass(function, NotConstructible)):
         try:
             parameters = inspect.signature(function).parameters
         except ValueError:  # a class with no constructor

@@ -86,6 +86,7 @@ class Thing:
 
 VALUES = [*awkward.VALUES, *(Thing(name, is_closed) for name in NAMES for is_closed in (False, True))]
 _LEFT_TO_NUMPY = ("typestr", "descr")
+_PROTOCOLS = ("__cuda_stream__", "__dlpack_device__", "__enter__", "__repr__", "_layout")
 _WRAPPING = (-1, 2**32, 2**64)
 _IN_SEQUENCES = [*awkward.INTEGERS, *awkward.NUMBERS, None, "text"]
 
@@ -220,9 +221,11 @@ class Findings:
         made = thing.make()
         for name, descriptor in inspect.getmembers(type(made)):
             label = f"{thing}.{name}"
-            if inspect.ismethoddescriptor(descriptor) and descriptor.__text_signature__ == "($self)":
+            if name.startswith("_") and name not in _PROTOCOLS:
+                continue
+            if inspect.isroutine(descriptor) and not inspect.signature(getattr(made, name)).parameters:
                 self.attempt(label, name, None, getattr(thing.make(), name), True)
-            elif inspect.isgetsetdescriptor(descriptor) and name != "__class__":
+            elif inspect.isdatadescriptor(descriptor):
                 self.attempt(label, name, None, lambda name=name: getattr(made, name), True)
                 self.try_assignments(thing, label, name, pick)
 
@@ -243,6 +246,8 @@ class Findings:
 
 
 def _is_settable(made, name):
+    if isinstance(descriptor := getattr(type(made), name), property):
+        return descriptor.fset is not None
     try:
         delattr(made, name)
     except Exception as error:

@@ -119,8 +119,12 @@ def objects():
     sweep(core.Program, "", "c++", check=lambda made: made.backend == "NVRTC")
     sweep(core.ObjectCode.from_ptx, PTX, check=lambda made: made.code == PTX)
     sweep(code.__reduce__, check=lambda _: pickle.loads(pickle.dumps(code)).code == PTX)
+    with_lists = partial(_native.program_create, flags=["-g", b"-O0"], extra_sources=[("a", "b")])
+    sweep(lambda: with_lists("source", _native.Program(), language=_native.LANGUAGE_NVVM))
+    sweep(_native.Hold, buffer)
     sweep(code.get_kernel, "put", check=lambda made: made.num_arguments == 2)
-    sweep(code.get_kernel, "absent", raises=_native.CUDAError)
+    # Through a Python frame, CPython itself can lose an exception when it is out of memory.
+    sweep(_native.kernel_create, code, "absent", raises=_native.CUDAError)
     sweep(partial(core.LaunchConfig, grid=(1, 2), block=300), check=lambda made: made.block == (300, 1, 1))
     sweep(core.launch, stream, config, kernel, buffer, ctypes.c_int(7))
     sweep(StridedMemoryView.from_dlpack, buffer, -1, check=lambda view: view.shape == (1024,))

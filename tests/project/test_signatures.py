@@ -47,7 +47,7 @@ def definitions(stub):
 def test_signatures_are_the_stubs(name):
     module = importlib.import_module(f"cupric.bindings.{name}")
     own = definitions(PACKAGE / f"bindings/{name}.pyi")
-    classes = definitions(PACKAGE / "_native.pyi") | definitions(PACKAGE / "bindings/driver.pyi") | own
+    classes = definitions(PACKAGE / "_types.pyi") | definitions(PACKAGE / "bindings/driver.pyi") | own
     names = [each for each in module.__all__ if each in own and not is_exception(own[each])]
     assert names
     for each in names:

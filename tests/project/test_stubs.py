@@ -17,6 +17,8 @@ PACKAGE = Path(cupric.__file__).parent
 ALLOWED = [
     # Python runs it at start-up under another name; it is not a module of the package.
     r"cupric\._boot\.sitecustomize",
+    # Only type checkers see it.
+    r"cupric\._types",
     # stubtest takes str's constructor for that of an enum with a base of its own.
     r"cupric\.core\.(typing|utils)\.\w+\.__new__",
     # These have a second overload, CUDA 12's, and a run-time signature can show only one.

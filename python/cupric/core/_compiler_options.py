@@ -1,14 +1,13 @@
 """The options of the compilers and the linker. Each field says how every tool that has it spells it."""
 
 import os
-import warnings
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
-from cupric._native import CUDAError, Device
+from cupric._native import LANGUAGE_CXX, LANGUAGE_PTX, CUDAError, Device
 from cupric.core import _values
-from cupric.core._values import integer, items, refuse, refuse_type, switch, text
+from cupric.core._values import integer, items, options_of, refuse, refuse_type, switch, text, warn
 
 _Path = str | os.PathLike[str]
 _MacroValue = str | float | None
@@ -105,10 +104,15 @@ def _link_option(spelling: _Spelling) -> Any:
     return field(default=None, metadata={"nvjitlink": spelling})
 
 
-def _label(name: str, value: object, default: str | None = None) -> str | None:
+def _label(name: str, value: object) -> str | None:
     if not isinstance(value, str | None):
         refuse_type(name, "a str", value)
-    return default if value is None else _values.checked_text(name, value)
+    return None if value is None else _values.checked_text(name, value)
+
+
+def _name(given: object, default: str) -> str:
+    name = _label("name", given)
+    return default if name is None else name
 
 
 def _flags(options: Any, tool: str) -> list[str]:
@@ -125,10 +129,10 @@ def _flags(options: Any, tool: str) -> list[str]:
 
 
 def _warn_ignored(names: list[str], where: str) -> None:
-    """For a `_settings` method. NVIDIA's package takes these options too, so they cannot be refused."""
+    """NVIDIA's package takes these options too, so they cannot be refused."""
     if names:
         verb = "is" if len(names) == 1 else "are"
-        warnings.warn(f"{', '.join(names)} {verb} ignored {where}", stacklevel=3)
+        warn(f"{', '.join(names)} {verb} ignored {where}")
 
 
 def _arch(given: str | None) -> str:
@@ -166,7 +170,7 @@ class LinkerOptions:
 
     def __post_init__(self) -> None:
         if self.numba_debug is not None:
-            warnings.warn("numba_debug is ignored by the linker", DeprecationWarning, stacklevel=3)
+            warn("numba_debug is ignored by the linker", DeprecationWarning)
 
     def _flags(self) -> list[str]:
         # NVIDIA reports that nvJitLink's cache is faulty for such a link before release 13.6.
@@ -184,11 +188,19 @@ class LinkerOptions:
             raise ValueError(f"Unknown backend {backend!r}; it must be 'nvjitlink'")
         return list(map(os.fsencode, [f"-arch={_arch(self.arch)}", *self._flags()]))
 
-    def _settings(self) -> tuple[str | None, str | None, tuple[bytes, ...]]:
-        flags = tuple(map(os.fsencode, self._flags()))
-        _warn_ignored(self._ignored(), "without link_time_optimization")
-        _warn_ignored(["numba_debug"] if self.numba_debug else [], "by the linker")
-        return _label("name", self.name, "<default linker>"), _label("arch", self.arch), flags
+
+class LinkerSettings(NamedTuple):
+    name: str
+    arch: str | None
+    flags: list[bytes]
+
+
+def linker_settings(given: object) -> LinkerSettings:
+    options = options_of(LinkerOptions, given)
+    flags = list(map(os.fsencode, options._flags()))
+    _warn_ignored(options._ignored(), "without link_time_optimization")
+    _warn_ignored(["numba_debug"] if options.numba_debug else [], "by the linker")
+    return LinkerSettings(_name(options.name, "<default linker>"), _label("arch", options.arch), flags)
 
 
 @dataclass
@@ -298,21 +310,33 @@ class ProgramOptions:
             pairs.append((name, source.encode() if isinstance(source, str) else bytes(source)))
         return tuple(pairs)
 
-    def _settings(self, code_type: str) -> tuple[object, ...]:
-        if code_type == "ptx":
-            linking, ignored = self._for_linker()
-            flags = linking._flags()
-            _warn_ignored(ignored, "for a PTX program")
-        else:
-            flags = _flags(self, "nvrtc" if code_type == "c++" else "nvvm")
-        if code_type == "c++" and self.use_libdevice:
-            _warn_ignored(["use_libdevice"], "by NVRTC, which always has it")
-        if code_type == "c++" and self.device_code_optimize == 0 and not self.debug:
-            _warn_ignored(["device_code_optimize=False"], "by NVRTC without debug")
-        return (
-            _label("name", self.name, "default_program"),
-            _label("arch", self.arch),
-            tuple(map(os.fsencode, flags)),
-            switch("use_libdevice", self.use_libdevice),
-            self._extra_sources(),
-        )
+
+class ProgramSettings(TypedDict, total=False):
+    """The members of a cupric_program_options."""
+
+    name: str
+    arch: str | None
+    flags: list[bytes]
+    uses_libdevice: bool
+    extra_sources: tuple[tuple[str, bytes], ...]
+
+
+def program_settings(given: object, language: int) -> ProgramSettings:
+    options = options_of(ProgramOptions, given)
+    if language == LANGUAGE_PTX:
+        linking, ignored = options._for_linker()
+        flags = linking._flags()
+        _warn_ignored(ignored, "for a PTX program")
+    else:
+        flags = _flags(options, "nvrtc" if language == LANGUAGE_CXX else "nvvm")
+    if language == LANGUAGE_CXX and options.use_libdevice:
+        _warn_ignored(["use_libdevice"], "by NVRTC, which always has it")
+    if language == LANGUAGE_CXX and options.device_code_optimize == 0 and not options.debug:
+        _warn_ignored(["device_code_optimize=False"], "by NVRTC without debug")
+    return {
+        "name": _name(options.name, "default_program"),
+        "arch": _label("arch", options.arch),
+        "flags": list(map(os.fsencode, flags)),
+        "uses_libdevice": switch("use_libdevice", options.use_libdevice),
+        "extra_sources": options._extra_sources(),
+    }

@@ -1,6 +1,7 @@
 """Names that programs import from where NVIDIA keeps them."""
 
-from cupric._native import Device, DeviceProperties
+from cupric._native import Device
+from cupric.core._classes.device_properties import DeviceProperties
 
 __all__ = ["Device", "DeviceProperties"]
 

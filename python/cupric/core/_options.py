@@ -1,18 +1,22 @@
-"""The small option classes. Each `_settings` method gives what the extension passes on to C."""
+"""The option classes of streams, events and pools, and what they mean to the C API."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypedDict
 
-from cupric._native import Device
+from cupric import _native as c
 from cupric.core._nvidia_pickles import set_state
-from cupric.core._values import integer, refuse_type, switch
+from cupric.core._values import flags, integer, options_of, refuse_type, switch
 
 if TYPE_CHECKING:
     from cupric.core.typing import ManagedMemoryLocationType
 
-# As in cupric/memory.h.
-ANY, DEVICE, HOST, NUMA_NODE, NEAREST_NUMA_NODE = range(5)
-_OWN_POOL = 1
+
+class PoolSettings(TypedDict, total=False):
+    """The members of a cupric_memory_options."""
+
+    location: tuple[int, int]
+    max_size: int
+    flags: int
 
 
 def _refuse_ipc(is_enabled: bool | None) -> None:
@@ -37,10 +41,14 @@ class StreamOptions:
 
     __setstate__ = set_state
 
-    def _settings(self) -> tuple[int, int]:
-        if self.nonblocking is None:
-            refuse_type("nonblocking", "a bool", None)
-        return _int("priority", self.priority), not switch("nonblocking", self.nonblocking)
+
+def create_stream(device: c.Device, given: object) -> c.Stream:
+    options = options_of(StreamOptions, given)
+    if options.nonblocking is None:
+        refuse_type("nonblocking", "a bool", None)
+    priority = _int("priority", options.priority)
+    blocking = 0 if switch("nonblocking", options.nonblocking) else c.STREAM_BLOCKING
+    return c.stream_create(device, priority=priority, flags=blocking)
 
 
 @dataclass
@@ -53,11 +61,11 @@ class EventOptions:
 
     __setstate__ = set_state
 
-    def _settings(self) -> int:
-        _refuse_ipc(self.ipc_enabled)
-        return (
-            switch("timing_enabled", self.timing_enabled) | switch("blocking_sync", self.blocking_sync) << 1
-        )
+
+def event_flags(given: object) -> int:
+    options = options_of(EventOptions, given)
+    _refuse_ipc(options.ipc_enabled)
+    return flags(options, timing_enabled=c.EVENT_TIMING, blocking_sync=c.EVENT_BLOCKING_SYNC)
 
 
 @dataclass
@@ -69,9 +77,9 @@ class DeviceMemoryResourceOptions:
 
     __setstate__ = set_state
 
-    def _settings(self) -> tuple[int, int]:
+    def _settings(self) -> PoolSettings:
         _refuse_ipc(self.ipc_enabled)
-        return _OWN_POOL, _pool_size(self.max_size)
+        return {"max_size": _pool_size(self.max_size)}
 
 
 @dataclass
@@ -84,14 +92,10 @@ class PinnedMemoryResourceOptions:
 
     __setstate__ = set_state
 
-    def _settings(self) -> tuple[int, int, int, int]:
+    def _settings(self) -> PoolSettings:
         _refuse_ipc(self.ipc_enabled)
-        return (
-            _OWN_POOL,
-            _pool_size(self.max_size),
-            HOST if self.numa_id is None else NUMA_NODE,
-            _int("numa_id", self.numa_id),
-        )
+        place = c.LOCATION_HOST if self.numa_id is None else c.LOCATION_NUMA_NODE
+        return {"max_size": _pool_size(self.max_size), "location": (place, _int("numa_id", self.numa_id))}
 
 
 @dataclass
@@ -103,29 +107,32 @@ class ManagedMemoryResourceOptions:
 
     __setstate__ = set_state
 
-    def _settings(self) -> tuple[int, int, int, int]:
+    def _settings(self) -> PoolSettings:
         number, kind = self.preferred_location, self.preferred_location_type
         if number is not None:
             number = _int("preferred_location", number)
         if not isinstance(kind, str | None):
             refuse_type("preferred_location_type", "a str", kind)
         if kind == "host_numa" and number is None:
-            number = max(Device().properties.host_numa_id, 0)
+            number = max(c.Device().properties.host_numa_id, 0)
         if kind is None and number is None:
-            return _OWN_POOL, 0, ANY, 0
+            return {}
         if (kind, number) in ((None, -1), ("host", None)):
-            return _OWN_POOL, 0, HOST, 0
+            return {"location": (c.LOCATION_HOST, 0)}
         if kind in (None, "device", "host_numa") and number is not None and number >= 0:
-            return _OWN_POOL, 0, NUMA_NODE if kind == "host_numa" else DEVICE, number
+            return {"location": (c.LOCATION_NUMA_NODE if kind == "host_numa" else c.LOCATION_DEVICE, number)}
         raise ValueError(f"preferred_location {number!r} does not go with preferred_location_type {kind!r}")
 
 
-def host_function_address(function: Any) -> int:
-    """Of a ctypes function that a graph can call."""
-    import ctypes
+_PoolOptions = DeviceMemoryResourceOptions | PinnedMemoryResourceOptions | ManagedMemoryResourceOptions
+_POOL_OPTIONS: dict[int, type[_PoolOptions]] = {
+    c.MEMORY_DEVICE: DeviceMemoryResourceOptions,
+    c.MEMORY_PINNED: PinnedMemoryResourceOptions,
+    c.MEMORY_MANAGED: ManagedMemoryResourceOptions,
+}
 
-    if function.restype is not None or tuple(function.argtypes or ()) != (ctypes.c_void_p,):
-        raise TypeError("a ctypes callback must have the prototype CUhostFn: CFUNCTYPE(None, c_void_p)")
-    if not (address := ctypes.cast(function, ctypes.c_void_p).value):
-        raise ValueError("the callback is a null pointer")
-    return address
+
+def pool_settings(kind: int, given: object) -> PoolSettings:
+    """For a new pool of that kind."""
+    options: _PoolOptions = options_of(_POOL_OPTIONS[kind], given)
+    return options._settings() | {"flags": c.MEMORY_OWN_POOL}

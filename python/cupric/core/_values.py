@@ -2,8 +2,12 @@
 
 import operator
 import os
+import sys
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypeVar
+
+_Options = TypeVar("_Options")
 
 _FALSE_WORDS = ("0", "false", "no", "off", "none")
 
@@ -16,6 +20,28 @@ def refuse(message: str) -> NoReturn:
 
 def refuse_type(name: str, expected: str, value: object) -> NoReturn:
     refuse(f"{name} must be {expected}, not {type(value).__name__}")
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Attributes the warning to the program's own line, however deep in this package the caller is."""
+    level, frame = 1, sys._getframe()
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("cupric."):
+        level, frame = level + 1, frame.f_back
+    warnings.warn(message, category, stacklevel=level)
+
+
+def options_of(cls: type[_Options], given: object) -> _Options:
+    """From an instance of the class, or a dict of its fields."""
+    if isinstance(given, dict):
+        return cls(**given)
+    if not isinstance(given, cls):
+        raise TypeError(f"options must be a {cls.__name__} or a dict, not {type(given).__name__}")
+    return given
+
+
+def flags(options: object, **bits: int) -> int:
+    """The bits whose options are switched on."""
+    return sum(bit for name, bit in bits.items() if switch(name, getattr(options, name)))
 
 
 def switch(name: str, value: object) -> bool:

@@ -5,9 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, SupportsIndex, TypeVar
 
-from cupric._native import Buffer, Device, GraphBuilder, ManagedBuffer, Stream, StridedMemoryView
-from cupric.core._locations import Host, host_to_pair
-from cupric.core._values import refuse_type
+from cupric._native import Buffer, Device, Stream, StridedMemoryView
+from cupric.core._classes.graph import GraphBuilder
+from cupric.core._classes.managed_buffer import ManagedBuffer
+from cupric.core._locations import Host, to_pair
+from cupric.core._values import options_of, refuse_type
 from cupric.core.typing import _Text
 
 __all__ = [
@@ -76,11 +78,13 @@ class CopyOptions:
         object.__setattr__(self, "src_access_order", MemcpySrcAccessOrder(self.src_access_order))
         object.__setattr__(self, "overlap_mode", MemcpyOverlapMode(self.overlap_mode))
 
-    def _settings(self) -> bool:
-        for name in ("src_location_hint", "dst_location_hint"):
-            if not isinstance(getattr(self, name), Device | Host | None):
-                refuse_type(name, "a Device or a Host", getattr(self, name))
-        return self.src_access_order == MemcpySrcAccessOrder.DURING_API_CALL
+
+def _copy_must_wait(given: object) -> bool:
+    options = options_of(CopyOptions, given)
+    for name in ("src_location_hint", "dst_location_hint"):
+        if not isinstance(getattr(options, name), Device | Host | None):
+            refuse_type(name, "a Device or a Host", getattr(options, name))
+    return options.src_access_order == MemcpySrcAccessOrder.DURING_API_CALL
 
 
 # A batch is checked as a whole before any of it is queued.
@@ -118,8 +122,7 @@ def _moves(buffers: Sequence[Buffer], locations: _Locations) -> list[tuple[Manag
     managed = _managed(buffers)
     places = _one_each(locations, len(managed), "locations")
     for place in places:
-        if not isinstance(place, Device):
-            host_to_pair(place)
+        to_pair(place)
     return list(zip(managed, places, strict=True))
 
 

@@ -96,10 +96,6 @@ static inline cdata *as_cdata(PyObject *object) {
     return bound && bound->type->kind != TYPE_ENUM ? (cdata *)object : NULL;
 }
 
-/* What src/python/core calls these two. */
-typedef cdata cell;
-#define as_cell as_cdata
-
 /* The class's tp_vectorcall. A call with no arguments skips tp_new and tp_init. */
 PyObject *cdata_call_class(PyObject *cls, PyObject *const *args, size_t flags, PyObject *keywords);
 

@@ -107,7 +107,7 @@ static bool may_be_captured(const api_call *call) {
 /* A host function that is captured into a graph runs at every launch of that graph. */
 PyObject *launch_host_function(api_call *call) {
     bool runs_once;
-    DETACHED(runs_once = !may_be_captured(call));
+    WITHOUT_GIL(runs_once = !may_be_captured(call));
     return call_with_trampoline(call, 1, (any_function)run_host_function, runs_once);
 }
 

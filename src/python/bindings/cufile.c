@@ -164,13 +164,13 @@ PyObject *get_statistics(api_call *call) {
 
 /* The module's own functions */
 
-static PyObject *op_status_error(PyObject *module, PyObject *args, PyObject *keywords) {
-    (void)module;
-    int status;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "i:op_status_error", (char *[]){"status", NULL},
-                                     &status))
+/// def op_status_error(status: int) -> str:
+///     "What a cuFile code means."
+static PyObject *op_status_error(PyObject *module UNUSED, PyObject *status) {
+    int code;
+    if (!PyArg_Parse(status, "i:op_status_error", &code))
         return NULL;
-    return PyUnicode_FromString(cufileop_status_error((CUfileOpError)status));
+    return PyUnicode_FromString(cufileop_status_error((CUfileOpError)code));
 }
 
 static bool is_inspected(symbol_id symbol) {
@@ -183,7 +183,7 @@ static bool is_inspected(symbol_id symbol) {
 static PyObject *address_of(module_state *state, symbol_id symbol) {
     any_function function;
     cupric_status status;
-    DETACHED(status = cupric__resolve(symbol, &function));
+    WITHOUT_GIL(status = cupric__resolve(symbol, &function));
     if (status == CUPRIC_SYMBOL_NOT_FOUND)
         return PyLong_FromLong(0);
     if (status != CUPRIC_OK)
@@ -191,8 +191,9 @@ static PyObject *address_of(module_state *state, symbol_id symbol) {
     return PyLong_FromVoidPtr((void *)function);
 }
 
-static PyObject *cufile_addresses(PyObject *module, PyObject *unused) {
-    (void)unused;
+/// def cufile_addresses() -> dict[str, int]:
+///     "The functions behind the cuFile bindings."
+static PyObject *cufile_addresses(PyObject *module) {
 #define ROW(result, name, ...) {"__" #name, SYMBOL_##name},
     static const struct {
         const char *key;
@@ -211,6 +212,8 @@ static PyObject *cufile_addresses(PyObject *module, PyObject *unused) {
     return addresses;
 }
 
+/// def prefers_vendor_cufile(on_cpu_device: bool, /) -> bool:
+///     "Whether CUPRIC_CUFILE asks for NVIDIA's library."
 static PyObject *prefers_vendor_cufile(PyObject *module, PyObject *on_cpu_device) {
     cufile_choice choice;
     cupric_status status = cupric__cufile_choice(on_cpu_device == Py_True, &choice);
@@ -219,13 +222,6 @@ static PyObject *prefers_vendor_cufile(PyObject *module, PyObject *on_cpu_device
     return PyBool_FromLong(choice != CHOICE_BUILTIN);
 }
 
-PyMethodDef cufile_functions[] = {
-    {"op_status_error", METHOD(op_status_error), METH_VARARGS | METH_KEYWORDS,
-     "op_status_error($module, status)\n--\n\nWhat a cuFile code means."},
-    {"cufile_addresses", cufile_addresses, METH_NOARGS,
-     "cufile_addresses($module)\n--\n\nThe functions behind the cuFile bindings."},
-    {"prefers_vendor_cufile", prefers_vendor_cufile, METH_O,
-     "prefers_vendor_cufile($module, on_cpu_device, /)\n--\n\nWhether CUPRIC_CUFILE asks for NVIDIA's "
-     "library."},
-    {0},
-};
+#include "generated/python/bindings/cufile.h"
+
+PyMethodDef cufile_functions[] = {DECLARED_FUNCTIONS};

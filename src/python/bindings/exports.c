@@ -48,7 +48,10 @@ PyObject *error_for(module_state *state, const api_module *module) {
     return error;
 }
 
-static const api_module *find_module(const char *name) {
+static const api_module *find_module(PyObject *given) {
+    const char *name;
+    if (!PyArg_Parse(given, "s", &name))
+        return NULL;
     for (size_t i = 0; i < api_module_count; i++)
         if (strcmp(api_modules[i].name, name) == 0)
             return &api_modules[i];
@@ -56,15 +59,15 @@ static const api_module *find_module(const char *name) {
     return NULL;
 }
 
-static PyObject *list_names(PyObject *self, PyObject *args) {
-    (void)self;
-    const char *module_name;
-    const api_module *module;
-    if (!PyArg_ParseTuple(args, "s", &module_name) || !(module = find_module(module_name)))
+/// def list_names(module: str, /) -> list[str]:
+///     "What a bindings module offers."
+static PyObject *list_names(PyObject *self UNUSED, PyObject *module) {
+    const api_module *found = find_module(module);
+    if (!found)
         return NULL;
-    PyObject *names = PyList_New((Py_ssize_t)module->count);
-    for (size_t i = 0; names && i < module->count; i++) {
-        PyObject *name = PyUnicode_FromString(module->exports[i].name);
+    PyObject *names = PyList_New((Py_ssize_t)found->count);
+    for (size_t i = 0; names && i < found->count; i++) {
+        PyObject *name = PyUnicode_FromString(found->exports[i].name);
         if (name)
             PyList_SET_ITEM(names, i, name);
         else
@@ -73,15 +76,17 @@ static PyObject *list_names(PyObject *self, PyObject *args) {
     return names;
 }
 
-static PyObject *build(PyObject *self, PyObject *args) {
-    const char *module_name, *name;
+/// def build(module: str, name: str, /) -> object:
+///     "Makes one of those objects."
+static PyObject *build(PyObject *self, PyObject *module, PyObject *name) {
+    const char *text;
     Py_ssize_t length;
-    const api_module *module;
-    if (!PyArg_ParseTuple(args, "ss#", &module_name, &name, &length) || !(module = find_module(module_name)))
+    const api_module *found = find_module(module);
+    if (!found || !PyArg_Parse(name, "s#", &text, &length))
         return NULL;
-    const api_export *export = strlen(name) == (size_t)length ? find_export(module, name) : NULL;
+    const api_export *export = strlen(text) == (size_t)length ? find_export(found, text) : NULL;
     if (!export)
-        return PyErr_Format(PyExc_AttributeError, "module '%s' has no attribute '%s'", module_name, name);
+        return PyErr_Format(PyExc_AttributeError, "module '%s' has no attribute '%s'", found->name, text);
     module_state *state = PyModule_GetState(self);
     switch (export->kind) {
     case EXPORT_FUNCTION:
@@ -91,45 +96,39 @@ static PyObject *build(PyObject *self, PyObject *args) {
     case EXPORT_DTYPE:
         return Py_XNewRef(layout_dtype(state, &api_types[export->index]));
     case EXPORT_ERROR:
-        return Py_XNewRef(error_for(state, module));
+        return Py_XNewRef(error_for(state, found));
     default:
         return PyLong_FromLongLong(export->constant);
     }
 }
 
-static PyObject *size_of(PyObject *self, PyObject *cls) {
-    (void)self;
+/// def sizeof(cls: _types.CType, /) -> int:
+///     "The size in bytes of the C type behind a class."
+static PyObject *size_of(PyObject *self UNUSED, PyObject *cls) {
     const bound_class *bound = PyType_Check(cls) ? class_binding((PyTypeObject *)cls) : NULL;
     if (!bound)
         return PyErr_Format(PyExc_TypeError, "sizeof() needs a class of the bindings, not %R", cls);
     return PyLong_FromUnsignedLong(bound->type->size);
 }
 
-static PyObject *raise_last_error(PyObject *self, PyObject *args) {
-    int status;
-    if (!PyArg_ParseTuple(args, "i", &status))
-        return NULL;
-    return raise_status(PyModule_GetState(self), status);
+/// def raise_last_error(status: int, /) -> None:
+///     "Raises this thread's error record."
+static PyObject *raise_last_error(PyObject *self, PyObject *status) {
+    int code;
+    return PyArg_Parse(status, "i", &code) ? raise_status(PyModule_GetState(self), code) : NULL;
 }
 
+/// def forget_handle(handle: int, /) -> None:
+///     "Drops what is known of a compiler's handle."
 static PyObject *forget_handle(PyObject *self, PyObject *handle) {
     if (tracked_handles_forget(PyModule_GetState(self), handle))
         return NULL;
     Py_RETURN_NONE;
 }
 
-static PyMethodDef functions[] = {
-    {"raise_last_error", raise_last_error, METH_VARARGS,
-     "raise_last_error($module, status, /)\n--\n\nRaises this thread's error record."},
-    {"forget_handle", forget_handle, METH_O,
-     "forget_handle($module, handle, /)\n--\n\nDrops what is known of a compiler's handle."},
-    {"list_names", list_names, METH_VARARGS,
-     "list_names($module, module, /)\n--\n\nWhat a bindings module offers."},
-    {"build", build, METH_VARARGS, "build($module, module, name, /)\n--\n\nMakes one of those objects."},
-    {"sizeof", size_of, METH_O,
-     "sizeof($module, cls, /)\n--\n\nThe size in bytes of the C type behind a class."},
-    {0},
-};
+#include "generated/python/bindings/exports.h"
+
+static PyMethodDef functions[] = {DECLARED_FUNCTIONS};
 
 int bindings_set_up(PyObject *module, module_state *state) {
     if (!(state->built = PyMem_Calloc(api_type_count, sizeof *state->built))) {

@@ -118,7 +118,7 @@ static PyObject *collect(fast_plan *plan, const output *outputs) {
 static int resolve(fast_plan *plan) {
     any_function address;
     cupric_status status;
-    DETACHED(status = cupric__resolve(plan->function->symbol, &address));
+    WITHOUT_GIL(status = cupric__resolve(plan->function->symbol, &address));
     if (status != CUPRIC_OK) {
         raise_status(plan->state, status);
         return -1;
@@ -136,7 +136,7 @@ static PyObject *invoke(fast_plan *plan, const api_word *words, const output *ou
     if (function->is_instant)
         function->thunk(address, words, &result);
     else
-        DETACHED(function->thunk(address, words, &result));
+        WITHOUT_GIL(function->thunk(address, words, &result));
     if (result.status)
         return failure(plan, result.status);
     return function->output_count ? collect(plan, outputs) : Py_NewRef(plan->success);

@@ -34,7 +34,7 @@ static int bind(api_call *call, PyObject *const *args, Py_ssize_t nargs, PyObjec
         int count = is_old ? function->old_count : function->input_count;
         const signature expected = {function->name, is_old ? function->old_names : function->input_names,
                                     count, count, function->optional};
-        if (arguments_bind(&expected, args, nargs, keywords, bound))
+        if (arguments_match_slowly(&expected, args, nargs, args + nargs, keywords, bound))
             return -1;
         args = bound;
     }

@@ -11,7 +11,7 @@ int call_invoke_function(api_call *call, const api_function *function, const api
     /* Only the compilers have tracked handles. */
     if (function->tracked_handle)
         compiling_begin();
-    DETACHED({
+    WITHOUT_GIL({
         if ((status = cupric__resolve(function->symbol, &address)) == CUPRIC_OK)
             function->thunk(address, words, &call->result);
         call->error_number = errno;

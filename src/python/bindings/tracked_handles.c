@@ -37,7 +37,7 @@ static int wait_for_turn(const api_call *call, PyObject *key, unsigned long thre
     PyObject *user;
     while ((user = PyDict_GetItem(call->keep.state->handle_users, key)) &&
            PyLong_AsUnsignedLong(user) != thread) {
-        DETACHED(usleep(500));
+        WITHOUT_GIL(usleep(500));
         if (PyErr_CheckSignals())
             return -1;
     }
@@ -81,7 +81,7 @@ static void discard(const api_call *call) {
            destroyer->tracked_type != call->function->tracked_type)
         destroyer++;
     any_function address;
-    DETACHED({
+    WITHOUT_GIL({
         if (cupric__resolve(destroyer->symbol, &address) == CUPRIC_OK)
             destroyer->thunk(address, &call->words[handle_index(call)], &(api_result){0});
     });

@@ -6,27 +6,24 @@
 
 #include <ctype.h>
 
-static PyObject *get_native_handle(PyObject *module, PyObject *args, PyObject *keywords) {
-    (void)module;
-    PyObject *object;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O:get_cuda_native_handle", (char *[]){"obj", NULL},
-                                     &object))
-        return NULL;
-    const cdata *handle = as_cdata(object);
+/// def get_cuda_native_handle(obj: _types.Handle) -> int:
+///     "The address that a handle holds."
+static PyObject *get_native_handle(PyObject *module UNUSED, PyObject *obj) {
+    const cdata *handle = as_cdata(obj);
     if (!handle || handle->type->kind != TYPE_HANDLE)
-        return PyErr_Format(PyExc_TypeError, "Unknown type: %R", Py_TYPE(object));
+        return PyErr_Format(PyExc_TypeError, "Unknown type: %R", Py_TYPE(obj));
     return load_integer(handle->type, handle->data);
 }
 
-static PyObject *get_ptx_version(PyObject *module, PyObject *args, PyObject *keywords) {
-    (void)module;
+/// def get_ptx_ver(ptx: str | bytes) -> str:
+///     "The number in the text's .version directive, such as '8.8'."
+static PyObject *get_ptx_version(PyObject *module UNUSED, PyObject *ptx) {
     static const char directive[] = ".version", digits[] = "0123456789";
-    const char *ptx;
+    const char *text;
     Py_ssize_t length;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "s#:get_ptx_ver", (char *[]){"ptx", NULL}, &ptx,
-                                     &length))
+    if (!PyArg_Parse(ptx, "s#:get_ptx_ver", &text, &length))
         return NULL;
-    for (const char *at = ptx; (at = strstr(at, directive));) {
+    for (const char *at = text; (at = strstr(at, directive));) {
         at += strlen(directive);
         const char *number = at + strspn(at, " \t\r\n");
         size_t major = strspn(number, digits);
@@ -44,10 +41,11 @@ static const struct {
 } releases[] = {DRIVER_PTX_VERSIONS(RELEASE)};
 #undef RELEASE
 
-static PyObject *get_required_cuda(PyObject *module, PyObject *args, PyObject *keywords) {
-    (void)module;
+/// def get_minimal_required_cuda_ver_from_ptx_ver(ptx_version: str) -> int:
+///     "The oldest driver that loads this version of PTX, as cuDriverGetVersion numbers it."
+static PyObject *get_required_cuda(PyObject *module UNUSED, PyObject *ptx_version) {
     const char *version;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "s", (char *[]){"ptx_version", NULL}, &version))
+    if (!PyArg_Parse(ptx_version, "s", &version))
         return NULL;
     for (size_t i = 0; i < COUNT_OF(releases); i++)
         if (strcmp(releases[i].ptx, version) == 0)
@@ -82,37 +80,38 @@ static bool nvvm_accepts(int count, const char **options) {
     return accepts;
 }
 
-static PyObject *check_nvvm_options(PyObject *module, PyObject *args, PyObject *keywords) {
+/// def check_nvvm_compiler_options(options: _types._Items[str] | None) -> bool:
+///     "Whether NVVM is there and accepts these options."
+static PyObject *check_nvvm_options(PyObject *module, PyObject *options) {
     static const api_type text = {.kind = TYPE_TEXT, .size = sizeof(char *), .alignment = sizeof(char *)};
     const place where = {"check_nvvm_compiler_options", "options", PLACE_ARGUMENT, -1};
-    PyObject *given, *result = NULL;
-    if (!PyArg_ParseTupleAndKeywords(args, keywords, "O", (char *[]){"options", NULL}, &given))
-        return NULL;
+    PyObject *result = NULL;
     keepalive keep;
     keepalive_init(&keep, PyModule_GetState(module), false);
-    PyObject *items = convert_to_tuple(&keep, given, &where);
-    void *options = NULL;
+    PyObject *items = convert_to_tuple(&keep, options, &where);
+    void *texts = NULL;
     if (items)
-        options = keepalive_allocate_array(&keep, (size_t)PyTuple_GET_SIZE(items), &text);
-    if (options && convert_items(&keep, &text, items, options, &where) == 0) {
+        texts = keepalive_allocate_array(&keep, (size_t)PyTuple_GET_SIZE(items), &text);
+    if (texts && convert_items(&keep, &text, items, texts, &where) == 0) {
         int count = (int)PyTuple_GET_SIZE(items);
         bool accepts;
-        DETACHED(accepts = nvvm_accepts(count, options));
+        WITHOUT_GIL(accepts = nvvm_accepts(count, texts));
         result = PyBool_FromLong(accepts);
     }
     keepalive_release(&keep);
     return result;
 }
 
-static PyObject *warn_if_driver_is_older(PyObject *module, PyObject *unused) {
-    (void)unused;
+/// def warn_if_cuda_major_version_mismatch() -> None:
+///     "Warns, once, if the driver is of an earlier major release."
+static PyObject *warn_if_driver_is_older(PyObject *module) {
     static atomic_bool has_checked;
     const char *quiet = getenv("CUDA_PYTHON_DISABLE_MAJOR_VERSION_WARNING");
     if (atomic_exchange(&has_checked, true) || (quiet && *quiet))
         Py_RETURN_NONE;
     int version;
     cupric_status status;
-    DETACHED(status = call_cuDriverGetVersion(&version));
+    WITHOUT_GIL(status = call_cuDriverGetVersion(&version));
     if (status != CUPRIC_OK)
         return raise_status(PyModule_GetState(module), status);
     if (version / 1000 < CUDA_VERSION / 1000 &&
@@ -123,18 +122,6 @@ static PyObject *warn_if_driver_is_older(PyObject *module, PyObject *unused) {
     Py_RETURN_NONE;
 }
 
-PyMethodDef utils_functions[] = {
-    {"get_cuda_native_handle", METHOD(get_native_handle), METH_VARARGS | METH_KEYWORDS,
-     "get_cuda_native_handle($module, obj)\n--\n\nThe address that a handle holds."},
-    {"get_ptx_ver", METHOD(get_ptx_version), METH_VARARGS | METH_KEYWORDS,
-     "get_ptx_ver($module, ptx)\n--\n\nThe number in the text's .version directive, such as '8.8'."},
-    {"get_minimal_required_cuda_ver_from_ptx_ver", METHOD(get_required_cuda), METH_VARARGS | METH_KEYWORDS,
-     "get_minimal_required_cuda_ver_from_ptx_ver($module, ptx_version)\n--\n\n"
-     "The oldest driver that loads this version of PTX, as cuDriverGetVersion numbers it."},
-    {"check_nvvm_compiler_options", METHOD(check_nvvm_options), METH_VARARGS | METH_KEYWORDS,
-     "check_nvvm_compiler_options($module, options)\n--\n\nWhether NVVM is there and accepts these options."},
-    {"warn_if_cuda_major_version_mismatch", warn_if_driver_is_older, METH_NOARGS,
-     "warn_if_cuda_major_version_mismatch($module)\n--\n\nWarns, once, if the driver is of an earlier major "
-     "release."},
-    {0},
-};
+#include "generated/python/bindings/utils.h"
+
+PyMethodDef utils_functions[] = {DECLARED_FUNCTIONS};

@@ -150,7 +150,7 @@ PyObject *set_coredump_attribute(api_call *call) {
 PyObject *get_supported_archs(api_call *call) {
     int count;
     cupric_status status;
-    DETACHED(status = call_nvrtcGetNumSupportedArchs(&count));
+    WITHOUT_GIL(status = call_nvrtcGetNumSupportedArchs(&count));
     if (status == CUPRIC_NVRTC_ERROR) {
         call->result.status = cupric_error_code();
         return status_and_none(call);

@@ -1,33 +1,54 @@
 #include "python/core/core.h"
 
-enum { RESOURCE, PROPERTIES, CAPABILITY };
+/// from cupric.core._classes import graph, memory
+/// from cupric.core._classes.context import Context
+/// from cupric.core._classes.device_properties import DeviceProperties
+/// from cupric.core._options import EventOptions, StreamOptions
+/// from cupric.core._results import ComputeCapability
+/// _AnyDevice: TypeAlias = Device | SupportsIndex
+/// _Fields: TypeAlias = dict[str, Any]
+/// @final
+/// class Device(Object):
+///     "A device; by default the current one, or else the first."
+///     __module__ = "cupric.core"
+///     def __int__(self) -> int: ...
 
+enum { RESOURCE, PROPERTIES, CAPABILITY }; /* each is made on first use */
+
+/* A Device cannot be closed, so it needs no hold. */
 static cupric_device *device_of(PyObject *self) {
     return as_core(self)->pointer;
+}
+
+static int ordinal_of(PyObject *self) {
+    return cupric_device_ordinal(device_of(self));
+}
+
+static PyObject *create_devices(module_state *state) {
+    int count;
+    if (CALL_WITHOUT_GIL(state, cupric_device_count(&count)))
+        return NULL;
+    OWNED PyObject *devices = PyTuple_New(count);
+    for (int i = 0; devices && i < count; i++) {
+        cupric_device *device;
+        if (CALL_WITHOUT_GIL(state, cupric_device_get(i, &device)))
+            return NULL;
+        PyObject *made = core_wrap(state, state->device, device, NULL);
+        if (!made)
+            return NULL;
+        PyTuple_SET_ITEM(devices, i, made);
+    }
+    return Py_XNewRef(devices);
 }
 
 /* Starts the driver, and makes the one object for each device. Lent. */
 static PyObject *all_devices(module_state *state) {
     if (state->devices)
         return state->devices;
-    SCOPE(state);
-    int count;
-    PyObject *devices = FAILS(cupric_device_count(&count)) ? NULL : PyTuple_New(count);
-    for (int i = 0; devices && i < count; i++) {
-        cupric_device *device;
-        PyObject *made =
-            FAILS(cupric_device_get(i, &device)) ? NULL : core_wrap(state, state->device, device, NULL);
-        PyTuple_SET_ITEM(devices, i, made);
-        if (!made)
-            Py_CLEAR(devices);
-    }
-    if (!devices)
-        return NULL;
-    if (state->devices)
-        Py_DECREF(devices);
-    else
-        state->devices = devices;
-    return state->devices;
+    OWNED PyObject *devices = create_devices(state);
+    if (devices && !state->devices)
+        state->devices = Py_NewRef(devices);
+    return devices ? state->devices : NULL;
 }
 
 PyObject *device_wrap(module_state *state, const cupric_device *device) {
@@ -45,215 +66,230 @@ cupric_device *device_from(module_state *state, PyObject *object) {
     cupric_device *device;
     cupric_status status =
         is_given(object) ? cupric_device_get(ordinal, &device) : cupric_device_current(&device);
-    return status == CUPRIC_OK ? device : (cupric_device *)raise_status(state, status);
+    if (status == CUPRIC_OK)
+        return device;
+    raise_status(state, status);
+    return NULL;
 }
 
-static PyObject *construct(PyObject *type, PyObject *const *args, size_t flagged, PyObject *keywords) {
-    Py_ssize_t nargs = PyVectorcall_NARGS(flagged);
-    BIND("Device", 1, 1, "device_id");
+PyObject *context_wrap(module_state *state, void *context, const cupric_device *device) {
+    return core_call(state, PYTHON_WRAP_CONTEXT, "(Ni)", PyLong_FromVoidPtr(context),
+                     cupric_device_ordinal(device));
+}
+
+/* Methods */
+
+/// def __new__(cls, device_id: _AnyDevice | None = None) -> Self: ...
+static PyObject *device_new(PyObject *type, PyObject *device_id) {
     module_state *state = PyType_GetModuleState((PyTypeObject *)type);
-    return device_wrap(state, device_from(state, bound[0]));
+    return device_wrap(state, device_from(state, device_id));
 }
 
-static PyObject *get_all_devices(PyObject *type, PyObject *unused UNUSED) {
+/// @classmethod
+/// def get_all_devices(cls) -> tuple[Device, ...]: ...
+static PyObject *get_all_devices(PyObject *type) {
     return Py_XNewRef(all_devices(core_state((PyTypeObject *)type)));
 }
 
-static PyObject *set_current(PyObject *self, ARGUMENTS) {
-    BIND("set_current", 1, 1, "ctx");
-    SCOPE(as_core(self)->state);
-    if (!is_given(bound[0]))
-        return NONE_UNLESS(FAILS(cupric_device_set_current(device_of(self))));
-    void *context = borrow(&here, here.state->context, bound[0], "ctx"), *previous;
+/// def set_current(self, ctx: Context | None = None) -> Context | None:
+///     """Makes the primary context current on this thread.
+///
+///     Given a Context, makes that current and returns the one before.
+///     """
+static PyObject *set_current(PyObject *self, PyObject *ctx) {
+    module_state *state = as_core(self)->state;
+    if (!is_given(ctx))
+        return none_or_null(CALL_WITHOUT_GIL(state, cupric_device_set_current(device_of(self))));
+    OWNED PyObject *handle = core_call(state, PYTHON_CONTEXT_HANDLE, "(O)", ctx);
+    void *context, *previous;
     cupric_device *owner;
-    if (!context || FAILS(cupric_device_set_context(device_of(self), context, &previous, &owner)))
+    if (!handle || core_address(handle, "set_current", "ctx", &context) ||
+        CALL_WITHOUT_GIL(state, cupric_device_set_context(device_of(self), context, &previous, &owner)))
         return NULL;
-    return previous ? context_wrap(here.state, previous, owner) : Py_NewRef(Py_None);
+    return previous ? context_wrap(state, previous, owner) : Py_NewRef(Py_None);
 }
 
-static PyObject *synchronise(PyObject *self, PyObject *unused UNUSED) {
-    SCOPE(as_core(self)->state);
-    return NONE_UNLESS(FAILS(cupric_device_sync(device_of(self))));
+/// def sync(self) -> None:
+///     "Waits for all work on the device."
+static PyObject *synchronise(PyObject *self) {
+    return none_or_null(CALL_WITHOUT_GIL(as_core(self)->state, cupric_device_sync(device_of(self))));
 }
 
-static PyObject *can_access_peer(PyObject *self, ARGUMENTS) {
-    BIND("can_access_peer", 1, 0, "peer");
-    SCOPE(as_core(self)->state);
-    const cupric_device *peer = device_from(here.state, bound[0]);
+/// def can_access_peer(self, peer: _AnyDevice) -> bool:
+///     "Whether it can use that device's memory."
+static PyObject *can_access_peer(PyObject *self, PyObject *peer) {
+    module_state *state = as_core(self)->state;
+    const cupric_device *other = device_from(state, peer);
     bool can;
-    return !peer || FAILS(cupric_device_can_access(device_of(self), peer, &can)) ? NULL
-                                                                                 : PyBool_FromLong(can);
+    if (!other || CALL_WITHOUT_GIL(state, cupric_device_can_access(device_of(self), other, &can)))
+        return NULL;
+    return PyBool_FromLong(can);
 }
 
-static PyObject *new_stream(PyObject *self, PyObject *given) {
-    SCOPE(as_core(self)->state);
-    cupric_stream_options options = {.struct_size = sizeof options};
-    if (is_given(given)) {
-        PyObject *settings = core_settings(given, "StreamOptions", NULL);
-        bool ok = settings && PyArg_ParseTuple(settings, "iI", &options.priority, &options.flags);
-        Py_XDECREF(settings);
-        if (!ok)
-            return NULL;
-    }
+/// def create_stream(
+///     self, obj: IsStreamType | None = None, options: StreamOptions | _Fields | None = None
+/// ) -> Stream:
+///     "A new Stream, or one that borrows from an object with __cuda_stream__."
+static PyObject *create_stream(PyObject *self, PyObject *obj, PyObject *options) {
+    SCOPE(here, as_core(self)->state);
     cupric_stream *stream;
-    return FAILS(cupric_stream_create(device_of(self), &options, &stream))
-               ? NULL
-               : stream_wrap(here.state, stream, NULL);
-}
-
-static PyObject *create_stream(PyObject *self, ARGUMENTS) {
-    BIND("create_stream", 2, 3, "obj", "options");
-    if (!is_given(bound[0]))
-        return new_stream(self, bound[1]);
-    if (is_given(bound[1]))
+    if (is_given(obj) && is_given(options))
         return PyErr_Format(PyExc_ValueError, "obj and options cannot be both specified");
-    SCOPE(as_core(self)->state);
-    cupric_stream *stream = borrow_stream(&here, bound[0]);
-    return stream ? stream_wrap(here.state, cupric_stream_retain(stream), borrowed_stream_owner(&here))
-                  : NULL;
+    if (is_given(options))
+        return core_call(here.state, PYTHON_CREATE_STREAM, "(OO)", self, options);
+    if (is_given(obj)) {
+        if (!(stream = hold_stream(&here, obj)))
+            return NULL;
+        return stream_wrap_foreign(here.state, cupric_stream_retain(stream), held_stream_owner(&here));
+    }
+    if (CALL_WITHOUT_GIL(here.state, cupric_stream_create(device_of(self), NULL, &stream)))
+        return NULL;
+    return stream_wrap(here.state, stream);
 }
 
-static PyObject *create_event(PyObject *self, ARGUMENTS) {
-    BIND("create_event", 1, 1, "options");
-    SCOPE(as_core(self)->state);
+/// def create_event(self, options: EventOptions | _Fields | None = None) -> Event:
+///     "An Event that has not been recorded."
+static PyObject *create_event(PyObject *self, PyObject *options) {
+    module_state *state = as_core(self)->state;
     unsigned flags;
     cupric_event *event;
-    if (core_flags(bound[0], "EventOptions", &flags) ||
-        FAILS(cupric_event_create(device_of(self), flags, &event)))
+    if (core_flags(state, PYTHON_EVENT_FLAGS, options, &flags) ||
+        CALL_WITHOUT_GIL(state, cupric_event_create(device_of(self), flags, &event)))
         return NULL;
-    return event_wrap(here.state, event);
+    return event_wrap(state, event);
 }
 
-static PyObject *create_graph_builder(PyObject *self, PyObject *unused UNUSED) {
-    PyObject *stream = new_stream(self, NULL);
-    PyObject *builder = stream ? PyObject_CallMethod(stream, "create_graph_builder", NULL) : NULL;
-    Py_XDECREF(stream);
-    return builder;
+/// def create_graph_builder(self) -> graph.GraphBuilder:
+///     "A GraphBuilder with a stream of its own."
+static PyObject *create_graph_builder(PyObject *self) {
+    return core_call(as_core(self)->state, PYTHON_CREATE_GRAPH_BUILDER, "(NO)",
+                     create_stream(self, NULL, NULL), Py_None);
 }
 
-static PyObject *get_resource(PyObject *self, void *unused UNUSED) {
-    PyObject *resource = as_core(self)->kept[RESOURCE];
+/// @property
+/// def memory_resource(self) -> memory.MemoryResource:
+///     "What `allocate` uses."
+static PyObject *get_resource(PyObject *self) {
+    PyObject *resource = as_core(self)->retained[RESOURCE];
     if (resource && !as_core(resource)->is_closed)
         return Py_NewRef(resource);
-    if ((resource = PyObject_CallOneArg((PyObject *)as_core(self)->state->device_pool, self)))
-        core_keeping(self, RESOURCE, resource);
+    if ((resource = core_call(as_core(self)->state, PYTHON_DEVICE_MEMORY_RESOURCE, "(O)", self)))
+        core_retain_in(self, RESOURCE, resource);
     return resource;
 }
 
-static int set_resource(PyObject *self, PyObject *value, void *unused UNUSED) {
-    if (!value || !PyObject_TypeCheck(value, as_core(self)->state->resource))
-        return PyErr_Format(PyExc_TypeError, "memory_resource must be a MemoryResource, not %s",
-                            value ? Py_TYPE(value)->tp_name : "deleted"),
-               -1;
-    core_keeping(self, RESOURCE, value);
+/// @memory_resource.setter
+/// def memory_resource(self, value: memory.MemoryResource) -> None: ...
+static int set_resource(PyObject *self, PyObject *value) {
+    if (!value) {
+        PyErr_Format(PyExc_TypeError, "memory_resource must be a MemoryResource, not deleted");
+        return -1;
+    }
+    if (core_check_type(value, as_core(self)->state->memory, "memory_resource"))
+        return -1;
+    core_retain_in(self, RESOURCE, value);
     return 0;
 }
 
-static PyObject *allocate(PyObject *self, ARGUMENTS) {
-    BIND("allocate", 1, 0, "size", "stream");
-    PyObject *resource = get_resource(self, NULL);
-    PyObject *buffer = resource ? resource_allocate(resource, bound[0], bound[1]) : NULL;
-    Py_XDECREF(resource);
-    return buffer;
+/// def allocate(self, size: SupportsIndex, *, stream: _AnyStream) -> Buffer:
+///     "A Buffer from `memory_resource`, ready in the order of `stream`."
+static PyObject *allocate(PyObject *self, PyObject *size, PyObject *stream) {
+    OWNED PyObject *resource = get_resource(self);
+    return resource ? resource_allocate(resource, size, stream) : NULL;
 }
 
-static PyObject *device_int(PyObject *self) {
-    return PyLong_FromLong(cupric_device_ordinal(device_of(self)));
+/// def __reduce__(self) -> tuple[type[Self], tuple[int]]:
+///     "A device is pickled as its ordinal."
+static PyObject *reduce(PyObject *self) {
+    return Py_BuildValue("O(i)", Py_TYPE(self), ordinal_of(self));
 }
 
-static PyObject *reduce(PyObject *self, PyObject *unused UNUSED) {
-    return Py_BuildValue("O(N)", Py_TYPE(self), device_int(self));
+/* Properties */
+
+/// @property
+/// def device_id(self) -> int: ...
+static PyObject *get_device_id(PyObject *self) {
+    return PyLong_FromLong(ordinal_of(self));
 }
 
-static PyObject *get_id(PyObject *self, void *unused UNUSED) {
-    return device_int(self);
-}
-
-static PyObject *get_name(PyObject *self, void *unused UNUSED) {
+/// @property
+/// def name(self) -> str: ...
+static PyObject *get_name(PyObject *self) {
     return text_from(cupric_device_name(device_of(self)));
 }
 
-static PyObject *get_arch(PyObject *self, void *unused UNUSED) {
+/// @property
+/// def uuid(self) -> str: ...
+static PyObject *get_uuid(PyObject *self) {
+    char text[37];
+    if (CALL_WITHOUT_GIL(as_core(self)->state, cupric_device_uuid(device_of(self), text)))
+        return NULL;
+    return text_from(text);
+}
+
+/// @property
+/// def pci_bus_id(self) -> str: ...
+static PyObject *get_pci_bus_id(PyObject *self) {
+    char text[32];
+    if (CALL_WITHOUT_GIL(as_core(self)->state, cupric_device_pci_bus_id(device_of(self), text)))
+        return NULL;
+    return text_from(text);
+}
+
+/// @property
+/// def arch(self) -> str:
+///     "The compute capability as digits: '90' for sm_90."
+static PyObject *get_arch(PyObject *self) {
     return PyUnicode_FromFormat("%d", cupric_device_arch(device_of(self)));
 }
 
-static PyObject *get_identifier(PyObject *self, void *is_uuid) {
-    SCOPE(as_core(self)->state);
-    char text[40];
-    return FAILS(is_uuid ? cupric_device_uuid(device_of(self), text)
-                         : cupric_device_pci_bus_id(device_of(self), text))
-               ? NULL
-               : text_from(text);
+/* Gives `made`, which may be null. */
+static PyObject *remember(PyObject *self, int slot, PyObject *made) {
+    if (made)
+        core_retain_in(self, slot, made);
+    return made;
 }
 
-static PyObject *get_cached(PyObject *self, void *selector) {
-    int slot = (int)(intptr_t)selector, arch = cupric_device_arch(device_of(self));
-    module_state *state = as_core(self)->state;
-    PyObject *found = Py_XNewRef(as_core(self)->kept[slot]);
-    if (found)
-        return found;
-    found = slot == PROPERTIES ? core_wrap(state, state->device_properties, device_of(self), NULL)
-                               : core_call("_results", "ComputeCapability", "(ii)", arch / 10, arch % 10);
-    core_keeping(self, slot, found);
-    return found;
+/// @property
+/// def compute_capability(self) -> ComputeCapability: ...
+static PyObject *get_compute_capability(PyObject *self) {
+    if (as_core(self)->retained[CAPABILITY])
+        return Py_NewRef(as_core(self)->retained[CAPABILITY]);
+    int arch = cupric_device_arch(device_of(self));
+    return remember(self, CAPABILITY,
+                    core_call(as_core(self)->state, PYTHON_COMPUTE_CAPABILITY, "(ii)", arch / 10, arch % 10));
 }
 
-static PyObject *get_context(PyObject *self, void *unused UNUSED) {
-    SCOPE(as_core(self)->state);
+/// @property
+/// def properties(self) -> DeviceProperties: ...
+static PyObject *get_properties(PyObject *self) {
+    if (as_core(self)->retained[PROPERTIES])
+        return Py_NewRef(as_core(self)->retained[PROPERTIES]);
+    return remember(self, PROPERTIES, core_call(as_core(self)->state, PYTHON_DEVICE_PROPERTIES, "(O)", self));
+}
+
+/// @property
+/// def context(self) -> Context: ...
+static PyObject *get_context(PyObject *self) {
     void *context;
-    return FAILS(cupric_device_context(device_of(self), &context))
-               ? NULL
-               : context_wrap(here.state, context, device_of(self));
+    if (CALL_WITHOUT_GIL(as_core(self)->state, cupric_device_context(device_of(self), &context)))
+        return NULL;
+    return context_wrap(as_core(self)->state, context, device_of(self));
 }
 
-static PyObject *get_default_stream(PyObject *self, void *unused UNUSED) {
+/// @property
+/// def default_stream(self) -> Stream: ...
+static PyObject *get_default_stream(PyObject *self) {
     return Py_NewRef(stream_default(as_core(self)->state));
 }
 
-static PyObject *device_repr(PyObject *self) {
-    return PyUnicode_FromFormat("<Device %d (%s)>", cupric_device_ordinal(device_of(self)),
-                                cupric_device_name(device_of(self)));
+static PyObject *repr(PyObject *self) {
+    return PyUnicode_FromFormat("<Device %d (%s)>", ordinal_of(self), cupric_device_name(device_of(self)));
 }
 
-static PyMethodDef methods[] = {
-    {"get_all_devices", get_all_devices, METH_NOARGS | METH_CLASS,
-     "get_all_devices($type)\n--\n\nEvery device."},
-    CALL("set_current", set_current, "$self, ctx=None",
-         "Makes the primary context current on this thread. Given a Context, makes that current and returns "
-         "the one before."),
-    PLAIN("sync", synchronise, "Waits for all work on the device."),
-    CALL("can_access_peer", can_access_peer, "$self, peer", "Whether it can use that device's memory."),
-    CALL("create_stream", create_stream, "$self, obj=None, options=None",
-         "A new Stream, or one that borrows from an object with __cuda_stream__."),
-    CALL("create_event", create_event, "$self, options=None", "An Event that has not been recorded."),
-    PLAIN("create_graph_builder", create_graph_builder, "A GraphBuilder with a stream of its own."),
-    CALL("allocate", allocate, "$self, size, *, stream",
-         "A Buffer from `memory_resource`, ready in the order of `stream`."),
-    PLAIN("__reduce__", reduce, "A device is pickled as its ordinal."),
-    {0},
-};
-
-static PyGetSetDef getters[] = {
-    GETTER("device_id", get_id, 0),
-    GETTER("name", get_name, 0),
-    GETTER("uuid", get_identifier, true),
-    GETTER("pci_bus_id", get_identifier, false),
-    {.name = "arch", .get = get_arch, .doc = "The compute capability as digits: '90' for sm_90."},
-    GETTER("compute_capability", get_cached, CAPABILITY),
-    GETTER("properties", get_cached, PROPERTIES),
-    GETTER("context", get_context, 0),
-    GETTER("default_stream", get_default_stream, 0),
-    {.name = "memory_resource", .get = get_resource, .set = set_resource, .doc = "What `allocate` uses."},
-    {0},
-};
+#include "generated/python/core/device.h"
 
 const core_class device_class = {
-    "cupric.core.Device",
-    "Device(device_id=None)\n--\n\nA device; by default the current one, or else the first.",
-    (PyType_Slot[]){{Py_tp_repr, device_repr},
-                    {Py_nb_int, device_int},
-                    {Py_tp_methods, methods},
-                    {Py_tp_getset, getters},
-                    {0}},
-    .construct = construct,
+    DECLARED_Device,
+    .slots = (PyType_Slot[]){{Py_tp_repr, repr}, {Py_nb_int, get_device_id}, {0}},
 };

@@ -40,30 +40,30 @@ static void delete_versioned(void *pointer) {
         managed->deleter(managed);
 }
 
-/* What we lend. */
+/* What we export: the consumer's struct, and a hold on the object that owns the memory. */
 typedef struct {
     union {
         dl_plain plain;
         dl_versioned versioned;
     };
-    core_object *lender;
+    core_object *owner;
     int64_t extents[];
-} loan;
+} exported;
 
-static void end_loan(loan *lent) {
-    core_return_from_anywhere(lent->lender);
-    free(lent);
+static void delete_export(exported *made) {
+    core_drop_hold_from_any_thread(made->owner);
+    free(made);
 }
 
-static void end_plain(dl_plain *managed) {
-    end_loan(managed->context);
+static void delete_plain_export(dl_plain *managed) {
+    delete_export(managed->context);
 }
 
-static void end_versioned(dl_versioned *managed) {
-    end_loan(managed->context);
+static void delete_versioned_export(dl_versioned *managed) {
+    delete_export(managed->context);
 }
 
-/* Taking */
+/* Importing */
 
 /* An older producer lacks the later keywords, so they are dropped one by one. */
 static PyObject *ask(PyObject *object, PyObject *stream, bool is_written) {
@@ -110,8 +110,10 @@ static PyObject *capsule_of(PyObject *object, intptr_t stream, bool is_written) 
 
 static tensor *describe(const dl_tensor *theirs) {
     int64_t bits = (int64_t)theirs->type.bits * theirs->type.lanes, count, least, greatest;
-    if (!bits || bits % 8)
-        return (tensor *)PyErr_Format(PyExc_BufferError, "items of %d bits are not supported", (int)bits);
+    if (!bits || bits % 8) {
+        PyErr_Format(PyExc_BufferError, "items of %d bits are not supported", (int)bits);
+        return NULL;
+    }
     tensor *made = tensor_create(theirs->ndim, theirs->strides);
     if (!made)
         return NULL;
@@ -130,28 +132,31 @@ static tensor *describe(const dl_tensor *theirs) {
     return NULL;
 }
 
-static tensor *take(PyObject *capsule) {
+static tensor *import_capsule(PyObject *capsule) {
     bool is_versioned = PyCapsule_IsValid(capsule, versioned_name);
-    if (!is_versioned && !PyCapsule_IsValid(capsule, plain_name))
-        return (tensor *)PyErr_Format(PyExc_BufferError,
-                                      "__dlpack__ must give a DLPack capsule that has not been used, not %R",
-                                      capsule);
+    if (!is_versioned && !PyCapsule_IsValid(capsule, plain_name)) {
+        PyErr_Format(PyExc_BufferError,
+                     "__dlpack__ must give a DLPack capsule that has not been used, not %R", capsule);
+        return NULL;
+    }
     void *managed = PyCapsule_GetPointer(capsule, is_versioned ? versioned_name : plain_name);
     const dl_versioned *versioned = is_versioned ? managed : NULL;
-    if (versioned && versioned->major != 1)
-        return (tensor *)PyErr_Format(PyExc_BufferError, "DLPack %u is not supported", versioned->major);
+    if (versioned && versioned->major != 1) {
+        PyErr_Format(PyExc_BufferError, "DLPack %u is not supported", versioned->major);
+        return NULL;
+    }
     tensor *made = describe(versioned ? &versioned->tensor : &((dl_plain *)managed)->tensor);
     if (!made)
         return NULL;
     PyCapsule_SetName(capsule, versioned ? "used_dltensor_versioned" : "used_dltensor");
     made->is_copy = versioned && versioned->flags & DL_IS_COPIED;
     made->is_readonly = made->is_copy || (versioned && versioned->flags & DL_READ_ONLY);
-    made->give_back = versioned ? delete_versioned : delete_plain;
-    made->loan = managed;
-    /* Our own lender is held directly, where the collector can see it. */
-    if (versioned && versioned->deleter == end_versioned) {
-        made->give_back = core_return_from_anywhere;
-        made->loan = ((loan *)managed)->lender;
+    made->deleter = versioned ? delete_versioned : delete_plain;
+    made->owner = managed;
+    /* An owner of ours is held directly, where the collector can see it. */
+    if (versioned && versioned->deleter == delete_versioned_export) {
+        made->deleter = core_drop_hold_from_any_thread;
+        made->owner = ((exported *)managed)->owner;
         free(managed);
     }
     return made;
@@ -164,36 +169,37 @@ static PyObject *without_gradient(PyObject *object) {
                           : NULL;
     bool must_detach = needs == Py_True;
     Py_XDECREF(needs);
-    return PyErr_Occurred() ? NULL
-           : must_detach    ? PyObject_CallMethod(object, "detach", NULL)
-                            : Py_NewRef(object);
+    if (PyErr_Occurred())
+        return NULL;
+    return must_detach ? PyObject_CallMethod(object, "detach", NULL) : Py_NewRef(object);
 }
 
 tensor *tensor_from_dlpack(PyObject *object, intptr_t stream, bool is_written) {
     PyObject *plain = without_gradient(object);
     PyObject *capsule = plain ? capsule_of(plain, stream, is_written) : NULL;
-    tensor *made = capsule ? take(capsule) : NULL;
+    tensor *made = capsule ? import_capsule(capsule) : NULL;
     Py_XDECREF(capsule);
     Py_XDECREF(plain);
     return made;
 }
 
-/* Lending */
+/* Exporting */
 
 /* A consumer renames the capsule that it takes over. */
 static void drop_unused(PyObject *capsule) {
     const char *name = PyCapsule_GetName(capsule);
     if (name && (strcmp(name, plain_name) == 0 || strcmp(name, versioned_name) == 0))
-        end_loan(PyCapsule_GetPointer(capsule, name));
+        delete_export(PyCapsule_GetPointer(capsule, name));
 }
 
-static PyObject *lend(PyObject *self, const tensor *described, dl_device device, bool is_versioned) {
+static PyObject *export_capsule(PyObject *self, const tensor *described, dl_device device,
+                                bool is_versioned) {
     int ndim = described->ndim;
-    loan *lent = calloc(1, sizeof *lent + 2 * (size_t)ndim * sizeof *lent->extents);
-    if (!lent)
+    exported *made = calloc(1, sizeof *made + 2 * (size_t)ndim * sizeof *made->extents);
+    if (!made)
         return PyErr_NoMemory();
-    dl_tensor ours = {described->address,   device, ndim, described->type, lent->extents,
-                      lent->extents + ndim, 0};
+    dl_tensor ours = {described->address,   device, ndim, described->type, made->extents,
+                      made->extents + ndim, 0};
     int64_t dense = 1;
     for (int i = ndim - 1; i >= 0; i--) {
         ours.shape[i] = described->shape[i];
@@ -201,14 +207,14 @@ static PyObject *lend(PyObject *self, const tensor *described, dl_device device,
         dense *= ours.shape[i];
     }
     if (is_versioned)
-        lent->versioned =
-            (dl_versioned){1, 0, lent, end_versioned, described->is_readonly ? DL_READ_ONLY : 0, ours};
+        made->versioned = (dl_versioned){
+            1, 0, made, delete_versioned_export, described->is_readonly ? DL_READ_ONLY : 0, ours};
     else
-        lent->plain = (dl_plain){ours, lent, end_plain};
-    core_lend(lent->lender = as_core(self));
-    PyObject *capsule = PyCapsule_New(lent, is_versioned ? versioned_name : plain_name, drop_unused);
+        made->plain = (dl_plain){ours, made, delete_plain_export};
+    core_hold_again(made->owner = as_core(self));
+    PyObject *capsule = PyCapsule_New(made, is_versioned ? versioned_name : plain_name, drop_unused);
     if (!capsule)
-        end_loan(lent);
+        delete_export(made);
     return capsule;
 }
 
@@ -216,12 +222,12 @@ static int order_consumer(module_state *state, PyObject *source, dl_device devic
     /* None is the legacy stream, but from a consumer of memory that the host can read it means that it has
      * none. */
     intptr_t stream = device.type == DL_CUDA ? LEGACY_STREAM : NO_ORDERING;
-    if (is_given(given) && ordering_from(given, "stream", &stream))
+    if (is_given(given) && protocol_stream_from(given, "stream", &stream))
         return -1;
     if (stream == NO_ORDERING || device.type == DL_CPU)
         return 0;
     if (PyObject_TypeCheck(source, state->buffer)) {
-        /* It is borrowed, so it is there even if it has been closed. */
+        /* It is held, so it is there even if it has been closed. */
         cupric_buffer *buffer = as_core(source)->pointer;
         return buffer ? order_streams(state, stream, 0, buffer) : 0;
     }
@@ -232,23 +238,27 @@ static int order_consumer(module_state *state, PyObject *source, dl_device devic
     return again ? 0 : -1;
 }
 
-PyObject *dlpack_export(PyObject *self, PyObject *source, const tensor *described, ARGUMENTS) {
-    BIND("__dlpack__", 0, 0xf, "stream", "max_version", "dl_device", "copy");
+PyObject *dlpack_export(PyObject *self, PyObject *source, const tensor *described, dlpack_request request) {
     int major = 0, minor;
     dl_device device = described->device;
-    if (is_given(bound[1]) && !PyArg_Parse(bound[1], "(ii);it must be two integers", &major, &minor))
-        return raise_again_at(NAMED("max_version")), NULL;
-    if (is_given(bound[2]) &&
-        !PyArg_Parse(bound[2], "(ii);it must be two integers", &device.type, &device.id))
-        return raise_again_at(NAMED("dl_device")), NULL;
+    if (is_given(request.max_version) &&
+        !PyArg_Parse(request.max_version, "(ii);it must be two integers", &major, &minor)) {
+        raise_again_at(NAMED("max_version"));
+        return NULL;
+    }
+    if (is_given(request.dl_device) &&
+        !PyArg_Parse(request.dl_device, "(ii);it must be two integers", &device.type, &device.id)) {
+        raise_again_at(NAMED("dl_device"));
+        return NULL;
+    }
     bool is_same = device.type == described->device.type && device.id == described->device.id;
-    if (bound[3] == Py_True || !(is_same || (device.type == DL_CPU && described->device.type != DL_CUDA)))
+    if (request.copy == Py_True || !(is_same || (device.type == DL_CPU && described->device.type != DL_CUDA)))
         return PyErr_Format(PyExc_BufferError, "that would take a copy, which is not supported");
     if (!described->type.bits)
         return PyErr_Format(PyExc_BufferError, "DLPack needs a dtype, and one that it knows");
     if (described->is_readonly && major < 1)
         return PyErr_Format(PyExc_BufferError, "read-only memory needs a consumer of DLPack 1.0 or later");
-    return order_consumer(as_core(self)->state, source, device, bound[0])
+    return order_consumer(as_core(self)->state, source, device, request.stream)
                ? NULL
-               : lend(self, described, device, major >= 1);
+               : export_capsule(self, described, device, major >= 1);
 }

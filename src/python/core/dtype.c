@@ -38,11 +38,11 @@ PyObject *dtype_from_dl(dl_type type) {
                             type.bits, type.lanes);
     if (types[at].is_narrow) {
         PyObject *provider = PyImport_ImportModule("ml_dtypes");
+        if (!provider && PyErr_ExceptionMatches(PyExc_ImportError))
+            PyErr_Format(PyExc_NotImplementedError, "the dtype %s needs the package ml_dtypes",
+                         types[at].name);
         if (!provider)
-            return PyErr_ExceptionMatches(PyExc_ImportError)
-                       ? PyErr_Format(PyExc_NotImplementedError, "the dtype %s needs the package ml_dtypes",
-                                      types[at].name)
-                       : NULL;
+            return NULL;
         Py_DECREF(provider);
     }
     PyObject *name = PyUnicode_FromString(types[at].name);

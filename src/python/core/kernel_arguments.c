@@ -4,11 +4,12 @@
 
 #define COLD __attribute__((cold, noinline))
 
+/* One parameter of the kernel, and where its argument goes. */
 typedef struct {
     const kernel_object *kernel;
     size_t index, wanted;
     cupric_parameter_type type;
-    argument_storage *kept;
+    argument_storage *storage;
     cupric_argument *argument;
 } slot;
 
@@ -43,21 +44,18 @@ static const char *type_name(const slot *at) {
 
 COLD static int refuse_overflow(const slot *at, PyObject *object) {
     PyErr_Clear();
-    PyObject *exception = core_look_up("_errors", "RangeError");
-    refuse(at, exception, "is %R, which does not fit its parameter, %s of %zu byte%s", object, type_name(at),
-           at->wanted, at->wanted == 1 ? "" : "s");
-    Py_XDECREF(exception);
-    return -1;
+    PyObject *exception = core_python(at->kernel->base.state, PYTHON_RANGE_ERROR);
+    return refuse(at, exception, "is %R, which does not fit its parameter, %s of %zu byte%s", object,
+                  type_name(at), at->wanted, at->wanted == 1 ? "" : "s");
 }
 
 COLD static int refuse_kind(const slot *at, PyObject *object) {
     bool is_vague = at->type.is_inferred || at->type.kind == CUPRIC_PARAMETER_STRUCT;
-    PyObject *exception = core_look_up("_errors", "KernelArgumentError");
-    refuse(at, exception, "is the %s %R, but its parameter %s %s of %zu byte%s%s", Py_TYPE(object)->tp_name,
-           object, at->type.is_inferred ? "looks like" : "is", type_name(at), at->wanted,
-           at->wanted == 1 ? "" : "s", is_vague ? "; pass a NumPy or ctypes value of its type" : "");
-    Py_XDECREF(exception);
-    return -1;
+    PyObject *exception = core_python(at->kernel->base.state, PYTHON_KERNEL_ARGUMENT_ERROR);
+    return refuse(at, exception, "is the %s %R, but its parameter %s %s of %zu byte%s%s",
+                  Py_TYPE(object)->tp_name, object, at->type.is_inferred ? "looks like" : "is", type_name(at),
+                  at->wanted, at->wanted == 1 ? "" : "s",
+                  is_vague ? "; pass a NumPy or ctypes value of its type" : "");
 }
 
 /* What a parameter is */
@@ -93,15 +91,15 @@ static bool fits(const uint64_t bits[2], size_t size, cupric_parameter_kind kind
 }
 
 /* An integer takes its parameter's width if it fits that. */
-static int settle_integer(const slot *at, PyObject *object) {
+static int store_integer(const slot *at, PyObject *object) {
     size_t size = at->wanted;
-    bool is_integer_size = size && size <= sizeof at->kept->value && !(size & (size - 1));
+    bool is_integer_size = size && size <= sizeof at->storage->value && !(size & (size - 1));
     at->argument->size = is_integer_size ? size : sizeof(uint64_t);
-    return fits(at->kept->value.bits, at->argument->size, at->type.kind) ? 0 : refuse_overflow(at, object);
+    return fits(at->storage->value.bits, at->argument->size, at->type.kind) ? 0 : refuse_overflow(at, object);
 }
 
 static int int_to_integer(const slot *at, PyObject *object) {
-    uint64_t *bits = at->kept->value.bits;
+    uint64_t *bits = at->storage->value.bits;
     int overflow;
     long long value = PyLong_AsLongLongAndOverflow(object, &overflow);
     bits[0] = overflow > 0 ? PyLong_AsUnsignedLongLong(object) : (uint64_t)value;
@@ -110,7 +108,7 @@ static int int_to_integer(const slot *at, PyObject *object) {
         PyErr_Clear();
         return refuse(at, PyExc_OverflowError, "is %R, which does not fit 64 bits", object);
     }
-    return settle_integer(at, object);
+    return store_integer(at, object);
 }
 
 static int float_to_integer(const slot *at, PyObject *object, double value) {
@@ -118,13 +116,13 @@ static int float_to_integer(const slot *at, PyObject *object, double value) {
         return refuse_overflow(at, object);
     if (isnan(value))
         return refuse_kind(at, object);
-    uint64_t *bits = at->kept->value.bits;
+    uint64_t *bits = at->storage->value.bits;
     bits[0] = value < 0 ? (uint64_t)(int64_t)value : (uint64_t)value;
     bits[1] = value < 0 ? UINT64_MAX : 0;
     bool is_whole = value == (value < 0 ? (double)(int64_t)bits[0] : (double)bits[0]);
     if (!is_whole)
         return refuse_kind(at, object);
-    if (settle_integer(at, object))
+    if (store_integer(at, object))
         return -1;
     if (at->type.kind != CUPRIC_PARAMETER_INTEGER ||
         (value >= 0 && fits(bits, at->wanted, CUPRIC_PARAMETER_SIGNED)))
@@ -142,12 +140,12 @@ static bool round_to_16_bits(double value, int fraction_bits, uint64_t *result) 
     uint64_t bits;
     memcpy(&bits, &value, sizeof bits);
     int bias = (1 << (14 - fraction_bits)) - 1, exponent = (int)(bits >> 52 & 0x7ff) - 1023;
-    int kept_exponent = Py_MAX(exponent, 1 - bias);
-    int shift = Py_MIN(52 - fraction_bits + kept_exponent - exponent, 63);
+    int new_exponent = Py_MAX(exponent, 1 - bias);
+    int shift = Py_MIN(52 - fraction_bits + new_exponent - exponent, 63);
     uint64_t significand = (bits & ((UINT64_C(1) << 52) - 1)) | UINT64_C(1) << 52;
     significand += (UINT64_C(1) << (shift - 1)) - 1 + (significand >> shift & 1);
     /* The significand's leading bit, or its carry, adds to the exponent. */
-    uint64_t magnitude = ((uint64_t)(kept_exponent + bias - 1) << fraction_bits) + (significand >> shift);
+    uint64_t magnitude = ((uint64_t)(new_exponent + bias - 1) << fraction_bits) + (significand >> shift);
     uint64_t infinity = (uint64_t)(2 * bias + 1) << fraction_bits;
     uint64_t quiet = isnan(value) ? UINT64_C(1) << (fraction_bits - 1) : 0;
     *result = (bits >> 63) << 15 | Py_MIN(magnitude, infinity) | quiet;
@@ -160,20 +158,20 @@ static bool round_to_single(double value, float *result) {
 }
 
 /* For a real or a complex parameter. */
-static int settle_float(const slot *at, PyObject *object, double real, double imaginary) {
-    argument_storage *kept = at->kept;
+static int store_float(const slot *at, PyObject *object, double real, double imaginary) {
+    argument_storage *storage = at->storage;
     size_t part_size = at->type.kind == CUPRIC_PARAMETER_COMPLEX ? at->wanted / 2 : at->wanted;
     bool does_fit = true;
     at->argument->size = at->wanted;
     if (part_size == sizeof(double)) {
-        kept->value.reals[0] = real;
-        kept->value.reals[1] = imaginary;
+        storage->value.reals[0] = real;
+        storage->value.reals[1] = imaginary;
     } else if (part_size == sizeof(float)) {
-        does_fit = round_to_single(real, &kept->value.singles[0]) &&
-                   round_to_single(imaginary, &kept->value.singles[1]);
+        does_fit = round_to_single(real, &storage->value.singles[0]) &&
+                   round_to_single(imaginary, &storage->value.singles[1]);
     } else {
         does_fit =
-            round_to_16_bits(real, at->type.kind == CUPRIC_PARAMETER_BFLOAT16 ? 7 : 10, kept->value.bits);
+            round_to_16_bits(real, at->type.kind == CUPRIC_PARAMETER_BFLOAT16 ? 7 : 10, storage->value.bits);
     }
     return does_fit ? 0 : refuse_overflow(at, object);
 }
@@ -181,9 +179,9 @@ static int settle_float(const slot *at, PyObject *object, double real, double im
 /* Python's numbers. One kind becomes another only where the parameter's type is declared. */
 
 /* Zero has the same bits in every type. */
-static int settle_zero(const slot *at) {
-    at->kept->value.bits[0] = at->kept->value.bits[1] = 0;
-    at->argument->size = min_size(at->wanted, sizeof at->kept->value);
+static int store_zero(const slot *at) {
+    at->storage->value.bits[0] = at->storage->value.bits[1] = 0;
+    at->argument->size = min_size(at->wanted, sizeof at->storage->value);
     return 0;
 }
 
@@ -194,34 +192,34 @@ static int convert_int(const slot *at, PyObject *object) {
     if (value == -1 && PyErr_Occurred())
         return refuse_overflow(at, object);
     if (is_real_or_complex(at) && !at->type.is_inferred)
-        return settle_float(at, object, value, 0);
-    return value == 0 ? settle_zero(at) : refuse_kind(at, object);
+        return store_float(at, object, value, 0);
+    return value == 0 ? store_zero(at) : refuse_kind(at, object);
 }
 
 static int convert_float(const slot *at, PyObject *object) {
     double value = PyFloat_AS_DOUBLE(object);
     if (is_real(at) || (at->type.kind == CUPRIC_PARAMETER_COMPLEX && !at->type.is_inferred))
-        return settle_float(at, object, value, 0);
+        return store_float(at, object, value, 0);
     if (is_integer(at) && !at->type.is_inferred)
         return float_to_integer(at, object, value);
     if (at->type.kind != CUPRIC_PARAMETER_UNKNOWN)
-        return value == 0 && !signbit(value) ? settle_zero(at) : refuse_kind(at, object);
+        return value == 0 && !signbit(value) ? store_zero(at) : refuse_kind(at, object);
     if (at->wanted == sizeof(float))
         return refuse(at, PyExc_ValueError,
                       "has 8 bytes, but its parameter has 4; pass numpy.float32 or ctypes.c_float");
-    at->kept->value.reals[0] = value;
+    at->storage->value.reals[0] = value;
     return 0;
 }
 
 static int convert_complex(const slot *at, PyObject *object) {
     Py_complex value = ((PyComplexObject *)object)->cval;
     if (at->type.kind == CUPRIC_PARAMETER_COMPLEX)
-        return settle_float(at, object, value.real, value.imag);
+        return store_float(at, object, value.real, value.imag);
     if (is_integer(at) || is_real(at))
         return refuse_kind(at, object);
     /* Without a mangled name, a complex double is a struct like any other. */
-    at->kept->value.reals[0] = value.real;
-    at->kept->value.reals[1] = value.imag;
+    at->storage->value.reals[0] = value.real;
+    at->storage->value.reals[1] = value.imag;
     at->argument->size = sizeof value;
     return 0;
 }
@@ -229,9 +227,9 @@ static int convert_complex(const slot *at, PyObject *object) {
 /* Values that have a C type of their own */
 
 static int copy_bytes(const slot *at, const void *bytes, size_t size) {
-    void *target = &at->kept->value;
-    at->kept->value.bits[0] = 0;
-    if (size > sizeof at->kept->value && !(target = at->kept->large = PyMem_Malloc(size))) {
+    void *target = &at->storage->value;
+    at->storage->value.bits[0] = 0;
+    if (size > sizeof at->storage->value && !(target = at->storage->large = PyMem_Malloc(size))) {
         PyErr_NoMemory();
         return -1;
     }
@@ -262,7 +260,9 @@ static scalar_kind kind_of_format(const char *code) {
     code += *code == '<' || *code == '=' || *code == '@';
     if (*code && !code[1])
         return kinds[*code & 127];
-    return *code == 'Z' ? SCALAR_COMPLEX : *code == '&' ? SCALAR_ADDRESS : SCALAR_OTHER;
+    if (*code == 'Z')
+        return SCALAR_COMPLEX;
+    return *code == '&' ? SCALAR_ADDRESS : SCALAR_OTHER;
 }
 
 /* Whether a scalar's bytes mean the same to the parameter, if they have its size. */
@@ -280,15 +280,16 @@ static bool is_same_kind(cupric_parameter_type type, scalar_kind kind) {
         [CUPRIC_PARAMETER_COMPLEX] = INTEGERS | REALS};
     if (!type.is_inferred)
         return !(refused[type.kind] >> kind & 1);
-    /* The look may deceive, so an unsigned integer can give the bits, and a float32 a struct's one member. */
+    /* An inferred type may be wrong, so an unsigned integer may give the bits, and a float32 may stand for a
+     * struct of one member. */
     return kind != SCALAR_SIGNED || type.kind == CUPRIC_PARAMETER_INTEGER;
 }
 
 static int narrow_integer(const slot *at, PyObject *object, size_t size, bool is_signed) {
-    uint64_t *bits = at->kept->value.bits;
+    uint64_t *bits = at->storage->value.bits;
     bits[1] = is_signed && bits[0] >> (8 * size - 1) ? UINT64_MAX : 0;
     bits[0] |= size < sizeof *bits ? bits[1] << 8 * size : 0;
-    return settle_integer(at, object);
+    return store_integer(at, object);
 }
 
 /* NumPy scalars, and ctypes scalars and structures, are passed as the bytes that they hold. An integer among
@@ -319,13 +320,12 @@ static int convert_view(const slot *at, PyObject *object, const Py_buffer *view,
 }
 
 static int convert_buffer(const slot *at, PyObject *object) {
-    if (!core_peek(object))
+    const cupric_buffer *buffer = core_try_hold(object);
+    if (!buffer)
         return refuse(at, PyExc_RuntimeError, "is a Buffer that has been closed");
-    if (is_real_or_complex(at))
-        return refuse_kind(at, object);
-    core_lend(at->kept->buffer = as_core(object));
-    at->kept->value.address = cupric_buffer_address(as_core(object)->pointer);
-    return 0;
+    at->storage->buffer = as_core(object);
+    at->storage->value.address = cupric_buffer_address(buffer);
+    return is_real_or_complex(at) ? refuse_kind(at, object) : 0;
 }
 
 static int convert_other(const slot *at, PyObject *object) {
@@ -335,7 +335,7 @@ static int convert_other(const slot *at, PyObject *object) {
         return convert_float(at, object);
     if (PyComplex_Check(object))
         return convert_complex(at, object);
-    const cell *own = as_cell(object);
+    const cdata *own = as_cdata(object);
     if (!own)
         return refuse(at, PyExc_TypeError,
                       "must be a Buffer, a number, or a NumPy or ctypes scalar or structure, not %s",
@@ -355,9 +355,9 @@ static int convert_exporter(const slot *at, PyObject *object) {
     int result = 0;
     /* The commonest cases, for speed. */
     if (is_exact && view.len == 8) {
-        memcpy(&at->kept->value, view.buf, 8);
+        memcpy(&at->storage->value, view.buf, 8);
     } else if (is_exact && view.len == 4) {
-        memcpy(&at->kept->value, view.buf, 4);
+        memcpy(&at->storage->value, view.buf, 4);
         at->argument->size = 4;
     } else {
         result = view.ndim ? convert_other(at, object) : convert_view(at, object, &view, kind);
@@ -367,8 +367,8 @@ static int convert_exporter(const slot *at, PyObject *object) {
 }
 
 static int convert(const slot *at, PyObject *object) {
-    at->kept->buffer = at->kept->large = NULL;
-    *at->argument = (cupric_argument){&at->kept->value, sizeof(uint64_t)};
+    at->storage->buffer = at->storage->large = NULL;
+    *at->argument = (cupric_argument){&at->storage->value, sizeof(uint64_t)};
     if (PyLong_Check(object))
         return convert_int(at, object);
     if (Py_IS_TYPE(object, at->kernel->base.state->buffer))
@@ -379,11 +379,12 @@ static int convert(const slot *at, PyObject *object) {
     return exporter && exporter->bf_getbuffer ? convert_exporter(at, object) : convert_other(at, object);
 }
 
-int kernel_arguments_convert(const kernel_object *kernel, PyObject *const *objects, argument_storage *kept,
+int kernel_arguments_convert(const kernel_object *kernel, PyObject *const *objects, argument_storage *storage,
                              cupric_argument *arguments, size_t *done) {
     for (size_t i = 0; i < kernel->count; i++) {
-        if (convert(&(slot){kernel, i, kernel->parameters[i].size, kernel->types[i], &kept[i], &arguments[i]},
-                    objects[i])) {
+        if (convert(
+                &(slot){kernel, i, kernel->parameters[i].size, kernel->types[i], &storage[i], &arguments[i]},
+                objects[i])) {
             *done = i + 1;
             return -1;
         }

@@ -1,38 +1,30 @@
 #include "python/core/core.h"
 
+/// _Extents: TypeAlias = SupportsIndex | tuple[SupportsIndex, ...]
+/// @final
+/// class LaunchConfig(Object):
+///     "The shape of a launch. It needs `grid` and `block`."
+///     __module__ = "cupric.core"
+
 typedef struct {
-    core_object base;
+    core_object base; /* which stays empty */
     cupric_launch_config config;
 } config_object;
-
-enum { GRID, CLUSTER, BLOCK };
 
 static cupric_launch_config *config_of(PyObject *self) {
     return &((config_object *)self)->config;
 }
 
 int launch_config_from(module_state *state, PyObject *object, cupric_launch_config *config) {
-    if (!Py_IS_TYPE(object, state->launch_config))
-        return PyErr_Format(PyExc_TypeError, "config must be a LaunchConfig, not %s",
-                            Py_TYPE(object)->tp_name),
-               -1;
+    if (!Py_IS_TYPE(object, state->launch_config) && core_check_type(object, state->launch_config, "config"))
+        return -1;
     *config = *config_of(object);
     return 0;
 }
 
-static unsigned *extents_of(PyObject *self, intptr_t which) {
-    return which == GRID    ? config_of(self)->grid
-           : which == BLOCK ? config_of(self)->block
-                            : config_of(self)->cluster;
-}
+/* A setter's `value` is null when the attribute is deleted, or left out of the constructor's call. */
 
-static int set_extents(PyObject *self, PyObject *value, void *selector) {
-    static const char *const names[] = {[GRID] = "grid", [CLUSTER] = "cluster", [BLOCK] = "block"};
-    intptr_t which = (intptr_t)selector;
-    if (which == CLUSTER && !is_given(value)) {
-        memset(config_of(self)->cluster, 0, sizeof config_of(self)->cluster);
-        return 0;
-    }
+static int read_extents(PyObject *value, const char *name, unsigned extents[3]) {
     bool is_tuple = value && PyTuple_Check(value);
     Py_ssize_t count = is_tuple ? PyTuple_GET_SIZE(value) : 1;
     unsigned read[3] = {1, 1, 1};
@@ -43,116 +35,168 @@ static int set_extents(PyObject *self, PyObject *value, void *selector) {
         long extent =
             PyLong_Check(item) || PyIndex_Check(item) ? PyLong_AsLongAndOverflow(item, &overflow) : 0;
         if (extent == -1 && PyErr_Occurred())
-            return blame(NAMED(names[which]));
+            return blame(NAMED(name));
         is_valid = extent >= 1 && extent <= UINT_MAX;
         read[i] = (unsigned)extent;
     }
     if (!is_valid) {
         PyErr_Format(PyExc_ValueError,
                      "LaunchConfig.%s must be an integer from 1 to %u, or a tuple of one to three, not %R",
-                     names[which], UINT_MAX, value ? value : Py_None);
+                     name, UINT_MAX, value ? value : Py_None);
         return -1;
     }
-    memcpy(extents_of(self, which), read, sizeof read);
+    memcpy(extents, read, sizeof read);
     return 0;
 }
 
-static PyObject *get_extents(PyObject *self, void *selector) {
-    const unsigned *extents = extents_of(self, (intptr_t)selector);
-    return extents[0] ? Py_BuildValue("(III)", extents[0], extents[1], extents[2]) : Py_NewRef(Py_None);
+static PyObject *make_extents(const unsigned extents[3]) {
+    return Py_BuildValue("(III)", extents[0], extents[1], extents[2]);
 }
 
-static int set_shared(PyObject *self, PyObject *value, void *unused UNUSED) {
-    static const char name[] = "LaunchConfig.shmem_size";
+/// @property
+/// def grid(self) -> tuple[int, int, int]:
+///     "Blocks, or clusters if there are any."
+static PyObject *get_grid(PyObject *self) {
+    return make_extents(config_of(self)->grid);
+}
+
+/// @grid.setter
+/// def grid(self, value: _Extents) -> None: ...
+static int set_grid(PyObject *self, PyObject *value) {
+    return read_extents(value, "grid", config_of(self)->grid);
+}
+
+/// @property
+/// def cluster(self) -> tuple[int, int, int] | None:
+///     "Blocks."
+static PyObject *get_cluster(PyObject *self) {
+    return config_of(self)->cluster[0] ? make_extents(config_of(self)->cluster) : Py_NewRef(Py_None);
+}
+
+/// @cluster.setter
+/// def cluster(self, value: _Extents | None) -> None: ...
+static int set_cluster(PyObject *self, PyObject *value) {
+    if (is_given(value))
+        return read_extents(value, "cluster", config_of(self)->cluster);
+    memset(config_of(self)->cluster, 0, sizeof config_of(self)->cluster);
+    return 0;
+}
+
+/// @property
+/// def block(self) -> tuple[int, int, int]:
+///     "Threads."
+static PyObject *get_block(PyObject *self) {
+    return make_extents(config_of(self)->block);
+}
+
+/// @block.setter
+/// def block(self, value: _Extents) -> None: ...
+static int set_block(PyObject *self, PyObject *value) {
+    return read_extents(value, "block", config_of(self)->block);
+}
+
+/// @property
+/// def shmem_size(self) -> int:
+///     "Bytes of dynamic shared memory."
+static PyObject *get_shared(PyObject *self) {
+    return PyLong_FromSize_t(config_of(self)->shared_bytes);
+}
+
+/// @shmem_size.setter
+/// def shmem_size(self, value: SupportsIndex | float | None) -> None: ...
+static int set_shared(PyObject *self, PyObject *value) {
     int overflow;
-    long long size = value && PyLong_CheckExact(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : -1;
-    if (!is_given(value)) {
-        size = 0;
-    } else if (size < 0) {
-        PyObject *number = core_call("_values", "integer", "(sOiK)", name, value, 0, 1ULL << 63);
+    long long size = 0;
+    if (is_given(value))
+        size = PyLong_CheckExact(value) ? PyLong_AsLongLongAndOverflow(value, &overflow) : -1;
+    /* Anything but a plain size is read as the option classes read it. */
+    if (size < 0) {
+        OWNED PyObject *number = core_call(as_core(self)->state, PYTHON_READ_INTEGER, "(sOiK)",
+                                           "LaunchConfig.shmem_size", value, 0, 1ULL << 63);
         if (!number)
             return -1;
         size = PyLong_AsLongLong(number);
-        Py_DECREF(number);
     }
     config_of(self)->shared_bytes = (size_t)size;
     return 0;
 }
 
-static PyObject *get_shared(PyObject *self, void *unused UNUSED) {
-    return PyLong_FromSize_t(config_of(self)->shared_bytes);
-}
-
-static int set_flag(PyObject *self, PyObject *value, void *selector) {
-    unsigned flag = (unsigned)(uintptr_t)selector;
-    const char *name =
-        flag == CUPRIC_LAUNCH_COOPERATIVE ? "is_cooperative" : "programmatic_stream_serialization";
+static int set_flag(PyObject *self, PyObject *value, const char *name, unsigned flag) {
+    OWNED PyObject *read = NULL;
     bool is_text = value && (PyUnicode_Check(value) || PyBytes_Check(value));
-    PyObject *read =
-        is_text ? core_call("_values", "switch", "(sO)", name, value) : Py_NewRef(value ? value : Py_False);
-    int is_set = read ? PyObject_IsTrue(read) : -1;
-    Py_XDECREF(read);
-    if (is_set >= 0)
-        config_of(self)->flags = (config_of(self)->flags & ~flag) | (is_set ? flag : 0);
-    return is_set < 0 ? -1 : 0;
+    if (is_text && !(value = read = core_call(as_core(self)->state, PYTHON_READ_SWITCH, "(sO)", name, value)))
+        return -1;
+    int is_set = value ? PyObject_IsTrue(value) : 0;
+    if (is_set < 0)
+        return -1;
+    config_of(self)->flags = (config_of(self)->flags & ~flag) | (is_set ? flag : 0);
+    return 0;
 }
 
-static PyObject *get_flag(PyObject *self, void *flag) {
-    return PyBool_FromLong(config_of(self)->flags & (uintptr_t)flag);
+/// @property
+/// def is_cooperative(self) -> bool: ...
+static PyObject *get_cooperative(PyObject *self) {
+    return PyBool_FromLong(config_of(self)->flags & CUPRIC_LAUNCH_COOPERATIVE);
 }
 
-/* In the order of the constructor's parameters. */
-static PyGetSetDef getters[] = {
-    {"grid", get_extents, set_extents, "Blocks, or clusters if there are any.", (void *)GRID},
-    {"cluster", get_extents, set_extents, "Blocks, or None.", (void *)CLUSTER},
-    {"block", get_extents, set_extents, "Threads.", (void *)BLOCK},
-    {"shmem_size", get_shared, set_shared, "Bytes of dynamic shared memory.", NULL},
-    {"is_cooperative", get_flag, set_flag, NULL, (void *)CUPRIC_LAUNCH_COOPERATIVE},
-    {"programmatic_stream_serialization", get_flag, set_flag, NULL, (void *)CUPRIC_LAUNCH_OVERLAP},
-    {0},
-};
+/// @is_cooperative.setter
+/// def is_cooperative(self, value: bool) -> None: ...
+static int set_cooperative(PyObject *self, PyObject *value) {
+    return set_flag(self, value, "is_cooperative", CUPRIC_LAUNCH_COOPERATIVE);
+}
 
-#define FIELD_COUNT (COUNT_OF(getters) - 1)
+/// @property
+/// def programmatic_stream_serialization(self) -> bool: ...
+static PyObject *get_overlap(PyObject *self) {
+    return PyBool_FromLong(config_of(self)->flags & CUPRIC_LAUNCH_OVERLAP);
+}
 
-static PyObject *construct(PyObject *type, PyObject *const *args, size_t flagged, PyObject *keywords) {
-    Py_ssize_t nargs = PyVectorcall_NARGS(flagged);
-    BIND("LaunchConfig", 6, 0x3f, "grid", "cluster", "block", "shmem_size", "is_cooperative",
-         "programmatic_stream_serialization");
-    PyObject *made = PyType_GenericAlloc((PyTypeObject *)type, 0);
-    if (made)
-        config_of(made)->struct_size = sizeof(cupric_launch_config);
-    for (size_t i = 0; made && i < FIELD_COUNT; i++)
-        if ((bound[i] || i == GRID || i == BLOCK) && getters[i].set(made, bound[i], getters[i].closure))
-            Py_CLEAR(made);
+/// @programmatic_stream_serialization.setter
+/// def programmatic_stream_serialization(self, value: bool) -> None: ...
+static int set_overlap(PyObject *self, PyObject *value) {
+    return set_flag(self, value, "programmatic_stream_serialization", CUPRIC_LAUNCH_OVERLAP);
+}
+
+/// def __new__(
+///     cls,
+///     grid: _Extents | None = None,
+///     cluster: _Extents | None = None,
+///     block: _Extents | None = None,
+///     shmem_size: SupportsIndex | float | None = None,
+///     is_cooperative: bool = False,
+///     programmatic_stream_serialization: bool = False,
+/// ) -> Self: ...
+static PyObject *config_new(PyObject *type, PyObject *grid, PyObject *cluster, PyObject *block,
+                            PyObject *shmem_size, PyObject *is_cooperative,
+                            PyObject *programmatic_stream_serialization) {
+    PyObject *made = core_create_empty(PyType_GetModuleState((PyTypeObject *)type), (PyTypeObject *)type);
+    if (!made)
+        return NULL;
+    config_of(made)->struct_size = sizeof(cupric_launch_config);
+    if (set_grid(made, grid) || set_cluster(made, cluster) || set_block(made, block) ||
+        set_shared(made, shmem_size) || set_cooperative(made, is_cooperative) ||
+        set_overlap(made, programmatic_stream_serialization))
+        Py_CLEAR(made);
     return made;
 }
 
+/* In the order of the constructor's parameters. */
 static PyObject *fields_of(PyObject *self) {
-    PyObject *fields = PyTuple_New(FIELD_COUNT);
-    for (size_t i = 0; fields && i < FIELD_COUNT; i++) {
-        PyObject *value = getters[i].get(self, getters[i].closure);
-        PyTuple_SET_ITEM(fields, i, value);
-        if (!value)
-            Py_CLEAR(fields);
-    }
-    return fields;
+    return Py_BuildValue("(NNNNNN)", get_grid(self), get_cluster(self), get_block(self), get_shared(self),
+                         get_cooperative(self), get_overlap(self));
 }
 
-static PyObject *reduce(PyObject *self, PyObject *unused UNUSED) {
+/// def __reduce__(self) -> tuple[type[Self], tuple[object, ...]]: ...
+static PyObject *reduce(PyObject *self) {
     return Py_BuildValue("ON", Py_TYPE(self), fields_of(self));
 }
 
-static PyObject *config_repr(PyObject *self) {
-    PyObject *fields = fields_of(self);
-    PyObject *format =
-        fields ? PyUnicode_FromString(
-                     "LaunchConfig(grid=%r, cluster=%r, block=%r, shmem_size=%r, is_cooperative=%r, "
-                     "programmatic_stream_serialization=%r)")
-               : NULL;
-    PyObject *text = format ? PyUnicode_Format(format, fields) : NULL;
-    Py_XDECREF(format);
-    Py_XDECREF(fields);
-    return text;
+static PyObject *repr(PyObject *self) {
+    OWNED PyObject *format =
+        PyUnicode_FromString("LaunchConfig(grid=%r, cluster=%r, block=%r, shmem_size=%r, is_cooperative=%r, "
+                             "programmatic_stream_serialization=%r)");
+    OWNED PyObject *fields = format ? fields_of(self) : NULL;
+    return fields ? PyUnicode_Format(format, fields) : NULL;
 }
 
 static PyObject *compare(PyObject *self, PyObject *other, int operation) {
@@ -163,24 +207,14 @@ static PyObject *compare(PyObject *self, PyObject *other, int operation) {
 }
 
 static Py_hash_t hash(PyObject *self) {
-    PyObject *fields = fields_of(self);
-    Py_hash_t result = fields ? PyObject_Hash(fields) : -1;
-    Py_XDECREF(fields);
-    return result;
+    OWNED PyObject *fields = fields_of(self);
+    return fields ? PyObject_Hash(fields) : -1;
 }
 
-static PyMethodDef methods[] = {PLAIN("__reduce__", reduce, "For copying and pickling."), {0}};
+#include "generated/python/core/launch_config.h"
 
 const core_class launch_config_class = {
-    "cupric.core.LaunchConfig",
-    "LaunchConfig(grid=None, cluster=None, block=None, shmem_size=None, is_cooperative=False, "
-    "programmatic_stream_serialization=False)\n--\n\nThe shape of a launch. It needs `grid` and `block`.",
-    (PyType_Slot[]){{Py_tp_repr, config_repr},
-                    {Py_tp_richcompare, compare},
-                    {Py_tp_hash, hash},
-                    {Py_tp_methods, methods},
-                    {Py_tp_getset, getters},
-                    {0}},
-    sizeof(config_object),
-    .construct = construct,
+    DECLARED_LaunchConfig,
+    .slots = (PyType_Slot[]){{Py_tp_repr, repr}, {Py_tp_richcompare, compare}, {Py_tp_hash, hash}, {0}},
+    .size = sizeof(config_object),
 };

@@ -4,11 +4,15 @@
 #define MOST_DIMENSIONS 64
 
 tensor *tensor_create(Py_ssize_t ndim, bool has_strides) {
-    if (ndim < 0 || ndim > MOST_DIMENSIONS)
-        return (tensor *)PyErr_Format(PyExc_ValueError, "an array cannot have %zd dimensions", ndim);
+    if (ndim < 0 || ndim > MOST_DIMENSIONS) {
+        PyErr_Format(PyExc_ValueError, "an array cannot have %zd dimensions", ndim);
+        return NULL;
+    }
     tensor *made = calloc(1, sizeof *made + 2 * (size_t)ndim * sizeof(int64_t));
-    if (!made)
-        return (tensor *)PyErr_NoMemory();
+    if (!made) {
+        PyErr_NoMemory();
+        return NULL;
+    }
     made->ndim = (int)ndim;
     made->shape = (int64_t *)(made + 1);
     made->strides = has_strides ? made->shape + ndim : NULL;
@@ -17,8 +21,8 @@ tensor *tensor_create(Py_ssize_t ndim, bool has_strides) {
 
 void tensor_release(void *pointer) {
     tensor *made = pointer;
-    if (made && made->give_back)
-        made->give_back(made->loan);
+    if (made && made->deleter)
+        made->deleter(made->owner);
     free(made);
 }
 
@@ -27,17 +31,20 @@ static int read_integers(PyObject *tuple, const char *argument, int64_t unit, in
         int64_t value = PyLong_AsLongLong(PyTuple_GET_ITEM(tuple, i));
         if (value == -1 && PyErr_Occurred())
             return blame(NAMED(argument));
-        if (value % unit)
-            return PyErr_Format(PyExc_ValueError, "the strides %R are not divisible by the item size", tuple),
-                   -1;
+        if (value % unit) {
+            PyErr_Format(PyExc_ValueError, "the strides %R are not divisible by the item size", tuple);
+            return -1;
+        }
         values[i] = value / unit;
     }
     return 0;
 }
 
 tensor *tensor_from_sequences(PyObject *shape, PyObject *strides, int64_t itemsize, int64_t unit) {
-    if (itemsize < 1)
-        return (tensor *)PyErr_Format(PyExc_ValueError, "the item size must be positive");
+    if (itemsize < 1) {
+        PyErr_Format(PyExc_ValueError, "the item size must be positive");
+        return NULL;
+    }
     PyObject *extents = core_tuple(shape, "shape");
     PyObject *steps = extents && is_given(strides) ? core_tuple(strides, "strides") : NULL;
     if (steps && PyTuple_GET_SIZE(steps) != PyTuple_GET_SIZE(extents))
@@ -72,10 +79,11 @@ int tensor_measure(const tensor *made, int64_t *count, int64_t *least, int64_t *
                    __builtin_mul_overflow(*count, extent, count);
     }
     if (is_wrong || __builtin_mul_overflow(*count, made->itemsize, &product) || *greatest == INT64_MAX ||
-        __builtin_mul_overflow(*greatest + 1, made->itemsize, &product))
-        return PyErr_Format(PyExc_ValueError,
-                            "the extents of the array's shape and strides are negative or too large"),
-               -1;
+        __builtin_mul_overflow(*greatest + 1, made->itemsize, &product)) {
+        PyErr_Format(PyExc_ValueError,
+                     "the extents of the array's shape and strides are negative or too large");
+        return -1;
+    }
     return 0;
 }
 
@@ -98,12 +106,12 @@ bool tensor_is_contiguous(const tensor *made, bool is_c) {
     return true;
 }
 
-int ordering_from(PyObject *object, const char *argument, intptr_t *stream) {
-    if (!is_given(object))
-        return PyErr_Format(
-                   PyExc_BufferError,
-                   "stream_ptr=None is ambiguous; give the consumer's stream, or -1 for no ordering"),
-               -1;
+int protocol_stream_from(PyObject *object, const char *argument, intptr_t *stream) {
+    if (!is_given(object)) {
+        PyErr_Format(PyExc_BufferError,
+                     "stream_ptr=None is ambiguous; give the consumer's stream, or -1 for no ordering");
+        return -1;
+    }
     *stream = PyNumber_AsSsize_t(object, PyExc_OverflowError);
     if (PyErr_Occurred())
         return blame(NAMED(argument));
@@ -128,9 +136,9 @@ static cupric_status order(intptr_t consumer, intptr_t producer, cupric_buffer *
 }
 
 int order_streams(module_state *state, intptr_t consumer, intptr_t producer, cupric_buffer *buffer) {
-    SCOPE(state);
-    return consumer != NO_ORDERING && producer != NO_ORDERING && FAILS(order(consumer, producer, buffer)) ? -1
-                                                                                                          : 0;
+    if (consumer == NO_ORDERING || producer == NO_ORDERING)
+        return 0;
+    return CALL_WITHOUT_GIL(state, order(consumer, producer, buffer));
 }
 
 static dl_device device_for(unsigned access, int ordinal) {
@@ -146,8 +154,10 @@ int buffer_dl_device(PyObject *buffer, dl_device *device) {
     int ordinal;
     if (buffer_access(buffer, &access, &ordinal))
         return -1;
-    if (!access)
-        return PyErr_Format(PyExc_BufferError, "neither the host nor a device can access this buffer"), -1;
+    if (!access) {
+        PyErr_Format(PyExc_BufferError, "neither the host nor a device can access this buffer");
+        return -1;
+    }
     *device = device_for(access, ordinal);
     return 0;
 }
@@ -170,18 +180,19 @@ static cupric_status locate(tensor *made) {
 
 static int read_address(module_state *state, tensor *made, PyObject *interface, bool is_cuda,
                         intptr_t consumer) {
-    SCOPE(state);
     PyObject *address, *given = PyDict_GetItemString(interface, "stream");
     int is_readonly;
     intptr_t producer = NO_ORDERING;
     if (!PyArg_ParseTuple(PyDict_GetItemString(interface, "data"),
                           "Op;the interface's data must be (address, read-only)", &address, &is_readonly) ||
         core_address(address, "the array interface", "data", (void **)&made->address) ||
-        (is_cuda && is_given(given) && ordering_from(given, "the interface's stream", &producer)))
+        (is_cuda && is_given(given) && protocol_stream_from(given, "the interface's stream", &producer)))
         return -1;
     made->is_readonly = is_readonly;
     made->device = (dl_device){DL_CPU, 0};
-    return is_cuda && (FAILS(locate(made)) || order_streams(state, consumer, producer, NULL)) ? -1 : 0;
+    if (!is_cuda)
+        return 0;
+    return CALL_WITHOUT_GIL(state, locate(made)) ? -1 : order_streams(state, consumer, producer, NULL);
 }
 
 tensor *tensor_from_interface(module_state *state, PyObject *object, bool is_cuda, intptr_t stream,
@@ -224,6 +235,7 @@ tensor *tensor_from_any(module_state *state, PyObject *object, intptr_t stream, 
         return tensor_from_dlpack(object, stream, is_written);
     if (PyObject_HasAttrString(object, "__cuda_array_interface__"))
         return tensor_from_interface(state, object, true, stream, dtype);
-    return (tensor *)PyErr_Format(PyExc_BufferError, "%s has neither __dlpack__ nor __cuda_array_interface__",
-                                  Py_TYPE(object)->tp_name);
+    PyErr_Format(PyExc_BufferError, "%s has neither __dlpack__ nor __cuda_array_interface__",
+                 Py_TYPE(object)->tp_name);
+    return NULL;
 }

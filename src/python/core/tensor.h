@@ -1,4 +1,5 @@
-/* Other people's arrays, and lending ours. Functions that return int give 0, or -1 with an exception. */
+/* Importing other libraries' arrays, and exporting ours. Functions that return int give 0, or -1 with an
+ * exception. */
 #ifndef CUPRIC_PYTHON_CORE_TENSOR_H
 #define CUPRIC_PYTHON_CORE_TENSOR_H
 
@@ -26,8 +27,8 @@ typedef struct {
     dl_device device;
     bool is_readonly;
     bool is_copy; /* of the producer's array, and so read-only too: a write to it would be lost */
-    void (*give_back)(void *loan); /* may be null; works on any thread */
-    void *loan;
+    void (*deleter)(void *owner); /* may be null; works on any thread */
+    void *owner;                  /* what keeps the memory valid */
 } tensor;
 
 /* Streams, as DLPack and the array interface number them. */
@@ -50,8 +51,8 @@ int tensor_measure(const tensor *made, int64_t *count, int64_t *least, int64_t *
 /* In C's order, or Fortran's. */
 bool tensor_is_contiguous(const tensor *made, bool is_c);
 
-/* None is an error. */
-int ordering_from(PyObject *object, const char *argument, intptr_t *stream);
+/* Reads a stream in that numbering. None is an error. */
+int protocol_stream_from(PyObject *object, const char *argument, intptr_t *stream);
 
 /* Makes one stream wait for another, or for a Buffer's if `buffer` is not null. */
 int order_streams(module_state *state, intptr_t consumer, intptr_t producer, cupric_buffer *buffer);
@@ -76,9 +77,13 @@ int dtype_refuse_objects(PyObject *given, const char *argument);
 
 /* dlpack.c */
 
-#define DLPACK_PARAMETERS "$self, *, stream=None, max_version=None, dl_device=None, copy=None"
+/* The arguments of __dlpack__. Each may be null. */
+typedef struct {
+    PyObject *stream, *max_version, *dl_device, *copy;
+} dlpack_request;
 
-/* Implements __dlpack__. The capsule borrows `self`. `source` is asked to order the consumer's stream. */
-PyObject *dlpack_export(PyObject *self, PyObject *source, const tensor *described, ARGUMENTS);
+/* Implements __dlpack__ for `self`, which the caller holds; so does the capsule. `source` is asked to make
+ * the consumer's stream wait. */
+PyObject *dlpack_export(PyObject *self, PyObject *source, const tensor *described, dlpack_request request);
 
 #endif

@@ -2,23 +2,29 @@
 
 #include "loader/search/search.h"
 
-static int to_kind(PyObject *object, void *kind) {
+/// class DynamicLibNotFoundError(RuntimeError): ...
+/// class DynamicLibUnknownError(DynamicLibNotFoundError): ...
+/// class DynamicLibNotAvailableError(DynamicLibNotFoundError): ...
+
+static int read_kind(PyObject *object, item_kind *kind) {
 #define MATCH(id, noun)                                                                   \
     if (PyUnicode_Check(object) && PyUnicode_CompareWithASCIIString(object, noun) == 0) { \
-        *(item_kind *)kind = id;                                                          \
-        return 1;                                                                         \
+        *kind = id;                                                                       \
+        return 0;                                                                         \
     }
     CATALOGUE_KINDS(MATCH)
 #undef MATCH
     PyErr_Format(PyExc_ValueError, "%R is not a kind of item", object);
-    return 0;
+    return -1;
 }
 
 /* The texts of a tuple of bytes, then a null. Free with PyMem_Free. */
 static const char **borrow_sites(PyObject *folders) {
     const char **sites = PyMem_Calloc((size_t)PyTuple_GET_SIZE(folders) + 1, sizeof *sites);
-    if (!sites)
-        return (const char **)PyErr_NoMemory();
+    if (!sites) {
+        PyErr_NoMemory();
+        return NULL;
+    }
     for (Py_ssize_t i = 0; i < PyTuple_GET_SIZE(folders); i++) {
         if (PyBytes_AsStringAndSize(PyTuple_GET_ITEM(folders, i), (char **)&sites[i], NULL)) {
             PyMem_Free(sites);
@@ -28,21 +34,24 @@ static const char **borrow_sites(PyObject *folders) {
     return sites;
 }
 
-static PyObject *pathfinder_search(PyObject *module, PyObject *args) {
-    item_kind kind;
-    const char *name;
-    PyObject *folders;
-    if (!PyArg_ParseTuple(args, "O&sO!:pathfinder_search", to_kind, &kind, &name, &PyTuple_Type, &folders))
-        return NULL;
-    const char **sites = borrow_sites(folders);
-    if (!sites)
+/// def pathfinder_search(kind: str, name: str, sites: tuple[bytes, ...], /) -> tuple[str, str, int, bool]:
+///     """Finds an item, and loads it if it is a library.
+///
+///     Gives its path, the kind of place, its handle or 0, and whether other code had loaded it.
+///     """
+static PyObject *pathfinder_search(PyObject *module, PyObject *kind, PyObject *name, PyObject *sites) {
+    item_kind wanted;
+    const char *text, **folders;
+    if (read_kind(kind, &wanted) || !PyArg_Parse(name, "s:pathfinder_search", &text) ||
+        !PyArg_Parse(sites, "O!:pathfinder_search", &PyTuple_Type, &sites) ||
+        !(folders = borrow_sites(sites)))
         return NULL;
     search_result found;
     cupric_status status;
-    DETACHED(status = kind == ITEM_LIBRARY ? cupric__search_load(name, sites, &found)
-                                           : cupric__search_file(kind, name, sites, &found));
-    PyMem_Free(sites);
-    if (status == CUPRIC_LIBRARY_NOT_FOUND && kind != ITEM_LIBRARY)
+    WITHOUT_GIL(status = wanted == ITEM_LIBRARY ? cupric__search_load(text, folders, &found)
+                                                : cupric__search_file(wanted, text, folders, &found));
+    PyMem_Free(folders);
+    if (status == CUPRIC_LIBRARY_NOT_FOUND && wanted != ITEM_LIBRARY)
         return PyErr_Format(PyExc_FileNotFoundError, "%s", cupric_error_message());
     if (status != CUPRIC_OK)
         return raise_status(PyModule_GetState(module), status);
@@ -50,15 +59,16 @@ static PyObject *pathfinder_search(PyObject *module, PyObject *args) {
                          PyLong_FromVoidPtr(found.handle), PyBool_FromLong(found.was_loaded_elsewhere));
 }
 
-static PyObject *pathfinder_catalogue(PyObject *module, PyObject *argument) {
-    (void)module;
-    item_kind kind;
-    if (!to_kind(argument, &kind))
+/// def pathfinder_catalogue(kind: str, /) -> list[tuple[str, str, bool]]:
+///     "For each item of a kind: its name, its newest file's name, and whether the toolkit has it."
+static PyObject *pathfinder_catalogue(PyObject *module UNUSED, PyObject *kind) {
+    item_kind wanted;
+    if (read_kind(kind, &wanted))
         return NULL;
     PyObject *rows = PyList_New(0);
     const catalogue_item *item;
     for (size_t i = 0; rows && (item = cupric__catalogue_row(i)); i++) {
-        if (item->kind != kind)
+        if (item->kind != wanted)
             continue;
         PyObject *in_toolkit = item->shipping == SHIPS_WITH_TOOLKIT ? Py_True : Py_False;
         PyObject *row = Py_BuildValue("ssO", item->name, item->files[0], in_toolkit);
@@ -69,16 +79,9 @@ static PyObject *pathfinder_catalogue(PyObject *module, PyObject *argument) {
     return rows;
 }
 
-static PyMethodDef functions[] = {
-    {"pathfinder_search", pathfinder_search, METH_VARARGS,
-     "pathfinder_search($module, kind, name, sites, /)\n--\n\n"
-     "Finds an item, and loads it if it is a library. Gives its path, the kind of place, its handle or 0, "
-     "and whether other code had loaded it."},
-    {"pathfinder_catalogue", pathfinder_catalogue, METH_O,
-     "pathfinder_catalogue($module, kind, /)\n--\n\n"
-     "For each item of a kind: its name, its newest file's name, and whether the toolkit has it."},
-    {0},
-};
+#include "generated/python/pathfinder/pathfinder.h"
+
+static PyMethodDef functions[] = {DECLARED_FUNCTIONS};
 
 /* Gives a borrowed reference. */
 static PyObject *add_error(PyObject *module, const char *name, const char *doc, PyObject *base) {

@@ -13,12 +13,14 @@ from unittest import mock
 import cupric
 from cupric import _native
 from cupric.__main__ import main
+from cupric.core import _classes
 
 from tests.project.interface.c_interface import PACKAGE
 from tests.support import ROOT
 
 # The manual names it, though it looks private.
 _MORE_MODULES = ["cupric.core._utils.cuda_utils"]
+_HIDDEN_MODULES = ("cupric.core._classes", "cupric._device_attributes")
 _PROTOCOLS = ("cuda_stream", "dlpack", "dlpack_device", "enter", "exit", "getitem", "int", "sub")
 _VARIABLE = re.compile(r'"((?:CUPRIC|CUFILE|CUDA(?!_ERROR_)|CONDA|KVIKIO|NVCC|XDG)_[A-Z_]*[A-Z])"')
 
@@ -46,20 +48,38 @@ def _attribute(cls, name):
     return name + _parameters(value) if inspect.isroutine(value) and not name.startswith("__") else name
 
 
+def _is_hidden(cls):
+    """A base that only shares code. Its attributes count as those of the classes that derive from it."""
+    if issubclass(cls, _native.Object) and cls.__module__ == "cupric._native":
+        return True
+    return cls.__name__.startswith("_") or cls.__module__ in _HIDDEN_MODULES
+
+
+def _own_classes(cls):
+    """The class, and the hidden bases that it does not have through a visible one."""
+    return [cls, *(each for base in cls.__bases__ if _is_hidden(base) for each in _own_classes(base))]
+
+
 def _class(name, cls):
     bases = [
-        base for base in cls.__bases__ if issubclass(cls, Exception) or base.__module__.startswith("cupric")
+        base
+        for each in _own_classes(cls)
+        for base in each.__bases__
+        if not _is_hidden(base) and (issubclass(cls, Exception) or base.__module__.startswith("cupric"))
     ]
-    head = " ".join([name, *(f"<{base.__name__}" for base in bases if not base.__name__.startswith("_"))])
+    head = " ".join([name, *(f"<{base.__name__}" for base in bases)])
     if issubclass(cls, enum.Enum):
         yield " ".join([head, *(f"{key}={each.value!r}" for key, each in cls.__members__.items())])
         return
-    own = [each for each in vars(cls) if not each.startswith("_") or each.strip("_") in _PROTOCOLS]
+    attributes = dict.fromkeys(each for base in _own_classes(cls) for each in vars(base))
+    own = [each for each in attributes if not each.startswith("_") or each.strip("_") in _PROTOCOLS]
     if cls.__module__.startswith("cupric.bindings"):
         yield " ".join([head, *own])  # tests/conformance holds their values and layouts to the headers
         return
     yield head
-    if not issubclass(cls, Exception) and not getattr(cls, "_is_protocol", False):
+    if issubclass(cls, _classes.NotConstructible):
+        yield f"{name}(...)"
+    elif not issubclass(cls, Exception) and not getattr(cls, "_is_protocol", False):
         yield name + (_parameters(cls) or "(...)")
     yield from (
         f"{name}.{_attribute(cls, each)}"
@@ -98,13 +118,12 @@ def names():
             else:
                 yield from _class(full, value) if is_class else [full + _parameters(value)]
     # Programs meet these only as attributes and bases of the others.
-    for value in vars(_native).values():
-        if (
-            isinstance(value, type)
-            and value not in first_names
-            and value.__module__.startswith("cupric.core")
-        ):
-            yield from _class(f"python core.({value.__name__})", value)
+    for found in pkgutil.iter_modules(_classes.__path__):
+        for value in vars(importlib.import_module(f"{_classes.__name__}.{found.name}")).values():
+            is_class = isinstance(value, type) and value.__module__.startswith("cupric.core")
+            if is_class and value not in first_names and not _is_hidden(value):
+                first_names[value] = f"python core.({value.__name__})"
+                yield from _class(first_names[value], value)
 
 
 def _usage(*words):

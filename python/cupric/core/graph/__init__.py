@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass, fields
 
-from cupric._native import Graph, GraphBuilder, Stream
-from cupric.core._values import switch
+from cupric import _native as c
+from cupric._native import Stream
+from cupric.core._classes.graph import Graph, GraphBuilder
+from cupric.core._values import flags, options_of
 
 __all__ = ["Graph", "GraphBuilder", "GraphCompleteOptions", "GraphDebugPrintOptions"]
 
@@ -17,9 +19,17 @@ class GraphCompleteOptions:
     device_launch: bool = False
     use_node_priority: bool = False
 
-    def _settings(self) -> tuple[int, Stream | None]:
-        bits = {"auto_free_on_launch": 0, "device_launch": 2, "use_node_priority": 3}
-        return sum(switch(name, getattr(self, name)) << bit for name, bit in bits.items()), self.upload_stream
+
+def _completion_settings(given: object) -> tuple[int, Stream | None]:
+    """The flags, and the stream to upload on."""
+    options = options_of(GraphCompleteOptions, given)
+    chosen = flags(
+        options,
+        auto_free_on_launch=c.GRAPH_AUTO_FREE,
+        device_launch=c.GRAPH_DEVICE_LAUNCH,
+        use_node_priority=c.GRAPH_NODE_PRIORITY,
+    )
+    return chosen, options.upload_stream
 
 
 @dataclass
@@ -44,8 +54,7 @@ class GraphDebugPrintOptions:
     extra_topo_info: bool = False
     conditional_node_params: bool = False
 
-    def _settings(self) -> int:
-        return sum(
-            switch(option.name, getattr(self, option.name)) << bit
-            for bit, option in enumerate(fields(GraphDebugPrintOptions))
-        )
+
+def _print_flags(given: object) -> int:
+    bits = {option.name: 1 << at for at, option in enumerate(fields(GraphDebugPrintOptions))}
+    return flags(options_of(GraphDebugPrintOptions, given), **bits)

@@ -1,6 +1,6 @@
 /* Memory of any kind, held for a transfer. */
-#ifndef CUPRIC_PYTHON_CORE_REGIONS_H
-#define CUPRIC_PYTHON_CORE_REGIONS_H
+#ifndef CUPRIC_PYTHON_IO_REGIONS_H
+#define CUPRIC_PYTHON_IO_REGIONS_H
 
 #include "python/core/tensor.h"
 

@@ -1,11 +1,11 @@
-#include "python/core/regions.h"
+#include "python/io/regions.h"
 
 #include "python/bindings/convert.h"
 
 void regions_release(regions *all) {
     for (size_t i = 0; i < all->count; i++) {
         if (all->items[i].buffer)
-            core_return(all->items[i].buffer);
+            core_drop_hold(all->items[i].buffer);
         tensor_release(all->items[i].array);
         PyBuffer_Release(&all->items[i].view);
     }
@@ -26,11 +26,13 @@ static int note_device(regions *all, dl_device device) {
 }
 
 static int hold_buffer(regions *all, PyObject *object, region *held) {
-    cupric_buffer *buffer = core_open(object);
+    cupric_buffer *buffer = core_try_hold(object);
     dl_device device;
-    if (!buffer)
+    if (!buffer) {
+        core_raise_closed(object);
         return -1;
-    core_lend(held->buffer = as_core(object));
+    }
+    held->buffer = as_core(object);
     held->address = cupric_buffer_address(buffer);
     held->size = cupric_buffer_size(buffer);
     if (all->stream)
@@ -41,12 +43,18 @@ static int hold_buffer(regions *all, PyObject *object, region *held) {
 static int hold_bytes(const regions *all, PyObject *object, region *held) {
     if (PyObject_GetBuffer(object, &held->view, PyBUF_FULL_RO) < 0)
         return -1;
-    if (!PyBuffer_IsContiguous(&held->view, 'C'))
-        return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
-    if (all->are_written && held->view.readonly)
-        return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
-    if (holds_objects(&held->view))
-        return PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values"), -1;
+    if (!PyBuffer_IsContiguous(&held->view, 'C')) {
+        PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order");
+        return -1;
+    }
+    if (all->are_written && held->view.readonly) {
+        PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only");
+        return -1;
+    }
+    if (holds_objects(&held->view)) {
+        PyErr_Format(PyExc_ValueError, "the array holds Python objects, not their values");
+        return -1;
+    }
     held->address = held->view.buf;
     held->size = (size_t)held->view.len;
     return 0;
@@ -59,17 +67,23 @@ static int hold_array(regions *all, PyObject *object, region *held) {
         tensor_from_any(all->state, object, stream ? stream : LEGACY_STREAM, all->are_written, &dtype);
     Py_XDECREF(dtype);
     /* NumPy has types that DLPack lacks. */
-    if (!held->array && PyErr_ExceptionMatches(PyExc_BufferError) && PyObject_CheckBuffer(object))
-        return PyErr_Clear(), hold_bytes(all, object, held);
+    if (!held->array && PyErr_ExceptionMatches(PyExc_BufferError) && PyObject_CheckBuffer(object)) {
+        PyErr_Clear();
+        return hold_bytes(all, object, held);
+    }
     int64_t count, least, greatest;
     if (!held->array || tensor_measure(held->array, &count, &least, &greatest))
         return -1;
-    if (!tensor_is_contiguous(held->array, true))
-        return PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order"), -1;
+    if (!tensor_is_contiguous(held->array, true)) {
+        PyErr_Format(PyExc_ValueError, "the array is not contiguous in C's order");
+        return -1;
+    }
     if (all->are_written && held->array->is_copy)
         return fail_at(NAMED("into"), PyExc_BufferError, "lends only a copy, so a read would not change it");
-    if (all->are_written && held->array->is_readonly)
-        return PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only"), -1;
+    if (all->are_written && held->array->is_readonly) {
+        PyErr_Format(PyExc_ValueError, "cannot read into memory that is read-only");
+        return -1;
+    }
     held->address = held->array->address;
     held->size = (size_t)(count * held->array->itemsize);
     return note_device(all, held->array->device);
@@ -83,11 +97,10 @@ static int hold(regions *all, PyObject *object, region *held) {
         return hold_array(all, object, held);
     if (PyObject_CheckBuffer(object))
         return hold_bytes(all, object, held);
-    return PyErr_Format(
-               PyExc_TypeError,
-               "the memory must be a Buffer, a DLPack tensor or bytes-like, or a list of those, not %s",
-               Py_TYPE(object)->tp_name),
-           -1;
+    PyErr_Format(PyExc_TypeError,
+                 "the memory must be a Buffer, a DLPack tensor or bytes-like, or a list of those, not %s",
+                 Py_TYPE(object)->tp_name);
+    return -1;
 }
 
 /* The object whose memory this is, below any memoryviews and NumPy views. */
@@ -112,17 +125,19 @@ static int note_origin(regions *all, PyObject *object, const region *held) {
         return 0;
     PyObject *owner = owner_of(object);
     const char *type = Py_TYPE(owner)->tp_name;
-    bool is_allocated = PyBytes_Check(owner) || PyByteArray_Check(owner) ||
-                        strcmp(type, "numpy.ndarray") == 0 ||
-                        (held->buffer && held->buffer->kept[BUFFER_RESOURCE] && !held->buffer->calls_python);
+    bool is_allocated =
+        PyBytes_Check(owner) || PyByteArray_Check(owner) || strcmp(type, "numpy.ndarray") == 0 ||
+        (held->buffer && held->buffer->retained[BUFFER_RESOURCE] && !held->buffer->release_calls_python);
     all->may_map_files |= all->are_written ? strcmp(type, "mmap.mmap") == 0 : !is_allocated;
     Py_DECREF(owner);
     return PyErr_Occurred() ? -1 : 0;
 }
 
 int regions_hold(regions *all, PyObject *objects) {
-    if (!(all->items = PyMem_Calloc((size_t)PyTuple_GET_SIZE(objects) + 1, sizeof *all->items)))
-        return PyErr_NoMemory(), -1;
+    if (!(all->items = PyMem_Calloc((size_t)PyTuple_GET_SIZE(objects) + 1, sizeof *all->items))) {
+        PyErr_NoMemory();
+        return -1;
+    }
     while (all->count < (size_t)PyTuple_GET_SIZE(objects)) {
         size_t at = all->count++;
         PyObject *object = PyTuple_GET_ITEM(objects, at);

@@ -1,12 +1,15 @@
 /* cupric.io: converts the arguments and results of cupric_file_load and cupric_file_save. */
-#include "python/core/regions.h"
+#include "python/io/io.h"
+
+#include "python/io/regions.h"
 
 #include "loader/context.h"
 
 #include <errno.h>
 #include <unistd.h>
 
-enum { PATH, MEMORY, OFFSET, RANGES, STREAM, FLUSH }; /* the parameters of read and write, in order */
+/// _Memory = TypeVar("_Memory")
+/// _Ranges: TypeAlias = Iterable[tuple[SupportsIndex, SupportsIndex]]
 
 /* The converted arguments of one call. */
 typedef struct {
@@ -106,7 +109,7 @@ static int convert_offset(io_call *call, PyObject *given) {
 }
 
 static int convert_stream(io_call *call, scope *here, PyObject *given) {
-    if (!(call->memory.stream = borrow_stream(here, given)))
+    if (!(call->memory.stream = hold_stream(here, given)))
         return -1;
     bool is_capturing = false;
     release_gil(call);
@@ -141,20 +144,21 @@ static int convert_memory(io_call *call, PyObject *memory) {
 }
 
 /* Converts the arguments that read and write treat alike: all but the memory and `flush`. */
-static int io_call_begin(io_call *call, scope *here, PyObject *const *bound) {
+static int io_call_begin(io_call *call, scope *here, PyObject *path, PyObject *offset, PyObject *ranges,
+                         PyObject *stream) {
     call->options = (cupric_transfer_options){
         .struct_size = sizeof call->options, .wait = wait_for_regions, .data = call};
     /* Only the main thread runs signal handlers. Any other could also be ended when it takes the GIL at exit,
      * with the engine's workers still using its stack. */
     if (gettid() == getpid())
         call->options.should_stop = run_signal_handlers;
-    if (!(call->path = core_path(bound[PATH], "path")))
+    if (!(call->path = core_path(path, "path")))
         return -1;
-    if (is_given(bound[OFFSET]) && convert_offset(call, bound[OFFSET]))
+    if (is_given(offset) && convert_offset(call, offset))
         return -1;
-    if (is_given(bound[RANGES]) && convert_ranges(call, bound[RANGES]))
+    if (is_given(ranges) && convert_ranges(call, ranges))
         return -1;
-    return is_given(bound[STREAM]) ? convert_stream(call, here, bound[STREAM]) : 0;
+    return is_given(stream) ? convert_stream(call, here, stream) : 0;
 }
 
 static void io_call_end(io_call *call) {
@@ -211,61 +215,88 @@ static int load(io_call *call, cupric_file *file, PyObject *into) {
     return take_gil_and_check(call, cupric_file_load(file, call->spans, call->memory.count, &call->options));
 }
 
-static PyObject *io_read(PyObject *module, ARGUMENTS) {
-    BIND("read", 2, 0x1e, "path", "into", "offset", "ranges", "stream");
-    SCOPE(PyModule_GetState(module));
+/// @overload
+/// def read(
+///     path: StrOrBytesPath,
+///     into: None = None,
+///     *,
+///     offset: SupportsIndex | None = None,
+///     ranges: _Ranges | None = None,
+///     stream: IsStreamType | None = None,
+/// ) -> Buffer:
+///     """Fills `into` from the file, and returns it; by default a new Buffer on the current device.
+///
+///     `ranges` lists (offset, size) pairs, which are packed into one array, or go to a list of as many. It
+///     first waits for `stream`, or else for the whole device, and blocks until the bytes have arrived.
+///     """
+/// @overload
+/// def read(
+///     path: StrOrBytesPath,
+///     into: _Memory,
+///     *,
+///     offset: SupportsIndex | None = None,
+///     ranges: _Ranges | None = None,
+///     stream: IsStreamType | None = None,
+/// ) -> _Memory: ...
+static PyObject *io_read(PyObject *module, PyObject *path, PyObject *into, PyObject *offset, PyObject *ranges,
+                         PyObject *stream) {
+    SCOPE(here, PyModule_GetState(module));
     __attribute__((cleanup(io_call_end)))
     io_call call = {.memory = {.state = here.state, .are_written = true}};
-    if (io_call_begin(&call, &here, bound))
+    if (io_call_begin(&call, &here, path, offset, ranges, stream))
         return NULL;
-    const char *path = PyBytes_AS_STRING(call.path);
+    const char *name = PyBytes_AS_STRING(call.path);
     cupric_file *file = NULL;
     release_gil(&call);
-    if (take_gil_and_check(&call, cupric_file_open(path, CUPRIC_FILE_READ, &file)))
+    if (take_gil_and_check(&call, cupric_file_open(name, CUPRIC_FILE_READ, &file)))
         return NULL;
 
-    PyObject *into =
-        is_given(bound[MEMORY]) ? Py_NewRef(bound[MEMORY]) : allocate_target(&call, file, bound[STREAM]);
-    if (into && load(&call, file, into))
-        Py_CLEAR(into);
+    PyObject *target = is_given(into) ? Py_NewRef(into) : allocate_target(&call, file, stream);
+    if (target && load(&call, file, target))
+        Py_CLEAR(target);
 
     release_gil(&call);
     cupric_file_close(file);
     PyEval_RestoreThread(call.detached);
-    return into;
+    return target;
 }
 
 /* write */
 
-static PyObject *io_write(PyObject *module, ARGUMENTS) {
-    BIND("write", 2, 0x3c, "path", "source", "offset", "ranges", "stream", "flush");
-    SCOPE(PyModule_GetState(module));
+/// def write(
+///     path: StrOrBytesPath,
+///     source: object,
+///     *,
+///     offset: SupportsIndex | None = None,
+///     ranges: _Ranges | None = None,
+///     stream: IsStreamType | None = None,
+///     flush: bool = False,
+/// ) -> int:
+///     """The reverse of read(); returns the number of bytes.
+///
+///     With no offset and no ranges it replaces the file in one step, so that a failure leaves the old one
+///     whole; with either it writes in place. `flush` waits for the disk.
+///     """
+static PyObject *io_write(PyObject *module, PyObject *path, PyObject *source, PyObject *offset,
+                          PyObject *ranges, PyObject *stream, PyObject *flush) {
+    SCOPE(here, PyModule_GetState(module));
     __attribute__((cleanup(io_call_end))) io_call call = {.memory.state = here.state};
-    int flushes = bound[FLUSH] ? PyObject_IsTrue(bound[FLUSH]) : 0;
-    if (flushes < 0 || io_call_begin(&call, &here, bound) || convert_memory(&call, bound[MEMORY]))
+    int flushes = flush ? PyObject_IsTrue(flush) : 0;
+    if (flushes < 0 || io_call_begin(&call, &here, path, offset, ranges, stream) ||
+        convert_memory(&call, source))
         return NULL;
     if (flushes)
         call.options.flags |= CUPRIC_TRANSFER_FLUSH;
 
-    const char *path = PyBytes_AS_STRING(call.path);
+    const char *name = PyBytes_AS_STRING(call.path);
     size_t size = 0;
     release_gil(&call);
     if (take_gil_and_check(&call,
-                           cupric_file_save(path, call.spans, call.memory.count, &call.options, &size)))
+                           cupric_file_save(name, call.spans, call.memory.count, &call.options, &size)))
         return NULL;
     return PyLong_FromSize_t(size);
 }
 
-PyMethodDef io_functions[] = {
-    CALL("read", io_read, "$module, path, into=None, *, offset=None, ranges=None, stream=None",
-         "Fills `into` from the file, and returns it; by default a new Buffer on the current device.\n\n"
-         "`ranges` lists (offset, size) pairs, which are packed into one array, or go to a list of as many. "
-         "It first waits for `stream`, or else for the whole device, and blocks until the bytes have "
-         "arrived."),
-    CALL(
-        "write", io_write, "$module, path, source, *, offset=None, ranges=None, stream=None, flush=False",
-        "The reverse of read(); returns the number of bytes.\n\n"
-        "With no offset and no ranges it replaces the file in one step, so that a failure leaves the old one "
-        "whole; with either it writes in place. `flush` waits for the disk."),
-    {0},
-};
+#include "generated/python/io/io.h"
+
+PyMethodDef io_functions[] = {DECLARED_FUNCTIONS};
