@@ -22,7 +22,8 @@
     X(CUPRIC_OUT_OF_RANGE)      /* a transfer runs past the end of its allocation */     \
     X(CUPRIC_INVALID_STATE)     /* the object, or the process, cannot do this now */     \
     X(CUPRIC_NVJITLINK_ERROR)   /* the code is an nvJitLinkResult */                     \
-    X(CUPRIC_NVVM_ERROR)        /* the code is an nvvmResult */
+    X(CUPRIC_NVVM_ERROR)        /* the code is an nvvmResult */                          \
+    X(CUPRIC_END_OF_FILE)       /* a range runs past the end of the file */
 
 #define CUPRIC_ENUMERATOR(name) name,
 typedef enum { CUPRIC_STATUSES(CUPRIC_ENUMERATOR) } cupric_status;

@@ -9,4 +9,9 @@
  * the part that we do not know is zero. `type` is its name, for messages. */
 cupric_status options_copy(const char *type, const void *given, void *known, size_t known_size);
 
+/* A struct of this very release is copied inline, because each launch reads one. */
+#define READ_OPTIONS(type, given, known)                                                \
+    ((given) && (given)->struct_size == sizeof(type) ? (*(known) = *(given), CUPRIC_OK) \
+                                                     : options_copy(#type, given, known, sizeof(type)))
+
 #endif

@@ -1,5 +1,5 @@
-#include "core/keepsakes.h"
-#include "core/options.h"
+#include "base/options.h"
+#include "core/retained.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -13,7 +13,7 @@ struct cupric_buffer {
     void (*free)(void *data, void *address, size_t size, cupric_stream *stream);
     void *data;
     bool is_of_graph;
-    keepsake in_capture;
+    retained_object in_capture;
     /* These two may be null, and change together, under `stream_lock`. */
     cupric_stream *stream;
     CUcontext context;
@@ -92,14 +92,14 @@ cupric_buffer *cupric_buffer_retain(cupric_buffer *buffer) {
 
 static void call_free(cupric_buffer *buffer) {
     saved_error saved = error_save();
-    visit made = {0};
-    if (buffer->context && visit_begin(buffer->context, &made) != CUPRIC_OK)
-        made.has_pushed = false;
+    context_guard in_context = {0};
+    if (buffer->context && context_guard_begin(buffer->context, &in_context) != CUPRIC_OK)
+        in_context.has_pushed = false;
     capture_guard guard = {0};
     if (driver_is_ready)
         capture_guard_begin(&guard);
     buffer->free(buffer->data, cupric_buffer_address(buffer), buffer->size, buffer->stream);
-    visit_end(made, capture_guard_end(guard, CUPRIC_OK));
+    context_guard_end(in_context, capture_guard_end(guard, CUPRIC_OK));
     error_restore(saved);
 }
 
@@ -107,9 +107,9 @@ static void destroy(void *pointer) {
     cupric_buffer *buffer = pointer;
     cupric_stream *stream = buffer->stream;
     /* A graph cannot free what it did not allocate, and the captured work may well use this. */
-    buffer->in_capture = (keepsake){.object = buffer, .release = destroy};
+    buffer->in_capture = (retained_object){.object = buffer, .release = destroy};
     if (buffer->memory && stream && stream->capture && !buffer->is_of_graph &&
-        keepsakes_adopt(stream, &buffer->in_capture))
+        retained_list_adopt(stream, &buffer->in_capture))
         return;
     if (buffer->free)
         call_free(buffer);
@@ -157,10 +157,10 @@ cupric_status cupric_buffer_share(cupric_buffer *buffer, cupric_stream *consumer
     pthread_mutex_unlock(&stream_lock);
     if (!producer)
         return CUPRIC_OK;
-    visit made;
-    cupric_status status = visit_begin(context, &made);
+    context_guard in_context;
+    cupric_status status = context_guard_begin(context, &in_context);
     if (status == CUPRIC_OK)
-        status = visit_end(made, follow_unless_capturing(consumer, producer));
+        status = context_guard_end(in_context, follow_unless_capturing(consumer, producer));
     cupric_stream_release(producer);
     return status;
 }

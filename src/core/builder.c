@@ -15,14 +15,14 @@ struct cupric_builder {
     capture made;
 };
 
-static cupric_status create(cupric_stream *stream, keepsakes *kept, cupric_builder **builder) {
+static cupric_status create(cupric_stream *stream, retained_list *retained, cupric_builder **builder) {
     cupric_builder *made = malloc(sizeof *made);
     if (!made)
         return FAIL_NO_MEMORY();
     *made = (cupric_builder){.references = 1,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .stream = cupric_stream_retain(stream),
-                             .made.kept = keepsakes_retain(kept)};
+                             .made.retained = retained_list_retain(retained)};
     *builder = made;
     return CUPRIC_OK;
 }
@@ -30,10 +30,10 @@ static cupric_status create(cupric_stream *stream, keepsakes *kept, cupric_build
 cupric_status cupric_builder_create(cupric_stream *stream, cupric_builder **builder) {
     REQUIRE(stream);
     REQUIRE(builder);
-    keepsakes *kept;
-    TRY(keepsakes_create(&kept));
-    cupric_status status = create(stream, kept, builder);
-    keepsakes_release(kept);
+    retained_list *retained;
+    TRY(retained_list_create(&retained));
+    cupric_status status = create(stream, retained, builder);
+    retained_list_release(retained);
     return status;
 }
 
@@ -50,14 +50,14 @@ void cupric_builder_release(cupric_builder *builder) {
         RELEASE_IN(made->context, call_cuStreamEndCapture(builder->stream->handle, &made->graph));
     if (made->graph)
         RELEASE_IN(made->context, call_cuGraphDestroy(made->graph));
-    keepsakes_detach(builder->stream, made->kept);
-    keepsakes_release(made->kept);
+    retained_list_detach(builder->stream, made->retained);
+    retained_list_release(made->retained);
     cupric_stream_release(builder->stream);
     free(builder);
 }
 
 /* Takes the lock if the builder is at that stage. */
-static cupric_status take_turn(cupric_builder *builder, unsigned stage) {
+static cupric_status lock_at_stage(cupric_builder *builder, unsigned stage) {
     REQUIRE(builder);
     TRY(driver_use());
     pthread_mutex_lock(&builder->lock);
@@ -73,30 +73,30 @@ static cupric_status take_turn(cupric_builder *builder, unsigned stage) {
     return FAIL(CUPRIC_INVALID_STATE, "the graph builder %s", problem);
 }
 
-static cupric_status end_turn(cupric_builder *builder, cupric_status status) {
+static cupric_status unlock(cupric_builder *builder, cupric_status status) {
     pthread_mutex_unlock(&builder->lock);
     return status;
 }
 
-cupric_status builder_lend(cupric_builder *builder, const capture **finished) {
-    TRY(take_turn(builder, FINISHED));
+cupric_status builder_lock_finished(cupric_builder *builder, const capture **finished) {
+    TRY(lock_at_stage(builder, FINISHED));
     *finished = &builder->made;
     return CUPRIC_OK;
 }
 
-void builder_return(cupric_builder *builder) {
-    end_turn(builder, CUPRIC_OK);
+void builder_unlock(cupric_builder *builder) {
+    unlock(builder, CUPRIC_OK);
 }
 
 static cupric_status begin(cupric_builder *builder, CUstreamCaptureMode mode) {
-    visit stay;
+    context_guard in_context;
     TRY(stream_find_context(builder->stream, NULL, &builder->made.context));
-    TRY(visit_begin(builder->made.context, &stay));
-    TRY(visit_end(stay, call_cuStreamBeginCapture(builder->stream->handle, mode)));
+    TRY(context_guard_begin(builder->made.context, &in_context));
+    TRY(context_guard_end(in_context, call_cuStreamBeginCapture(builder->stream->handle, mode)));
     builder->stage = BUILDING;
-    /* A default stream's object stands for many streams. */
+    /* Not for a default stream, whose one object stands for a stream in each context or thread. */
     if (builder->stream->context)
-        keepsakes_attach(builder->stream, builder->made.kept);
+        retained_list_attach(builder->stream, builder->made.retained);
     return CUPRIC_OK;
 }
 
@@ -105,26 +105,27 @@ cupric_status cupric_builder_begin(cupric_builder *builder, cupric_capture_mode 
         CU_STREAM_CAPTURE_MODE_RELAXED, CU_STREAM_CAPTURE_MODE_THREAD_LOCAL, CU_STREAM_CAPTURE_MODE_GLOBAL};
     if ((unsigned)mode >= COUNT_OF(modes))
         return FAIL(CUPRIC_INVALID_ARGUMENT, "there is no capture mode %d", (int)mode);
-    TRY(take_turn(builder, NOT_BEGUN));
-    return end_turn(builder, begin(builder, modes[mode]));
+    TRY(lock_at_stage(builder, NOT_BEGUN));
+    return unlock(builder, begin(builder, modes[mode]));
 }
 
 static cupric_status end(cupric_builder *builder) {
     if (builder->is_branch)
         return FAIL(CUPRIC_INVALID_STATE, "a branch cannot end the building; join it to its graph builder");
-    visit stay;
-    TRY(visit_begin(builder->made.context, &stay));
+    context_guard in_context;
+    TRY(context_guard_begin(builder->made.context, &in_context));
     CUgraph graph = NULL;
-    cupric_status status = visit_end(stay, call_cuStreamEndCapture(builder->stream->handle, &graph));
+    cupric_status status =
+        context_guard_end(in_context, call_cuStreamEndCapture(builder->stream->handle, &graph));
     builder->stage = status == CUPRIC_OK ? FINISHED : FAILED;
     builder->made.graph = status == CUPRIC_OK ? graph : NULL;
-    keepsakes_detach(builder->stream, builder->made.kept);
+    retained_list_detach(builder->stream, builder->made.retained);
     return status;
 }
 
 cupric_status cupric_builder_end(cupric_builder *builder) {
-    TRY(take_turn(builder, BUILDING));
-    return end_turn(builder, end(builder));
+    TRY(lock_at_stage(builder, BUILDING));
+    return unlock(builder, end(builder));
 }
 
 static cupric_status split(cupric_builder *builder, cupric_builder **branch) {
@@ -133,14 +134,15 @@ static cupric_status split(cupric_builder *builder, cupric_builder **branch) {
     cupric_stream *stream;
     TRY(cupric_stream_context(builder->stream, &context, &device));
     TRY(cupric_stream_create(device, NULL, &stream));
-    /* Following comes last: a stream that has joined the capture and is then lost would spoil it. */
+    /* The new stream joins the capture last, since destroying a stream that has joined would invalidate it.
+     */
     cupric_builder *made = NULL;
-    cupric_status status = create(stream, builder->made.kept, &made);
+    cupric_status status = create(stream, builder->made.retained, &made);
     if (status == CUPRIC_OK && (status = cupric_stream_follow(stream, builder->stream)) == CUPRIC_OK) {
         made->is_branch = true;
         made->stage = BUILDING;
         made->made.context = context;
-        keepsakes_attach(stream, builder->made.kept);
+        retained_list_attach(stream, builder->made.retained);
         *branch = made;
     } else {
         cupric_builder_release(made);
@@ -151,19 +153,20 @@ static cupric_status split(cupric_builder *builder, cupric_builder **branch) {
 
 cupric_status cupric_builder_split(cupric_builder *builder, cupric_builder **branch) {
     REQUIRE(branch);
-    TRY(take_turn(builder, BUILDING));
-    visit stay;
-    cupric_status status = visit_begin(builder->made.context, &stay);
-    return end_turn(builder, status == CUPRIC_OK ? visit_end(stay, split(builder, branch)) : status);
+    TRY(lock_at_stage(builder, BUILDING));
+    context_guard in_context;
+    cupric_status status = context_guard_begin(builder->made.context, &in_context);
+    return unlock(builder,
+                  status == CUPRIC_OK ? context_guard_end(in_context, split(builder, branch)) : status);
 }
 
 cupric_status cupric_builder_join(cupric_builder *builder, cupric_builder *branch) {
     REQUIRE(builder);
     REQUIRE(branch);
-    if (!branch->is_branch || branch == builder || branch->made.kept != builder->made.kept)
+    if (!branch->is_branch || branch == builder || branch->made.retained != builder->made.retained)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "only another branch of the same graph can be joined");
-    TRY(take_turn(builder, BUILDING));
-    return end_turn(builder, cupric_stream_follow(builder->stream, branch->stream));
+    TRY(lock_at_stage(builder, BUILDING));
+    return unlock(builder, cupric_stream_follow(builder->stream, branch->stream));
 }
 
 static cupric_status add_child(CUstream stream, CUgraph child) {
@@ -181,13 +184,13 @@ static cupric_status add_child(CUstream stream, CUgraph child) {
 }
 
 static cupric_status embed(cupric_builder *builder, const capture *child) {
-    keepsakes *kept = builder->made.kept;
-    keepsake *item;
-    TRY(keepsake_create(child->kept, keepsakes_release, &item));
-    keepsakes_retain(child->kept);
-    keepsakes_add(kept, item);
-    if (keepsakes_have_callbacks(child->kept))
-        keepsakes_note_callback(kept);
+    retained_list *retained = builder->made.retained;
+    retained_object *item;
+    TRY(retained_object_create(child->retained, retained_list_release, &item));
+    retained_list_retain(child->retained);
+    retained_list_add(retained, item);
+    if (retained_list_has_callbacks(child->retained))
+        retained_list_note_callback(retained);
     RETURN_IN(builder->made.context, add_child(builder->stream->handle, child->graph));
 }
 
@@ -196,11 +199,11 @@ cupric_status cupric_builder_embed(cupric_builder *builder, cupric_builder *chil
         return FAIL(CUPRIC_INVALID_ARGUMENT, "a graph builder cannot embed itself");
     /* A finished builder's lock is always taken before a building one's. */
     const capture *finished;
-    TRY(builder_lend(child, &finished));
-    cupric_status status = take_turn(builder, BUILDING);
+    TRY(builder_lock_finished(child, &finished));
+    cupric_status status = lock_at_stage(builder, BUILDING);
     if (status == CUPRIC_OK)
-        status = end_turn(builder, embed(builder, finished));
-    return end_turn(child, status);
+        status = unlock(builder, embed(builder, finished));
+    return unlock(child, status);
 }
 
 static cupric_status add_callback(cupric_builder *builder, void (*run)(void *), void *data) {
@@ -208,23 +211,23 @@ static cupric_status add_callback(cupric_builder *builder, void (*run)(void *), 
     TRY(cupric_stream_is_capturing(builder->stream, &is_capturing));
     if (!is_capturing)
         return FAIL(CUPRIC_INVALID_STATE, "the graph builder is not building");
-    keepsakes_note_callback(builder->made.kept);
+    retained_list_note_callback(builder->made.retained);
     RETURN_IN(builder->made.context, call_cuLaunchHostFunc(builder->stream->handle, run, data));
 }
 
 cupric_status cupric_builder_callback(cupric_builder *builder, void (*run)(void *data), void *data,
                                       void (*release)(void *data)) {
     REQUIRE(run);
-    TRY(take_turn(builder, BUILDING));
-    keepsake *item = NULL;
-    cupric_status status = release ? keepsake_create(data, release, &item) : CUPRIC_OK;
+    TRY(lock_at_stage(builder, BUILDING));
+    retained_object *item = NULL;
+    cupric_status status = release ? retained_object_create(data, release, &item) : CUPRIC_OK;
     if (status == CUPRIC_OK)
         status = add_callback(builder, run, data);
     if (status == CUPRIC_OK && item)
-        keepsakes_add(builder->made.kept, item);
+        retained_list_add(builder->made.retained, item);
     else
         free(item);
-    return end_turn(builder, status);
+    return unlock(builder, status);
 }
 
 static cupric_status print(const capture *made, const char *path, unsigned flags) {
@@ -239,8 +242,8 @@ static cupric_status print(const capture *made, const char *path, unsigned flags
 
 cupric_status cupric_builder_print(cupric_builder *builder, const char *path, unsigned flags) {
     REQUIRE(path);
-    TRY(take_turn(builder, FINISHED));
-    return end_turn(builder, print(&builder->made, path, flags));
+    TRY(lock_at_stage(builder, FINISHED));
+    return unlock(builder, print(&builder->made, path, flags));
 }
 
 cupric_stream *cupric_builder_stream(const cupric_builder *builder) {

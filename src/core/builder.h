@@ -2,16 +2,16 @@
 #ifndef CUPRIC_CORE_BUILDER_H
 #define CUPRIC_CORE_BUILDER_H
 
-#include "core/keepsakes.h"
+#include "core/retained.h"
 
 typedef struct {
     CUgraph graph;
     CUcontext context;
-    keepsakes *kept;
+    retained_list *retained;
 } capture;
 
-/* Lends a finished capture, and holds the builder's lock until builder_return. */
-cupric_status builder_lend(cupric_builder *builder, const capture **finished);
-void builder_return(cupric_builder *builder);
+/* Gives a finished capture, and holds the builder's lock until builder_unlock. */
+cupric_status builder_lock_finished(cupric_builder *builder, const capture **finished);
+void builder_unlock(cupric_builder *builder);
 
 #endif

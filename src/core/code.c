@@ -39,7 +39,7 @@ cupric_status code_add_name(cupric_code *code, const char *expression, const cha
 
 /* With room for `size` bytes. */
 static cupric_status allocate(cupric_code_kind kind, size_t size, const char *name, cupric_code **code) {
-    /* The driver reads a header before it knows that there is one. */
+    /* The driver reads the bytes of a whole header before it checks that the image has one. */
     enum { PADDING = 64 };
     TRY(code_start(kind, name, code));
     if (((*code)->data = calloc(size + PADDING, 1)))
@@ -150,7 +150,7 @@ void cupric_code_release(cupric_code *code) {
 cupric_status code_check(const cupric_code *code) {
     if (!code->data)
         return access(code->name, R_OK) == 0 ? CUPRIC_OK : FAIL_SYSTEM(errno, "%s", code->name);
-    /* The driver takes no size, and believes what these two kinds say of theirs. */
+    /* The driver takes no size, and trusts the sizes in the headers of these two kinds. */
     bool is_binary =
         code->size >= 4 && (!memcmp(code->data, "\177ELF", 4) || !memcmp(code->data, "\x50\xed\x55\xba", 4));
     image opened;

@@ -13,7 +13,7 @@ cupric_code *code_of_library(CUlibrary library) {
     pthread_mutex_lock(&loaded_lock);
     cupric_code *code = (cupric_code *)map_get(&loaded, (uintptr_t)library);
     size_t count = code ? code->references : 0;
-    /* At 0 it is on its way out. */
+    /* At 0 references another thread is destroying it. */
     while (count && !atomic_compare_exchange_weak(&code->references, &count, count + 1))
         continue;
     pthread_mutex_unlock(&loaded_lock);
@@ -32,7 +32,7 @@ static void forget_library(CUlibrary library) {
 void code_unload(const cupric_code *code) {
     pthread_mutex_lock(&loaded_lock);
     CUlibrary library = code->library;
-    /* If it was unloaded behind the loader's back, the handle may be another code's by now. */
+    /* If it was unloaded by a call that bypassed the loader, the driver may have reused the handle. */
     bool is_ours = library && map_get(&loaded, (uintptr_t)library) == (uintptr_t)code;
     if (is_ours)
         map_remove(&loaded, (uintptr_t)library);
@@ -68,7 +68,7 @@ static cupric_status give_to_driver(cupric_code *code, CUlibrary *library) {
 static cupric_status load(cupric_code *code) {
     CUlibrary library;
     cupric_status status = give_to_driver(code, &library);
-    if (driver_said(status, CUDA_ERROR_UNSUPPORTED_PTX_VERSION))
+    if (driver_gave(status, CUDA_ERROR_UNSUPPORTED_PTX_VERSION))
         error_record(cupric_error_code(),
                      "%s. The compiler is newer than the driver; compile to a cubin instead.",
                      cupric_error_message());
@@ -119,7 +119,7 @@ cupric_status cupric_code_variable(cupric_code *code, const char *name, void **a
     CUdeviceptr found;
     TRY(cupric_code_handle(code, &library));
     cupric_status status = call_cuLibraryGetGlobal(&found, size, library, cupric_code_symbol(code, name));
-    if (driver_said(status, CUDA_ERROR_NOT_FOUND))
+    if (driver_gave(status, CUDA_ERROR_NOT_FOUND))
         error_record(CUDA_ERROR_NOT_FOUND, "CUDA_ERROR_NOT_FOUND: there is no variable \"%s\"", name);
     TRY(status);
     *address = (void *)(uintptr_t)found;

@@ -50,8 +50,8 @@ cupric_status driver_start(void) {
         return FAIL(CUPRIC_INVALID_STATE, "CUDA cannot be used in a process that was forked after its parent "
                                           "began to use it. " FORK_REMEDY);
     cupric_status status = call_cuInit(0);
-    /* Here the parent reached the driver by another way. */
-    if (driver_said(status, CUDA_ERROR_NOT_INITIALIZED))
+    /* This is a forked child whose parent used the driver, but not through Cupric. */
+    if (driver_gave(status, CUDA_ERROR_NOT_INITIALIZED))
         return FAIL_WITH_CODE(status, CUDA_ERROR_NOT_INITIALIZED,
                               "%s. Was this process forked after its parent began to use CUDA? " FORK_REMEDY,
                               cupric_error_message());
@@ -120,7 +120,7 @@ cupric_status cupric_device_current(cupric_device **device) {
 }
 
 static cupric_status primary_context(cupric_device *device, CUcontext *context) {
-    /* Other code in the process may have reset it, and only retaining it again revives it. */
+    /* Other code in the process may have reset it, and only retaining it again initialises it again. */
     unsigned flags;
     int is_active = 0;
     TRY(driver_use());
@@ -160,9 +160,9 @@ cupric_status cupric_device_set_context(cupric_device *device, void *context, vo
     REQUIRE(previous_device);
     CUcontext found;
     cupric_device *owner;
-    visit made;
-    TRY(visit_begin(context, &made));
-    TRY(visit_end(made, device_find_current(&found, &owner)));
+    context_guard in_context;
+    TRY(context_guard_begin(context, &in_context));
+    TRY(context_guard_end(in_context, device_find_current(&found, &owner)));
     if (owner != device)
         return FAIL(CUPRIC_INVALID_STATE, "the context was not created on device %d", device->ordinal);
     TRY(device_find_current(&found, &owner));
@@ -207,7 +207,7 @@ cupric_status cupric_device_property(const cupric_device *device, const char *na
         if (strcasecmp(properties[i].name, name) != 0)
             continue;
         cupric_status status = call_cuDeviceGetAttribute(value, properties[i].attribute, device->handle);
-        if (driver_said(status, CUDA_ERROR_INVALID_VALUE))
+        if (driver_gave(status, CUDA_ERROR_INVALID_VALUE))
             return FAIL(CUPRIC_UNSUPPORTED, "the driver is too old to know the property %s", name);
         return status;
     }

@@ -16,37 +16,38 @@ static inline cupric_status driver_use(void) {
     return atomic_load_explicit(&driver_is_ready, memory_order_acquire) ? CUPRIC_OK : driver_start();
 }
 
-static inline bool driver_said(cupric_status status, CUresult result) {
+static inline bool driver_gave(cupric_status status, CUresult result) {
     return status == CUPRIC_DRIVER_ERROR && cupric_error_code() == (int)result;
 }
 
-/* A stay in a context that leaves the thread's own as it was. Asking is much cheaper than pushing. */
+/* Makes a context current for some calls, and then restores the thread's own. It pushes only if another is
+ * current, since asking is much cheaper than pushing. */
 typedef struct {
     bool has_pushed;
-} visit;
+} context_guard;
 
-static inline cupric_status visit_begin(CUcontext context, visit *made) {
+static inline cupric_status context_guard_begin(CUcontext context, context_guard *guard) {
     CUcontext current;
     TRY(driver_use());
     TRY(call_cuCtxGetCurrent(&current));
-    made->has_pushed = current != context;
-    return made->has_pushed ? call_cuCtxPushCurrent(context) : CUPRIC_OK;
+    guard->has_pushed = current != context;
+    return guard->has_pushed ? call_cuCtxPushCurrent(context) : CUPRIC_OK;
 }
 
 /* Passes on the status of the work that was done there. */
-static inline cupric_status visit_end(visit made, cupric_status status) {
+static inline cupric_status context_guard_end(context_guard guard, cupric_status status) {
     CUcontext popped;
-    if (made.has_pushed)
+    if (guard.has_pushed)
         call_cuCtxPopCurrent(&popped);
     return status;
 }
 
 /* Evaluates a call in a context, and returns its status from the enclosing function. */
-#define RETURN_IN(context, call)            \
-    do {                                    \
-        visit visit_;                       \
-        TRY(visit_begin(context, &visit_)); \
-        return visit_end(visit_, call);     \
+#define RETURN_IN(context, call)                         \
+    do {                                                 \
+        context_guard in_context_;                       \
+        TRY(context_guard_begin(context, &in_context_)); \
+        return context_guard_end(in_context_, call);     \
     } while (0)
 
 /* Evaluates a call under a capture_guard, and returns its status from the enclosing function. */
@@ -58,17 +59,17 @@ static inline cupric_status visit_end(visit made, cupric_status status) {
     } while (0)
 
 /* Runs a release's driver calls in a context, unless this is a forked child. The error record survives. */
-#define RELEASE_IN(context, ...)                                     \
-    do {                                                             \
-        saved_error saved_ = error_save();                           \
-        visit visit_;                                                \
-        if (visit_begin(context, &visit_) == CUPRIC_OK) {            \
-            capture_guard guard_;                                    \
-            capture_guard_begin(&guard_);                            \
-            __VA_ARGS__;                                             \
-            visit_end(visit_, capture_guard_end(guard_, CUPRIC_OK)); \
-        }                                                            \
-        error_restore(saved_);                                       \
+#define RELEASE_IN(context, ...)                                                  \
+    do {                                                                          \
+        saved_error saved_ = error_save();                                        \
+        context_guard in_context_;                                                \
+        if (context_guard_begin(context, &in_context_) == CUPRIC_OK) {            \
+            capture_guard guard_;                                                 \
+            capture_guard_begin(&guard_);                                         \
+            __VA_ARGS__;                                                          \
+            context_guard_end(in_context_, capture_guard_end(guard_, CUPRIC_OK)); \
+        }                                                                         \
+        error_restore(saved_);                                                    \
     } while (0)
 
 /* Likewise, for calls that need no context. */

@@ -27,10 +27,10 @@ static cupric_status create(CUcontext context, cupric_device *device, unsigned f
     if (!made)
         return FAIL_NO_MEMORY();
     *made = (cupric_event){.references = 1, .context = context, .device = device, .flags = flags};
-    visit stay;
-    cupric_status status = visit_begin(context, &stay);
+    context_guard in_context;
+    cupric_status status = context_guard_begin(context, &in_context);
     if (status == CUPRIC_OK)
-        status = visit_end(stay, create_in_current_context(made, stream));
+        status = context_guard_end(in_context, create_in_current_context(made, stream));
     if (status == CUPRIC_OK)
         *event = made;
     else
@@ -88,10 +88,10 @@ cupric_status cupric_event_sync(cupric_event *event) {
 cupric_status cupric_event_is_done(cupric_event *event, bool *is_done) {
     REQUIRE(event);
     REQUIRE(is_done);
-    visit stay;
-    TRY(visit_begin(event->context, &stay));
-    cupric_status status = visit_end(stay, call_cuEventQuery(event->handle));
-    if (!driver_said(status, CUDA_ERROR_NOT_READY))
+    context_guard in_context;
+    TRY(context_guard_begin(event->context, &in_context));
+    cupric_status status = context_guard_end(in_context, call_cuEventQuery(event->handle));
+    if (!driver_gave(status, CUDA_ERROR_NOT_READY))
         TRY(status);
     *is_done = status == CUPRIC_OK;
     return CUPRIC_OK;
@@ -103,13 +103,14 @@ cupric_status cupric_event_elapsed(cupric_event *start, cupric_event *end, float
     REQUIRE(milliseconds);
     if (!(start->flags & end->flags & CUPRIC_EVENT_TIMING))
         return FAIL(CUPRIC_INVALID_STATE, "only events that were created with timing enabled can be timed");
-    visit stay;
-    TRY(visit_begin(end->context, &stay));
-    cupric_status status = visit_end(stay, call_cuEventElapsedTime(milliseconds, start->handle, end->handle));
-    if (driver_said(status, CUDA_ERROR_INVALID_HANDLE))
+    context_guard in_context;
+    TRY(context_guard_begin(end->context, &in_context));
+    cupric_status status =
+        context_guard_end(in_context, call_cuEventElapsedTime(milliseconds, start->handle, end->handle));
+    if (driver_gave(status, CUDA_ERROR_INVALID_HANDLE))
         return FAIL(CUPRIC_INVALID_STATE,
                     "events must be recorded, in one context, before they can be timed");
-    if (driver_said(status, CUDA_ERROR_NOT_READY))
+    if (driver_gave(status, CUDA_ERROR_NOT_READY))
         return FAIL(CUPRIC_INVALID_STATE, "an event has not completed; wait for it before timing it");
     return status;
 }

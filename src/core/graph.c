@@ -1,5 +1,5 @@
+#include "base/options.h"
 #include "core/builder.h"
-#include "core/options.h"
 
 #include <pthread.h>
 #include <stdlib.h>
@@ -14,7 +14,7 @@ struct cupric_graph {
     pthread_mutex_t lock;
     CUgraphExec handle;
     CUcontext context;
-    keepsakes *kept;
+    retained_list *retained;
     /* After the latest launch, which follows all earlier ones. Only for a graph with callbacks. */
     cupric_event *finished;
 };
@@ -22,10 +22,11 @@ struct cupric_graph {
 static cupric_status instantiate(cupric_graph *graph, const capture *made,
                                  const cupric_graph_options *options) {
     graph->context = made->context;
-    graph->kept = keepsakes_retain(made->kept);
-    visit stay;
-    TRY(visit_begin(made->context, &stay));
-    TRY(visit_end(stay, call_cuGraphInstantiateWithFlags(&graph->handle, made->graph, options->flags)));
+    graph->retained = retained_list_retain(made->retained);
+    context_guard in_context;
+    TRY(context_guard_begin(made->context, &in_context));
+    TRY(context_guard_end(in_context,
+                          call_cuGraphInstantiateWithFlags(&graph->handle, made->graph, options->flags)));
     return options->upload_stream ? cupric_graph_upload(graph, options->upload_stream) : CUPRIC_OK;
 }
 
@@ -38,12 +39,12 @@ cupric_status cupric_graph_create(cupric_builder *builder, const cupric_graph_op
         ~(unsigned)(CUPRIC_GRAPH_AUTO_FREE | CUPRIC_GRAPH_DEVICE_LAUNCH | CUPRIC_GRAPH_NODE_PRIORITY))
         return FAIL(CUPRIC_UNSUPPORTED, "unknown graph flags %#x", known.flags);
     const capture *finished;
-    TRY(builder_lend(builder, &finished));
+    TRY(builder_lock_finished(builder, &finished));
     cupric_graph *made = malloc(sizeof *made);
     if (made)
         *made = (cupric_graph){.references = 1, .lock = PTHREAD_MUTEX_INITIALIZER};
     cupric_status status = made ? instantiate(made, finished, &known) : FAIL_NO_MEMORY();
-    builder_return(builder);
+    builder_unlock(builder);
     if (status == CUPRIC_OK)
         *graph = made;
     else
@@ -56,12 +57,12 @@ cupric_graph *cupric_graph_retain(cupric_graph *graph) {
     return graph;
 }
 
-/* Lets go of what launches up to `finished` could use. */
-static void retire(keepsakes *kept, cupric_event *finished) {
+/* Waits for `finished`, and releases what the launches before it could use. */
+static void retire(retained_list *retained, cupric_event *finished) {
     if (finished)
         RELEASE(cupric_event_sync(finished));
     cupric_event_release(finished);
-    keepsakes_release(kept);
+    retained_list_release(retained);
 }
 
 void cupric_graph_release(cupric_graph *graph) {
@@ -69,7 +70,7 @@ void cupric_graph_release(cupric_graph *graph) {
         return;
     if (graph->handle)
         RELEASE_IN(graph->context, call_cuGraphExecDestroy(graph->handle));
-    retire(graph->kept, graph->finished);
+    retire(graph->retained, graph->finished);
     free(graph);
 }
 
@@ -85,7 +86,7 @@ static const char *reason_for(CUgraphExecUpdateResult result) {
 static cupric_status update(cupric_graph *graph, CUgraph source) {
     CUgraphExecUpdateResultInfo outcome = {0};
     cupric_status status = call_cuGraphExecUpdate(graph->handle, source, &outcome);
-    if (driver_said(status, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE))
+    if (driver_gave(status, CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE))
         error_record(cupric_error_code(), "%s, because of %s", cupric_error_message(),
                      reason_for(outcome.result));
     return status;
@@ -94,20 +95,21 @@ static cupric_status update(cupric_graph *graph, CUgraph source) {
 cupric_status cupric_graph_update(cupric_graph *graph, cupric_builder *builder) {
     REQUIRE(graph);
     const capture *source;
-    TRY(builder_lend(builder, &source));
+    TRY(builder_lock_finished(builder, &source));
     pthread_mutex_lock(&graph->lock);
-    keepsakes *earlier = NULL;
+    retained_list *earlier = NULL;
     cupric_event *finished = NULL;
-    visit stay;
-    cupric_status status = visit_begin(graph->context, &stay);
-    if (status == CUPRIC_OK && (status = visit_end(stay, update(graph, source->graph))) == CUPRIC_OK) {
-        earlier = graph->kept;
+    context_guard in_context;
+    cupric_status status = context_guard_begin(graph->context, &in_context);
+    if (status == CUPRIC_OK &&
+        (status = context_guard_end(in_context, update(graph, source->graph))) == CUPRIC_OK) {
+        earlier = graph->retained;
         finished = graph->finished;
-        graph->kept = keepsakes_retain(source->kept);
+        graph->retained = retained_list_retain(source->retained);
         graph->finished = NULL;
     }
     pthread_mutex_unlock(&graph->lock);
-    builder_return(builder);
+    builder_unlock(builder);
     retire(earlier, finished);
     return status;
 }
@@ -118,10 +120,11 @@ static cupric_status upload(cupric_graph *graph, cupric_stream *stream) {
 
 static cupric_status launch(cupric_graph *graph, cupric_stream *stream) {
     TRY(call_cuGraphLaunch(graph->handle, stream->handle));
-    if (!keepsakes_have_callbacks(graph->kept))
+    if (!retained_list_has_callbacks(graph->retained))
         return CUPRIC_OK;
     cupric_event *earlier = graph->finished;
-    /* The launch stands, so with no event to tell when its callbacks are over, it is waited for here. */
+    /* The graph has been launched. Without an event to tell when its callbacks are over, wait for them here.
+     */
     if (cupric_stream_mark(stream, 0, &graph->finished) != CUPRIC_OK)
         return call_cuStreamSynchronize(stream->handle);
     cupric_event_release(earlier);
@@ -132,12 +135,12 @@ static cupric_status queue(cupric_graph *graph, cupric_stream *stream,
                            cupric_status (*action)(cupric_graph *, cupric_stream *)) {
     REQUIRE(graph);
     REQUIRE(stream);
-    visit stay;
-    TRY(stream_visit(stream, &stay));
+    context_guard in_context;
+    TRY(stream_guard_begin(stream, &in_context));
     pthread_mutex_lock(&graph->lock);
     cupric_status status = action(graph, stream);
     pthread_mutex_unlock(&graph->lock);
-    return visit_end(stay, status);
+    return context_guard_end(in_context, status);
 }
 
 cupric_status cupric_graph_upload(cupric_graph *graph, cupric_stream *stream) {

@@ -31,7 +31,7 @@ cupric_status cupric_kernel_create(cupric_code *code, const char *name, cupric_k
     CUkernel handle;
     TRY(cupric_code_handle(code, &library));
     cupric_status status = call_cuLibraryGetKernel(&handle, library, cupric_code_symbol(code, name));
-    if (driver_said(status, CUDA_ERROR_NOT_FOUND))
+    if (driver_gave(status, CUDA_ERROR_NOT_FOUND))
         return FAIL_WITH_CODE(
             status, CUDA_ERROR_NOT_FOUND,
             "CUDA_ERROR_NOT_FOUND: there is no kernel \"%s\"; a kernel must be extern \"C\", or be "
@@ -43,7 +43,7 @@ cupric_status cupric_kernel_create(cupric_code *code, const char *name, cupric_k
 
 cupric_status cupric_kernel_wrap(void *handle, cupric_kernel **kernel) {
     REQUIRE(kernel);
-    /* The driver would follow any address that it is given. */
+    /* The driver would dereference any address that it is given. */
     if ((uintptr_t)handle < 4 * KIB)
         return FAIL(CUPRIC_INVALID_ARGUMENT, "%#zx is not the handle of a kernel", (size_t)(uintptr_t)handle);
     const char *name;
@@ -76,7 +76,7 @@ static cupric_status count_parameters(CUkernel handle, size_t *count) {
     size_t offset, size;
     for (*count = 0; (status = call_cuKernelGetParamInfo(handle, *count, &offset, &size)) == CUPRIC_OK;)
         ++*count;
-    return driver_said(status, CUDA_ERROR_INVALID_VALUE) ? CUPRIC_OK : status;
+    return driver_gave(status, CUDA_ERROR_INVALID_VALUE) ? CUPRIC_OK : status;
 }
 
 static cupric_status learn_parameters(cupric_kernel *kernel) {
@@ -100,9 +100,9 @@ cupric_status cupric_kernel_parameters(cupric_kernel *kernel, cupric_stream *str
     REQUIRE(parameters);
     REQUIRE(count);
     if (!kernel->parameters) {
-        visit stay;
-        TRY(stream_visit(stream ? stream : cupric_stream_default(), &stay));
-        TRY(visit_end(stay, learn_parameters(kernel)));
+        context_guard in_context;
+        TRY(stream_guard_begin(stream ? stream : cupric_stream_default(), &in_context));
+        TRY(context_guard_end(in_context, learn_parameters(kernel)));
     }
     const parameter_list *list = kernel->parameters;
     *parameters = list->items;

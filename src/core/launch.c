@@ -1,5 +1,5 @@
-#include "core/keepsakes.h"
-#include "core/options.h"
+#include "base/options.h"
+#include "core/retained.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -94,7 +94,7 @@ static cupric_status explain(cupric_status status, const CUlaunchConfig *config,
     error_record(cupric_error_code(), "%s, launching %s with %ux%ux%u blocks of %ux%ux%u threads",
                  cupric_error_message(), kernel->name, config->gridDimX, config->gridDimY, config->gridDimZ,
                  config->blockDimX, config->blockDimY, config->blockDimZ);
-    if (driver_said(status, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE))
+    if (driver_gave(status, CUDA_ERROR_COOPERATIVE_LAUNCH_TOO_LARGE))
         return FAIL(CUPRIC_INVALID_ARGUMENT,
                     "the grid exceeds the limit of what the device can run at once: %s",
                     cupric_error_message());
@@ -106,10 +106,10 @@ static void release_kernel(void *kernel) {
 }
 
 static cupric_status keep_in_capture(cupric_stream *stream, cupric_kernel *kernel) {
-    keepsake *item;
-    TRY(keepsake_create(kernel, release_kernel, &item));
+    retained_object *item;
+    TRY(retained_object_create(kernel, release_kernel, &item));
     cupric_kernel_retain(kernel);
-    if (!keepsakes_adopt(stream, item)) {
+    if (!retained_list_adopt(stream, item)) {
         cupric_kernel_release(kernel);
         free(item);
     }
@@ -149,10 +149,11 @@ cupric_status cupric_launch(cupric_stream *stream, const cupric_launch_config *c
     void **values = count <= ARGUMENTS_ON_STACK ? on_stack : malloc(count * sizeof *values);
     if (!values)
         return FAIL_NO_MEMORY();
-    visit stay;
+    context_guard in_context;
     cupric_status status = collect_values(kernel, parameters, arguments, count, values);
-    if (status == CUPRIC_OK && (status = stream_visit(stream, &stay)) == CUPRIC_OK)
-        status = visit_end(stay, queue(stream, &converted.config, kernel, count ? values : NULL));
+    if (status == CUPRIC_OK && (status = stream_guard_begin(stream, &in_context)) == CUPRIC_OK)
+        status =
+            context_guard_end(in_context, queue(stream, &converted.config, kernel, count ? values : NULL));
     if (values != on_stack)
         free(values);
     return status;

@@ -1,7 +1,7 @@
 /* The linker, which also compiles PTX programs. */
+#include "base/options.h"
 #include "core/compiler.h"
 #include "core/lto_preview.h"
-#include "core/options.h"
 #include "loader/vendor_fixes/compilers.h"
 
 #include <pthread.h>
@@ -168,7 +168,7 @@ static cupric_status complete_with_signatures(cupric_linker *linker) {
     return status;
 }
 
-/* A library may be large, and seldom gives the result a kernel. */
+/* Static libraries are read only if need be: they may be large, and seldom add a kernel to the result. */
 static cupric_status append_signatures(cupric_linker *linker, cupric_code *code) {
     if (signatures_lack_unmangled(&linker->signatures, code->data, code->size))
         TRY(add_signatures(linker, true));

@@ -22,8 +22,9 @@ typedef struct {
 
 void lto_preview_start(lto_preview *preview);
 
-/* Must follow. Adds the signatures to `table`, unless that is null. Fails only for want of memory: LTO-IR
- * that does not link alone leaves its kernels' types unknown. */
+/* Must be called after the start, and waits for the second linker. Adds the signatures to `table`, unless
+ * that is null. Fails only for want of memory: LTO-IR that does not link alone leaves its kernels' types
+ * unknown. */
 cupric_status lto_preview_finish(lto_preview *preview, signature_table *table);
 
 #endif

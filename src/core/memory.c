@@ -1,5 +1,5 @@
+#include "base/options.h"
 #include "core/objects.h"
-#include "core/options.h"
 
 #include <stdlib.h>
 
@@ -37,7 +37,8 @@ static cupric_status settle_location(cupric_memory *memory) {
 
 static cupric_status borrow_device_pool(cupric_memory *memory) {
     TRY(call_cuDeviceGetMemPool(&memory->pool, memory->device->handle));
-    /* Otherwise each wait gives the memory back, and the next allocation takes milliseconds. */
+    /* Otherwise each synchronisation returns the pool's free memory to the system, and the next allocation
+     * takes milliseconds. */
     uint64_t threshold;
     TRY(cupric_memory_get(memory, CUPRIC_MEMORY_RELEASE_THRESHOLD, &threshold));
     return threshold ? CUPRIC_OK : cupric_memory_set(memory, CUPRIC_MEMORY_RELEASE_THRESHOLD, UINT64_MAX);
@@ -55,7 +56,7 @@ static cupric_status find_pool(cupric_memory *memory, size_t max_size) {
     return call_cuMemGetMemPool(&memory->pool, &wanted.location, wanted.allocType);
 }
 
-/* A pool of host memory starts out closed to the devices. */
+/* No device has access to a new pool of host memory until it is granted. */
 static cupric_status share_with_devices(cupric_memory *memory) {
     int count;
     TRY(cupric_device_count(&count));
@@ -172,7 +173,7 @@ cupric_status memory_free(const cupric_memory *memory, CUdeviceptr address, cons
     bool is_host = memory->kind == CUPRIC_MEMORY_LEGACY_PINNED;
     if (!is_host && !is_direct(memory))
         return call_cuMemFreeAsync(address, stream->handle);
-    /* A stream whose work has failed is no reason to lose the memory. */
+    /* The memory is freed even if the stream's work has failed. */
     if (stream)
         call_cuStreamSynchronize(stream->handle);
     return is_host ? call_cuMemFreeHost((void *)(uintptr_t)address) : call_cuMemFree(address);

@@ -8,7 +8,7 @@
 
 #include <cupric/cupric.h>
 
-typedef struct keepsakes keepsakes;
+typedef struct retained_list retained_list;
 
 struct cupric_memory {
     refcount references;
@@ -33,7 +33,7 @@ struct cupric_stream {
     cupric_device *device; /* these two are null for a default stream */
     CUcontext context;
     bool is_owned;
-    _Atomic(keepsakes *) capture; /* while a builder captures it; see keepsakes.h */
+    _Atomic(retained_list *) capture; /* while a builder captures it; see retained.h */
 };
 
 typedef struct {
@@ -81,15 +81,15 @@ cupric_status device_find_current(CUcontext *context, cupric_device **device);
  * or if that is null the current one. */
 cupric_status stream_find_context(const cupric_stream *stream, cupric_device *fallback, CUcontext *context);
 
-/* Makes that context current, until visit_end. */
-cupric_status stream_visit(const cupric_stream *stream, visit *made);
+/* Makes that context current, until context_guard_end. */
+cupric_status stream_guard_begin(const cupric_stream *stream, context_guard *guard);
 
 /* Evaluates a call in the stream's context, and returns its status from the enclosing function. */
-#define RETURN_ON_STREAM(stream, call)      \
-    do {                                    \
-        visit visit_;                       \
-        TRY(stream_visit(stream, &visit_)); \
-        return visit_end(visit_, call);     \
+#define RETURN_ON_STREAM(stream, call)                 \
+    do {                                               \
+        context_guard in_context_;                     \
+        TRY(stream_guard_begin(stream, &in_context_)); \
+        return context_guard_end(in_context_, call);   \
     } while (0)
 
 /* memory.c */

@@ -95,9 +95,9 @@ cupric_status cupric_kernel_parameter_types(cupric_kernel *kernel, cupric_stream
     const cupric_parameter *layout;
     TRY(cupric_kernel_parameters(kernel, stream, &layout, count));
     if (!kernel->types) {
-        visit stay;
-        TRY(stream_visit(stream ? stream : cupric_stream_default(), &stay));
-        TRY(visit_end(stay, learn_types(kernel, *count)));
+        context_guard in_context;
+        TRY(stream_guard_begin(stream ? stream : cupric_stream_default(), &in_context));
+        TRY(context_guard_end(in_context, learn_types(kernel, *count)));
     }
     *types = kernel->types;
     return CUPRIC_OK;

@@ -1,5 +1,5 @@
+#include "base/options.h"
 #include "core/compiler.h"
-#include "core/options.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
+#include "base/options.h"
 #include "core/objects.h"
-#include "core/options.h"
 
 #include <stdlib.h>
 
@@ -22,14 +22,14 @@ cupric_status stream_find_context(const cupric_stream *stream, cupric_device *fa
     return fallback ? cupric_device_context(fallback, (void **)context) : find_current(context, &current);
 }
 
-cupric_status stream_visit(const cupric_stream *stream, visit *made) {
+cupric_status stream_guard_begin(const cupric_stream *stream, context_guard *guard) {
     CUcontext context;
     TRY(stream_find_context(stream, NULL, &context));
-    return visit_begin(context, made);
+    return context_guard_begin(context, guard);
 }
 
 static cupric_status create_in_current_context(const cupric_stream_options *options, CUstream *handle) {
-    /* The driver would clamp a wrong priority without a word. */
+    /* The driver would silently clamp a wrong priority. */
     int least = 0, greatest = 0;
     if (options->priority)
         TRY(call_cuCtxGetStreamPriorityRange(&least, &greatest));
@@ -77,7 +77,7 @@ cupric_status cupric_stream_wrap(void *handle, cupric_stream **stream) {
     CUcontext context = NULL;
     cupric_device *device = NULL;
     if (handle && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) {
-        /* The driver would follow any address that it is given. */
+        /* The driver would dereference any address that it is given. */
         if ((uintptr_t)handle < 4 * KIB)
             return FAIL(CUPRIC_INVALID_ARGUMENT, "%p is not the handle of a stream", handle);
         TRY(find_owner(handle, &context, &device));
@@ -156,9 +156,9 @@ cupric_status cupric_stream_flags(cupric_stream *stream, unsigned *flags) {
     REQUIRE(stream);
     REQUIRE(flags);
     unsigned theirs;
-    visit made;
-    TRY(stream_visit(stream, &made));
-    TRY(visit_end(made, call_cuStreamGetFlags(stream->handle, &theirs)));
+    context_guard in_context;
+    TRY(stream_guard_begin(stream, &in_context));
+    TRY(context_guard_end(in_context, call_cuStreamGetFlags(stream->handle, &theirs)));
     *flags = theirs & CU_STREAM_NON_BLOCKING ? 0 : CUPRIC_STREAM_BLOCKING;
     return CUPRIC_OK;
 }
@@ -167,9 +167,9 @@ cupric_status cupric_stream_is_capturing(cupric_stream *stream, bool *is_capturi
     REQUIRE(stream);
     REQUIRE(is_capturing);
     CUstreamCaptureStatus capture;
-    visit made;
-    TRY(stream_visit(stream, &made));
-    TRY(visit_end(made, call_cuStreamIsCapturing(stream->handle, &capture)));
+    context_guard in_context;
+    TRY(stream_guard_begin(stream, &in_context));
+    TRY(context_guard_end(in_context, call_cuStreamIsCapturing(stream->handle, &capture)));
     *is_capturing = capture != CU_STREAM_CAPTURE_STATUS_NONE;
     return CUPRIC_OK;
 }

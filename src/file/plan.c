@@ -15,7 +15,7 @@ AT(offset, 8) AT(ranges, 16) AT(range_count, 24) AT(flags, 32) AT(wait, 40) AT(s
     cupric_status plan_read_options(const cupric_transfer_options *given, cupric_transfer_options *options) {
     const unsigned known_flags = CUPRIC_TRANSFER_AT_OFFSET | CUPRIC_TRANSFER_PACKED | CUPRIC_TRANSFER_FLUSH |
                                  CUPRIC_TRANSFER_NOT_MAPPED;
-    TRY(options_copy("cupric_transfer_options", given, options, sizeof *options));
+    TRY(READ_OPTIONS(cupric_transfer_options, given, options));
     if (options->flags & ~known_flags)
         return FAIL(CUPRIC_UNSUPPORTED, "unknown transfer flags %#x", options->flags & ~known_flags);
     if (options->range_count && !options->ranges)

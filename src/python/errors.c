@@ -36,6 +36,8 @@ static PyObject *exception_for(const module_state *state, cupric_status status) 
     case CUPRIC_INVALID_ARGUMENT:
     case CUPRIC_OUT_OF_RANGE:
         return PyExc_ValueError;
+    case CUPRIC_END_OF_FILE:
+        return PyExc_EOFError;
     case CUPRIC_OUT_OF_MEMORY:
         return PyExc_MemoryError;
     case CUPRIC_UNSUPPORTED:

@@ -68,11 +68,10 @@ static void end_of_file(void) {
     static char memory[1 << 16];
     size_t size;
     const cupric_span two[] = {{memory, 4}, {memory + 4, 7}};
-    CHECK_FAILS(cupric_file_load(file, two, 2, NULL), CUPRIC_OUT_OF_RANGE,
+    CHECK_FAILS(cupric_file_load(file, two, 2, NULL), CUPRIC_END_OF_FILE,
                 "7 bytes at offset 4 run past its end, at 10");
-    CHECK_EQUAL(cupric_error_code(), ENODATA);
     CHECK_EQUAL(memory[0], 0);
-    CHECK_FAILS(cupric_file_load_size(file, OPTIONS(.offset = 11), &size), CUPRIC_OUT_OF_RANGE,
+    CHECK_FAILS(cupric_file_load_size(file, OPTIONS(.offset = 11), &size), CUPRIC_END_OF_FILE,
                 "past its end");
     CHECK_OK(cupric_file_close(file));
 
@@ -81,9 +80,8 @@ static void end_of_file(void) {
                 "does not report its size");
     CHECK_OK(cupric_file_load(file, SPAN(memory, 5), 1, NULL));
     CHECK_CONTAINS(memory, "Linux");
-    CHECK_FAILS(cupric_file_load(file, SPAN(memory, sizeof memory), 1, NULL), CUPRIC_OUT_OF_RANGE,
+    CHECK_FAILS(cupric_file_load(file, SPAN(memory, sizeof memory), 1, NULL), CUPRIC_END_OF_FILE,
                 "past its end");
-    CHECK_EQUAL(cupric_error_code(), ENODATA);
     CHECK_OK(cupric_file_close(file));
 }
 

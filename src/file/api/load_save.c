@@ -55,9 +55,8 @@ static cupric_status measure(cupric_file *file, uint64_t *size) {
 }
 
 static cupric_status fail_past_end(const cupric_file *file, extent wanted, uint64_t file_size) {
-    return FAIL_WITH_CODE(CUPRIC_OUT_OF_RANGE, ENODATA,
-                          "%s: %zu bytes at offset %llu run past its end, at %llu", file_path(file),
-                          wanted.size, (unsigned long long)wanted.offset, (unsigned long long)file_size);
+    return FAIL(CUPRIC_END_OF_FILE, "%s: %zu bytes at offset %llu run past its end, at %llu", file_path(file),
+                wanted.size, (unsigned long long)wanted.offset, (unsigned long long)file_size);
 }
 
 static cupric_status check_ends(const cupric_file *file, const transfer_plan *plan, uint64_t file_size) {

@@ -5,7 +5,6 @@
 
 #include "loader/context.h"
 
-#include <errno.h>
 #include <unistd.h>
 
 /// _Memory = TypeVar("_Memory")
@@ -33,14 +32,7 @@ static int take_gil_and_check(io_call *call, cupric_status status) {
     PyEval_RestoreThread(call->detached);
     if (call->handler_has_raised)
         return -1;
-    if (status == CUPRIC_OK)
-        return 0;
-    if (status == CUPRIC_OUT_OF_RANGE && cupric_error_code() == ENODATA)
-        PyErr_Format(PyExc_EOFError, "%s", cupric_error_message());
-    else
-        raise_status(call->memory.state, status);
-    prefer_signal_exception();
-    return -1;
+    return status == CUPRIC_OK ? 0 : core_fail(call->memory.state, status);
 }
 
 /* The options' callbacks, which are called without the GIL */

@@ -1,10 +1,5 @@
-#include "core/options.h"
-
-#include "base/error.h"
-#include "base/util.h"
-
+/* Pins the layouts of the public option structs. */
 #include <cupric/cupric.h>
-#include <string.h>
 
 /* Programs built against earlier releases rely on these. They leave a struct's padding unset, so a new field
  * must begin at the earlier size or after it. */
@@ -23,24 +18,4 @@ SIZE(program_options, 64) AT(program_options, name, 8) AT(program_options, arch,
     AT(program_options, flags, 24) AT(program_options, language, 32) AT(program_options, uses_libdevice, 36)
     AT(program_options, source_size, 40) AT(program_options, extra_sources, 48)
     AT(program_options, extra_source_count, 56)
-/* clang-format on */
-
-#define LARGEST_PLAUSIBLE 4096
-
-                                                            cupric_status
-    options_read(const char *type, const void *given, void *known, size_t known_size) {
-    memset(known, 0, known_size);
-    if (!given)
-        return CUPRIC_OK;
-    /* Any other size could cut a pointer in half. */
-    size_t size = *(const size_t *)given;
-    if (size == 0 || size % sizeof size || size > LARGEST_PLAUSIBLE)
-        return FAIL(CUPRIC_INVALID_ARGUMENT, "%s.struct_size is %zu; set it to the struct's size", type,
-                    size);
-    for (size_t at = known_size; at < size; at++)
-        if (((const char *)given)[at])
-            return FAIL(CUPRIC_UNSUPPORTED, "%s sets a field at offset %zu, which needs a later Cupric", type,
-                        at);
-    memcpy(known, given, min_size(size, known_size));
-    return CUPRIC_OK;
-}
+    /* clang-format on */
