@@ -10,7 +10,7 @@ endif()
 
 set(CMAKE_BUILD_TYPE None)
 add_compile_options(${flags_${CUPRIC_INSTRUMENT}} -g1 -fno-omit-frame-pointer)
-add_compile_definitions(__AVX2__) # so that src/cpu/ptx/vectors.h compiles each loop once, not for two processors
+add_compile_definitions(__AVX2__) # so that src/ptx/machine/simd.h compiles each loop once, not for two processors
 add_link_options(${flags_${CUPRIC_INSTRUMENT}})
 if(CUPRIC_INSTRUMENT STREQUAL coverage)
   add_compile_options(-O0 -fprofile-update=atomic)

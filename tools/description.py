@@ -20,7 +20,8 @@ API_FOLDER = Path(__file__).resolve().parent.parent / "api"
 TYPEDEF_KINDS = ("handle", "scalar", "alias", "callback")
 
 _NOTES = {
-    "library": "header define borrows prefix versions uses status style error strip pointers cython_headers",
+    "library": "header implemented define borrows prefix versions uses status style error strip pointers "
+    "cython_headers",
     "enum": "python strip tag cython_own cython_error cython_error_value",
     "enumerator": "selects sized_by property",
     "record": "python array tag ones anonymous cython_own cython_untagged",

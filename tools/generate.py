@@ -22,8 +22,8 @@ PACKAGE = ROOT / "python" / "cupric"
 def _c_files(rules: Rules) -> dict[str, str]:
     files = {f"{library.name}_api.h": emit_c.header(library) for library in rules.libraries}
     for library in rules.libraries:
-        if library.name == "cufile":
-            files["cufile_declarations.h"] = emit_c.declarations(library)
+        if "implemented" in library.notes:
+            files[f"{library.name}_declarations.h"] = emit_c.declarations(library)
     return files | {"python_tables.c": Tables(rules).text(), "cython_tables.c": emit_capsules.text(rules)}
 
 

@@ -113,8 +113,7 @@ CUPRIC_API cupric_status cupric_file_load_size(cupric_file *file, const cupric_t
                                                size_t *size);
 
 /* Fills `count` spans from the file. A load is never short: a range that runs past the end of the file gives
- * CUPRIC_END_OF_FILE. After a failure in mid-transfer, the memory may hold part of the
- * data. */
+ * CUPRIC_END_OF_FILE. After a failure in mid-transfer, the memory may hold part of the data. */
 CUPRIC_API cupric_status cupric_file_load(cupric_file *file, const cupric_span *into, size_t count,
                                           const cupric_transfer_options *options);
 

@@ -6,13 +6,17 @@
 #include <stdlib.h>
 
 /* Programs built against earlier releases rely on this layout. */
-#define AT(field, offset) _Static_assert(offsetof(cupric_transfer_options, field) == (offset), #field);
-/* clang-format off */
+#define AT(field, offset) _Static_assert(offsetof(cupric_transfer_options, field) == (offset), #field)
 _Static_assert(sizeof(cupric_transfer_options) == 64, "a new field must begin at this size or after it");
-AT(offset, 8) AT(ranges, 16) AT(range_count, 24) AT(flags, 32) AT(wait, 40) AT(should_stop, 48) AT(data, 56)
-    /* clang-format on */
+AT(offset, 8);
+AT(ranges, 16);
+AT(range_count, 24);
+AT(flags, 32);
+AT(wait, 40);
+AT(should_stop, 48);
+AT(data, 56);
 
-    cupric_status plan_read_options(const cupric_transfer_options *given, cupric_transfer_options *options) {
+cupric_status plan_read_options(const cupric_transfer_options *given, cupric_transfer_options *options) {
     const unsigned known_flags = CUPRIC_TRANSFER_AT_OFFSET | CUPRIC_TRANSFER_PACKED | CUPRIC_TRANSFER_FLUSH |
                                  CUPRIC_TRANSFER_NOT_MAPPED;
     TRY(READ_OPTIONS(cupric_transfer_options, given, options));

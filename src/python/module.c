@@ -1,5 +1,5 @@
 /* cupric._native: the module that holds the bindings and the core's types. */
-#include "python/state.h"
+#include "python/common/state.h"
 
 #include "python/bindings/bindings.h"
 #include "python/core/core.h"
@@ -74,6 +74,7 @@ static int traverse(PyObject *module, visitproc visit, void *arg) {
     for (size_t i = 0; state->built && i < api_type_count; i++) {
         Py_VISIT(state->built[i].cls);
         Py_VISIT(state->built[i].members);
+        Py_VISIT(state->built[i].dtype);
     }
     return 0;
 }
@@ -89,6 +90,7 @@ static int clear(PyObject *module) {
     for (size_t i = 0; state->built && i < api_type_count; i++) {
         Py_CLEAR(state->built[i].cls);
         Py_CLEAR(state->built[i].members);
+        Py_CLEAR(state->built[i].dtype);
     }
     return 0;
 }

@@ -18,7 +18,8 @@ typedef struct {
 } cupric_toy_options;
 CUPRIC_API cupric_status cupric_toy_create(const char *name, const cupric_toy_options *options,
                                            cupric_toy **toy);
-CUPRIC_API cupric_status cupric_toy_paint(cupric_toy *toy, cupric_toy_colour colour, bool *was_dry, size_t *coats);
+CUPRIC_API cupric_status cupric_toy_paint(cupric_toy *toy, cupric_toy_colour colour,
+                                          bool *was_dry, size_t *coats);
 CUPRIC_API float cupric_toy_weight(const cupric_toy *toy);
 """
 START = "headers toy.h\nobject cupric_toy class=Toy\nstruct cupric_toy_options() options\n"
@@ -31,7 +32,9 @@ def source_for(tmp_path, lines):
 
 
 def test_signatures_come_from_the_header(tmp_path):
-    source = source_for(tmp_path, "function cupric_toy_create(name: python=label)\nfunction cupric_toy_paint()")
+    source = source_for(
+        tmp_path, "function cupric_toy_create(name: python=label)\nfunction cupric_toy_paint()"
+    )
     stub = ast.parse(emit_python.stub([declarations.read(source, "toy.c")]))
     lines = [ast.unparse(each).splitlines()[0] for each in stub.body]
     assert lines[-5:] == [
@@ -47,7 +50,10 @@ def test_signatures_come_from_the_header(tmp_path):
 @pytest.mark.parametrize(
     ("line", "message"),
     [
-        ("function cupric_toy_absent()", r"toy\.api:4: the headers declare no function named cupric_toy_absent"),
+        (
+            "function cupric_toy_absent()",
+            r"toy\.api:4: the headers declare no function named cupric_toy_absent",
+        ),
         ("function cupric_toy_paint(color: signed)", "'color' is not one of toy, colour"),
         ("function cupric_toy_paint() quick", "unknown note 'quick'"),
         ("function cupric_toy_weight()", "cupric_toy_weight: no rule converts `float result`"),

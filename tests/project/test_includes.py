@@ -1,5 +1,6 @@
-"""Includes point one way, and public headers include nothing private."""
+"""Includes point one way, no folders include each other, and public headers include nothing private."""
 
+import graphlib
 import os
 import re
 from pathlib import PurePosixPath
@@ -33,6 +34,8 @@ ELSEWHERE = {
     "include/cupric/compat/cufile_messages.h": "file/cufile",
     "src/file/cufile.h": "file/cufile",
 }
+# These know nothing of NVIDIA's APIs, whose declarations are generated.
+WITHOUT_VENDOR_TYPES = ("base", "image", "ptx")
 # The only headers of other people's, beyond the C library's, and who may have them.
 FOREIGN = {"Python.h": ("src/python/", "src/cython/"), "cuda.h": ("include/cupric/compat/",)}
 
@@ -60,19 +63,63 @@ def is_allowed(name, path):
         return path.startswith(FOREIGN[name])
     if not path.startswith("src/"):
         return header.startswith("include/") if header else not name.startswith("generated/")
+    if name.startswith("generated/"):
+        return layer_of(path) not in WITHOUT_VENDOR_TYPES
     return not header or layer_of(header) in (layer_of(path), *BELOW[layer_of(path)].split())
 
 
+def includes(text):
+    return re.findall(r'^\s*#\s*include\s*[<"](.*?)[">]', text, re.M)
+
+
 def offences(path, text):
-    names = re.findall(r'^\s*#\s*include\s*[<"](.*?)[">]', text, re.M)
-    return [f"{path} includes {name}" for name in names if not is_allowed(name, path)]
+    return [f"{path} includes {name}" for name in includes(text) if not is_allowed(name, path)]
+
+
+def files_in(folder):
+    files = {str(path.relative_to(ROOT)): path.read_text() for path in (ROOT / folder).rglob("*.[ch]")}
+    assert files
+    return files
+
+
+def circle(files, node_of):
+    """Nodes that include each other, or None."""
+    sorter = graphlib.TopologicalSorter()
+    for path, text in files.items():
+        headers = filter(None, (resolve(name, path) for name in includes(text)))
+        sorter.add(node_of(path), *{node_of(header) for header in headers} - {node_of(path)})
+    try:
+        sorter.prepare()
+    except graphlib.CycleError as error:
+        return set(error.args[1])
+    return None
+
+
+def module_of(path):
+    """A source file and its header are one module."""
+    return os.path.splitext(path)[0]
 
 
 @pytest.mark.parametrize("folder", ["src", "include", "examples"])
 def test_includes(folder):
-    files = {str(path.relative_to(ROOT)): path.read_text() for path in (ROOT / folder).rglob("*.[ch]")}
-    assert files
-    assert [each for path, text in files.items() for each in offences(path, text)] == []
+    assert [each for path, text in files_in(folder).items() for each in offences(path, text)] == []
+
+
+def test_no_circle_between_folders():
+    assert circle(files_in("src"), os.path.dirname) is None
+
+
+@pytest.mark.parametrize("folder", ["src/cpu", "src/runtime"])
+def test_no_circle_between_modules(folder):
+    assert circle(files_in(folder), module_of) is None
+
+
+def test_a_circle_is_caught():
+    files = {
+        "src/ptx/front/a.c": '#include "ptx/machine/block.h"',
+        "src/ptx/machine/a.c": '#include "ptx/front/lexer.h"',
+    }
+    assert circle(files, os.path.dirname) == {"src/ptx/front", "src/ptx/machine"}
 
 
 @pytest.mark.parametrize(
@@ -84,6 +131,8 @@ def test_includes(folder):
         ("src/file/a.c", '"cufile/json.h"'),
         ("src/core/a.c", '"cpu/device/device.h"'),
         ("src/core/a.c", "<Python.h>"),
+        ("src/ptx/a.c", '"generated/driver_api.h"'),
+        ("src/runtime/a.c", '"cpu/device/device.h"'),
         ("include/cupric/a.h", '"base/error.h"'),
         ("include/cupric/a.h", '"generated/driver_api.h"'),
         ("include/cupric/a.h", "<cuda.h>"),

@@ -120,7 +120,7 @@ def _class(cls: Class, lines: list[str]) -> None:
 
 
 def header(source: SourceFile) -> str:
-    lines = [NOTICE, '#include "python/arguments.h"']
+    lines = [NOTICE, '#include "python/common/arguments.h"']
     for cls in source.classes:
         _class(cls, lines)
     rows = [_method(function, lines) for function in source.functions]

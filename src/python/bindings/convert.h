@@ -5,7 +5,7 @@
 
 #include "python/bindings/bindings.h"
 #include "python/bindings/keepalive.h"
-#include "python/place.h"
+#include "python/common/place.h"
 
 /* Writes `type->size` bytes. */
 int convert_in(keepalive *keep, const api_type *type, PyObject *value, void *target, const place *where);

@@ -2,7 +2,7 @@
 #include "python/bindings/fast_path.h"
 #include "python/bindings/tracked_handles.h"
 
-#include "python/arguments.h"
+#include "python/common/arguments.h"
 
 typedef struct {
     PyObject_HEAD

@@ -42,7 +42,7 @@ static PyObject *create_dtype(module_state *state, const api_type *record) {
 }
 
 PyObject *layout_dtype(module_state *state, const api_type *record) {
-    PyObject **cached = &state->built[record - api_types].members;
+    PyObject **cached = &state->built[record - api_types].dtype;
     if (*cached)
         return *cached;
     PyObject *made = create_dtype(state, record);

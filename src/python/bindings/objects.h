@@ -3,7 +3,7 @@
 #ifndef CUPRIC_PYTHON_BINDINGS_OBJECTS_H
 #define CUPRIC_PYTHON_BINDINGS_OBJECTS_H
 
-#include "python/state.h"
+#include "python/common/state.h"
 
 static inline int list_append_steal(PyObject *list, PyObject *item) {
     if (!item)

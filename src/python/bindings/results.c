@@ -2,7 +2,7 @@
 #include "python/bindings/call.h"
 
 #include "python/bindings/retained.h"
-#include "python/compiling.h"
+#include "python/common/compiling.h"
 
 int call_invoke_function(api_call *call, const api_function *function, const api_word *words) {
     any_function address;

@@ -2,7 +2,7 @@
 #ifndef CUPRIC_PYTHON_BINDINGS_TABLES_H
 #define CUPRIC_PYTHON_BINDINGS_TABLES_H
 
-#include "python/state.h"
+#include "python/common/state.h"
 
 #include "loader/symbols.h"
 #include "python/bindings/objects.h"

@@ -4,7 +4,7 @@
 #ifndef CUPRIC_PYTHON_CORE_CONVERT_H
 #define CUPRIC_PYTHON_CORE_CONVERT_H
 
-#include "python/compiling.h"
+#include "python/common/compiling.h"
 #include "python/core/core.h"
 
 /* As CALL_WITHOUT_GIL, and the interpreter's exit waits for the call. */

@@ -5,8 +5,8 @@
 #ifndef CUPRIC_PYTHON_CORE_CORE_H
 #define CUPRIC_PYTHON_CORE_CORE_H
 
+#include "python/common/place.h"
 #include "python/core/object.h"
-#include "python/place.h"
 
 #include "base/util.h"
 

@@ -5,7 +5,7 @@
 #ifndef CUPRIC_PYTHON_CORE_OBJECT_H
 #define CUPRIC_PYTHON_CORE_OBJECT_H
 
-#include "python/state.h"
+#include "python/common/state.h"
 
 #include <stdatomic.h>
 

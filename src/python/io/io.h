@@ -2,7 +2,7 @@
 #ifndef CUPRIC_PYTHON_IO_IO_H
 #define CUPRIC_PYTHON_IO_IO_H
 
-#include "python/state.h"
+#include "python/common/state.h"
 
 extern PyMethodDef io_functions[];
 

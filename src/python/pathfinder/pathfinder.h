@@ -2,7 +2,7 @@
 #ifndef CUPRIC_PYTHON_PATHFINDER_H
 #define CUPRIC_PYTHON_PATHFINDER_H
 
-#include "python/state.h"
+#include "python/common/state.h"
 
 int pathfinder_set_up(PyObject *module, module_state *state);
 

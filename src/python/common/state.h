@@ -1,12 +1,12 @@
 /* The extension's per-module state, and the one place where statuses become exceptions. */
-#ifndef CUPRIC_PYTHON_STATE_H
-#define CUPRIC_PYTHON_STATE_H
+#ifndef CUPRIC_PYTHON_COMMON_STATE_H
+#define CUPRIC_PYTHON_COMMON_STATE_H
 
 #define PY_SSIZE_T_CLEAN
 #include <Python.h>
 
 #include "generated/python/c_api_classes.h"
-#include "python/python_names.h"
+#include "python/common/python_names.h"
 
 #include <cupric/status.h>
 #include <stdbool.h>
@@ -50,7 +50,8 @@ typedef struct {
     bool has_core;
     struct built_type {
         PyTypeObject *cls;
-        PyObject *members; /* of an enum, by value; of a struct, as a NumPy dtype */
+        PyObject *members; /* of an enum, by value */
+        PyObject *dtype;   /* of a struct */
     } * built;             /* one for each row of api_types, filled on first use */
 } module_state;
 #undef TYPE_FIELD

@@ -1,6 +1,6 @@
 /* The classes and functions of cupric.core that C uses: X(NAME, module, attribute). */
-#ifndef CUPRIC_PYTHON_PYTHON_NAMES_H
-#define CUPRIC_PYTHON_PYTHON_NAMES_H
+#ifndef CUPRIC_PYTHON_COMMON_PYTHON_NAMES_H
+#define CUPRIC_PYTHON_COMMON_PYTHON_NAMES_H
 
 #define PYTHON_NAMES(X)                                                  \
     X(COMPUTE_CAPABILITY, "_results", "ComputeCapability")               \

@@ -1,4 +1,4 @@
-#include "python/arguments.h"
+#include "python/common/arguments.h"
 
 /* Our names are ASCII, and too short for a library call to pay. */
 static bool is_named(PyObject *keyword, const char *name) {

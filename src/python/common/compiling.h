@@ -1,8 +1,8 @@
 /* The compilers destroy their globals at exit, and a daemon thread that is still inside one then crashes the
  * process. So the interpreter's last act is to wait for such calls. No more can begin, as that takes the GIL.
  */
-#ifndef CUPRIC_PYTHON_COMPILING_H
-#define CUPRIC_PYTHON_COMPILING_H
+#ifndef CUPRIC_PYTHON_COMMON_COMPILING_H
+#define CUPRIC_PYTHON_COMMON_COMPILING_H
 
 #include <cupric/status.h>
 

@@ -1,6 +1,6 @@
 #include <Python.h>
 
-#include "python/compiling.h"
+#include "python/common/compiling.h"
 
 #include <pthread.h>
 #include <stdatomic.h>

@@ -1,8 +1,8 @@
 /* Matching a vectorcall's arguments to parameter names. */
-#ifndef CUPRIC_PYTHON_ARGUMENTS_H
-#define CUPRIC_PYTHON_ARGUMENTS_H
+#ifndef CUPRIC_PYTHON_COMMON_ARGUMENTS_H
+#define CUPRIC_PYTHON_COMMON_ARGUMENTS_H
 
-#include "python/state.h"
+#include "python/common/state.h"
 
 typedef struct {
     const char *function;

@@ -1,4 +1,4 @@
-#include "python/place.h"
+#include "python/common/place.h"
 
 #include "base/util.h"
 

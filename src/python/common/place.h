@@ -1,8 +1,8 @@
 /* Errors that name the argument or the member at fault. */
-#ifndef CUPRIC_PYTHON_PLACE_H
-#define CUPRIC_PYTHON_PLACE_H
+#ifndef CUPRIC_PYTHON_COMMON_PLACE_H
+#define CUPRIC_PYTHON_COMMON_PLACE_H
 
-#include "python/state.h"
+#include "python/common/state.h"
 
 typedef struct {
     const char *owner, *name; /* with no owner, the name stands alone */
