@@ -20,14 +20,14 @@ class Counting(MemoryResource):
 
 def test_closing_waits_for_the_hold_and_refuses_everybody_else(device):
     pool = DeviceMemoryResource(device, {"max_size": 1 << 25})
-    pool._retained = companion = Counting()
+    c.retain(pool, companion := Counting())
     alive = weakref.ref(companion)
     del companion
     with c.Hold(pool) as held:
         pool.close()
         assert c.memory_flags(held) == c.MEMORY_OWN_POOL
         assert int(c.memory_handle(held)) != int(c.memory_handle(pool)) == 0
-        assert alive()
+        assert c.retained(held) is alive() is not None
         for use in (c.memory_flags, c.Hold):
             with pytest.raises(RuntimeError, match="DeviceMemoryResource has been closed"):
                 use(pool)

@@ -5,7 +5,6 @@ import json
 
 import pytest
 from cupric import core, io
-from cupric.core._classes import NotConstructible
 from cupric.core._module import KernelOccupancy
 
 from tests.support import output_of_module
@@ -28,12 +27,12 @@ def arguments_of(name, function):
         for method in dir(function):
             if not method.startswith("_") or method == "__dlpack__":
                 yield from arguments_of(method, getattr(function, method))
-    if callable(function) and not (inspect.isclass(function) and issubclass(function, NotConstructible)):
+    if callable(function):
         try:
             parameters = inspect.signature(function).parameters
         except ValueError:  # a class with no constructor
             return
-        yield from (f"{name} {each}" for each in parameters if each != "self")
+        yield from (f"{name} {each}" for each in parameters if each not in ("self", "args", "kwargs"))
 
 
 def test_every_argument_option_and_attribute(tmp_path):

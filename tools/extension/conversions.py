@@ -70,8 +70,6 @@ class Conversions:
             )
         if item.type == "const char *const *":
             return "read_texts", "Iterable[str | bytes]", []
-        if item.type == "void *":
-            return "read_address", "SupportsIndex | None", []
         if item.type == "int" and "signed" in notes:
             return "read_int", "SupportsIndex", []
         reader, _, annotation, _ = self._number(item)

@@ -10,14 +10,6 @@ static PyObject *check_int(PyObject *module UNUSED, PyObject *value, PyObject *n
     return !argument || core_int(value, argument, &number) ? NULL : PyLong_FromLong(number);
 }
 
-/// def check_size(value: object, name: str, /) -> int:
-///     "An integer that is not negative, and is less than 2**63."
-static PyObject *check_size(PyObject *module UNUSED, PyObject *value, PyObject *name) {
-    const char *argument = core_text(name, "name");
-    size_t number;
-    return !argument || core_size(value, argument, &number) ? NULL : PyLong_FromSize_t(number);
-}
-
 /// def check_text(value: object, name: str, /) -> bytes:
 ///     "A str or bytes with no NUL, in UTF-8."
 static PyObject *check_text(PyObject *module UNUSED, PyObject *value, PyObject *name) {

@@ -39,10 +39,6 @@ int read_size(scope *here UNUSED, PyObject *object, const char *argument, size_t
     return core_size(object, argument, value);
 }
 
-int read_address(scope *here UNUSED, PyObject *object, const char *argument, void **value) {
-    return core_address(object, NULL, argument, value);
-}
-
 /* Elsewhere `_ptr` is where a value is stored, but programs write CUoccupancyB2DSize(_ptr=f) for the function
  * f itself, because NVIDIA's package takes it so. CUoccupancyB2DSize(f) works too. */
 int read_callback(scope *here UNUSED, PyObject *object, const char *argument, const char *type,

@@ -20,7 +20,6 @@ int read_int(scope *here, PyObject *object, const char *argument, int *value);
 int read_count(scope *here, PyObject *object, const char *argument, int *value);
 int read_unsigned(scope *here, PyObject *object, const char *argument, unsigned *value);
 int read_size(scope *here, PyObject *object, const char *argument, size_t *value);
-int read_address(scope *here, PyObject *object, const char *argument, void **value);
 
 /* An instance of the bindings' class `type`. `target` points to a function pointer. */
 int read_callback(scope *here, PyObject *object, const char *argument, const char *type, void *target);

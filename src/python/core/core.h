@@ -42,7 +42,8 @@ typedef struct {
 } c_api_constant;
 
 extern const c_api_constant c_api_constants[];
-extern PyMethodDef c_api_functions[], check_functions[], host_call_functions[], launch_functions[];
+extern PyMethodDef c_api_functions[], check_functions[], host_call_functions[], launch_functions[],
+    owner_functions[];
 
 int core_set_up(PyObject *module, module_state *state);
 
@@ -119,6 +120,12 @@ PyObject *core_python(module_state *state, python_name name);
 
 /* Calls it. `format` is Py_BuildValue's, and must build a tuple. */
 PyObject *core_call(module_state *state, python_name name, const char *format, ...);
+
+/* Registers a function of no arguments with atexit. `self` may be null. */
+int core_call_at_exit(PyMethodDef *definition, PyObject *self);
+
+/* Arranges that what finalizers may need is imported at exit, while that is still possible. */
+int core_prepare_for_exit(PyObject *any_object);
 
 /* The flags that a function of Python gives for an option class's instance or dict. 0 with no options. */
 int core_flags(module_state *state, python_name function, PyObject *options, unsigned *flags);

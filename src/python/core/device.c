@@ -46,6 +46,8 @@ static PyObject *all_devices(module_state *state) {
     if (state->devices)
         return state->devices;
     OWNED PyObject *devices = create_devices(state);
+    if (devices && core_prepare_for_exit(state->legacy_stream))
+        return NULL;
     if (devices && !state->devices)
         state->devices = Py_NewRef(devices);
     return devices ? state->devices : NULL;

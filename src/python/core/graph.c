@@ -2,7 +2,7 @@
 #include "python/core/core.h"
 
 /// class Graph(Owner):
-///     "Owns a cupric_graph. If it has callbacks, `_retained` keeps them."
+///     "Owns a cupric_graph. If it has callbacks, it retains them."
 ///     def __del__(self) -> None: ...
 
 /// def launch(self, stream: Stream) -> None:

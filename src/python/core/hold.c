@@ -5,7 +5,7 @@
 /// _Held: TypeAlias = _Object_co | Hold[_Object_co]
 /// @final
 /// class Hold(Object, Generic[_Object_co]):
-///     """Keeps an object's C object and its `_retained` alive until the end of a `with` block.
+///     """Keeps an object's C object, and what it retains, alive until the end of a `with` block.
 ///
 ///     Another thread may still close the object. The functions of the C API take the Hold in its place.
 ///     """

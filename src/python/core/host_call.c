@@ -30,11 +30,10 @@ static int watch_for_exit(void) {
     static PyMethodDef definition = {"_drain_callbacks", drain, METH_NOARGS, NULL};
     if (watched_process)
         return 0;
-    OWNED PyObject *module = PyImport_ImportModule("atexit");
-    OWNED PyObject *done =
-        module ? PyObject_CallMethod(module, "register", "(N)", PyCFunction_New(&definition, NULL)) : NULL;
-    watched_process = done ? getpid() : 0;
-    return done ? 0 : -1;
+    if (core_call_at_exit(&definition, NULL))
+        return -1;
+    watched_process = getpid();
+    return 0;
 }
 
 static void call_python(PyObject *function) {

@@ -184,6 +184,12 @@ Py_hash_t core_hash(PyObject *self, const void *handle) {
     return as_core(self)->hash;
 }
 
+/// def __reduce_ex__(self, protocol: SupportsIndex, /) -> str | tuple[Any, ...]: ...
+static PyObject *reduce_ex(PyObject *self, PyObject *protocol UNUSED) {
+    /* Protocols 0 and 1 would call a base class with the object, where 2 says that it cannot be pickled. */
+    return PyObject_CallMethod((PyObject *)&PyBaseObject_Type, "__reduce_ex__", "Oi", self, 2);
+}
+
 #include "generated/python/core/object.h"
 
 static PyMemberDef members[] = {

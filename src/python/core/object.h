@@ -23,7 +23,7 @@
     })
 #endif
 
-/* A class names its own slots of `retained`, from 0. The last is the attribute `_retained`. */
+/* A class names its own slots of `retained`, from 0. The last is for the Python function `retain`. */
 enum { RETAINED_BY_PYTHON = 3, RETAINED_COUNT };
 
 typedef struct {

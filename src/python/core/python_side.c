@@ -25,6 +25,30 @@ PyObject *core_call(module_state *state, python_name name, const char *format, .
     return function ? PyObject_CallObject(function, arguments) : NULL;
 }
 
+int core_call_at_exit(PyMethodDef *definition, PyObject *self) {
+    OWNED PyObject *module = PyImport_ImportModule("atexit");
+    OWNED PyObject *done =
+        module ? PyObject_CallMethod(module, "register", "(N)", PyCFunction_New(definition, self)) : NULL;
+    return done ? 0 : -1;
+}
+
+/* Nothing can be imported once the interpreter begins to clear its modules, and a program's __del__ may be
+ * the first to use one of these. */
+static PyObject *import_for_finalizers(PyObject *any_object, PyObject *unused UNUSED) {
+    static const python_name needed[] = {PYTHON_CONTEXT_HANDLE,    PYTHON_WRAP_CONTEXT,
+                                         PYTHON_DEVICE_PROPERTIES, PYTHON_KERNEL_ATTRIBUTES,
+                                         PYTHON_KERNEL_OCCUPANCY,  PYTHON_DEVICE_MEMORY_RESOURCE};
+    for (size_t i = 0; i < COUNT_OF(needed); i++)
+        if (!core_python(as_core(any_object)->state, needed[i]))
+            PyErr_Clear(); /* it is raised again if the name is used */
+    Py_RETURN_NONE;
+}
+
+int core_prepare_for_exit(PyObject *any_object) {
+    static PyMethodDef definition = {"_import_for_finalizers", import_for_finalizers, METH_NOARGS, NULL};
+    return core_call_at_exit(&definition, any_object);
+}
+
 int core_flags(module_state *state, python_name function, PyObject *options, unsigned *flags) {
     *flags = 0;
     if (!is_given(options))

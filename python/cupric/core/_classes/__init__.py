@@ -13,11 +13,11 @@ class Closable(c.Owner):
 
     def close(self) -> None:
         """Gives up the resource, once the calls that other threads are making have returned."""
-        self._close()
+        c.close(self)
 
     @property
     def is_closed(self) -> bool:
-        return self._is_closed
+        return c.is_closed(self)
 
 
 class NotConstructible:

@@ -1,7 +1,7 @@
 """Capturing a stream's work, and the graph that results.
 
 The C objects refer to callbacks without owning them, so that the collector can see the references. A builder
-and a graph keep theirs in `_retained`, from before the C object can call them until it has been released.
+and a graph retain theirs, from before the C object can call them until it has been released.
 """
 
 from __future__ import annotations
@@ -42,13 +42,6 @@ class GraphBuilder(NotConstructible, c.GraphBuilder, Closable):
 
     __module__ = "cupric.core.graph"
     __slots__ = ()
-    _retained: _Retained
-
-    def _open(self) -> _Retained:
-        """Raises if the builder has been closed."""
-        if (retained := self._retained) and not self._is_closed:
-            return retained
-        raise RuntimeError("GraphBuilder has been closed")
 
     def begin_building(
         self, mode: Literal["relaxed", "thread_local", "global"] | None = "relaxed"
@@ -74,19 +67,22 @@ class GraphBuilder(NotConstructible, c.GraphBuilder, Closable):
             from cupric.core.graph import _completion_settings
 
             flags, upload_stream = _completion_settings(options)
-        callbacks, graph = self._open().callbacks, Graph.__new__(Graph)
+        callbacks, graph = _retained(self).callbacks, Graph.__new__(Graph)
         graph._updating = allocate_lock()
         c.graph_create(self, graph, flags=flags, upload_stream=upload_stream)
-        graph._retained = _by_id(callbacks)
+        c.retain(graph, _by_id(callbacks))
         return graph
 
     def debug_dot_print(
         self, path: StrOrBytesPath, options: GraphDebugPrintOptions | _Fields | None = None
     ) -> None:
         """Writes the finished capture as a DOT file."""
-        from cupric.core.graph import _print_flags
+        flags = 0
+        if options is not None:
+            from cupric.core.graph import _print_flags
 
-        c.builder_print(self, path, 0 if options is None else _print_flags(options))
+            flags = _print_flags(options)
+        c.builder_print(self, path, flags)
 
     def split(self, count: int) -> tuple[GraphBuilder, ...]:
         """This builder and count - 1 new ones, for branches that may run at once."""
@@ -97,7 +93,7 @@ class GraphBuilder(NotConstructible, c.GraphBuilder, Closable):
             for _ in range(count - 1):
                 branches.append(branch := GraphBuilder.__new__(GraphBuilder))
                 c.builder_split(trunk, branch)
-                branch._retained = _Retained(c.builder_stream(branch), None, self._retained.callbacks)
+                c.retain(branch, _Retained(c.builder_stream(branch), None, _retained(trunk).callbacks))
         return tuple(branches)
 
     @classmethod
@@ -121,15 +117,19 @@ class GraphBuilder(NotConstructible, c.GraphBuilder, Closable):
 
     def embed(self, child: GraphBuilder) -> None:
         """Records a copy of another builder's finished capture."""
-        ours, theirs = self._open().callbacks, _callbacks_of(child, "child")
+        ours, theirs = _retained(self).callbacks, _callbacks_of(child, "child")
         try:
             c.builder_embed(self, child)
-        finally:  # a signal's handler may raise after the call has succeeded
+        except BaseException as error:
+            if _is_from_the_call(error):
+                theirs = {}
+            raise
+        finally:
             ours |= _by_id(theirs) or {}
 
     def callback(self, fn: Callable[..., object], *, user_data: int | _Memory | None = None) -> None:
         """Records a call of a Python or ctypes function, which must not use CUDA."""
-        callbacks, address = self._open().callbacks, _ctypes_address(fn)
+        callbacks, address = _retained(self).callbacks, _ctypes_address(fn)
         if not callable(fn):
             raise TypeError(f"a callback must be callable, not {type(fn).__name__}")
         if user_data is not None and not address:
@@ -142,7 +142,7 @@ class GraphBuilder(NotConstructible, c.GraphBuilder, Closable):
 
     @property
     def stream(self) -> c.Stream:
-        return self._open().stream
+        return _retained(self).stream
 
     @property
     def is_building(self) -> bool:
@@ -160,7 +160,6 @@ class Graph(NotConstructible, c.Graph, Closable):
     __module__ = "cupric.core.graph"
     __slots__ = ("_updating",)
     _updating: LockType
-    _retained: dict[int, object] | None
 
     def upload(self, stream: c.Stream) -> None:
         """Queues the set-up that the first launch would otherwise do."""
@@ -169,14 +168,15 @@ class Graph(NotConstructible, c.Graph, Closable):
     def update(self, source: GraphBuilder) -> None:
         """Takes the parameters of another finished capture of the same shape."""
         with c.Hold(self) as graph, self._updating:
-            earlier, callbacks = self._retained, _callbacks_of(source, "source")
-            self._retained = {**(earlier or {}), id(callbacks): callbacks}
+            earlier, callbacks = c.retained(graph), _callbacks_of(source, "source")
+            c.retain(graph, (earlier, callbacks))
             try:
                 c.graph_update(graph, source)
-            except c.CUDAError:  # any other may be a signal handler's, after the update has succeeded
-                self._retained = earlier
+            except BaseException as error:
+                if _is_from_the_call(error):
+                    c.retain(graph, earlier)
                 raise
-            self._retained = _by_id(callbacks)
+            c.retain(graph, _by_id(callbacks))
 
     @property
     def handle(self) -> CUgraphExec:
@@ -186,9 +186,20 @@ class Graph(NotConstructible, c.Graph, Closable):
 
 def create_builder(stream: c.Stream, stream_owner: object) -> GraphBuilder:
     made = GraphBuilder.__new__(GraphBuilder)
-    made._retained = _Retained(stream, stream_owner, {})
     c.builder_create(stream, made)
+    c.retain(made, _Retained(stream, stream_owner, {}))
     return made
+
+
+def _retained(builder: GraphBuilder | c.Hold[GraphBuilder]) -> _Retained:
+    """Raises if the builder has been closed."""
+    retained: _Retained = c.retained(builder)
+    return retained
+
+
+def _is_from_the_call(error: BaseException) -> bool:
+    """Whether a C function raised it, and not a signal's handler after the call had succeeded."""
+    return isinstance(error, Exception) and not (error.__traceback__ and error.__traceback__.tb_next)
 
 
 def _by_id(callbacks: dict[int, object]) -> dict[int, object] | None:
@@ -198,7 +209,7 @@ def _by_id(callbacks: dict[int, object]) -> dict[int, object] | None:
 def _callbacks_of(builder: object, argument: str) -> dict[int, object]:
     if not isinstance(builder, GraphBuilder):
         raise TypeError(f"{argument} must be a GraphBuilder, not {type(builder).__name__}")
-    return builder._open().callbacks
+    return _retained(builder).callbacks
 
 
 def _ctypes_address(function: Any) -> int:

@@ -72,7 +72,7 @@ class Linker(c.Linker, Closable):
         """Gives the linker up, and keeps its logs."""
         for kind in self._logs:
             self._log(kind)
-        self._close()
+        c.close(self)
 
     @property
     def handle(self) -> int:

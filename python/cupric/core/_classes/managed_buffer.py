@@ -46,6 +46,10 @@ class ManagedBuffer(c.Buffer):
     def read_mostly(self, value: bool) -> None:
         c.buffer_advise(self, c.ADVICE_READ_MOSTLY, ANYWHERE, value)
 
+    @read_mostly.deleter
+    def read_mostly(self) -> None:
+        self.read_mostly = False
+
     @property
     def preferred_location(self) -> c.Device | Host | None:
         found = c.buffer_advice(self, c.ADVICE_PREFERRED_LOCATION)
@@ -55,6 +59,10 @@ class ManagedBuffer(c.Buffer):
     def preferred_location(self, value: c.Device | Host | None) -> None:
         location = ANYWHERE if value is None else to_pair(value)
         c.buffer_advise(self, c.ADVICE_PREFERRED_LOCATION, location, value is not None)
+
+    @preferred_location.deleter
+    def preferred_location(self) -> None:
+        self.preferred_location = None
 
     @property
     def accessed_by(self) -> AccessedBy:

@@ -1,19 +1,19 @@
-"""The memory resources."""
+"""The memory resources. Programs subclass them, so their helpers are functions and not methods."""
 
 from __future__ import annotations
 
 from cupric import _native as c
 from cupric.core._classes import Closable
+from cupric.core._classes.memory_attributes import GraphMemoryResourceAttributes, MemoryPoolAttributes
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
-    from typing import Any, ClassVar, NoReturn, SupportsIndex
+    from typing import Any, NoReturn, SupportsIndex
 
     from cupric._native import _AnyDevice, _AnyStream, _Fields
     from cupric._types import CUmemoryPool
     from cupric.core._classes.managed_buffer import ManagedBuffer
-    from cupric.core._classes.memory_attributes import GraphMemoryResourceAttributes, MemoryPoolAttributes
     from cupric.core._locations import PeerAccess
     from cupric.core._options import (
         DeviceMemoryResourceOptions,
@@ -29,28 +29,28 @@ class MemoryResource(c.MemoryResource):
     """The base of everything that allocates buffers."""
 
     __module__ = "cupric.core"
-    __slots__ = ()
-
-    def _lacks(self, name: str) -> NoReturn:
-        raise TypeError(
-            f"{name} must be implemented by subclasses of MemoryResource, and {type(self).__name__} lacks it"
-        )
+    # A built-in resource remembers these, because a pool's buffers outlive its closing. They are slots of
+    # this class, so that a subclass with slots of its own can be mixed with a built-in one.
+    __slots__ = ("_cupric_access", "_cupric_device_id")
+    if TYPE_CHECKING:
+        _cupric_access: int
+        _cupric_device_id: int
 
     def allocate(self, size: int, *, stream: _AnyStream) -> c.Buffer:
         """Must give Buffer.from_handle(ptr, size, self, stream=stream)."""
-        self._lacks("allocate")
+        _lacks(self, "allocate")
 
-    def deallocate(self, ptr: int, size: int, *, stream: c.Stream) -> None:
+    def deallocate(self, ptr: int, size: int, *, stream: c.Stream) -> None:  # type: ignore[override]
         """Is called when such a Buffer is closed or collected."""
-        self._lacks("deallocate")
+        _lacks(self, "deallocate")
 
     @property
     def is_host_accessible(self) -> bool:
-        self._lacks("is_host_accessible")
+        _lacks(self, "is_host_accessible")
 
     @property
     def is_device_accessible(self) -> bool:
-        self._lacks("is_device_accessible")
+        _lacks(self, "is_device_accessible")
 
     @property
     def is_managed(self) -> bool:
@@ -58,54 +58,55 @@ class MemoryResource(c.MemoryResource):
 
     @property
     def device_id(self) -> int:
-        self._lacks("device_id")
+        _lacks(self, "device_id")
+
+
+def _lacks(resource: MemoryResource, name: str) -> NoReturn:
+    raise TypeError(
+        f"{name} must be implemented by subclasses of MemoryResource, and {type(resource).__name__} lacks it"
+    )
+
+
+def _open(resource: MemoryResource, kind: int, settings: PoolSettings, options: object = None) -> None:
+    """Options make a new pool. Without them, a pool is the driver's current one."""
+    if options is not None:
+        from cupric.core._options import pool_settings
+
+        settings = settings | pool_settings(kind, options)
+    c.memory_create(kind, resource, **settings)
+    place, number = c.memory_location(resource)
+    resource._cupric_device_id = number if place == c.LOCATION_DEVICE else -1
+    resource._cupric_access = c.memory_access(resource)
+
+
+def _access(resource: MemoryResource) -> int:
+    # Without the attribute the resource has not been opened, and the C API raises the error that says so.
+    return getattr(resource, "_cupric_access", 0) or c.memory_access(resource)
 
 
 class _BuiltIn(MemoryResource):
-    """Who can reach the memory is remembered, because a pool's buffers outlive its closing."""
-
-    __slots__ = ("_access", "_device_id")
-    _access: int  # 0 until it is opened; the C API is then asked, and raises
-    _device_id: int
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        made = super().__new__(cls)
-        made._access = 0
-        return made
-
-    def _open(self, kind: int, settings: PoolSettings) -> None:
-        c.memory_create(kind, self, **settings)
-        place, number = c.memory_location(self)
-        self._device_id = number if place == c.LOCATION_DEVICE else -1
-        self._access = c.memory_access(self)
+    __slots__ = ()
 
     allocate = c.MemoryResource.allocate
-
-    def _free(self, ptr: SupportsIndex | None, size: int | None, stream: _AnyStream | None) -> None:
-        if size is not None:
-            c.check_size(size, "size")
-        c.memory_free(self, ptr, stream)
-
-    def deallocate(self, ptr: SupportsIndex | None, size: int, *, stream: _AnyStream) -> None:
-        """Frees memory that no Buffer owns."""
-        self._free(ptr, size, c.check_stream(stream))
+    deallocate = c.MemoryResource.deallocate
 
     @property
     def is_host_accessible(self) -> bool:
-        return (self._access or c.memory_access(self)) & c.ACCESS_HOST != 0
+        return _access(self) & c.ACCESS_HOST != 0
 
     @property
     def is_device_accessible(self) -> bool:
-        return (self._access or c.memory_access(self)) & c.ACCESS_DEVICE != 0
+        return _access(self) & c.ACCESS_DEVICE != 0
 
     @property
     def is_managed(self) -> bool:
-        return (self._access or c.memory_access(self)) & c.ACCESS_MANAGED != 0
+        return _access(self) & c.ACCESS_MANAGED != 0
 
     @property
     def device_id(self) -> int:
         """-1 for memory that is not a device's."""
-        return self._device_id if self._access else c.memory_location(self)[1]
+        _access(self)
+        return self._cupric_device_id
 
 
 class MemoryPool(_BuiltIn, Closable):
@@ -114,14 +115,6 @@ class MemoryPool(_BuiltIn, Closable):
     __module__ = "cupric.core._memory"
     __slots__ = ()
 
-    def _open_pool(self, kind: int, options: object, default: PoolSettings) -> None:
-        """Options make a new pool. Without them it is the driver's current one."""
-        if options is not None:
-            from cupric.core._options import pool_settings
-
-            default = default | pool_settings(kind, options)
-        self._open(kind, default)
-
     @property
     def handle(self) -> CUmemoryPool:
         """Null once closed."""
@@ -129,8 +122,6 @@ class MemoryPool(_BuiltIn, Closable):
 
     @property
     def attributes(self) -> MemoryPoolAttributes:
-        from cupric.core._classes.memory_attributes import MemoryPoolAttributes
-
         return MemoryPoolAttributes._of(self)
 
     @property
@@ -156,7 +147,7 @@ class DeviceMemoryResource(MemoryPool):
     def __init__(
         self, device_id: _AnyDevice, options: DeviceMemoryResourceOptions | _Fields | None = None
     ) -> None:
-        self._open_pool(c.MEMORY_DEVICE, options, _on_device(device_id))
+        _open(self, c.MEMORY_DEVICE, _on_device(device_id), options)
 
     @property
     def peer_accessible_by(self) -> PeerAccess:
@@ -178,7 +169,7 @@ class PinnedMemoryResource(MemoryPool):
     __slots__ = ()
 
     def __init__(self, options: PinnedMemoryResourceOptions | _Fields | None = None) -> None:
-        self._open_pool(c.MEMORY_PINNED, options, {})
+        _open(self, c.MEMORY_PINNED, {}, options)
 
     @property
     def numa_id(self) -> int:
@@ -193,7 +184,7 @@ class ManagedMemoryResource(MemoryPool):
     __slots__ = ()
 
     def __init__(self, options: ManagedMemoryResourceOptions | _Fields | None = None) -> None:
-        self._open_pool(c.MEMORY_MANAGED, options, {})
+        _open(self, c.MEMORY_MANAGED, {}, options)
 
     if TYPE_CHECKING:
 
@@ -211,36 +202,33 @@ class ManagedMemoryResource(MemoryPool):
         }.get(place)
 
 
-class _LegacyPinned(_BuiltIn):
-    """It has no settings, so it is opened here, and a subclass need not call __init__."""
-
-    __slots__ = ()
-
-    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
-        made = super().__new__(cls)
-        made._open(c.MEMORY_LEGACY_PINNED, {})
-        return made
-
-
-class LegacyPinnedMemoryResource(_LegacyPinned):
+class LegacyPinnedMemoryResource(_BuiltIn):
     """Pinned host memory that is ready at once. Freeing it blocks."""
 
     __module__ = "cupric.core"
     __slots__ = ()
 
-    def __init__(self) -> None:
-        pass
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        """It has no settings, so a subclass need not call an __init__. Any arguments are the subclass's."""
+        if cls is LegacyPinnedMemoryResource and (args or kwargs):
+            raise TypeError("LegacyPinnedMemoryResource() takes no arguments")
+        made = super().__new__(cls)
+        _open(made, c.MEMORY_LEGACY_PINNED, {})
+        return made
 
     def allocate(self, size: int, *, stream: _AnyStream | None = None) -> c.Buffer:
         return super().allocate(size, stream=stream)  # type: ignore[arg-type]
 
     def deallocate(self, ptr: SupportsIndex | None, size: int, *, stream: _AnyStream | None = None) -> None:
         """Frees memory that no Buffer owns."""
-        self._free(ptr, size, stream)
+        super().deallocate(ptr, size, stream=stream)  # type: ignore[arg-type]
 
     @property
     def device_id(self) -> int:
         raise RuntimeError("legacy pinned memory is not bound to any GPU")
+
+
+_graph_memories: dict[tuple[type, int], GraphMemoryResource] = {}
 
 
 class GraphMemoryResource(_BuiltIn):
@@ -248,12 +236,11 @@ class GraphMemoryResource(_BuiltIn):
 
     __module__ = "cupric.core"
     __slots__ = ()
-    _by_device: ClassVar[dict[int, GraphMemoryResource]] = {}
 
     def __new__(cls, device_id: _AnyDevice) -> GraphMemoryResource:
         made = super().__new__(cls)
-        made._open(c.MEMORY_GRAPH, _on_device(device_id))
-        return cls._by_device.setdefault(made.device_id, made)
+        _open(made, c.MEMORY_GRAPH, _on_device(device_id))
+        return _graph_memories.setdefault((cls, made.device_id), made)
 
     def trim(self) -> None:
         """Gives back the memory that no graph is using."""
@@ -264,6 +251,4 @@ class GraphMemoryResource(_BuiltIn):
 
     @property
     def attributes(self) -> GraphMemoryResourceAttributes:
-        from cupric.core._classes.memory_attributes import GraphMemoryResourceAttributes
-
         return GraphMemoryResourceAttributes._of(self)
