@@ -135,7 +135,7 @@ def imports(race: Race) -> list[Row]:
 
 
 def first_result(race: Race) -> list[Row]:
-    """From a new process to a kernel's result, less the start of the driver and its context"""
+    """From a new process to a kernel's result, excluding the start of the driver and its context"""
     times: list[Samples] = [defaultdict(list) for _ in race.environments]
     for turn in range(1 + PROCESSES_PER_ROUND * race.rounds):
         for samples, environment in zip(times, race.environments, strict=True):

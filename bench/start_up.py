@@ -22,7 +22,7 @@ def _environment(folder: Path, files: list[Path]) -> Path:
 
 
 def hook(race: Race) -> list[Row]:
-    """Python's start-up in an empty environment, above the same without Cupric"""
+    """Python's start-up in an empty environment, minus the same without Cupric"""
     package = Path(cupric.__file__).parent
     with tempfile.TemporaryDirectory() as scratch:
         pythons = [
