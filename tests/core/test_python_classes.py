@@ -21,9 +21,7 @@ from tests.support import python, run
 
 @pytest.mark.parametrize("base", [MemoryResource, DeviceMemoryResource, LegacyPinnedMemoryResource])
 def test_private_names_are_left_to_subclasses(base):
-    assert [
-        name for name in dir(base) if name.startswith("_") and not name.startswith(("__", "_cupric"))
-    ] == []
+    assert [name for name in dir(base) if name.startswith("_") and not name.startswith("__")] == []
 
 
 def test_resources_can_be_mixed_with_other_classes(device, stream):

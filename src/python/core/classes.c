@@ -67,8 +67,8 @@ int core_set_up(PyObject *module, module_state *state) {
         return -1;
     CORE_TYPES(ADD)
 #undef ADD
-    PyMethodDef *const tables[] = {c_api_functions, check_functions, host_call_functions, launch_functions,
-                                   owner_functions};
+    PyMethodDef *const tables[] = {c_api_functions,  check_functions, host_call_functions,
+                                   launch_functions, owner_functions, resource_functions};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]))
             return -1;

@@ -43,7 +43,7 @@ typedef struct {
 
 extern const c_api_constant c_api_constants[];
 extern PyMethodDef c_api_functions[], check_functions[], host_call_functions[], launch_functions[],
-    owner_functions[];
+    owner_functions[], resource_functions[];
 
 int core_set_up(PyObject *module, module_state *state);
 

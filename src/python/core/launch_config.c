@@ -22,7 +22,7 @@ int launch_config_from(module_state *state, PyObject *object, cupric_launch_conf
     return 0;
 }
 
-/* A setter's `value` is null when the attribute is deleted, or left out of the constructor's call. */
+/* A setter's `value` is null when the attribute is deleted, or is a required one that was left out. */
 
 static int read_extents(PyObject *value, const char *name, unsigned extents[3]) {
     bool is_tuple = value && PyTuple_Check(value);
@@ -173,9 +173,10 @@ static PyObject *config_new(PyObject *type, PyObject *grid, PyObject *cluster, P
     if (!made)
         return NULL;
     config_of(made)->struct_size = sizeof(cupric_launch_config);
-    if (set_grid(made, grid) || set_cluster(made, cluster) || set_block(made, block) ||
-        set_shared(made, shmem_size) || set_cooperative(made, is_cooperative) ||
-        set_overlap(made, programmatic_stream_serialization))
+    if (set_grid(made, grid) || (cluster && set_cluster(made, cluster)) || set_block(made, block) ||
+        (shmem_size && set_shared(made, shmem_size)) ||
+        (is_cooperative && set_cooperative(made, is_cooperative)) ||
+        (programmatic_stream_serialization && set_overlap(made, programmatic_stream_serialization)))
         Py_CLEAR(made);
     return made;
 }

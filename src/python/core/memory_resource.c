@@ -1,9 +1,72 @@
-/* The base of the memory resources. `allocate` is on a hot path, and a Buffer may call `deallocate` late in
- * the interpreter's exit, when Python's modules no longer work. */
+/* The base of the memory resources, with what a Buffer asks of a built-in one. Allocating and DLPack are hot
+ * paths, and a Buffer may call `deallocate` late in the interpreter's exit, when Python's modules no longer
+ * work. */
 #include "python/core/core.h"
 
+/// @disjoint_base
 /// class MemoryResource(Owner):
 ///     "Owns a cupric_memory."
+
+/* These are copied from the C object, because a pool's buffers outlive its closing. */
+typedef struct {
+    core_object base;
+    unsigned access; /* 0 until they are */
+    int device_id;
+} resource_object;
+
+/// def resource_ready(resource: MemoryResource, /) -> None:
+///     "To be called once memory_create has filled the resource."
+static PyObject *resource_ready(PyObject *module, PyObject *resource) {
+    SCOPE(here, PyModule_GetState(module));
+    const cupric_memory *memory = hold_argument(&here, here.state->memory, resource, "resource");
+    if (!memory)
+        return NULL;
+    resource_object *self = (resource_object *)core_held_object(resource);
+    cupric_location location = cupric_memory_location(memory);
+    self->device_id = location.kind == CUPRIC_LOCATION_DEVICE ? location.id : -1;
+    self->access = cupric_memory_access(memory);
+    Py_RETURN_NONE;
+}
+
+/* Null with an exception before resource_ready. */
+static const resource_object *require_ready(PyObject *self) {
+    const resource_object *resource = (resource_object *)self;
+    if (resource->access)
+        return resource;
+    core_raise_closed(self);
+    return NULL;
+}
+
+static PyObject *has_access(PyObject *self, unsigned flag) {
+    const resource_object *resource = require_ready(self);
+    return resource ? PyBool_FromLong(resource->access & flag) : NULL;
+}
+
+/// @property
+/// def is_host_accessible(self) -> bool: ...
+static PyObject *get_is_host_accessible(PyObject *self) {
+    return has_access(self, CUPRIC_ACCESS_HOST);
+}
+
+/// @property
+/// def is_device_accessible(self) -> bool: ...
+static PyObject *get_is_device_accessible(PyObject *self) {
+    return has_access(self, CUPRIC_ACCESS_DEVICE);
+}
+
+/// @property
+/// def is_managed(self) -> bool: ...
+static PyObject *get_is_managed(PyObject *self) {
+    return has_access(self, CUPRIC_ACCESS_MANAGED);
+}
+
+/// @property
+/// def device_id(self) -> int:
+///     "-1 for memory that is not a device's."
+static PyObject *get_device_id(PyObject *self) {
+    const resource_object *resource = require_ready(self);
+    return resource ? PyLong_FromLong(resource->device_id) : NULL;
+}
 
 /* Legacy pinned memory takes None for a stream, and `*queue` then stays null. */
 static cupric_memory *hold_with_stream(scope *here, PyObject *self, PyObject *stream, cupric_stream **queue) {
@@ -56,4 +119,6 @@ PyObject *resource_allocate(PyObject *resource, PyObject *size, PyObject *stream
 
 #include "generated/python/core/memory_resource.h"
 
-const core_class memory_class = {DECLARED_MemoryResource};
+const core_class memory_class = {DECLARED_MemoryResource, .size = sizeof(resource_object)};
+
+PyMethodDef resource_functions[] = {DECLARED_FUNCTIONS};

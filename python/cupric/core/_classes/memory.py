@@ -29,12 +29,7 @@ class MemoryResource(c.MemoryResource):
     """The base of everything that allocates buffers."""
 
     __module__ = "cupric.core"
-    # A built-in resource remembers these, because a pool's buffers outlive its closing. They are slots of
-    # this class, so that a subclass with slots of its own can be mixed with a built-in one.
-    __slots__ = ("_cupric_access", "_cupric_device_id")
-    if TYPE_CHECKING:
-        _cupric_access: int
-        _cupric_device_id: int
+    __slots__ = ()
 
     def allocate(self, size: int, *, stream: _AnyStream) -> c.Buffer:
         """Must give Buffer.from_handle(ptr, size, self, stream=stream)."""
@@ -74,39 +69,21 @@ def _open(resource: MemoryResource, kind: int, settings: PoolSettings, options: 
 
         settings = settings | pool_settings(kind, options)
     c.memory_create(kind, resource, **settings)
-    place, number = c.memory_location(resource)
-    resource._cupric_device_id = number if place == c.LOCATION_DEVICE else -1
-    resource._cupric_access = c.memory_access(resource)
-
-
-def _access(resource: MemoryResource) -> int:
-    # Without the attribute the resource has not been opened, and the C API raises the error that says so.
-    return getattr(resource, "_cupric_access", 0) or c.memory_access(resource)
+    c.resource_ready(resource)
 
 
 class _BuiltIn(MemoryResource):
+    """Takes back from the C base what MemoryResource leaves to subclasses."""
+
     __slots__ = ()
 
     allocate = c.MemoryResource.allocate
     deallocate = c.MemoryResource.deallocate
-
-    @property
-    def is_host_accessible(self) -> bool:
-        return _access(self) & c.ACCESS_HOST != 0
-
-    @property
-    def is_device_accessible(self) -> bool:
-        return _access(self) & c.ACCESS_DEVICE != 0
-
-    @property
-    def is_managed(self) -> bool:
-        return _access(self) & c.ACCESS_MANAGED != 0
-
-    @property
-    def device_id(self) -> int:
-        """-1 for memory that is not a device's."""
-        _access(self)
-        return self._cupric_device_id
+    if not TYPE_CHECKING:
+        is_host_accessible = c.MemoryResource.is_host_accessible
+        is_device_accessible = c.MemoryResource.is_device_accessible
+        is_managed = c.MemoryResource.is_managed
+        device_id = c.MemoryResource.device_id
 
 
 class MemoryPool(_BuiltIn, Closable):
