@@ -60,7 +60,8 @@ class _Finder:
             )
         ours = _our_name(name)
         assert ours
-        if not (spec := self._find_ours(ours)):
+        # An upgrade can leave the folder of a package that is gone, and that has no origin.
+        if not (spec := self._find_ours(ours)) or not spec.origin:
             # Returning None would let NVIDIA's module of that name in beside ours.
             raise ModuleNotFoundError(f"No module named {name!r}: Cupric does not provide it", name=name)
         is_package = spec.submodule_search_locations is not None

@@ -88,6 +88,12 @@ def test_never_mixes_the_two(nvidia, name):
     assert f"No module named '{name}': Cupric does not provide it" in done.stderr
 
 
+def test_folder_that_an_upgrade_left_is_not_a_module(tmp_path):
+    (tmp_path / "gone/__pycache__").mkdir(parents=True)
+    code = f"import cuda.core; cuda.core.__path__.append({str(tmp_path)!r}); import cuda.core.gone"
+    assert "No module named 'cuda.core.gone': Cupric does not provide it" in run(started(code)).stderr
+
+
 def test_activate_refuses_once_nvidias_is_imported(nvidia):
     done = run(started("import cuda.core, cupric; cupric.activate()", nvidia), _CUPRIC_ACTIVE=None)
     assert "RuntimeError: NVIDIA's cuda.core is already imported" in done.stderr
