@@ -1,6 +1,7 @@
 """Calls and variables across units, linked by the driver or by nvJitLink."""
 
 import ctypes
+import os
 
 import pytest
 from cuda.bindings import driver
@@ -90,16 +91,22 @@ def test_object_file_and_static_library(state, tmp_path):
     assert result_in(complete(state), b"answer") == ANSWER
 
 
+def assert_link_fails(result):
+    # Once any PTX has failed to compile in the process, NVIDIA's driver gives UNKNOWN instead.
+    if os.environ["CUPRIC_DEVICE"] == "cpu" or result[0].name != "CUDA_ERROR_UNKNOWN":
+        assert_status(result, "INVALID_SOURCE")
+
+
 def test_undefined_name(state, log):
     ok(add(state, "PTX", unit(CALLER, "PTX")))
-    assert_status(driver.cuLinkComplete(state), "INVALID_SOURCE")
+    assert_link_fails(driver.cuLinkComplete(state))
     assert b"scale" in log[0], log[0].rstrip(b"\0")
 
 
 def test_name_defined_twice(state, log):
     ok(add(state, "PTX", unit(CALLEE, "PTX")))
-    assert_status(add(state, "PTX", unit(CALLEE, "PTX")), "INVALID_SOURCE")
-    assert_status(driver.cuLinkComplete(state), "INVALID_SOURCE")
+    assert_link_fails(add(state, "PTX", unit(CALLEE, "PTX")))
+    assert_link_fails(driver.cuLinkComplete(state))
     assert b"scale" in log[0], log[0].rstrip(b"\0")
 
 
