@@ -104,7 +104,7 @@ def _take_turn(probes: list[_CallProbe], order: random.Random) -> list[dict[str,
 
 
 def calls(race: Race) -> list[Row]:
-    """Time per call, above the same driver calls from C"""
+    """Python's overhead on a call: its time from Python, minus that of the same driver calls from C"""
     floor, order = _compile_floor(race), random.Random(0)
     contestants: list[Samples] = [defaultdict(list) for _ in race.environments]
     for _ in range(race.rounds):
