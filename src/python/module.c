@@ -2,7 +2,7 @@
 #include "python/common/state.h"
 
 #include "python/bindings/bindings.h"
-#include "python/core/core.h"
+#include "python/c_api/c_api.h"
 #include "python/io/io.h"
 #include "python/pathfinder/pathfinder.h"
 
@@ -50,7 +50,8 @@ static PyObject *get_attribute(PyObject *module, PyObject *name) {
     if (!state || state->has_core || strncmp(text, "__", 2) == 0)
         return PyErr_Format(PyExc_AttributeError, "module 'cupric._native' has no attribute %R", name);
     int was_collecting = PyGC_Disable();
-    state->has_core = core_set_up(module, state) == 0 && PyModule_AddFunctions(module, io_functions) == 0;
+    state->has_core = core_set_up(module, state) == 0 && c_api_set_up(module, state) == 0 &&
+                      PyModule_AddFunctions(module, io_functions) == 0;
     if (was_collecting)
         PyGC_Enable();
     return state->has_core ? PyObject_GetAttr(module, name) : NULL;

@@ -1,6 +1,6 @@
 """How each C type of Cupric's API is read from a Python object, and made into one.
 
-The C functions that are named here are in src/python/core/convert.h.
+The C functions that are named here are in src/python/c_api/convert.h.
 """
 
 from dataclasses import dataclass

@@ -218,7 +218,7 @@ def source(api: CApi) -> str:
     made = {each.base for function in api.functions for each in function.parameters if each.stars == 2}
     parts = [
         NOTICE,
-        '#include "python/core/convert.h"',
+        '#include "python/c_api/convert.h"',
         *(f"/// {name}: Final[int]" for name in constants.values()),
         "const c_api_constant c_api_constants[] = {",
         *(f'{{"{name}", {c_name}}},' for c_name, name in constants.items()),

@@ -14,12 +14,12 @@
 /* clang-format off */
 #define STATE_TYPES(X) \
     X(class_meta) X(enum_meta) X(enum_base) X(word_base) X(record_base) X(addressed_base) X(member) X(binding) \
-    X(array_base) CORE_TYPES(X)
+    X(array_base) CORE_TYPES(X) C_API_CLASSES(X)
 
-/* Each follows its base. C_API_CLASSES are generated from api/cupric. */
+/* Each follows its base. */
 #define CORE_TYPES(X) \
     X(object) X(owner) X(hold) X(device) X(stream) X(event) X(buffer) X(memory) X(kernel) X(launch_config) \
-    X(graph) X(view) C_API_CLASSES(X)
+    X(graph) X(view)
 
 /* Attributes that hot calls look up. Each is in the state as NAME_name. */
 #define INTERNED_NAMES(X) \

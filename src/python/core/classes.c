@@ -1,4 +1,4 @@
-/* Builds the classes of CORE_TYPES, and adds them and the C API to the module. */
+/* Builds the classes of CORE_TYPES, and adds them to the module. */
 #include "python/core/core.h"
 
 enum { MOST_SLOTS = 24 };
@@ -31,7 +31,7 @@ static void set_slot(PyType_Slot *slots, PyType_Slot wanted) {
     *slots = wanted;
 }
 
-static int add_class(PyObject *module, const core_class *cls, PyTypeObject **type) {
+int core_add_class(PyObject *module, const core_class *cls, PyTypeObject **type) {
     PyType_Slot slots[MOST_SLOTS] = {
         {Py_tp_doc, (void *)cls->doc}, {Py_tp_dealloc, core_dealloc}, {Py_tp_traverse, core_traverse},
         {Py_tp_clear, core_clear},     {Py_tp_methods, cls->methods}, {Py_tp_getset, cls->properties},
@@ -62,18 +62,14 @@ static int intern_names(module_state *state) {
 }
 
 int core_set_up(PyObject *module, module_state *state) {
-#define ADD(name)                                       \
-    if (add_class(module, &name##_class, &state->name)) \
+#define ADD(name)                                            \
+    if (core_add_class(module, &name##_class, &state->name)) \
         return -1;
     CORE_TYPES(ADD)
 #undef ADD
-    PyMethodDef *const tables[] = {c_api_functions,  check_functions, host_call_functions,
-                                   launch_functions, owner_functions, resource_functions};
+    PyMethodDef *const tables[] = {launch_functions, owner_functions, resource_functions};
     for (size_t i = 0; i < COUNT_OF(tables); i++)
         if (PyModule_AddFunctions(module, tables[i]))
-            return -1;
-    for (const c_api_constant *each = c_api_constants; each->name; each++)
-        if (PyModule_AddIntConstant(module, each->name, each->value))
             return -1;
     return intern_names(state) ? -1 : stream_set_up(module, state);
 }

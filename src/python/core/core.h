@@ -22,7 +22,7 @@ static inline bool is_given(const PyObject *argument) {
 typedef struct {
     /* The macro DECLARED_Name gives these. */
     const char *name, *doc;
-    const char *base; /* the name of an earlier class of CORE_TYPES, or null */
+    const char *base; /* the name of a class that was added earlier, or null */
     PyMethodDef *methods;
     PyGetSetDef *properties;
     vectorcallfunc construct; /* from a declaration of __new__; only for a final class */
@@ -36,14 +36,10 @@ typedef struct {
 CORE_TYPES(DECLARE_CLASS)
 #undef DECLARE_CLASS
 
-typedef struct {
-    const char *name;
-    long value;
-} c_api_constant;
+extern PyMethodDef launch_functions[], owner_functions[], resource_functions[];
 
-extern const c_api_constant c_api_constants[];
-extern PyMethodDef c_api_functions[], check_functions[], host_call_functions[], launch_functions[],
-    owner_functions[], resource_functions[];
+/* Makes the class, into `*type` and the module. */
+int core_add_class(PyObject *module, const core_class *cls, PyTypeObject **type);
 
 int core_set_up(PyObject *module, module_state *state);
 

@@ -1,5 +1,5 @@
 /* Calls from a graph into Python, or into a ctypes function. */
-#include "python/core/core.h"
+#include "python/c_api/c_api.h"
 
 #include <unistd.h>
 
@@ -96,6 +96,6 @@ static PyObject *builder_add_callback(PyObject *module, PyObject *builder, PyObj
     Py_RETURN_NONE;
 }
 
-#include "generated/python/core/host_call.h"
+#include "generated/python/c_api/host_call.h"
 
 PyMethodDef host_call_functions[] = {DECLARED_FUNCTIONS};

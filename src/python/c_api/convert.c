@@ -1,4 +1,4 @@
-#include "python/core/convert.h"
+#include "python/c_api/convert.h"
 
 #include "python/bindings/bindings.h"
 

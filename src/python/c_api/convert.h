@@ -4,8 +4,8 @@
 #ifndef CUPRIC_PYTHON_CORE_CONVERT_H
 #define CUPRIC_PYTHON_CORE_CONVERT_H
 
+#include "python/c_api/c_api.h"
 #include "python/common/compiling.h"
-#include "python/core/core.h"
 
 /* As CALL_WITHOUT_GIL, and the interpreter's exit waits for the call. */
 #define CALL_COMPILER_WITHOUT_GIL(state, call)        \

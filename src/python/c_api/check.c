@@ -1,6 +1,6 @@
 /* Conversions for the classes that are written in Python, so that errors read alike. A check takes the name
  * that its errors give the value. */
-#include "python/core/core.h"
+#include "python/c_api/c_api.h"
 
 /// def check_int(value: object, name: str, /) -> int:
 ///     "An integer that is not negative, and fits a C int."
@@ -61,6 +61,6 @@ static PyObject *check_stream(PyObject *module, PyObject *value) {
     return hold_stream(&here, value) ? Py_NewRef(here.held[0]) : NULL;
 }
 
-#include "generated/python/core/check.h"
+#include "generated/python/c_api/check.h"
 
 PyMethodDef check_functions[] = {DECLARED_FUNCTIONS};
