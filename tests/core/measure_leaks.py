@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-from cupric import core
+from cupric import _native, core
 from cupric.bindings import cufile, driver, nvjitlink, nvrtc, runtime, utils
 
 from tests.core.valid_calls import CALLS, NAMES, ONLY_STREAM, Things
@@ -35,7 +35,10 @@ def binding_calls(things):
     def program(source, name):
         made = nvrtc.nvrtcCreateProgram(source, name, 1, [b"int x;"], [b"x.h"])[1]
         nvrtc.nvrtcGetProgramLog(made, bytearray(1))
+        address = int(made)
         nvrtc.nvrtcDestroyProgram(made)
+        # A destroyed handle is remembered until its address is used again, which ASan's allocator prevents.
+        _native.forget_handle(address)
 
     def event(flags):
         driver.cuEventDestroy(driver.cuEventCreate(flags)[1])
