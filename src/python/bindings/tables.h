@@ -5,7 +5,7 @@
 #include "python/common/state.h"
 
 #include "loader/symbols.h"
-#include "python/bindings/objects.h"
+#include "python/common/objects.h"
 
 #define API_MAX_PARAMETERS 20
 #define IS_SIGNED(type) ((type)-1 < (type)1)

@@ -1,8 +1,8 @@
 /* The conversions that the generated bindings of Cupric's C API call. tools/extension/conversions.py says
  * which is for which C type. A reader gives 0, or -1 with an exception that names `argument`. What it stores
  * is valid until the scope ends. */
-#ifndef CUPRIC_PYTHON_CORE_CONVERT_H
-#define CUPRIC_PYTHON_CORE_CONVERT_H
+#ifndef CUPRIC_PYTHON_C_API_CONVERT_H
+#define CUPRIC_PYTHON_C_API_CONVERT_H
 
 #include "python/c_api/c_api.h"
 #include "python/common/compiling.h"

@@ -70,11 +70,9 @@ static inline void scope_end(scope *here) {
 /* These hold an object until the scope ends, and give its C object, or null with an exception. */
 
 static inline void *hold_object(scope *here, PyObject *object) {
-    void *pointer = core_try_hold(object);
+    void *pointer = core_hold(object);
     if (pointer)
         here->held[here->count++] = as_core(object);
-    else
-        core_raise_closed(object);
     return pointer;
 }
 

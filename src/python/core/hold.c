@@ -29,12 +29,8 @@ void *hold_argument_slowly(scope *here, PyTypeObject *type, PyObject *object, co
 /// def __new__(cls, target: _Object_co, /) -> Self: ...
 static PyObject *hold_new(PyObject *type, PyObject *target) {
     module_state *state = core_state((PyTypeObject *)type);
-    if (core_check_type(target, state->object, "target"))
+    if (core_check_type(target, state->object, "target") || !core_hold(target))
         return NULL;
-    if (!core_try_hold(target)) {
-        core_raise_closed(target);
-        return NULL;
-    }
     PyObject *made = core_wrap(state, state->hold, target, core_drop_hold_from_any_thread);
     if (made)
         as_core(made)->release_calls_python = true;

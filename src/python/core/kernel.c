@@ -1,3 +1,4 @@
+#include "python/common/objects.h"
 #include "python/core/core.h"
 
 /// from cupric.core._classes import object_code
@@ -75,9 +76,9 @@ static PyObject *get_arguments_info(PyObject *self) {
         return NULL;
     OWNED PyObject *list = PyList_New(0);
     for (size_t i = 0; list && i < count; i++) {
-        OWNED PyObject *item = core_call(as_core(self)->state, PYTHON_PARAM_INFO, "(nn)",
-                                         parameters[i].offset, parameters[i].size);
-        if (!item || PyList_Append(list, item))
+        PyObject *item = core_call(as_core(self)->state, PYTHON_PARAM_INFO, "(nn)", parameters[i].offset,
+                                   parameters[i].size);
+        if (list_append_steal(list, item))
             return NULL;
     }
     return Py_XNewRef(list);

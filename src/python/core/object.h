@@ -100,6 +100,14 @@ static inline void *core_try_hold(PyObject *self) {
     return pointer;
 }
 
+/* Likewise, but null comes with an exception. */
+static inline void *core_hold(PyObject *self) {
+    void *pointer = core_try_hold(self);
+    if (!pointer)
+        core_raise_closed(self);
+    return pointer;
+}
+
 /* As core_drop_hold, on any thread, with or without the GIL. */
 void core_drop_hold_from_any_thread(void *object);
 

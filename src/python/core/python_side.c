@@ -1,4 +1,5 @@
 /* Calls from the hot types into the part of cuda.core that is written in Python. */
+#include "python/common/objects.h"
 #include "python/core/core.h"
 
 #define ROW(name, module, attribute) {"cupric.core." module, attribute},
@@ -8,8 +9,7 @@ static const struct { const char *module, *attribute; } names[] = {PYTHON_NAMES(
 PyObject *core_python(module_state *state, python_name name) {
     if (state->from_python[name])
         return state->from_python[name];
-    OWNED PyObject *module = PyImport_ImportModule(names[name].module);
-    OWNED PyObject *found = module ? PyObject_GetAttrString(module, names[name].attribute) : NULL;
+    OWNED PyObject *found = import_from(names[name].module, names[name].attribute);
     /* Another thread may have stored it during the import. */
     if (found && !state->from_python[name])
         state->from_python[name] = Py_NewRef(found);

@@ -28,38 +28,41 @@ static PyObject *view_wrap(module_state *state, tensor *array, PyObject *source,
 
 /* Other libraries' arrays */
 
-/// @classmethod
-/// def from_dlpack(cls, obj: object, stream_ptr: SupportsIndex | None = None) -> Self: ...
-static PyObject *from_dlpack(PyObject *type, PyObject *obj, PyObject *stream_ptr) {
-    intptr_t stream;
-    if (protocol_stream_from(stream_ptr, "stream_ptr", &stream))
-        return NULL;
-    return view_wrap(core_state((PyTypeObject *)type), tensor_from_dlpack(obj, stream, false), obj, NULL);
-}
+typedef enum { BY_DLPACK, BY_CUDA_INTERFACE, BY_EITHER } protocol;
 
-/// @classmethod
-/// def from_cuda_array_interface(cls, obj: object, stream_ptr: SupportsIndex | None = None) -> Self: ...
-static PyObject *from_cuda_array_interface(PyObject *type, PyObject *obj, PyObject *stream_ptr) {
+static PyObject *import_array(PyObject *type, protocol how, PyObject *obj, PyObject *stream_ptr) {
     module_state *state = core_state((PyTypeObject *)type);
     intptr_t stream;
     if (protocol_stream_from(stream_ptr, "stream_ptr", &stream))
         return NULL;
     OWNED PyObject *dtype = NULL;
-    tensor *array = tensor_from_interface(state, obj, true, stream, &dtype);
+    tensor *array;
+    if (how == BY_DLPACK)
+        array = tensor_from_dlpack(obj, stream, false);
+    else if (how == BY_CUDA_INTERFACE)
+        array = tensor_from_interface(state, obj, true, stream, &dtype);
+    else
+        array = tensor_from_any(state, obj, stream, false, &dtype);
     return view_wrap(state, array, obj, dtype);
+}
+
+/// @classmethod
+/// def from_dlpack(cls, obj: object, stream_ptr: SupportsIndex | None = None) -> Self: ...
+static PyObject *from_dlpack(PyObject *type, PyObject *obj, PyObject *stream_ptr) {
+    return import_array(type, BY_DLPACK, obj, stream_ptr);
+}
+
+/// @classmethod
+/// def from_cuda_array_interface(cls, obj: object, stream_ptr: SupportsIndex | None = None) -> Self: ...
+static PyObject *from_cuda_array_interface(PyObject *type, PyObject *obj, PyObject *stream_ptr) {
+    return import_array(type, BY_CUDA_INTERFACE, obj, stream_ptr);
 }
 
 /// @classmethod
 /// def from_any_interface(cls, obj: object, stream_ptr: SupportsIndex | None = None) -> Self:
 ///     "By DLPack if the object has it, and otherwise by __cuda_array_interface__."
 static PyObject *from_any_interface(PyObject *type, PyObject *obj, PyObject *stream_ptr) {
-    module_state *state = core_state((PyTypeObject *)type);
-    intptr_t stream;
-    if (protocol_stream_from(stream_ptr, "stream_ptr", &stream))
-        return NULL;
-    OWNED PyObject *dtype = NULL;
-    tensor *array = tensor_from_any(state, obj, stream, false, &dtype);
-    return view_wrap(state, array, obj, dtype);
+    return import_array(type, BY_EITHER, obj, stream_ptr);
 }
 
 /// def __new__(cls, obj: object, stream_ptr: SupportsIndex | None = None) -> Self: ...

@@ -26,12 +26,10 @@ static int note_device(regions *all, dl_device device) {
 }
 
 static int hold_buffer(regions *all, PyObject *object, region *held) {
-    cupric_buffer *buffer = core_try_hold(object);
+    cupric_buffer *buffer = core_hold(object);
     dl_device device;
-    if (!buffer) {
-        core_raise_closed(object);
+    if (!buffer)
         return -1;
-    }
     held->buffer = as_core(object);
     held->address = cupric_buffer_address(buffer);
     held->size = cupric_buffer_size(buffer);

@@ -1,7 +1,7 @@
-/* Steps of CPython's API that recur here. Those that steal a reference accept null after a failure, and then
+/* Steps of CPython's API that recur. Those that steal a reference accept null after a failure, and then
  * fail too, so that the call which makes the object can be their argument. */
-#ifndef CUPRIC_PYTHON_BINDINGS_OBJECTS_H
-#define CUPRIC_PYTHON_BINDINGS_OBJECTS_H
+#ifndef CUPRIC_PYTHON_COMMON_OBJECTS_H
+#define CUPRIC_PYTHON_COMMON_OBJECTS_H
 
 #include "python/common/state.h"
 
